@@ -1,0 +1,1 @@
+"""resettle evicts a pod only when its replacement will run somewhere better."""

@@ -1,0 +1,1 @@
+"""Plain values that hold the parts of a cluster that planning reads. Nothing here does I/O."""

@@ -1,0 +1,90 @@
+"""Puts objects into a Snapshot, from whatever source."""
+
+import sys
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from resettle.model.kinds import Kind
+from resettle.model.meta import Metadata, Object
+from resettle.model.nodes import Image, Node
+from resettle.model.owners import Owner
+from resettle.model.pods import PodCompactor, PodObject
+from resettle.model.snapshot import Snapshot
+
+_UNREADABLE = (msgspec.ValidationError, ValueError, OverflowError)
+
+
+def without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    return [without_nulls(item) for item in value if item is not None] if isinstance(value, list) else value
+
+
+class SnapshotBuilder:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self._compactor = PodCompactor()
+        self._images: dict[Image, Image] = {}
+
+    def stored_form(self, kind: Kind, item: Object) -> Any:
+        """The value that the snapshot keeps for this object."""
+        if isinstance(item, PodObject):
+            return self._compactor.compact(item)
+        if isinstance(item, Node):
+            labels = {sys.intern(key): sys.intern(value) for key, value in item.metadata.labels.items()}
+            images = tuple(self._images.setdefault(image, image) for image in item.status.images)
+            status = replace(item.status, images=images)
+            return replace(item, metadata=replace(item.metadata, labels=labels), status=status)
+        if isinstance(item, Owner) and (kind.name == "Deployment" or item.spec.replicas == 0):
+            return replace(item, spec=replace(item.spec, template=None))  # No pod is made from it.
+        return item
+
+    def add(self, kind: Kind, item: Object) -> str:
+        """Returns the object's key."""
+        key = item.metadata.key
+        try:
+            self.snapshot.table(kind.name)[key] = self.stored_form(kind, item)
+        except _UNREADABLE:
+            return self.add_plain(kind, msgspec.to_builtins(item))
+        if self.snapshot.unreadable:
+            self.snapshot.unreadable.pop((kind.name, key), None)
+        return key
+
+    def add_plain(self, kind: Kind, given: dict[str, Any]) -> str:
+        """Adds decoded JSON or YAML. What cannot be understood is recorded, and the rest of the object still counts."""
+        plain = without_nulls(given)
+        meta = plain.get("metadata")
+        if not isinstance(meta, dict) or not isinstance(meta.get("name"), str) or not meta["name"]:
+            raise ValueError(f"a {kind.name} has no metadata.name")
+        meta["namespace"] = str(meta.get("namespace") or "default") if kind.namespaced else ""
+        key = Metadata(meta["name"], meta["namespace"]).key
+        try:
+            stored = self._convert(kind, plain)
+            self.snapshot.unreadable.pop((kind.name, key), None)
+        except _UNREADABLE as error:
+            stored = self._salvage(kind, plain)
+            self.snapshot.unreadable[kind.name, key] = str(error)
+        self.snapshot.table(kind.name)[key] = stored
+        return key
+
+    def remove(self, kind: Kind, key: str) -> None:
+        self.snapshot.table(kind.name).pop(key, None)
+        self.snapshot.unreadable.pop((kind.name, key), None)
+
+    def _convert(self, kind: Kind, plain: dict[str, Any]) -> Any:
+        return self.stored_form(kind, msgspec.convert(plain, kind.type))
+
+    def _salvage(self, kind: Kind, plain: dict[str, Any]) -> Any:
+        """Keeps each field that can be read."""
+        kept: dict[str, Any] = {"metadata": {name: plain["metadata"][name] for name in ("name", "namespace")}}
+        for section in ("metadata", "spec", "status"):
+            if isinstance(plain.get(section), dict):
+                for name, value in plain[section].items():
+                    trial = kept | {section: kept.get(section, {}) | {name: value}}
+                    with suppress(*_UNREADABLE):
+                        self._convert(kind, trial)
+                        kept = trial
+        return self._convert(kind, kept)

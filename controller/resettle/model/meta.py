@@ -1,0 +1,87 @@
+"""What all Kubernetes objects share. A field that is not declared is never decoded, kept or written to a snapshot."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Annotated
+
+import msgspec
+from msgspec import field
+
+Labels = Mapping[str, str]
+Time = Annotated[datetime, msgspec.Meta(tz=True)]
+
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
+REGION = "topology.kubernetes.io/region"
+LEGACY_ZONE = "failure-domain.beta.kubernetes.io/zone"
+LEGACY_REGION = "failure-domain.beta.kubernetes.io/region"
+
+
+class Value(msgspec.Struct, rename="camel", omit_defaults=True, frozen=True, gc=False):
+    """A part of an object, under the API's own field names."""
+
+
+class Present(Value, frozen=True):
+    """A field of which only the presence matters."""
+
+
+class Annotations(Value, frozen=True):
+    evict: str | None = field(default=None, name="resettle.dev/evict")
+    safe_to_evict: str | None = field(default=None, name="cluster-autoscaler.kubernetes.io/safe-to-evict")
+    safe_local_volumes: str = field(default="", name="cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes")
+    do_not_disrupt: str | None = field(default=None, name="karpenter.sh/do-not-disrupt")
+    upstream_evict: str | None = field(default=None, name="descheduler.alpha.kubernetes.io/evict")
+    prefer_no_eviction: str | None = field(default=None, name="descheduler.alpha.kubernetes.io/prefer-no-eviction")
+    eviction_in_progress: str | None = field(default=None, name="descheduler.alpha.kubernetes.io/eviction-in-progress")
+    mirror: str | None = field(default=None, name="kubernetes.io/config.mirror")
+    config_source: str = field(default="api", name="kubernetes.io/config.source")
+    selected_node: str = field(default="", name="volume.kubernetes.io/selected-node")
+    bind_completed: str | None = field(default=None, name="pv.kubernetes.io/bind-completed")
+    legacy_storage_class: str | None = field(default=None, name="volume.beta.kubernetes.io/storage-class")
+    default_class: str = field(default="", name="storageclass.kubernetes.io/is-default-class")
+
+
+class OwnerReference(Value, frozen=True):
+    kind: str
+    name: str
+    api_version: str = ""
+    uid: str = ""
+    controller: bool = False
+
+
+class Metadata(Value, frozen=True):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    generation: int = 0
+    creation_timestamp: Time | None = None
+    deletion_timestamp: Time | None = None
+    labels: dict[str, str] = {}
+    annotations: Annotations = Annotations()
+    owner_references: tuple[OwnerReference, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    @property
+    def controller(self) -> OwnerReference | None:
+        for owner in self.owner_references:
+            if owner.controller:
+                return owner
+        return None
+
+
+class Object(Value, frozen=True):
+    metadata: Metadata
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+
+class Condition(Value, frozen=True):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    last_transition_time: Time | None = None

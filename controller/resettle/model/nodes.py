@@ -1,0 +1,48 @@
+"""Nodes."""
+
+from resettle.model.meta import LEGACY_REGION, LEGACY_ZONE, REGION, ZONE, Condition, Object, Value
+from resettle.model.quantities import Quantity, check_quantities
+from resettle.model.taints import Taint
+
+
+class NodeSpec(Value, frozen=True):
+    taints: tuple[Taint, ...] = ()
+    unschedulable: bool = False
+
+
+class Image(Value, frozen=True):
+    names: tuple[str, ...] | None = None
+    size_bytes: int = 0
+
+
+class NodeStatus(Value, frozen=True):
+    allocatable: dict[str, Quantity] = {}
+    conditions: tuple[Condition, ...] = ()
+    images: tuple[Image, ...] = ()
+
+    def __post_init__(self) -> None:
+        check_quantities(self.allocatable)
+
+
+class Node(Object, frozen=True):
+    spec: NodeSpec = NodeSpec()
+    status: NodeStatus = NodeStatus()
+
+    @property
+    def zone(self) -> str:
+        labels = self.metadata.labels
+        return labels.get(ZONE) or labels.get(LEGACY_ZONE, "")
+
+    @property
+    def region(self) -> str:
+        labels = self.metadata.labels
+        return labels.get(REGION) or labels.get(LEGACY_REGION, "")
+
+    @property
+    def readiness(self) -> str:
+        """True, False or Unknown, as in the Ready condition."""
+        return next((condition.status for condition in self.status.conditions if condition.type == "Ready"), "Unknown")
+
+    @property
+    def ready(self) -> bool:
+        return self.readiness == "True"

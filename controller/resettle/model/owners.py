@@ -1,0 +1,62 @@
+"""The controllers that own pods: ReplicaSets, Deployments, StatefulSets, ReplicationControllers and Jobs."""
+
+from typing import Any
+
+import msgspec
+
+from resettle.model.meta import Metadata, Object, Present, Value
+from resettle.model.pod_spec import PodTemplate
+from resettle.model.selectors import EVERYTHING, LabelSelector, Selector, compile_selector
+
+
+class UpdateStrategy(Value, frozen=True):
+    type: str = "RollingUpdate"
+
+
+class NamedTemplate(Value, frozen=True):
+    metadata: Metadata = Metadata()
+
+
+class OwnerSpec(Value, frozen=True):
+    replicas: int = 1
+    # A label selector, or a plain map for a ReplicationController.
+    selector: dict[str, Any] | None = None
+    template: PodTemplate | None = None
+    min_ready_seconds: int = 0
+    pod_management_policy: str = "OrderedReady"
+    update_strategy: UpdateStrategy = UpdateStrategy()
+    volume_claim_templates: tuple[NamedTemplate, ...] = ()
+    backoff_limit: int = 6
+    backoff_limit_per_index: int | None = None
+    pod_failure_policy: Present | None = None
+    suspend: bool = False
+
+
+class OwnerStatus(Value, frozen=True):
+    observed_generation: int = 0
+    replicas: int = 0
+    updated_replicas: int = 0
+    update_revision: str = ""
+    failed: int = 0
+
+
+class Owner(Object, frozen=True):
+    spec: OwnerSpec = OwnerSpec()
+    status: OwnerStatus = OwnerStatus()
+
+    def __post_init__(self) -> None:
+        _ = self.selector  # A selector that cannot be read must fail now, where it is reported.
+
+    @property
+    def selector(self) -> Selector:
+        given = self.spec.selector
+        if not given:
+            return EVERYTHING
+        if all(isinstance(value, str) for value in given.values()):
+            return Selector.of(given)
+        return compile_selector(msgspec.convert(given, LabelSelector))
+
+    @property
+    def stale(self) -> bool:
+        """Whether its controller has yet to act on the latest change."""
+        return self.status.observed_generation < self.metadata.generation

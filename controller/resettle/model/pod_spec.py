@@ -1,0 +1,148 @@
+"""A pod's spec, as the API gives it."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import field
+
+from resettle.model.meta import Metadata, Present, Value
+from resettle.model.quantities import Quantity, check_quantities
+from resettle.model.selectors import LabelSelector, NodeSelector, NodeSelectorTerm
+from resettle.model.storage import ClaimSpec, Disk
+from resettle.model.taints import Toleration
+
+Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+
+
+class ResourceRequirements(Value, frozen=True):
+    requests: dict[str, Quantity] = {}
+    limits: dict[str, Quantity] = {}
+
+
+class Port(Value, frozen=True):
+    container_port: int = 0
+    host_port: int = 0
+    host_ip: str = field(default="", name="hostIP")
+    protocol: str = "TCP"
+
+
+class Container(Value, frozen=True):
+    name: str = ""
+    image: str = ""
+    resources: ResourceRequirements = ResourceRequirements()
+    ports: tuple[Port, ...] = ()
+    restart_policy: str = ""
+    readiness_probe: Present | None = None
+
+
+class PreferredNodeTerm(Value, frozen=True):
+    weight: Int32
+    preference: NodeSelectorTerm = NodeSelectorTerm()
+
+
+class NodeAffinity(Value, frozen=True):
+    required: NodeSelector | None = field(default=None, name=_REQUIRED)
+    preferred: tuple[PreferredNodeTerm, ...] = field(default=(), name=_PREFERRED)
+
+
+class PodAffinityTerm(Value, frozen=True):
+    topology_key: str
+    label_selector: LabelSelector | None = None
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: LabelSelector | None = None
+    match_label_keys: tuple[str, ...] = ()
+    mismatch_label_keys: tuple[str, ...] = ()
+
+
+class WeightedPodAffinityTerm(Value, frozen=True):
+    weight: Int32
+    pod_affinity_term: PodAffinityTerm
+
+
+class PodAffinity(Value, frozen=True):
+    required: tuple[PodAffinityTerm, ...] = field(default=(), name=_REQUIRED)
+    preferred: tuple[WeightedPodAffinityTerm, ...] = field(default=(), name=_PREFERRED)
+
+
+class Affinity(Value, frozen=True):
+    node_affinity: NodeAffinity = NodeAffinity()
+    pod_affinity: PodAffinity = PodAffinity()
+    pod_anti_affinity: PodAffinity = PodAffinity()
+
+
+class TopologySpreadConstraint(Value, frozen=True):
+    topology_key: str
+    max_skew: Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
+    when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"]
+    label_selector: LabelSelector | None = None
+    min_domains: Int32 = 1
+    node_affinity_policy: Literal["Honor", "Ignore"] = "Honor"
+    node_taints_policy: Literal["Honor", "Ignore"] = "Ignore"
+    match_label_keys: tuple[str, ...] = ()
+
+
+class EmptyDir(Value, frozen=True):
+    medium: str = ""
+
+
+class ClaimSource(Value, frozen=True):
+    claim_name: str
+
+
+class ClaimTemplate(Value, frozen=True):
+    spec: ClaimSpec = ClaimSpec()
+
+
+class EphemeralSource(Value, frozen=True):
+    volume_claim_template: ClaimTemplate = ClaimTemplate()
+
+
+class Volume(Value, frozen=True):
+    name: str = ""
+    empty_dir: EmptyDir | None = None
+    host_path: Present | None = None
+    persistent_volume_claim: ClaimSource | None = None
+    ephemeral: EphemeralSource | None = None
+    aws_elastic_block_store: Disk | None = None
+    gce_persistent_disk: Disk | None = None
+    azure_disk: Disk | None = None
+    cinder: Disk | None = None
+    iscsi: Disk | None = None
+    rbd: Disk | None = None
+
+
+class PodSpec(Value, frozen=True):
+    node_name: str = ""
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    resources: ResourceRequirements = ResourceRequirements()
+    overhead: dict[str, Quantity] = {}
+    node_selector: dict[str, str] = {}
+    affinity: Affinity = Affinity()
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[TopologySpreadConstraint, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+    priority: Int32 | None = None
+    priority_class_name: str = ""
+    preemption_policy: str = "PreemptLowerPriority"
+    scheduler_name: str = "default-scheduler"
+    scheduling_gates: tuple[Present, ...] = ()
+    runtime_class_name: str = ""
+    host_network: bool = False
+    resource_claims: tuple[Present, ...] = ()
+
+    def check(self) -> None:
+        """Raises ValueError for a bad quantity. Replicas share a spec, so this is not done while decoding."""
+        for part in (self, *self.containers, *self.init_containers):
+            check_quantities(part.resources.requests, part.resources.limits)
+        check_quantities(self.overhead)
+
+
+class PodTemplate(Value, frozen=True):
+    metadata: Metadata = Metadata()
+    spec: PodSpec = PodSpec()
+
+    def __post_init__(self) -> None:
+        self.spec.check()

@@ -1,0 +1,231 @@
+"""Pods: as the API gives them, and in the compact form that a snapshot keeps."""
+
+import sys
+from datetime import datetime
+from typing import Any, TypeVar, cast
+
+import msgspec
+from msgspec.structs import replace
+
+from resettle.model.meta import Annotations, Condition, Metadata, Object, OwnerReference, Time, Value
+from resettle.model.pod_spec import Container, PodSpec, Volume
+from resettle.model.quantities import Quantity
+from resettle.model.requests import larger_requests
+from resettle.model.shapes import Shape, resolve_spread, shape_of
+
+T = TypeVar("T")
+
+
+class StateDetail(Value, frozen=True):
+    reason: str = ""
+    exit_code: int = 0
+    finished_at: Time | None = None
+
+
+class ContainerState(Value, frozen=True):
+    waiting: StateDetail | None = None
+    terminated: StateDetail | None = None
+
+
+class Granted(Value, frozen=True):
+    requests: dict[str, Quantity] = {}
+
+
+class ContainerStatus(Value, frozen=True):
+    name: str = ""
+    restart_count: int = 0
+    state: ContainerState = ContainerState()
+    last_state: ContainerState = ContainerState()
+    resources: Granted | None = None
+    allocated_resources: dict[str, Quantity] | None = None
+
+
+class PodStatus(Value, frozen=True):
+    phase: str = "Pending"
+    reason: str = ""
+    start_time: Time | None = None
+    nominated_node_name: str = ""
+    conditions: tuple[Condition, ...] = ()
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+    ephemeral_container_statuses: tuple[ContainerStatus, ...] = ()
+
+
+class PodObject(Object, frozen=True):
+    spec: PodSpec = PodSpec()
+    status: PodStatus = PodStatus()
+
+
+_pack = msgspec.msgpack.Encoder().encode
+_unpack_status = msgspec.msgpack.Decoder(PodStatus).decode
+
+
+class Pod(msgspec.Struct, frozen=True, gc=False):
+    key: str
+    namespace: str
+    name: str
+    uid: str
+    labels: dict[str, str]
+    annotations: Annotations
+    owners: tuple[OwnerReference, ...]
+    owner: OwnerReference | None
+    created: datetime | None
+    deleted: datetime | None
+    node: str
+    shape: Shape
+    held: Shape  # What the node has set aside, which differs from `shape` during a resize.
+    claim_volumes: tuple[Volume, ...]
+    phase: str
+    ready: bool
+    ready_since: datetime | None
+    restarts: int
+    nominated: str
+    packed_status: bytes  # A fifth of the size of its objects, and seldom read.
+
+    @property
+    def status(self) -> PodStatus:
+        return _unpack_status(self.packed_status)
+
+    @property
+    def terminating(self) -> bool:
+        return self.deleted is not None
+
+    @property
+    def finished(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
+    @property
+    def active(self) -> bool:
+        return self.deleted is None and not self.finished
+
+    @property
+    def static(self) -> bool:
+        return self.annotations.mirror is not None or self.annotations.config_source != "api"
+
+    @property
+    def owner_kind(self) -> str:
+        return self.owner.kind if self.owner else ""
+
+    @property
+    def belongs_to_node(self) -> bool:
+        """Such a pod comes and goes with its node, and never moves."""
+        return self.static or self.owner_kind == "DaemonSet"
+
+    @property
+    def claims(self) -> list[str]:
+        """The keys of the claims that outlive this pod."""
+        sources = (volume.persistent_volume_claim for volume in self.claim_volumes)
+        return [f"{self.namespace}/{source.claim_name}" for source in sources if source]
+
+    @property
+    def ephemeral_claims(self) -> list[str]:
+        return [f"{self.key}-{volume.name}" for volume in self.shape.volumes if volume.ephemeral]
+
+    def age(self, now: datetime) -> float:
+        return max(0.0, (now - self.created).total_seconds()) if self.created else 0.0
+
+    def started_afresh(self, now: datetime) -> "Pod":
+        """This pod as if it had just been made, and had become Ready."""
+        status = PodStatus("Running", start_time=now, conditions=(Condition("Ready", "True"),))
+        return replace(
+            self, uid=f"{self.uid}+", created=now, phase="Running", ready=True, ready_since=None, restarts=0,
+            held=self.shape, packed_status=_pack(status),
+        )  # fmt: skip
+
+    def as_object(self) -> PodObject:
+        metadata = Metadata(
+            self.name, self.namespace, self.uid, 0, self.created, self.deleted, self.labels, self.annotations,
+            self.owners,
+        )  # fmt: skip
+        spec = self.shape.spec
+        spec = replace(spec, node_name=self.node, volumes=spec.volumes + self.claim_volumes)
+        return PodObject(metadata, spec, self.status)
+
+
+def split_volumes(spec: PodSpec) -> tuple[tuple[Volume, ...], tuple[Volume, ...]]:
+    """The volumes that replicas share, and the claims. The rest (tokens, ConfigMaps) do not affect placement."""
+    shared, claims = [], []
+    for volume in spec.volumes:
+        if volume.persistent_volume_claim:
+            claims.append(volume)
+        elif volume != Volume(volume.name):
+            shared.append(volume)
+    return tuple(shared), tuple(claims)
+
+
+def _resized(spec: PodSpec, status: PodStatus) -> PodSpec | None:
+    """The spec with the requests that the node holds, if an in-place resize makes them differ."""
+    granted = {c.name: c for c in status.container_statuses + status.init_container_statuses if c.resources}
+    if not granted:
+        return None
+    infeasible = any(c.type == "PodResizePending" and c.reason == "Infeasible" for c in status.conditions)
+
+    def held(container: Container) -> Container:
+        found, asked = granted.get(container.name), container.resources.requests
+        if not found or not found.resources:
+            return container
+        if found.resources.requests == asked == (found.allocated_resources or asked):
+            return container
+        requests = larger_requests(found.resources.requests, found.allocated_resources or {})
+        requests = requests if infeasible else larger_requests(requests, asked)
+        return replace(container, resources=replace(container.resources, requests=requests))
+
+    containers = tuple(map(held, spec.containers))
+    init = tuple(held(c) if c.restart_policy == "Always" else c for c in spec.init_containers)
+    changed = containers != spec.containers or init != spec.init_containers
+    return replace(spec, containers=containers, init_containers=init) if changed else None
+
+
+class PodCompactor:
+    """Makes compact pods that share their equal parts."""
+
+    def __init__(self) -> None:
+        self._shapes: dict[tuple[str, bytes], Shape] = {}
+        self._shared: dict[Any, Any] = {}
+
+    def _share(self, value: T) -> T:
+        return cast(T, self._shared.setdefault(value, value))
+
+    def _shape(self, spec: PodSpec, namespace: str) -> Shape:
+        key = (namespace, _pack(spec))
+        shape = self._shapes.get(key)
+        if shape is None:
+            shape = self._shapes[key] = shape_of(spec, namespace)
+        return shape
+
+    def compact(self, pod: PodObject) -> Pod:
+        """Raises ValueError for a bad quantity."""
+        meta, spec, status = pod.metadata, pod.spec, pod.status
+        namespace = sys.intern(meta.namespace or "default")
+        shared, claims = split_volumes(spec) if spec.volumes else ((), ())
+        spread = resolve_spread(spec, meta.labels) if spec.topology_spread_constraints else ()
+        common = replace(spec, node_name="", volumes=shared, topology_spread_constraints=spread)
+        shape, resized = self._shape(common, namespace), _resized(common, status)
+        ready, restarts = None, 0
+        for condition in status.conditions:
+            if condition.type == "Ready" and condition.status == "True":
+                ready = condition
+        for container in status.container_statuses + status.init_container_statuses:
+            restarts += container.restart_count
+        return Pod(
+            key=f"{namespace}/{meta.name}",
+            namespace=namespace,
+            name=meta.name,
+            uid=meta.uid,
+            labels=self._shared.setdefault(_pack(meta.labels), meta.labels),
+            annotations=self._share(meta.annotations),
+            owners=self._share(meta.owner_references),
+            owner=self._share(meta.controller),
+            created=meta.creation_timestamp,
+            deleted=meta.deletion_timestamp,
+            node=sys.intern(spec.node_name),
+            shape=shape,
+            held=self._shape(resized, namespace) if resized else shape,
+            claim_volumes=claims,
+            phase=sys.intern(status.phase),
+            ready=ready is not None,
+            ready_since=ready.last_transition_time if ready else None,
+            restarts=restarts,
+            nominated=status.nominated_node_name,
+            packed_status=_pack(status),
+        )

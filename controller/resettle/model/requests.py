@@ -1,0 +1,56 @@
+"""What a pod asks of a node, summed as kube-scheduler sums it."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+
+from resettle.model.pod_spec import Container, PodSpec
+from resettle.model.quantities import Quantity, Resources, parse_quantity, whole
+
+# For scoring alone, a container without a request counts as this.
+_ASSUMED: Mapping[str, Quantity] = {"cpu": "100m", "memory": "200Mi"}
+_ZERO = Fraction(0)
+
+
+def _exact(container: Container, assumed: Mapping[str, Quantity]) -> dict[str, Fraction]:
+    return {name: parse_quantity(value) for name, value in {**assumed, **container.resources.requests}.items()}
+
+
+def _add(total: dict[str, Fraction], more: dict[str, Fraction]) -> dict[str, Fraction]:
+    return total | {name: total[name] + value if name in total else value for name, value in more.items()}
+
+
+def _larger(one: dict[str, Fraction], other: dict[str, Fraction]) -> dict[str, Fraction]:
+    return one | {name: max(one.get(name, _ZERO), value) for name, value in other.items()}
+
+
+def pod_requests(spec: PodSpec, assumed: Mapping[str, Quantity] | None = None) -> Resources:
+    steady: dict[str, Fraction] = {}
+    peak: dict[str, Fraction] = {}
+    for container in spec.init_containers:
+        with_sidecars = _add(steady, _exact(container, assumed or {}))
+        if container.restart_policy == "Always":
+            steady = with_sidecars
+        else:
+            peak = _larger(peak, with_sidecars)
+    for container in spec.containers:
+        steady = _add(steady, _exact(container, assumed or {}))
+    total = _larger(steady, peak)
+    total |= {name: parse_quantity(value) for name, value in spec.resources.requests.items()}
+    total = _add(total, {name: parse_quantity(value) for name, value in spec.overhead.items()})
+    return {name: whole(name, value) for name, value in total.items()}
+
+
+def scoring_requests(spec: PodSpec, requests: Resources) -> Resources:
+    """The requests that NodeResourcesFit scores with, given the pod's real ones."""
+    assumed = _ASSUMED
+    if spec.resources.requests:
+        assumed = {name: value for name, value in _ASSUMED.items() if name not in requests}
+    containers = spec.containers + spec.init_containers
+    if all(name in container.resources.requests for container in containers for name in assumed):
+        return requests
+    return pod_requests(spec, assumed)
+
+
+def larger_requests(one: Mapping[str, Quantity], other: Mapping[str, Quantity]) -> dict[str, Quantity]:
+    both = [*one.items(), *other.items()]
+    return dict(sorted(both, key=lambda pair: parse_quantity(pair[1])))

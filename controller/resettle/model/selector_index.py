@@ -1,0 +1,43 @@
+"""Finds the selectors that match a pod without trying each one."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Generic, TypeVar
+
+from resettle.model.meta import Labels
+from resettle.model.selectors import Selector
+
+T = TypeVar("T")
+# None stands for every namespace.
+Namespaces = frozenset[str] | None
+
+
+class SelectorIndex(Generic[T]):
+    def __init__(self) -> None:
+        self._filed: dict[tuple[str | None, str, str], list[tuple[Namespaces, Selector, T]]] = defaultdict(list)
+        self._anywhere = False
+
+    def add(self, namespaces: Namespaces, selector: Selector, item: T) -> None:
+        namespace = next(iter(namespaces)) if namespaces and len(namespaces) == 1 else None
+        self._anywhere |= namespace is None
+        # A match must have one value of each `In` requirement, so filing under the least crowded one is enough.
+        choices = [
+            [(namespace, requirement.key, value) for value in set(requirement.values)]
+            for requirement in selector.requirements
+            if requirement.operator == "In"
+        ]
+        keys = min(choices, key=self._crowd, default=[(namespace, "", "")])
+        for key in keys:
+            self._filed[key].append((namespaces, selector, item))
+
+    def _crowd(self, keys: list[tuple[str | None, str, str]]) -> int:
+        return sum(len(self._filed.get(key, ())) for key in keys)
+
+    def matching(self, namespace: str, labels: Labels) -> Iterator[T]:
+        if not self._filed:
+            return
+        for where in (namespace, None) if self._anywhere else (namespace,):
+            for key, value in (("", ""), *labels.items()):
+                for namespaces, selector, item in self._filed.get((where, key, value), ()):
+                    if (namespaces is None or namespace in namespaces) and selector.matches(labels):
+                        yield item

@@ -1,0 +1,133 @@
+"""Label selectors and node selectors."""
+
+import re
+from typing import Literal
+
+from resettle.model.meta import Labels, Value
+
+_INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
+
+
+def as_integer(text: str) -> int | None:
+    return int(text) if _INTEGER.fullmatch(text) and -(2**63) <= int(text) < 2**63 else None
+
+
+class Requirement(Value, frozen=True, order=True):
+    key: str
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
+    values: tuple[str, ...] = ()
+
+    def accepts(self, value: str | None) -> bool:
+        """`value` is None for a missing label."""
+        match self.operator:
+            case "In":
+                return value in self.values
+            case "NotIn":
+                return value not in self.values
+            case "Exists":
+                return value is not None
+            case "DoesNotExist":
+                return value is None
+        if value is None or len(self.values) != 1:
+            return False
+        have, bound = as_integer(value), as_integer(self.values[0])
+        if have is None or bound is None:
+            return False
+        return have > bound if self.operator == "Gt" else have < bound
+
+    def __str__(self) -> str:
+        if self.operator in ("Exists", "DoesNotExist"):
+            return self.key if self.operator == "Exists" else f"!{self.key}"
+        if len(self.values) == 1:
+            return self.key + {"In": "=", "NotIn": "!=", "Gt": ">", "Lt": "<"}[self.operator] + self.values[0]
+        return f"{self.key} {self.operator.lower()} ({','.join(self.values)})"
+
+
+class Selector(Value, frozen=True, cache_hash=True):
+    """Requirements that must all hold, in a canonical order, so that equal selectors share their counts."""
+
+    requirements: tuple[Requirement, ...] = ()
+
+    @staticmethod
+    def of(labels: Labels, *more: Requirement) -> "Selector":
+        equal = (Requirement(key, "In", (value,)) for key, value in labels.items())
+        return Selector(tuple(sorted({*equal, *more})))
+
+    def __and__(self, other: "Selector") -> "Selector":
+        return Selector.of({}, *self.requirements, *other.requirements)
+
+    def matches(self, labels: Labels) -> bool:
+        for requirement in self.requirements:  # noqa: SIM110 - a generator doubles the cost of the hottest call
+            if not requirement.accepts(labels.get(requirement.key)):
+                return False
+        return True
+
+    def __str__(self) -> str:
+        return ",".join(map(str, self.requirements)) or "any labels"
+
+
+EVERYTHING = Selector()
+NOTHING = Selector((Requirement("", "In"),))
+
+
+class LabelSelector(Value, frozen=True):
+    match_labels: dict[str, str] = {}
+    match_expressions: tuple[Requirement, ...] = ()
+
+
+def compile_selector(selector: LabelSelector | None) -> Selector:
+    """An absent selector matches nothing, and an empty one everything."""
+    return NOTHING if selector is None else Selector.of(selector.match_labels, *selector.match_expressions)
+
+
+class NodeSelectorTerm(Value, frozen=True):
+    match_expressions: tuple[Requirement, ...] = ()
+    match_fields: tuple[Requirement, ...] = ()
+
+    def __str__(self) -> str:
+        return ",".join(map(str, self.match_expressions + self.match_fields)) or "an empty term"
+
+
+class NodeSelector(Value, frozen=True):
+    """Terms of which one must hold."""
+
+    node_selector_terms: tuple[NodeSelectorTerm, ...] = ()
+
+    @staticmethod
+    def of(selector: Selector) -> "NodeSelector":
+        return NodeSelector((NodeSelectorTerm(selector.requirements),))
+
+    def __str__(self) -> str:
+        return " or ".join(map(str, self.node_selector_terms)) or "an empty term list"
+
+
+_NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+LABEL_KEY_PATTERN = rf"(?:[a-z0-9](?:[-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_NAME}"
+LABEL_VALUE_PATTERN = rf"(?:{_NAME})?"
+_CLAUSE = re.compile(
+    rf"\s*(?:!\s*(?P<absent>{LABEL_KEY_PATTERN})|(?P<key>{LABEL_KEY_PATTERN})"
+    rf"(?:\s*(?P<sign>==?|!=)\s*(?P<value>{LABEL_VALUE_PATTERN})|\s+(?P<set>in|notin)\s*\((?P<values>[^()]*)\))?)"
+    r"\s*(?:,(?!\s*\Z)|\Z)"
+)
+
+
+def parse_selector(text: str) -> Selector:
+    """Reads kubectl's notation, such as `tier=web,zone in (a,b),!legacy`."""
+    requirements, position, text = [], 0, " ".join(text.split())
+    problem = ValueError(f"{text[:100]!r} is not a label selector such as tier=web,zone in (a,b),!legacy")
+    while position < len(text):
+        if not (found := _CLAUSE.match(text, position)):
+            raise problem
+        position = found.end()
+        if found["absent"]:
+            requirements.append(Requirement(found["absent"], "DoesNotExist"))
+        elif found["sign"]:
+            requirements.append(Requirement(found["key"], "NotIn" if found["sign"] == "!=" else "In", (found["value"],)))
+        elif found["set"]:
+            values = tuple(value.strip() for value in found["values"].split(","))
+            if not all(re.fullmatch(LABEL_VALUE_PATTERN, value) for value in values):
+                raise problem
+            requirements.append(Requirement(found["key"], "In" if found["set"] == "in" else "NotIn", values))
+        else:
+            requirements.append(Requirement(found["key"], "Exists"))
+    return Selector.of({}, *requirements)

@@ -1,0 +1,161 @@
+"""A shape is what scheduling reads from a pod's spec. Replicas share one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from resettle.model.meta import Labels, Value
+from resettle.model.pod_spec import PodAffinityTerm, PodSpec, PreferredNodeTerm, TopologySpreadConstraint, Volume
+from resettle.model.quantities import Resources, amounts
+from resettle.model.requests import pod_requests, scoring_requests
+from resettle.model.selectors import LabelSelector, NodeSelector, Requirement, Selector, compile_selector
+from resettle.model.taints import Toleration
+
+QOS_CLASSES = ("BestEffort", "Burstable", "Guaranteed")
+# The priorities of system-cluster-critical and system-node-critical start here.
+SYSTEM_CRITICAL = 2_000_000_000
+
+
+class Spread(Value, frozen=True, cache_hash=True):
+    """A topology spread constraint with its matchLabelKeys resolved."""
+
+    topology_key: str
+    max_skew: int
+    hard: bool
+    selector: Selector
+    min_domains: int = 1
+    honor_affinity: bool = True
+    honor_taints: bool = False
+
+
+class Term(Value, frozen=True, cache_hash=True):
+    """A pod affinity or anti-affinity term, with the namespace of the pod that carries it filled in."""
+
+    topology_key: str
+    selector: Selector
+    namespaces: frozenset[str]
+    namespace_selector: Selector | None
+    anti: bool
+    weight: int = 0  # 0 for a required term.
+
+
+class HostPort(NamedTuple):
+    protocol: str
+    port: int
+    ip: str
+    sidecar: bool
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Shape:
+    namespace: str
+    spec: PodSpec
+    requests: Resources
+    scoring_requests: Resources
+    ports: tuple[HostPort, ...]
+    required_nodes: tuple[NodeSelector, ...]  # All must hold.
+    preferred_nodes: tuple[PreferredNodeTerm, ...]
+    tolerations: tuple[frozenset[Toleration], ...]  # Each set must tolerate a taint.
+    spread: tuple[Spread, ...]
+    terms: tuple[Term, ...]
+    images: tuple[str, ...]
+    volumes: tuple[Volume, ...]
+    priority: int
+    scheduler_name: str
+
+    def schedules_like(self, other: "Shape") -> bool:
+        return all(getattr(self, f.name) == getattr(other, f.name) for f in fields(self) if f.name != "spec")
+
+    @property
+    def qos(self) -> str:
+        spec = self.spec
+        parts = [spec.resources] if spec.resources.requests else []
+        parts = parts or [container.resources for container in spec.containers + spec.init_containers]
+        pairs = [
+            (amounts(part.requests).get(name, 0), amounts(part.limits).get(name, 0))
+            for part in parts
+            for name in ("cpu", "memory")
+        ]
+        if not any(request or limit for request, limit in pairs):
+            return "BestEffort"
+        return "Guaranteed" if all(request == limit > 0 for request, limit in pairs) else "Burstable"
+
+
+def with_label_keys(
+    selector: LabelSelector | None, labels: Labels, same: tuple[str, ...], other: tuple[str, ...] = ()
+) -> LabelSelector | None:
+    """Folds matchLabelKeys and mismatchLabelKeys into a selector."""
+    if selector is None:
+        return None
+    more = [Requirement(key, "In", (labels[key],)) for key in same if key in labels]
+    more += [Requirement(key, "NotIn", (labels[key],)) for key in other if key in labels]
+    return replace(selector, match_expressions=tuple(dict.fromkeys([*selector.match_expressions, *more])))
+
+
+def resolve_spread(spec: PodSpec, labels: Labels) -> tuple[TopologySpreadConstraint, ...]:
+    return tuple(
+        replace(c, label_selector=with_label_keys(c.label_selector, labels, c.match_label_keys), match_label_keys=())
+        if c.match_label_keys
+        else c
+        for c in spec.topology_spread_constraints
+    )
+
+
+def _spread(constraint: TopologySpreadConstraint) -> Spread:
+    return Spread(
+        constraint.topology_key,
+        constraint.max_skew,
+        constraint.when_unsatisfiable == "DoNotSchedule",
+        compile_selector(constraint.label_selector),
+        constraint.min_domains,
+        constraint.node_affinity_policy == "Honor",
+        constraint.node_taints_policy == "Honor",
+    )
+
+
+def _term(term: PodAffinityTerm, namespace: str, anti: bool, weight: int) -> Term:
+    by_label = None if term.namespace_selector is None else compile_selector(term.namespace_selector)
+    named = term.namespaces if term.namespaces or by_label else (namespace,)
+    return Term(term.topology_key, compile_selector(term.label_selector), frozenset(named), by_label, anti, weight)
+
+
+def _terms(spec: PodSpec, namespace: str) -> Iterator[Term]:
+    for anti, rules in ((False, spec.affinity.pod_affinity), (True, spec.affinity.pod_anti_affinity)):
+        yield from (_term(term, namespace, anti, 0) for term in rules.required)
+        yield from (_term(p.pod_affinity_term, namespace, anti, p.weight) for p in rules.preferred if p.weight > 0)
+
+
+def _ports(spec: PodSpec) -> Iterator[HostPort]:
+    sidecars = [container for container in spec.init_containers if container.restart_policy == "Always"]
+    for sidecar, containers in ((False, spec.containers), (True, sidecars)):
+        for port in (port for container in containers for port in container.ports):
+            if (number := port.host_port or (port.container_port if spec.host_network else 0)) > 0:
+                yield HostPort(port.protocol or "TCP", number, port.host_ip or "0.0.0.0", sidecar)
+
+
+def shape_of(spec: PodSpec, namespace: str) -> Shape:
+    """`spec` must have its spread constraints resolved. Raises ValueError for a bad quantity."""
+    spec.check()
+    requests, affinity = pod_requests(spec), spec.affinity.node_affinity
+    required = [NodeSelector.of(Selector.of(spec.node_selector))] if spec.node_selector else []
+    priority = spec.priority
+    if priority is None:
+        priority = SYSTEM_CRITICAL if spec.priority_class_name.startswith("system-") else 0
+    return Shape(
+        namespace=namespace,
+        spec=spec,
+        requests=requests,
+        scoring_requests=scoring_requests(spec, requests),
+        ports=tuple(_ports(spec)),
+        required_nodes=(*required, affinity.required) if affinity.required else tuple(required),
+        preferred_nodes=affinity.preferred,
+        tolerations=(frozenset(spec.tolerations),),
+        spread=tuple(map(_spread, spec.topology_spread_constraints)),
+        terms=tuple(_terms(spec, namespace)),
+        images=tuple(sorted(container.image for container in spec.containers + spec.init_containers)),
+        volumes=tuple(v for v in spec.volumes if v.empty_dir is None and v.host_path is None),
+        priority=priority,
+        scheduler_name=spec.scheduler_name,
+    )

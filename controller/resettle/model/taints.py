@@ -1,0 +1,63 @@
+"""Taints and tolerations."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from resettle.model.meta import Value
+from resettle.model.selectors import as_integer
+
+
+class Taint(Value, frozen=True):
+    key: str
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
+    value: str = ""
+
+    @property
+    def pair(self) -> str:
+        return f"{self.key}={self.value}" if self.value else self.key
+
+    def __str__(self) -> str:
+        return f"{self.pair}:{self.effect}"
+
+
+CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
+
+# Kubernetes, cloud providers and node autoscalers set these, and drain the node themselves when they mean to.
+_SYSTEM_PREFIXES = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "node.cluster.x-k8s.io/",
+    "node.cilium.io/",
+    "karpenter.sh/",
+    "ToBeDeletedByClusterAutoscaler",
+    "DeletionCandidateOfClusterAutoscaler",
+    "ignore-taint.cluster-autoscaler.kubernetes.io/",
+    "startup-taint.cluster-autoscaler.kubernetes.io/",
+    "status-taint.cluster-autoscaler.kubernetes.io/",
+    "cloud.google.com/impending-node-termination",
+    "aws-node-termination-handler/",
+)
+
+
+def is_system_taint(taint: Taint) -> bool:
+    return taint.key.startswith(_SYSTEM_PREFIXES) or taint.key.endswith("/agent-not-ready")
+
+
+class Toleration(Value, frozen=True):
+    key: str = ""
+    operator: Literal["", "Equal", "Exists", "Gt", "Lt"] = ""
+    value: str = ""
+    effect: str = ""
+    toleration_seconds: int | None = None
+
+    def tolerates(self, taint: Taint) -> bool:
+        if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
+            return False
+        if self.operator in ("Gt", "Lt"):
+            have, bound = as_integer(taint.value), as_integer(self.value)
+            return have is not None and bound is not None and (have > bound if self.operator == "Gt" else have < bound)
+        return self.operator == "Exists" or self.value == taint.value
+
+
+def tolerated(taint: Taint, tolerations: Iterable[Toleration]) -> bool:
+    return any(toleration.tolerates(taint) for toleration in tolerations)
