@@ -122,7 +122,9 @@ def parse_selector(text: str) -> Selector:
         if found["absent"]:
             requirements.append(Requirement(found["absent"], "DoesNotExist"))
         elif found["sign"]:
-            requirements.append(Requirement(found["key"], "NotIn" if found["sign"] == "!=" else "In", (found["value"],)))
+            requirements.append(
+                Requirement(found["key"], "NotIn" if found["sign"] == "!=" else "In", (found["value"],))
+            )
         elif found["set"]:
             values = tuple(value.strip() for value in found["values"].split(","))
             if not all(re.fullmatch(LABEL_VALUE_PATTERN, value) for value in values):

@@ -1,0 +1,1 @@
+"""Causes of imbalance and fragility that eviction cannot mend."""

@@ -1,0 +1,1 @@
+"""Carries a plan out: evicts in waves, waits for replacements, and halts."""

@@ -1,0 +1,34 @@
+"""The stable codes in reports. Codes may be added, never renamed or removed."""
+
+from typing import Literal
+
+Reason = Literal[
+    "PinnedByVolume",
+    "DisruptionBudget",
+    "NoNodeFits",
+    "WouldReturn",
+    "Protected",
+    "WorkloadUnsettled",
+    "Unpredictable",
+    "LimitReached",
+    "BackingOff",
+    "EvictionRefused",
+]
+
+# Most harmful first.
+AdviceCode = Literal[
+    "StuckOnLostNode",
+    "VolumeConflict",
+    "SpreadLeavesPending",
+    "CrashLooping",
+    "FragileData",
+    "SingleZoneData",
+    "BudgetNeverAllows",
+    "OverlappingBudgets",
+    "NodeHeldByVolume",
+    "NoSpread",
+    "ImmediateBinding",
+    "NoReadinessProbe",
+    "MissingRequests",
+    "RequestsFarFromUsage",
+]

@@ -1,0 +1,1 @@
+"""The in-cluster controller: the cron loop, the Lease, status, events and metrics."""

@@ -1,0 +1,1 @@
+"""The one place that decides which pods move and why the others stay."""

@@ -1,0 +1,1 @@
+"""The DeschedulerPolicy schema, and the formats that are read into it."""

@@ -1,0 +1,85 @@
+"""The sections of a policy that hold evictions back."""
+
+import math
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from resettle.policy.fields import Count, Duration, Name, Positive, Section
+
+
+class PriorityThreshold(Section):
+    value: int | None = None
+    """A priority."""
+    class_name: Name | None = None
+    """A PriorityClass whose value is the threshold. While it does not exist, every pod is protected."""
+
+    @model_validator(mode="after")
+    def _one(self) -> Self:
+        if (self.value is None) == (self.class_name is None):
+            raise ValueError("set either value or className")
+        return self
+
+
+class Protect(Section):
+    min_pod_age: Duration = "5m"
+    """Pods younger than this stay."""
+    allow_owner_kinds: list[Name] = []
+    """Owner kinds whose pods may go, beside ReplicaSet, StatefulSet and ReplicationController. "*" is all but DaemonSet."""
+    system_critical: bool = True
+    """Pods with a system-critical priority stay."""
+    priority_threshold: PriorityThreshold | None = None
+    """Pods with this priority or a higher one stay."""
+    local_storage: Literal["Disk", "Any", "None"] = "Disk"
+    """Disk: a hostPath or disk-backed emptyDir of the owner's template keeps a pod. Any: every one does. None: none."""
+    disposable_volumes: list[Name] = []
+    """Names of hostPath and emptyDir volumes that keep no pod."""
+    claims: bool = False
+    """Every pod with a PersistentVolumeClaim stays."""
+    storage_classes: list[Name] = []
+    """Pods with a claim of one of these classes stay."""
+    resource_claims: bool = False
+    """Pods with a ResourceClaim stay, even if allowUnpredictable is set."""
+    without_budget: bool = False
+    """Pods that no PodDisruptionBudget covers stay."""
+    min_replicas: Count = 0
+    """The pods of an owner with fewer pods than this stay."""
+    only_replica: bool = True
+    """A workload's only replica stays, unless it breaks a hard rule."""
+    failed_bare_pods: bool = True
+    """Failed pods with no owner stay."""
+
+
+class Limits(Section):
+    per_run: Count | None = None
+    """The most evictions in a run. Refused attempts count too."""
+    per_node: Count | None = None
+    """The most evictions from one node in a run."""
+    per_namespace: Count | None = None
+    """The most evictions in one namespace in a run."""
+    per_workload: Count | None = None
+    """The most evictions from one workload in a run."""
+    max_in_flight: Positive = 5
+    """The most moves under way at once."""
+    max_failures: Positive = 3
+    """A run halts when this many replacements have not become Ready in time, or evictions have ended in an error."""
+    max_unready_nodes: Count | Annotated[str, Field(pattern=r"^(100|[1-9]?[0-9])%$")] = "10%"
+    """Nothing is evicted while more nodes than this are not Ready. A count, or a percentage that is rounded up."""
+
+    def unready_nodes_allowed(self, nodes: int) -> int:
+        given = self.max_unready_nodes
+        return given if isinstance(given, int) else math.ceil(nodes * int(given[:-1]) / 100)
+
+
+class Autoscaler(Section):
+    enabled: bool = False
+    """Evict a pod that fits nowhere, if a new node could take it. One such pod moves at a time."""
+    wait_timeout: Duration = "15m"
+    """How long that pod's replacement may wait for a node before the run halts."""
+
+
+class BackOff(Section):
+    initial: Duration = "1h"
+    """How long the operator leaves a workload alone after a move that did not help. It doubles each time."""
+    max: Duration = "7d"
+    """The longest such pause."""

@@ -1,0 +1,124 @@
+"""The DeschedulerPolicy. Its CRD and its reference page are generated from these models."""
+
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from resettle.model.codes import AdviceCode
+from resettle.policy.fields import Duration, Name, Positive, Section
+from resettle.policy.safety import Autoscaler, BackOff, Limits, Protect
+from resettle.policy.scheduler import Scheduler
+from resettle.policy.scope import Scope
+from resettle.policy.strategies import OverloadedNodes, Strategies
+
+API_VERSION = "resettle.dev/v1alpha1"
+
+
+class Profile(Section):
+    name: Name
+    """Tells the profiles apart."""
+    strategies: Strategies
+    """This profile's strategies."""
+    scope: Scope = Scope()
+    """Narrows the policy's scope for this profile."""
+    protect: Protect | None = None
+    """Takes the place of the policy's protections for this profile."""
+
+
+class AdviceSettings(Section):
+    disabled: list[AdviceCode] = []
+    """Codes to leave out of reports."""
+
+
+class SecretReference(Section):
+    namespace: Name
+    """The Secret's namespace."""
+    name: Name
+    """The Secret's name."""
+    key: Name = "prometheusAuthToken"
+    """The key that holds the token."""
+
+
+class Prometheus(Section):
+    url: Annotated[str, Field(pattern=r"^https?://[^\s/@?#]+(/[^\s?#]*)?$")]
+    """The server's address."""
+    token_secret: SecretReference | None = None
+    """A bearer token for that address alone. resettle needs a Role that lets it get this Secret."""
+
+
+class PolicySpec(Section):
+    schedule: str | None = None
+    """Five-field cron, or a macro such as @hourly. With none, the operator runs the policy only on request."""
+    time_zone: str = "UTC"
+    """The schedule's time zone, such as Europe/Berlin."""
+    suspend: bool = False
+    """Starts no run, and stops a live one before its next eviction."""
+    dry_run: bool = True
+    """Report, and evict nothing."""
+    starting_deadline: Duration = "10m"
+    """A run that could not start on time still starts, once, if it is no later than this."""
+    max_run_duration: Duration = "1h"
+    """The operator starts no eviction once a run has lasted this long."""
+    wait_timeout: Duration = "5m"
+    """How long a replacement may take to become Ready, from when the original is gone."""
+    grace_period_seconds: Positive | None = None
+    """Overrides the evicted pods' own terminationGracePeriodSeconds."""
+    history_limit: Annotated[int, Field(ge=1, le=100)] = 5
+    """How many DeschedulerRun objects to keep."""
+    strategies: Strategies = Strategies()
+    """Naming a strategy turns it on."""
+    scope: Scope = Scope()
+    """Which pods may be chosen. All pods count toward skew and load."""
+    protect: Protect = Protect()
+    """Which pods stay."""
+    limits: Limits = Limits()
+    """How much one run may do. All profiles share these."""
+    profiles: list[Profile] = []
+    """More sets of strategies, each with its own scope and protections, planned together."""
+    allow_unpredictable: bool = False
+    """Also move pods whose landing depends on device claims or on an unknown scheduler's scores."""
+    autoscaler: Autoscaler = Autoscaler()
+    """Whether to count on a node autoscaler."""
+    scheduler: Scheduler = Scheduler()
+    """How the cluster's scheduler differs from the default."""
+    prometheus: Prometheus | None = None
+    """The server for overloadedNodes with source: Prometheus."""
+    back_off: BackOff = BackOff()
+    """How long the operator leaves a workload alone when moving it does not help."""
+    advice: AdviceSettings = AdviceSettings()
+    """Which advice to give."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if not any(profile.strategies.enabled() for profile in self.all_profiles):
+            raise ValueError("no strategy is on; name at least one under strategies")
+        if self.queries and not self.prometheus:
+            raise ValueError("overloadedNodes has source: Prometheus, but prometheus.url is not set")
+        return self
+
+    @property
+    def all_profiles(self) -> list[Profile]:
+        """The policy's own strategies, as a profile, and then the listed ones."""
+        return [Profile(name="default", strategies=self.strategies), *self.profiles]
+
+    @property
+    def load_settings(self) -> list[OverloadedNodes]:
+        return [settings for profile in self.all_profiles if (settings := profile.strategies.overloaded_nodes)]
+
+    @property
+    def queries(self) -> list[str]:
+        return sorted({settings.query for settings in self.load_settings if settings.query})
+
+
+@dataclass(frozen=True)
+class Policy:
+    name: str
+    spec: PolicySpec
+    # What the user should know about how the file was read, such as an upstream setting that works differently.
+    warnings: tuple[str, ...] = ()
+
+
+def built_in_policy() -> Policy:
+    names = ("topologySpread", "nodeAffinity", "podAffinity", "podAntiAffinity", "nodeTaints")
+    return Policy("built-in", PolicySpec.model_validate({"strategies": {name: {} for name in names}}))

@@ -1,0 +1,179 @@
+"""The settings of each strategy."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from resettle.policy.fields import Count, Duration, Name, Percent, Positive, Section
+from resettle.policy.scope import PodScope
+
+Thresholds = Annotated[dict[Name, Percent], Field(min_length=1)]
+
+
+class StrategySettings(Section):
+    scope: PodScope = PodScope()
+    """Narrows the policy's scope for this strategy."""
+
+
+class TopologySpread(StrategySettings):
+    hard: bool = True
+    """Enforce DoNotSchedule constraints."""
+    soft: bool = False
+    """Enforce ScheduleAnyway constraints."""
+
+
+class Affinity(StrategySettings):
+    required: bool = True
+    """Enforce required terms."""
+    preferred: bool = False
+    """Enforce preferred terms."""
+
+
+class NodeTaints(StrategySettings):
+    prefer_no_schedule: bool = False
+    """Also act on PreferNoSchedule taints."""
+    include: Annotated[list[Name], Field(min_length=1)] | None = None
+    """Only these taints, each as key or key=value."""
+    exclude: list[Name] = []
+    """Never these taints, each as key or key=value."""
+    system_taints: bool = False
+    """Also act on cordons, node-condition taints and autoscalers' taints. A cordon then drains its node."""
+
+
+class Duplicates(StrategySettings):
+    exclude_owner_kinds: list[Name] = []
+    """Leave the pods of these kinds of owner alone."""
+
+
+class OverloadedNodes(StrategySettings):
+    low: Thresholds
+    """Percent by resource. A node at or under all of these is underused, and takes pods."""
+    high: Thresholds
+    """Percent by resource. A node over any of these is overloaded, and gives pods up."""
+    deviation: bool = False
+    """Read low and high as points under and over the nodes' mean."""
+    min_underused_nodes: Positive = 1
+    """Act only when at least this many nodes are underused."""
+    per_node: Count | None = None
+    """The most pods that this strategy takes from one node in a run."""
+    source: Literal["Requests", "MetricsServer", "Prometheus"] = "Requests"
+    """Where load comes from. With Prometheus, the thresholds name the one resource MetricResource."""
+    query: Annotated[str, Field(min_length=1)] | None = None
+    """For Prometheus: a query that gives each node's load from 0 to 1, with the node's name as the label instance."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if set(self.low) != set(self.high):
+            raise ValueError("low and high must name the same resources")
+        if not self.deviation and (over := [name for name in self.low if self.low[name] > self.high[name]]):
+            raise ValueError(f"low is above high for {over[0]}")
+        if (self.source == "Prometheus") != (self.query is not None):
+            raise ValueError("query and source: Prometheus go together")
+        if (self.source == "Prometheus") != (set(self.low) == {"MetricResource"}):
+            raise ValueError("with source: Prometheus, and only then, the thresholds name MetricResource alone")
+        if self.source == "MetricsServer" and not set(self.low) <= {"cpu", "memory", "pods"}:
+            raise ValueError("metrics.k8s.io measures only cpu, memory and pods")
+        return self
+
+
+class UnderusedNodes(StrategySettings):
+    low: Thresholds
+    """Percent of allocatable that is requested, by resource. A node at or under all of these is emptied."""
+    min_underused_nodes: Positive = 1
+    """Act only when at least this many nodes are underused."""
+    only_pods_requesting: bool = False
+    """Choose only pods that request one of the resources in low, and leave the others on the node."""
+
+
+class ConditionFilter(Section):
+    type: str = ""
+    """The condition's type. Any, unless set."""
+    status: str = ""
+    """The condition's status. Any, unless set."""
+    reason: str = ""
+    """The condition's reason. Any, unless set."""
+    min_age: Duration | None = None
+    """How long ago the condition must have last changed."""
+
+    @model_validator(mode="after")
+    def _filters(self) -> Self:
+        if not (self.type or self.status or self.reason or self.min_age):
+            raise ValueError("set at least one of type, status, reason and minAge")
+        return self
+
+
+class PodLifetime(StrategySettings):
+    max_age: Duration | None = None
+    """Replace pods that are older than this."""
+    states: list[Name] = []
+    """Only pods with one of these phases, status reasons, or container waiting or termination reasons."""
+    conditions: list[ConditionFilter] = []
+    """Only pods with a condition that passes one of these filters."""
+    exit_codes: list[int] = []
+    """Only pods with a container that ended with one of these codes."""
+    owner_kinds: list[Name] = []
+    """Only pods with an owner of one of these kinds."""
+    exclude_owner_kinds: list[Name] = []
+    """Leave the pods of these kinds of owner alone."""
+    init_containers: bool = False
+    """Look at init containers too."""
+    ephemeral_containers: bool = False
+    """Look at ephemeral containers too."""
+
+    @model_validator(mode="after")
+    def _filters(self) -> Self:
+        if not (self.max_age or self.states or self.conditions or self.exit_codes):
+            raise ValueError("set at least one of maxAge, states, conditions and exitCodes")
+        return self
+
+
+class Restarts(StrategySettings):
+    threshold: Positive
+    """Replace pods whose containers have together restarted at least this often."""
+    states: list[Name] = []
+    """Only pods with one of these phases or container waiting reasons."""
+    init_containers: bool = False
+    """Count init containers too."""
+
+
+class FailedPods(StrategySettings):
+    min_age: Duration = "1h"
+    """Remove only failed pods that are at least this old."""
+    reasons: list[Name] = []
+    """Only pods with one of these status reasons, or container waiting or termination reasons."""
+    exit_codes: list[int] = []
+    """Only pods with a container that ended with one of these codes."""
+    exclude_owner_kinds: list[Name] = []
+    """Leave the pods of these kinds of owner alone."""
+    init_containers: bool = False
+    """Look at init containers too."""
+
+
+class Strategies(Section):
+    topology_spread: TopologySpread | None = None
+    """Evens out pods whose topology spread constraints no longer hold."""
+    node_affinity: Affinity | None = None
+    """Moves pods off nodes that no longer match their nodeSelector or node affinity."""
+    pod_affinity: Affinity | None = None
+    """Moves pods back to the pods that they must run with."""
+    pod_anti_affinity: Affinity | None = None
+    """Parts pods that must not run together."""
+    node_taints: NodeTaints | None = None
+    """Moves pods off nodes with a taint that they do not tolerate."""
+    duplicates: Duplicates | None = None
+    """Evens out the replicas of one owner over the nodes that could run them."""
+    overloaded_nodes: OverloadedNodes | None = None
+    """Moves pods from overloaded nodes while underused ones exist."""
+    underused_nodes: UnderusedNodes | None = None
+    """Empties underused nodes, so that an autoscaler can remove them. Needs a scheduler that packs."""
+    pod_lifetime: PodLifetime | None = None
+    """Replaces pods by age or state."""
+    restarts: Restarts | None = None
+    """Replaces pods that restart too often."""
+    failed_pods: FailedPods | None = None
+    """Removes pods in the phase Failed."""
+
+    def enabled(self) -> dict[str, StrategySettings]:
+        """The settings of each strategy that is on, by its name in a policy."""
+        given = {field.alias or name: getattr(self, name) for name, field in type(self).model_fields.items()}
+        return {name: settings for name, settings in given.items() if settings is not None}

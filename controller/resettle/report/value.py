@@ -1,0 +1,145 @@
+"""The one value behind every output format, the run objects and the metrics. Its JSON form is public."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+from msgspec import field
+
+from resettle.model.codes import AdviceCode, Reason
+
+REPORT_VERSION = 1
+
+
+class Part(msgspec.Struct, rename="camel", frozen=True, kw_only=True):
+    pass
+
+
+class Outcome(Part, frozen=True, kw_only=True):
+    """What became of an eviction."""
+
+    # Removed: a finished pod, which needs no replacement. Unknown: the run ended before it could tell.
+    result: Literal["Ready", "Removed", "NotReady", "Unschedulable", "Unknown"]
+    message: str
+    replacement: str | None = None
+    landed: str | None = None
+    # Whether it landed on a predicted node, and whether that mended anything. Null until it has landed.
+    as_predicted: bool | None = None
+    helped: bool | None = None
+
+
+class Move(Part, frozen=True, kw_only=True):
+    """A pod that the plan moves, or that a live run evicted."""
+
+    namespace: str
+    pod: str
+    workload: str  # Such as Deployment/web.
+    source: str = field(name="from")
+    to: str | None  # Null for a finished pod, and for one that waits for a new node.
+    strategy: str
+    message: str
+    # Some of the other nodes that the scheduler might choose. Each is an improvement too.
+    alternatives: list[str] = []
+    downtime: bool = False
+    outcome: Outcome | None = None
+
+
+class Blocked(Part, frozen=True, kw_only=True):
+    """A misplaced pod that stays."""
+
+    namespace: str
+    pod: str
+    workload: str
+    node: str
+    strategy: str
+    reason: Reason
+    violation: str  # What is wrong with where it is.
+    message: str  # What is in the way, and what would free it.
+
+
+class Advice(Part, frozen=True, kw_only=True):
+    """A cause that eviction cannot mend."""
+
+    code: AdviceCode
+    object: str  # Such as shop/Deployment/web, or StorageClass/standard.
+    message: str  # The evidence.
+    fix: str
+    snippet: str | None = None  # YAML to paste.
+
+
+class Summary(Part, frozen=True, kw_only=True):
+    """True totals, even where the lists are cut."""
+
+    violations: int  # Moves and blocked pods together.
+    moves: int
+    blocked: int
+    advice: int
+    nodes: int
+    pods: int
+    by_strategy: dict[str, int] = {}  # Violations, with an entry for each strategy that is on.
+    by_reason: dict[str, int] = {}
+
+
+class Load(Part, frozen=True, kw_only=True):
+    """A node's pods, and the percent of its cpu and memory that they request."""
+
+    pods: int
+    cpu: int
+    memory: int
+
+
+class NodeView(Part, frozen=True, kw_only=True):
+    name: str
+    zone: str
+    ready: bool
+    cordoned: bool
+    taints: list[str]
+    before: Load
+    after: Load
+
+
+class Skew(Part, frozen=True, kw_only=True):
+    """A spread constraint that is broken before the moves or after them."""
+
+    namespace: str
+    workload: str
+    topology_key: str
+    max_skew: int
+    before: int
+    after: int
+    # Pods before and after by domain, where there are at most 12 domains.
+    domains: dict[str, tuple[int, int]] = {}
+
+
+class Run(Part, frozen=True, kw_only=True):
+    """How a live run went."""
+
+    # Halted: it was unsafe to go on. Stopped: it was told to end. Failed: the cluster could not be reached or read.
+    result: Literal["Completed", "Halted", "Stopped", "Failed"]
+    message: str
+    started_at: datetime
+    finished_at: datetime
+    # Requests to the Eviction API, by answer.
+    evictions: dict[Literal["evicted", "refused", "gone", "error", "unknown"], int] = {}
+
+
+class Report(Part, frozen=True, kw_only=True):
+    """What a policy would do to a cluster, or what it did."""
+
+    version: int = REPORT_VERSION
+    policy: str
+    dry_run: bool
+    taken_at: datetime
+    summary: Summary
+    moves: list[Move] = []
+    blocked: list[Blocked] = []
+    advice: list[Advice] = []
+    # What the reader should know of this report's reach, such as a kind that a dump lacked.
+    notes: list[str] = []
+    nodes: list[NodeView] = []
+    skew: list[Skew] = []
+    # For a what-if: the nodes that would be drained. `blocked` then lists the pods that would stall the drain.
+    drained: list[str] = []
+    run: Run | None = None
+    # Whether the lists were cut to fit into one object.
+    truncated: bool = False

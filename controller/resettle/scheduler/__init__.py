@@ -1,0 +1,1 @@
+"""A model of kube-scheduler: its view of the cluster, its filters and its scores."""
