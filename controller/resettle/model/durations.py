@@ -22,7 +22,8 @@ def show_duration(seconds: float) -> str:
     """The two largest units, such as 1h30m."""
     if seconds < 1:
         return f"{max(seconds, 0):.2g}s"
-    parts, left = [], int(seconds)
+    parts: list[str] = []
+    left = int(seconds)
     for unit in "dhms":
         number, left = divmod(left, int(_SECONDS[unit]))
         if number or parts:

@@ -135,9 +135,9 @@ class PodSpec(Value, frozen=True):
 
     def check(self) -> None:
         """Raises ValueError for a bad quantity. Replicas share a spec, so this is not done while decoding."""
-        for part in (self, *self.containers, *self.init_containers):
-            check_quantities(part.resources.requests, part.resources.limits)
-        check_quantities(self.overhead)
+        for container in self.containers + self.init_containers:
+            check_quantities(container.resources.requests, container.resources.limits)
+        check_quantities(self.resources.requests, self.resources.limits, self.overhead)
 
 
 class PodTemplate(Value, frozen=True):

@@ -25,7 +25,7 @@ class Protect(Section):
     min_pod_age: Duration = "5m"
     """Pods younger than this stay."""
     allow_owner_kinds: list[Name] = []
-    """Owner kinds whose pods may go, beside ReplicaSet, StatefulSet and ReplicationController. "*" is all but DaemonSet."""
+    """Kinds to allow beside ReplicaSet, StatefulSet and ReplicationController. "*" is every kind but DaemonSet."""
     system_critical: bool = True
     """Pods with a system-critical priority stay."""
     priority_threshold: PriorityThreshold | None = None

@@ -78,7 +78,7 @@ class SchedulerProfile(Section):
     weights: Weights = Weights()
     """The score plugins' weights. 0 turns a score off."""
     default_constraints: list[DefaultConstraint] | None = None
-    """Spread constraints for pods that have none, enforced like a pod's own. An empty list means no default spreading."""
+    """Spread constraints for pods that have none, enforced like a pod's own. An empty list turns spreading off."""
     hard_pod_affinity_weight: Annotated[int, Field(ge=0, le=100)] = 1
     """As in InterPodAffinity's arguments."""
     ignore_preferred_terms_of_existing_pods: bool = False
