@@ -1,0 +1,95 @@
+"""The report for a ticket or a pull request, in GitHub's dialect of Markdown."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TextIO
+
+from resettle.report import phrases
+from resettle.report.groups import blocked_groups, grouped, move_groups, sample
+from resettle.report.value import Advice, Blocked, Move, Report
+from resettle.wording import listed, printable
+
+# Trackers limit a ticket's length: GitHub to 65,536 characters.
+_WORKLOADS, _REPLICAS, _ADVICE = 30, 4, 20
+# Inline markup, what would become a link or an emoji, and what would start a list.
+_ACTIVE = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=//|[a-z0-9_+-]+:)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= )", re.IGNORECASE)
+
+
+def write(report: Report, stream: TextIO) -> None:
+    page = "\n\n".join(_blocks(report)) + "\n"
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    stream.write(page.encode(encoding, "xmlcharrefreplace").decode(encoding))
+
+
+def _text(words: str) -> str:
+    return _ACTIVE.sub(r"\\\g<0>", printable(words).strip())
+
+
+def _blocks(report: Report) -> Iterator[str]:
+    summary, headings = report.summary, phrases.headings(report)
+    yield f"## {_text(phrases.title(report))}"
+    yield f"**{_text(phrases.headline(report))}** {_text(phrases.extent(report))}."
+    yield from map(_text, filter(None, [report.run and phrases.ending(report.run), phrases.downtime(report)]))
+    if summary.moves:
+        moves, more_moves = move_groups(report.moves, _WORKLOADS)
+        yield f"### {headings.moves} ({summary.moves:,})"
+        yield from _table(["Workload", "Strategy", "Pods", "Why"], [row for group in moves for row in _moves(group)])
+        yield from _left_out([move.strategy for move in more_moves])
+    if summary.blocked:
+        blocked, more_blocked = blocked_groups(report.blocked, _WORKLOADS)
+        yield f"### {headings.blocked} ({summary.blocked:,})"
+        columns = ["Workload", "Strategy", "Pods", "Reason", "What is wrong", "What is in the way"]
+        yield from _table(columns, [_blocked(group) for group in blocked])
+        yield from _left_out([pod.reason for pod in more_blocked])
+    if summary.advice:
+        advice, more_advice = sample(report.advice, _ADVICE, lambda entry: entry.code)
+        yield f"### Advice ({summary.advice:,})"
+        for entry in advice:
+            yield from _advice(entry)
+        yield from _left_out([entry.code for entry in more_advice])
+    if notes := phrases.notes(report):
+        yield "### Notes"
+        yield "\n".join(f"- {_text(note)}" for note in notes)
+
+
+def _table(columns: list[str], rows: list[list[str]]) -> Iterator[str]:
+    if rows:
+        yield "\n".join(f"| {' | '.join(row)} |" for row in [columns, ["---"] * len(columns), *rows])
+
+
+def _left_out(kinds: Sequence[str]) -> Iterator[str]:
+    if kinds:
+        yield f"And {len(kinds):,} more: {_text(phrases.tally(kinds))}. `-o html` and `-o json` list them all."
+
+
+def _moves(moves: list[Move]) -> list[list[str]]:
+    names = [_text(f"{moves[0].namespace}/{moves[0].workload}"), _text(moves[0].strategy)]
+    rows = [
+        [*names, "; ".join(map(_move, alike)), _text(alike[0].message)]
+        for alike in grouped(moves[:_REPLICAS], lambda move: move.message)
+    ]
+    if len(moves) > _REPLICAS:
+        rows[-1][2] += f"; and {len(moves) - _REPLICAS:,} more"
+    return rows
+
+
+def _move(move: Move) -> str:
+    words = _text(f"{move.pod} from {move.source} to {phrases.destination(move)}")
+    if move.outcome and phrases.went_wrong(move):
+        words += f", **{_text(phrases.verdict(move))}** ({_text(move.outcome.message)})"
+    elif move.outcome:
+        words += f", {_text(phrases.verdict(move))}"
+    return words + (", **downtime**" if move.downtime else "")
+
+
+def _blocked(pods: list[Blocked]) -> list[str]:
+    first, names = pods[0], listed((pod.pod for pod in pods), _REPLICAS)
+    cells = [f"{first.namespace}/{first.workload}", first.strategy, names, first.reason, first.violation, first.message]
+    return [_text(cell) for cell in cells]
+
+
+def _advice(advice: Advice) -> Iterator[str]:
+    yield f"**{advice.code}**: {_text(advice.object)}. {_text(advice.message)} **Fix:** {_text(advice.fix)}"
+    if advice.snippet:
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", advice.snippet))])
+        yield "\n".join([f"{fence}yaml", *map(printable, advice.snippet.splitlines()), fence])

@@ -1,0 +1,108 @@
+"""The report at a glance: the headline, the moves, what stays and why, advice and notes."""
+
+from collections.abc import Sequence
+from typing import TextIO
+
+from resettle.report import phrases
+from resettle.report.groups import blocked_groups, grouped, move_groups, sample
+from resettle.report.screen import Piece, Screen
+from resettle.report.value import Advice, Blocked, Move, Report
+from resettle.wording import listed
+
+_WORKLOADS, _REPLICAS, _ADVICE = 12, 4, 8
+_THE_REST = "Not everything is shown. -o html, -o json and -o yaml list it all, and plan -n NAMESPACE narrows a plan."
+
+
+def write(report: Report, stream: TextIO) -> None:
+    screen, summary, headings = Screen(stream), report.summary, phrases.headings(report)
+    moves, more_moves = move_groups(report.moves, _WORKLOADS)
+    blocked, more_blocked = blocked_groups(report.blocked, _WORKLOADS)
+    advice, more_advice = sample(report.advice, _ADVICE, lambda entry: entry.code)
+    _top(screen, report)
+
+    _heading(screen, headings.moves, summary.moves, len(report.moves))
+    for replicas in moves:
+        _moves(screen, replicas)
+    _left_out(screen, [move.strategy for move in more_moves])
+
+    _heading(screen, headings.blocked, summary.blocked, len(report.blocked))
+    for pods in blocked:
+        _blocked(screen, pods)
+    _left_out(screen, [pod.reason for pod in more_blocked])
+
+    _heading(screen, "Advice", summary.advice, len(report.advice))
+    for entry in advice:
+        _advice(screen, entry)
+    _left_out(screen, [entry.code for entry in more_advice])
+
+    crowded = any(len(group) > _REPLICAS for group in moves) or any(len(group) > _REPLICAS for group in blocked)
+    notes = phrases.notes(report) + ([_THE_REST] if more_moves or more_blocked or more_advice or crowded else [])
+    if notes:
+        screen.line()
+    for note in notes:
+        screen.line(("Note: ", "bold"), note, hang=6)
+
+
+def _top(screen: Screen, report: Report) -> None:
+    failed = report.run is not None and report.run.result != "Completed"
+    calm = not (failed or report.summary.moves or report.summary.blocked)
+    screen.line((f"{phrases.title(report)}: {phrases.extent(report)}", "dim"))
+    screen.line((phrases.headline(report), "bold green" if calm else "bold"))
+    if report.run:
+        screen.line((phrases.ending(report.run), "bold red" if failed else "green"))
+    if warning := phrases.downtime(report):
+        screen.line((warning, "red"))
+
+
+def _heading(screen: Screen, words: str, total: int, present: int) -> None:
+    if total:
+        screen.line()
+        screen.line((words, "bold underline"), f" ({total:,}{'' if present == total else f', {present:,} listed'})")
+
+
+def _left_out(screen: Screen, kinds: Sequence[str]) -> None:
+    if kinds:
+        screen.line((f"and {len(kinds):,} more: {phrases.tally(kinds)}", "dim"), indent=2, hang=2)
+
+
+def _moves(screen: Screen, moves: list[Move]) -> None:
+    first, shown = moves[0], moves[:_REPLICAS]
+    screen.line((f"{first.namespace}/{first.workload}", "bold"), "  ", (first.strategy, "cyan"), indent=2, hang=4)
+    # One very long name must not push the others' nodes off the line.
+    column = min(max(len(move.pod) for move in shown), screen.width // 2)
+    for alike in grouped(shown, lambda move: move.message):
+        screen.line((alike[0].message, "dim"), indent=4)
+        for move in alike:
+            _move(screen, move, column)
+    if len(moves) > len(shown):
+        screen.line((f"and {len(moves) - len(shown):,} more of this workload", "dim"), indent=4)
+
+
+def _move(screen: Screen, move: Move, column: int) -> None:
+    wrong = phrases.went_wrong(move)
+    pieces: list[Piece] = [f"{move.pod:<{column}}  {move.source} {screen.arrow} ", (phrases.destination(move), "green")]
+    if move.outcome:
+        pieces.append((f"  {phrases.verdict(move)}", "bold red" if wrong else ""))
+    if move.downtime:
+        pieces.append(("  downtime", "bold red"))
+    screen.line(*pieces, indent=4, hang=2)
+    if wrong and move.outcome and move.outcome.message:
+        screen.line((move.outcome.message, "red"), indent=6)
+
+
+def _blocked(screen: Screen, pods: list[Blocked]) -> None:
+    first = pods[0]
+    workload = (f"{first.namespace}/{first.workload}", "bold")
+    screen.line(workload, "  ", (first.strategy, "cyan"), "  ", (first.reason, "yellow"), indent=2, hang=4)
+    screen.line((first.violation, "dim"), indent=4)
+    screen.line(first.message, indent=4)
+    if len(pods) > 1:
+        screen.line(f"Also {first.reason}: {listed((pod.pod for pod in pods[1:]), _REPLICAS - 1)}.", indent=4)
+
+
+def _advice(screen: Screen, advice: Advice) -> None:
+    screen.line((advice.object, "bold"), "  ", (advice.code, "magenta"), indent=2, hang=4)
+    screen.line(advice.message, indent=4)
+    screen.line(("Fix: ", "green"), advice.fix, indent=4)
+    for line in (advice.snippet or "").splitlines():
+        screen.line((line, "cyan"), indent=6)

@@ -1,0 +1,48 @@
+"""Puts replicas together, and chooses what to show when not everything fits."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
+
+from resettle.report.phrases import went_wrong
+from resettle.report.value import Blocked, Move
+
+T = TypeVar("T")
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups: dict[Hashable, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
+
+
+def urgent_first(moves: Iterable[Move]) -> list[Move]:
+    """Failures, then downtime, then the rest in the plan's order."""
+    return sorted(moves, key=lambda move: (not went_wrong(move), not move.downtime))
+
+
+def move_groups(moves: Iterable[Move], most: int) -> tuple[list[list[Move]], list[Move]]:
+    """The groups to show, and the moves that are left out."""
+    groups = grouped(urgent_first(moves), lambda move: (move.namespace, move.workload, move.strategy))
+    # Each failure is a kind of its own, so that none gives way to a move that went well.
+    shown, rest = sample(groups, most, lambda group: id(group) if went_wrong(group[0]) else group[0].strategy)
+    return shown, [move for group in rest for move in group]
+
+
+def blocked_groups(blocked: Iterable[Blocked], most: int) -> tuple[list[list[Blocked]], list[Blocked]]:
+    """The groups to show, and the pods that are left out."""
+    groups = grouped(blocked, lambda pod: (pod.namespace, pod.workload, pod.strategy, pod.reason))
+    shown, rest = sample(groups, most, lambda group: group[0].reason)
+    return shown, [pod for group in rest for pod in group]
+
+
+def sample(items: Sequence[T], most: int, kind: Callable[[T], Hashable]) -> tuple[list[T], list[T]]:
+    """Takes from each kind in turn, so that a common one cannot crowd out a rare one. Both parts keep their order."""
+    seen: Counter[Hashable] = Counter()
+    turns = []
+    for item in items:
+        turns.append(seen[kind(item)])
+        seen[kind(item)] += 1
+    chosen = set(sorted(range(len(items)), key=turns.__getitem__)[:most])
+    return [items[at] for at in sorted(chosen)], [item for at, item in enumerate(items) if at not in chosen]

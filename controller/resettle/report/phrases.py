@@ -1,0 +1,113 @@
+"""What every format for people says in the same words."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import UTC
+from typing import NamedTuple
+
+from resettle.model.durations import show_duration
+from resettle.report.value import Move, Report, Run
+from resettle.wording import counted, listed
+
+RESULTS = {
+    "Ready": "Ready",
+    "Removed": "removed",
+    "NotReady": "not Ready",
+    "Unschedulable": "unschedulable",
+    "Unknown": "outcome unknown",
+}
+
+
+class Headings(NamedTuple):
+    moves: str
+    blocked: str
+
+
+def headings(report: Report) -> Headings:
+    if report.drained:
+        return Headings("Would move", "Would stall the drain")
+    return Headings("Evicted", "Stayed") if report.run else Headings("Would move", "Would stay")
+
+
+def title(report: Report) -> str:
+    if report.drained:
+        return "What-if drain"
+    return f"{'Live' if report.run else 'Dry'} run of policy {report.policy}"
+
+
+def extent(report: Report) -> str:
+    summary, moment = report.summary, report.taken_at.astimezone(UTC)
+    return f"{counted(summary.nodes, 'node')}, {counted(summary.pods, 'pod')}, {moment:%Y-%m-%d %H:%M} UTC"
+
+
+def headline(report: Report) -> str:
+    moves, blocked = report.summary.moves, report.summary.blocked
+    if report.drained:
+        stall = f"{counted(blocked, 'pod')} would stall it" if blocked else "Nothing would stall it"
+        return f"Draining {listed(report.drained)} would move {counted(moves, 'pod')}. {stall}."
+    if report.run:
+        stayed = f" {counted(blocked, 'misplaced pod')} stayed." if blocked else ""
+        if moves:
+            results = [RESULTS[move.outcome.result] for move in report.moves if move.outcome]
+            # A cut list would give a false tally.
+            outcomes = f": {tally(results)}" if len(results) == moves else ""
+            return f"Evicted {counted(moves, 'pod')}{outcomes}.{stayed}"
+        if blocked or report.run.result != "Completed":
+            return f"Nothing was evicted.{stayed}"
+    if not moves and not blocked:
+        return "No pod is misplaced. There is nothing to move."
+    total = moves + blocked
+    fates = [f"{number:,} would {verb}" for number, verb in ((moves, "move"), (blocked, "stay")) if number]
+    return f"{counted(total, 'pod')} {'is' if total == 1 else 'are'} misplaced: {listed(fates)}. Nothing was evicted."
+
+
+def ending(run: Run) -> str:
+    took = show_duration((run.finished_at - run.started_at).total_seconds())
+    return f"{run.result} {'in' if run.result == 'Completed' else 'after'} {took}. {run.message}".strip()
+
+
+def downtime(report: Report) -> str:
+    """A warning about the moves that take a workload's only replica down, or nothing."""
+    workloads = dict.fromkeys(f"{move.namespace}/{move.workload}" for move in report.moves if move.downtime)
+    return f"Downtime for {listed(workloads)}: no other replica serves during the move." if workloads else ""
+
+
+def notes(report: Report) -> list[str]:
+    if not report.truncated:
+        return report.notes
+    cut = "This report was cut to fit into one object. Its totals are true, but its lists are not whole."
+    return [*report.notes, cut]
+
+
+def tally(words: Iterable[str]) -> str:
+    """'3 Ready, 1 not Ready'."""
+    return ", ".join(f"{number:,} {word}" for word, number in Counter(words).most_common())
+
+
+def destination(move: Move) -> str:
+    """Where the pod landed or, until it has, where it is expected."""
+    if move.outcome and move.outcome.landed:
+        return move.outcome.landed
+    if move.to is None:
+        return "(removed)" if move.outcome and move.outcome.result == "Removed" else "(no node)"
+    if move.outcome:
+        return f"{move.to} (predicted)"
+    others = move.alternatives
+    return f"{move.to} (or {others[0] if len(others) == 1 else 'others'})" if others else move.to
+
+
+def verdict(move: Move) -> str:
+    """How an eviction went, such as 'Ready, as predicted'. Nothing for a move that is only planned."""
+    if not (outcome := move.outcome):
+        return ""
+    parts = [RESULTS[outcome.result]]
+    if outcome.landed and move.to:
+        parts.append("as predicted" if outcome.as_predicted else f"predicted {move.to}")
+    if outcome.helped is False:
+        parts.append("did not help")
+    return ", ".join(parts)
+
+
+def went_wrong(move: Move) -> bool:
+    outcome = move.outcome
+    return outcome is not None and (outcome.result not in ("Ready", "Removed") or outcome.helped is False)

@@ -1,0 +1,43 @@
+"""Wrapped, coloured lines for a terminal, in which a cluster's text cannot act as markup or as an escape code."""
+
+import os
+from typing import TextIO
+
+from rich.console import Console
+from rich.text import Text
+
+from resettle.wording import printable
+
+# Text, or text and its style.
+Piece = str | tuple[str, str]
+
+_PIPE_WIDTH, _NARROWEST, _WIDEST = 80, 40, 110
+
+
+def encodable(text: str, stream: TextIO) -> str:
+    """The text, with what the stream's encoding lacks spelled out."""
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+class Screen:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        # rich would still write bold and dim under NO_COLOR.
+        self._console = Console(file=stream, color_system=None if os.environ.get("NO_COLOR") else "auto")
+        self.width = max(_NARROWEST, min(self._console.width, _WIDEST)) if stream.isatty() else _PIPE_WIDTH
+        self.arrow = "→" if encodable("→", stream) == "→" else "->"
+
+    def line(self, *pieces: Piece, indent: int = 0, hang: int = 0) -> None:
+        """Lines after the first are indented by `hang` more."""
+        text = Text()
+        for piece in pieces:
+            words, style = (piece, "") if isinstance(piece, str) else piece
+            text.append(encodable(printable(words), self._stream), style)
+        fits = text.cell_len <= self.width - indent
+        for number, part in enumerate([text] if fits else text.wrap(self._console, self.width - indent - hang)):
+            part.rstrip()
+            margin = " " * (indent + hang if number else indent)
+            with self._console.capture() as captured:
+                self._console.print(Text(margin) + part, soft_wrap=True)
+            self._stream.write(captured.get())
