@@ -1,0 +1,48 @@
+"""A workload is the topmost known owner of a pod, such as its Deployment."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from resettle.model.meta import OwnerReference
+from resettle.model.pods import Pod
+from resettle.model.snapshot import Snapshot
+
+
+class Workload(NamedTuple):
+    namespace: str
+    kind: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}/{self.name}"
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self}"
+
+
+def top_owner(snapshot: Snapshot, pod: Pod) -> OwnerReference | None:
+    if pod.owner_kind == "ReplicaSet" and (replica_set := snapshot.owner(pod.namespace, pod.owner)):
+        return replica_set.metadata.controller or pod.owner
+    return pod.owner
+
+
+def workload_of(snapshot: Snapshot, pod: Pod) -> Workload:
+    """A pod with no owner is a workload of its own."""
+    owner = top_owner(snapshot, pod)
+    return Workload(pod.namespace, owner.kind, owner.name) if owner else Workload(pod.namespace, "Pod", pod.name)
+
+
+def pods_by_workload(snapshot: Snapshot) -> dict[Workload, list[Pod]]:
+    """Every pod, finished and terminating ones included."""
+    groups: dict[Workload, list[Pod]] = defaultdict(list)
+    # Replicas share one owner reference, so most pods need no look-up.
+    known: dict[tuple[str, int], list[Pod]] = {}
+    for pod in snapshot.pods.values():
+        group = known.get((pod.namespace, id(pod.owner)))
+        if group is None:
+            group = groups[workload_of(snapshot, pod)]
+            if pod.owner:
+                known[pod.namespace, id(pod.owner)] = group
+        group.append(pod)
+    return dict(groups)

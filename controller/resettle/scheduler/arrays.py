@@ -1,0 +1,8 @@
+"""The array types of the model. Unless a name says otherwise, an array has one entry for each node."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]

@@ -1,0 +1,41 @@
+"""NodeAffinity: nodeSelector, and required and preferred node affinity."""
+
+from collections.abc import Iterable, Iterator
+
+from resettle.model.pod_spec import PreferredNodeTerm
+from resettle.model.pods import Pod
+from resettle.model.selectors import NodeSelector, Requirement, Selector
+from resettle.policy.scheduler import SchedulerProfile
+from resettle.scheduler.arrays import Ints, Mask
+from resettle.scheduler.checks import Check
+from resettle.scheduler.nodes import Nodes
+from resettle.scheduler.state import State
+
+
+def required(nodes: Nodes, selectors: Iterable[NodeSelector]) -> Mask:
+    mask = nodes.all
+    for selector in selectors:
+        mask = mask & nodes.selected(selector)
+    return mask
+
+
+def preferred(nodes: Nodes, terms: Iterable[PreferredNodeTerm]) -> Ints:
+    weights = nodes.zeros()
+    for term in terms:
+        weights += term.weight * nodes.selected(NodeSelector((term.preference,)))
+    return weights
+
+
+def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
+    if profile.node_selector:
+        added = Selector.of({}, *(Requirement(key, "In", tuple(v)) for key, v in profile.node_selector.items()))
+        yield Check("NodeAffinity", state.nodes.matching(added), f"no match for the scheduler profile's {added}")
+    for selector in pod.shape.required_nodes:
+        yield Check("NodeAffinity", state.nodes.selected(selector), f"no match for {selector}")
+
+
+def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
+    if not pod.shape.preferred_nodes:
+        return None
+    weights = preferred(state.nodes, pod.shape.preferred_nodes)[nodes]
+    return 100 * weights // most if (most := int(weights.max())) > 0 else None

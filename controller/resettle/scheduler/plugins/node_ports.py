@@ -1,0 +1,40 @@
+"""NodePorts: host ports."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from resettle.model.pods import Pod
+from resettle.model.shapes import HostPort
+from resettle.policy.scheduler import SchedulerProfile
+from resettle.scheduler.checks import Check
+from resettle.scheduler.state import State
+from resettle.scheduler.tallies import Tally
+
+_ANY_ADDRESS = "0.0.0.0"
+_SIDECARS_COUNT_FROM = (1, 33)
+
+
+def _ports(state: State, pod: Pod) -> list[HostPort]:
+    return [port for port in pod.shape.ports if not port.sidecar or state.snapshot.version >= _SIDECARS_COUNT_FROM]
+
+
+class _Taken:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self.by_port: dict[tuple[str, int], dict[str, Tally]] = defaultdict(dict)
+        for shape, pods in state.by_shape.items():
+            for pod in pods.values() if shape.ports else ():
+                self.change(pod, state.position(pod), 1)
+
+    def change(self, pod: Pod, node: int, step: int) -> None:
+        for port in _ports(self._state, pod):
+            by_address = self.by_port[port.protocol, port.port]
+            by_address.setdefault(port.ip, Tally(self._state.nodes.size)).change(node, step)
+
+
+def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
+    for port in _ports(state, pod):
+        for address, users in state.part(_Taken).by_port[port.protocol, port.port].items():
+            if _ANY_ADDRESS in (address, port.ip) or address == port.ip:
+                why = f"host port {port.port}/{port.protocol} is taken"
+                yield Check("NodePorts", users.array() == 0, why, local=True)

@@ -1,0 +1,92 @@
+"""NodeVolumeLimits: how many volumes each CSI driver can attach to a node."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from resettle.model.pod_spec import Volume
+from resettle.model.pods import Pod
+from resettle.model.snapshot import Snapshot
+from resettle.model.storage import PersistentVolumeSpec
+from resettle.policy.scheduler import SchedulerProfile
+from resettle.scheduler.arrays import Ints
+from resettle.scheduler.checks import Check
+from resettle.scheduler.claims import claims_of
+from resettle.scheduler.state import State
+
+# The field and the provisioner of each in-tree disk, and the CSI driver that now serves it.
+_MIGRATED = (
+    ("aws_elastic_block_store", "kubernetes.io/aws-ebs", "ebs.csi.aws.com"),
+    ("gce_persistent_disk", "kubernetes.io/gce-pd", "pd.csi.storage.gke.io"),
+    ("azure_disk", "kubernetes.io/azure-disk", "disk.csi.azure.com"),
+    ("cinder", "kubernetes.io/cinder", "cinder.csi.openstack.org"),
+)
+_DRIVERS = {provisioner: driver for _, provisioner, driver in _MIGRATED}
+_COUNTS_ATTACHMENTS_FROM = (1, 32)
+_UNLIMITED = 2**40
+Attachable = tuple[str, str]  # A driver and a volume handle.
+
+
+def _attachable(source: Volume | PersistentVolumeSpec) -> Iterator[Attachable]:
+    if isinstance(source, PersistentVolumeSpec) and source.csi:
+        yield source.csi.driver, source.csi.volume_handle
+    for field, _, driver in _MIGRATED:
+        if disk := getattr(source, field):
+            yield driver, disk.identity
+
+
+def _volumes(snapshot: Snapshot, pod: Pod) -> set[Attachable]:
+    found = {attachable for volume in pod.shape.volumes for attachable in _attachable(volume)}
+    for key, claim in claims_of(snapshot, pod):
+        if claim and (volume := snapshot.volumes.get(claim.spec.volume_name)):
+            found.update(_attachable(volume.spec))
+        elif claim and (storage_class := snapshot.storage_classes.get(claim.storage_class)):
+            found.add((_DRIVERS.get(storage_class.provisioner, storage_class.provisioner), key))
+    return found
+
+
+class _Attached:
+    def __init__(self, state: State) -> None:
+        self._snapshot, nodes = state.snapshot, state.nodes
+        self.limits: dict[str, Ints] = defaultdict(lambda: np.full(nodes.size, _UNLIMITED))
+        self.counts: dict[str, Ints] = defaultdict(nodes.zeros)
+        self.users: dict[Attachable, dict[int, int]] = defaultdict(dict)
+        for name, csi_node in state.snapshot.csi_nodes.items():
+            for driver in csi_node.spec.drivers or ():
+                if name in nodes.index and driver.allocatable.count is not None:
+                    self.limits[driver.name][nodes.index[name]] = min(driver.allocatable.count, _UNLIMITED)
+        for pod in state.pods.values() if self.limits else ():
+            self.change(pod, state.position(pod), 1)
+        if state.snapshot.version >= _COUNTS_ATTACHMENTS_FROM:
+            for attachment in state.snapshot.attachments.values():
+                volume = state.snapshot.volumes.get(attachment.spec.source.persistent_volume_name)
+                if volume and volume.spec.csi and attachment.spec.node_name in nodes.index:
+                    attachable = attachment.spec.attacher, volume.spec.csi.volume_handle
+                    self._use(attachable, nodes.index[attachment.spec.node_name], 1)
+
+    def _use(self, attachable: Attachable, node: int, step: int) -> None:
+        users = self.users[attachable]
+        before = users.pop(node, 0)
+        if before + step:
+            users[node] = before + step
+        self.counts[attachable[0]][node] += (before + step > 0) - (before > 0)
+
+    def change(self, pod: Pod, node: int, step: int) -> None:
+        if self.limits and (pod.claim_volumes or pod.shape.volumes):
+            for attachable in _volumes(self._snapshot, pod):
+                self._use(attachable, node, step)
+
+
+def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
+    if not pod.claim_volumes and not pod.shape.volumes:
+        return
+    attached = state.part(_Attached)
+    added: dict[str, Ints] = defaultdict(state.nodes.zeros)
+    for driver, handle in sorted(_volumes(state.snapshot, pod)):
+        if driver in attached.limits:
+            added[driver] += 1
+            added[driver][list(attached.users.get((driver, handle), ()))] -= 1
+    for driver, more in added.items():
+        allowed = (more == 0) | (attached.counts[driver] + more <= attached.limits[driver])
+        yield Check("NodeVolumeLimits", allowed, f"no more volumes of {driver} can attach", local=True)

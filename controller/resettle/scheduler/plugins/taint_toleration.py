@@ -1,0 +1,54 @@
+"""TaintToleration."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from resettle.model.pods import Pod
+from resettle.model.taints import Taint, Toleration, tolerated
+from resettle.policy.scheduler import SchedulerProfile
+from resettle.scheduler.arrays import Ints, Mask
+from resettle.scheduler.checks import Check
+from resettle.scheduler.state import State
+
+Tolerations = tuple[frozenset[Toleration], ...]
+
+
+def untolerated(taint: Taint, tolerations: Tolerations) -> bool:
+    return not all(tolerated(taint, given) for given in tolerations)
+
+
+class Taints:
+    def __init__(self, state: State) -> None:
+        self._nodes = state.nodes
+        self.allowed = lru_cache(256)(self._allowed)
+        self.discouraged = lru_cache(256)(self._discouraged)
+
+    def _count(self, tolerations: Tolerations, soft: bool) -> Ints:
+        counts = self._nodes.zeros()
+        for taint, positions in self._nodes.tainted.items():
+            if (taint.effect == "PreferNoSchedule") == soft and untolerated(taint, tolerations):
+                counts[positions] += 1
+        return counts
+
+    def _allowed(self, tolerations: Tolerations) -> Mask:
+        allowed: Mask = self._count(tolerations, soft=False) == 0
+        return allowed
+
+    def _discouraged(self, tolerations: Tolerations) -> Ints | None:
+        counts = self._count(tolerations, soft=True)
+        return counts if counts.any() else None
+
+
+def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
+    def detail(node: int) -> str:
+        taints = (taint for taint in state.nodes.objects[node].spec.taints if taint.effect != "PreferNoSchedule")
+        return f"the taint {next(taint for taint in taints if untolerated(taint, pod.shape.tolerations))}"
+
+    yield Check("TaintToleration", state.part(Taints).allowed(pod.shape.tolerations), "an untolerated taint", detail)
+
+
+def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
+    counts = state.part(Taints).discouraged(pod.shape.tolerations)
+    if counts is None or not (most := int(counts[nodes].max())):
+        return None
+    return 100 - 100 * counts[nodes] // most

@@ -1,0 +1,127 @@
+"""VolumeBinding: where bound volumes reach, and where unbound claims could get a volume."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from resettle.model.pods import Pod
+from resettle.model.selectors import NodeSelector, NodeSelectorTerm, compile_selector
+from resettle.model.snapshot import Snapshot
+from resettle.model.storage import Claim, PersistentVolume, StorageClass
+from resettle.policy.scheduler import SchedulerProfile
+from resettle.scheduler.arrays import Mask
+from resettle.scheduler.checks import Check
+from resettle.scheduler.claims import claims_of
+from resettle.scheduler.nodes import Nodes
+from resettle.scheduler.state import State
+
+NAME = "VolumeBinding"
+
+
+def reach(nodes: Nodes, volume: PersistentVolume) -> Mask:
+    required = volume.spec.node_affinity.required
+    if required is None:
+        return nodes.all
+    mask = nodes.none
+    for term in required.node_selector_terms:
+        # The scheduler shows a volume's selector the node's labels alone, so its fields have no effect.
+        by_labels = nodes.selected(NodeSelector((NodeSelectorTerm(term.match_expressions),)))
+        mask = mask | (nodes.all if term.match_fields and not term.match_expressions else by_labels)
+    return mask
+
+
+def problem(snapshot: Snapshot, key: str, claim: Claim | None) -> str | None:
+    """Why no node at all can take a pod with this claim."""
+    name = key.partition("/")[2]
+    if claim is None:
+        return f"claim {name} was not found"
+    if claim.metadata.deletion_timestamp or claim.status.phase == "Lost":
+        return f"claim {name} is {'being deleted' if claim.metadata.deletion_timestamp else 'lost'}"
+    if claim.bound:
+        missing = claim.spec.volume_name not in snapshot.volumes
+        return f"volume {claim.spec.volume_name} of claim {name} was not found" if missing else None
+    storage_class = snapshot.storage_classes.get(claim.storage_class)
+    if claim.spec.volume_name or not storage_class or storage_class.volume_binding_mode != "WaitForFirstConsumer":
+        return f"claim {name} is not bound, and does not wait for its pod to be placed"
+    return None
+
+
+def _suits(volume: PersistentVolume, claim: Claim) -> bool:
+    if volume.size < claim.spec.size or volume.spec.volume_mode != claim.spec.volume_mode:
+        return False
+    if reserved := volume.spec.claim_ref:
+        return f"{reserved.namespace}/{reserved.name}" == claim.metadata.key
+    selected = claim.spec.selector is None or compile_selector(claim.spec.selector).matches(volume.metadata.labels)
+    modes = set(claim.spec.access_modes) <= set(volume.spec.access_modes)
+    return volume.status.phase == "Available" and selected and modes
+
+
+class _FreeVolumes:
+    """Volumes that no claim has yet, less those that planned pods would take."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._by_class: dict[str, list[PersistentVolume]] = defaultdict(list)
+        self._taken: dict[str, set[str]] = {}
+        for volume in state.snapshot.volumes.values():
+            if volume.status.phase != "Bound" and not volume.metadata.deletion_timestamp:
+                self._by_class[volume.spec.storage_class_name].append(volume)
+        for volumes in self._by_class.values():
+            volumes.sort(key=lambda volume: (volume.size, volume.name))
+
+    def change(self, pod: Pod, node: int, step: int) -> None:
+        self._taken.pop(pod.key, None)
+        if step > 0 and self._by_class and pod.shape.volumes:
+            unbound = [claim for _, claim in claims_of(self._state.snapshot, pod) if claim and not claim.bound]
+            self._taken[pod.key] = {name for name, used in self.assign(unbound)[1].items() if used[node]}
+
+    def assign(self, claims: list[Claim]) -> tuple[dict[str, Mask], dict[str, Mask]]:
+        """The nodes on which each claim finds a volume, and those on which each volume would be used."""
+        nodes, taken = self._state.nodes, set().union(*self._taken.values())
+        found: dict[str, Mask] = {}
+        used: dict[str, Mask] = {}
+        for claim in sorted(claims, key=lambda claim: claim.spec.size):
+            suitable = [v for v in self._by_class.get(claim.storage_class, ()) if _suits(v, claim)]
+            found[claim.name] = nodes.none
+            for volume in [volume for volume in suitable if volume.spec.claim_ref][:1] or suitable:
+                if volume.name not in taken:
+                    here = reach(nodes, volume) & ~found[claim.name] & ~used.get(volume.name, nodes.none)
+                    found[claim.name] = found[claim.name] | here
+                    used[volume.name] = used.get(volume.name, nodes.none) | here
+        return found, used
+
+
+def _provisionable(state: State, claim: Claim, storage_class: StorageClass) -> Mask:
+    nodes, snapshot = state.nodes, state.snapshot
+    if not storage_class.provisions:
+        return nodes.none
+    mask = nodes.selected(allowed) if (allowed := storage_class.allowed_nodes) else nodes.all
+    driver = snapshot.csi_drivers.get(storage_class.provisioner)
+    if not driver or not driver.spec.storage_capacity or not claim.spec.size:
+        return mask
+    roomy = nodes.none
+    for capacity in snapshot.capacities.values():
+        if capacity.storage_class_name == storage_class.name and capacity.largest >= claim.spec.size:
+            roomy = roomy | nodes.matching(compile_selector(capacity.node_topology))
+    return mask & roomy
+
+
+def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
+    nodes, snapshot, unbound = state.nodes, state.snapshot, []
+    for key, claim in claims_of(snapshot, pod):
+        if why := problem(snapshot, key, claim):
+            yield Check(NAME, nodes.none, why)
+        elif claim and claim.bound:
+            volume = snapshot.volumes[claim.spec.volume_name]
+            yield Check(NAME, reach(nodes, volume), f"out of reach of volume {volume.name}")
+        elif claim:
+            unbound.append(claim)
+    if not unbound:
+        return
+    found, _ = state.part(_FreeVolumes).assign([c for c in unbound if not c.metadata.annotations.selected_node])
+    for claim in unbound:
+        allowed = _provisionable(state, claim, snapshot.storage_classes[claim.storage_class])
+        if selected := claim.metadata.annotations.selected_node:
+            allowed = allowed & nodes.mask(name == selected for name in nodes.names)
+        else:
+            allowed = allowed | found[claim.name]
+        yield Check(NAME, allowed, f"no volume of class {claim.storage_class} can be had there")

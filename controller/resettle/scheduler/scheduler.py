@@ -1,0 +1,144 @@
+"""Runs the plugins as kube-scheduler does, and says where a pod could go."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from resettle.model.pods import Pod
+from resettle.model.snapshot import Snapshot
+from resettle.policy.scheduler import Scheduler as SchedulerSettings
+from resettle.policy.scheduler import SchedulerProfile
+from resettle.scheduler.arrays import Ints, Mask
+from resettle.scheduler.checks import Check
+from resettle.scheduler.plugins import (
+    balanced_allocation,
+    image_locality,
+    inter_pod_affinity,
+    node_affinity,
+    node_ports,
+    node_resources_fit,
+    node_unschedulable,
+    node_volume_limits,
+    pod_topology_spread,
+    taint_toleration,
+    volume_binding,
+    volume_restrictions,
+    volume_zone,
+)
+from resettle.scheduler.sampling import Sampling, sample_size
+from resettle.scheduler.state import State
+
+Filter = Callable[[State, Pod, SchedulerProfile], Iterator[Check]]
+Score = Callable[[State, Pod, SchedulerProfile, Ints], Ints | None]
+
+# These look at the node alone, not at its pods or at volumes.
+NODE_FILTERS: dict[str, Filter] = {
+    "NodeUnschedulable": node_unschedulable.check,
+    "TaintToleration": taint_toleration.check,
+    "NodeAffinity": node_affinity.check,
+}
+FILTERS: dict[str, Filter] = NODE_FILTERS | {
+    "VolumeBinding": volume_binding.check,
+    "VolumeZone": volume_zone.check,
+    "NodePorts": node_ports.check,
+    "NodeResourcesFit": node_resources_fit.check,
+    "VolumeRestrictions": volume_restrictions.check,
+    "NodeVolumeLimits": node_volume_limits.check,
+    "PodTopologySpread": pod_topology_spread.check,
+    "InterPodAffinity": inter_pod_affinity.check,
+}
+# Each with the field that holds its weight in a profile.
+SCORES: dict[str, tuple[Score, str]] = {
+    "TaintToleration": (taint_toleration.score, "taint_toleration"),
+    "NodeAffinity": (node_affinity.score, "node_affinity"),
+    "PodTopologySpread": (pod_topology_spread.score, "pod_topology_spread"),
+    "InterPodAffinity": (inter_pod_affinity.score, "inter_pod_affinity"),
+    "NodeResourcesFit": (node_resources_fit.score, "node_resources_fit"),
+    "NodeResourcesBalancedAllocation": (balanced_allocation.score, "node_resources_balanced_allocation"),
+    "ImageLocality": (image_locality.score, "image_locality"),
+}
+
+
+@dataclass(frozen=True)
+class Placement:
+    checks: list[Check]
+    feasible: Mask
+    # Weighted, for the feasible nodes in order. A plugin that scores them all alike may be absent.
+    scores: dict[str, Ints]
+    best: Mask  # The nodes with the top score.
+    winners: Mask  # The nodes that could be chosen: more than `best` where the scheduler scores only a sample.
+
+
+def passing(everyone: Mask, checks: list[Check]) -> Mask:
+    mask = everyone.copy()
+    for check in checks:
+        mask &= check.allowed
+    return mask
+
+
+class Scheduler:
+    def __init__(self, snapshot: Snapshot, settings: SchedulerSettings | None = None) -> None:
+        self.state = State(snapshot)
+        self.nodes = self.state.nodes
+        self._default = SchedulerProfile()
+        self._profiles = {self._default.scheduler_name: self._default}
+        self._profiles |= {profile.scheduler_name: profile for profile in (settings.profiles if settings else ())}
+
+    def profile(self, pod: Pod) -> SchedulerProfile:
+        """A scheduler that we do not know is taken to filter like the default one."""
+        return self._profiles.get(pod.shape.scheduler_name, self._default)
+
+    def knows_scores(self, pod: Pod) -> bool:
+        return pod.shape.scheduler_name in self._profiles and self.profile(pod).scores_known
+
+    def _run(self, filters: dict[str, Filter], pod: Pod) -> list[Check]:
+        profile = self.profile(pod)
+        return [check for run in filters.values() for check in run(self.state, pod, profile)]
+
+    def eligible(self, pod: Pod) -> Mask:
+        """The ready nodes that the pod's tolerations and node affinity allow."""
+        return passing(self.nodes.ready, self._run(NODE_FILTERS, pod))
+
+    def checks(self, pod: Pod) -> list[Check]:
+        """Every filter's verdicts on a pod that is not in the state."""
+        checks = self._run(FILTERS, pod)
+        if self.state.nominated:
+            checks.append(self._beside_nominated(pod, passing(self.nodes.all, checks)))
+        return checks
+
+    def _beside_nominated(self, pod: Pod, feasible: Mask) -> Check:
+        allowed = self.nodes.all.copy()
+        for node, waiting in self.state.nominated.items():
+            ahead = [other for other in waiting if other.shape.priority >= pod.shape.priority and other.key != pod.key]
+            if ahead and feasible[node]:
+                with self.state.supposing(added=[replace(other, node=other.nominated) for other in ahead]):
+                    allowed[node] = all(check.allowed[node] for check in self._run(FILTERS, pod))
+        return Check("NominatedPods", allowed, "promised to a pod that is waiting for it", local=True)
+
+    def place(self, pod: Pod) -> Placement:
+        """Where the scheduler would put a pod that is not in the state, without preempting."""
+        checks = self.checks(pod)
+        feasible = passing(self.nodes.all, checks)
+        positions = np.flatnonzero(feasible)
+        if len(positions) < 2:
+            return Placement(checks, feasible, {}, feasible, feasible)
+        profile, scores = self.profile(pod), {}
+        totals = np.zeros(len(positions), dtype=np.int64)
+        for name, (score, field) in SCORES.items():
+            weight: int = getattr(profile.weights, field)
+            if weight and (points := score(self.state, pod, profile, positions)) is not None:
+                scores[name] = weight * points
+                totals += scores[name]
+        best = winners = self._at(positions[totals == totals.max()])
+        sample = sample_size(self.nodes.size, profile.percentage_of_nodes_to_score)
+        if len(positions) > sample:
+            floor = self.state.part(Sampling).lowest_winning_score(positions, totals, sample)
+            winners = self._at(positions[totals >= floor])
+        return Placement(checks, feasible, scores, best, winners)
+
+    def _at(self, positions: Ints) -> Mask:
+        mask = self.nodes.none.copy()
+        mask[positions] = True
+        return mask

@@ -1,0 +1,63 @@
+"""Pod affinity terms: which pods a term matches, and which pods' terms match a pod."""
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import and_
+
+from resettle.model.pods import Pod
+from resettle.model.selector_index import Namespaces, SelectorIndex
+from resettle.model.selectors import EVERYTHING
+from resettle.model.shapes import Term
+from resettle.scheduler.state import State
+from resettle.scheduler.tallies import PodCount
+
+
+class Terms:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._namespaces: dict[Term, Namespaces] = {}
+        self._index: SelectorIndex[Term] = SelectorIndex()
+        self.carriers: dict[Term, PodCount] = {}
+        for shape, pods in state.by_shape.items():
+            if shape.terms:
+                for pod in pods.values():
+                    self.change(pod, state.position(pod), 1)
+
+    def change(self, pod: Pod, node: int, step: int) -> None:
+        for term in pod.shape.terms:
+            if term not in self.carriers:
+                self.carriers[term] = PodCount(self._state.nodes.size)
+                self._index.add(self.namespaces(term), term.selector, term)
+            self.carriers[term].change(pod, node, step)
+
+    def namespaces(self, term: Term) -> Namespaces:
+        if term.namespace_selector is None:
+            return term.namespaces
+        if term.namespace_selector == EVERYTHING:
+            return None
+        if term not in self._namespaces:
+            snapshot = self._state.snapshot
+            known = snapshot.namespaces or {pod.namespace for pod in snapshot.pods.values()}
+            chosen = (name for name in known if term.namespace_selector.matches(snapshot.namespace_labels(name)))
+            self._namespaces[term] = term.namespaces.union(chosen)
+        return self._namespaces[term]
+
+    def matches(self, term: Term, pod: Pod) -> bool:
+        namespaces = self.namespaces(term)
+        return (namespaces is None or pod.namespace in namespaces) and term.selector.matches(pod.labels)
+
+    def matched(self, term: Term) -> PodCount:
+        return self._state.labels.count(self.namespaces(term), term.selector)
+
+    def matched_by_all(self, terms: Sequence[Term]) -> PodCount:
+        if len(terms) == 1:
+            return self.matched(terms[0])
+        limited = [names for term in terms if (names := self.namespaces(term)) is not None]
+        selector = reduce(and_, (term.selector for term in terms))
+        return self._state.labels.count(reduce(and_, limited) if limited else None, selector)
+
+    def aimed_at(self, pod: Pod) -> Iterator[tuple[Term, PodCount]]:
+        """The terms of scheduled pods that match this pod, each with the pods that carry it."""
+        for term in self._index.matching(pod.namespace, pod.labels):
+            if self.carriers[term].total:
+                yield term, self.carriers[term]
