@@ -1,0 +1,1 @@
+"""What tests share: a shorthand for clusters (see objects.py), a real control plane, and a proxy that injects faults."""
