@@ -31,8 +31,32 @@ Count = Annotated[int, Field(ge=0, lt=2**31)]
 Positive = Annotated[int, Field(ge=1, lt=2**31)]
 Percent = Annotated[float, Field(ge=0, le=100)]
 Name = Annotated[str, Field(min_length=1, max_length=317)]
-LabelKey = Annotated[str, Field(pattern=f"^{LABEL_KEY_PATTERN}$")]
-LabelValue = Annotated[str, Field(pattern=f"^{LABEL_VALUE_PATTERN}$")]
+
+# A name that nothing can have would exclude or protect nothing, so names are checked for their form.
+OBJECT_NAME = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"
+ADDRESS = r"^https?://[^\s/@?#]+(/[^\s?#]*)?$"
+PERCENTAGE = r"^(100|[1-9]?[0-9])%$"
+_NAMESPACE = r"^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"
+_KIND = r"^[A-Z][A-Za-z0-9]{0,62}$"
+_LABEL_KEY = f"^{LABEL_KEY_PATTERN}$"
+_LABEL_VALUE = f"^{LABEL_VALUE_PATTERN}$"
+_TAINT = f"^{LABEL_KEY_PATTERN}(={LABEL_VALUE_PATTERN})?$"
+PATTERN_MEANINGS = {
+    OBJECT_NAME: "an object's name: lower-case letters, digits, '-' and '.'",
+    ADDRESS: "an http or https address with no user, password or query",
+    PERCENTAGE: "a count, or a percentage such as 10%",
+    _NAMESPACE: "a namespace's name. List each one by itself, with no wildcard, or select them by label",
+    _KIND: "a kind, such as Job or StatefulSet",
+    _LABEL_KEY: "a label key, such as tier or example.com/tier",
+    _LABEL_VALUE: "a label value: up to 63 letters, digits, '-', '_' and '.'",
+    _TAINT: "a taint's key or key=value, with no effect and no wildcard",
+}
+ObjectName = Annotated[str, Field(pattern=OBJECT_NAME, max_length=253)]
+NamespaceName = Annotated[str, Field(pattern=_NAMESPACE)]
+KindName = Annotated[str, Field(pattern=_KIND)]
+LabelKey = Annotated[str, Field(pattern=_LABEL_KEY)]
+LabelValue = Annotated[str, Field(pattern=_LABEL_VALUE)]
+TaintName = Annotated[str, Field(pattern=_TAINT)]
 
 
 class Expression(Section):
@@ -53,7 +77,7 @@ class Expression(Section):
 class Labelled(Section):
     match_labels: dict[LabelKey, LabelValue] = {}
     """Labels that must all be present."""
-    match_expressions: list[Expression] = []
+    match_expressions: Annotated[list[Expression], Field(max_length=100)] = []
     """Requirements that must all hold."""
 
     @property

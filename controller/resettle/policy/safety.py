@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from resettle.policy.fields import Count, Duration, Name, Positive, Section
+from resettle.policy.fields import PERCENTAGE, Count, Duration, Name, ObjectName, Positive, Section
 
 
 class PriorityThreshold(Section):
@@ -36,7 +36,7 @@ class Protect(Section):
     """Names of hostPath and emptyDir volumes that keep no pod."""
     claims: bool = False
     """Every pod with a PersistentVolumeClaim stays."""
-    storage_classes: list[Name] = []
+    storage_classes: list[ObjectName] = []
     """Pods with a claim of one of these classes stay."""
     resource_claims: bool = False
     """Pods with a ResourceClaim stay, even if allowUnpredictable is set."""
@@ -63,7 +63,7 @@ class Limits(Section):
     """The most moves under way at once."""
     max_failures: Positive = 3
     """A run halts when this many replacements have not become Ready in time, or evictions have ended in an error."""
-    max_unready_nodes: Count | Annotated[str, Field(pattern=r"^(100|[1-9]?[0-9])%$")] = "10%"
+    max_unready_nodes: Count | Annotated[str, Field(pattern=PERCENTAGE)] = "10%"
     """Nothing is evicted while more nodes than this are not Ready. A count, or a percentage that is rounded up."""
 
     def unready_nodes_allowed(self, nodes: int) -> int:

@@ -38,7 +38,7 @@ class ScoringStrategy(Section):
     """How NodeResourcesFit scores a node."""
     resources: Annotated[dict[Name, Annotated[int, Field(ge=1, le=100)]], Field(min_length=1)] | None = None
     """The weight of each scored resource. cpu and memory alike, unless set."""
-    shape: list[ShapePoint] = []
+    shape: Annotated[list[ShapePoint], Field(max_length=101)] = []
     """The curve of RequestedToCapacityRatio, by rising utilization."""
 
     @model_validator(mode="after")
@@ -90,7 +90,7 @@ class SchedulerProfile(Section):
 
 
 class Scheduler(Section):
-    profiles: list[SchedulerProfile] = []
+    profiles: Annotated[list[SchedulerProfile], Field(max_length=32)] = []
     """One entry for each scheduler name. default-scheduler has kube-scheduler's defaults unless it is listed."""
 
     @model_validator(mode="after")

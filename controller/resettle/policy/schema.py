@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from resettle.model.codes import AdviceCode
-from resettle.policy.fields import Duration, Name, Positive, Section
+from resettle.policy.fields import ADDRESS, Duration, Name, Positive, Section
 from resettle.policy.safety import Autoscaler, BackOff, Limits, Protect
+from resettle.policy.schedule import SCHEDULE_PATTERN, TIME_ZONE_PATTERN, parse_cron, parse_time_zone
 from resettle.policy.scheduler import Scheduler
 from resettle.policy.scope import Scope
 from resettle.policy.strategies import OverloadedNodes, Strategies
@@ -41,16 +42,26 @@ class SecretReference(Section):
 
 
 class Prometheus(Section):
-    url: Annotated[str, Field(pattern=r"^https?://[^\s/@?#]+(/[^\s?#]*)?$")]
+    url: Annotated[str, Field(pattern=ADDRESS)]
     """The server's address."""
     token_secret: SecretReference | None = None
     """A bearer token for that address alone. resettle needs a Role that lets it get this Secret."""
 
 
+def _cron(text: str) -> str:
+    parse_cron(text)
+    return text
+
+
+def _zone(name: str) -> str:
+    parse_time_zone(name)
+    return name
+
+
 class PolicySpec(Section):
-    schedule: str | None = None
+    schedule: Annotated[str, AfterValidator(_cron), Field(json_schema_extra={"pattern": SCHEDULE_PATTERN})] | None = None
     """Five-field cron, or a macro such as @hourly. With none, the operator runs the policy only on request."""
-    time_zone: str = "UTC"
+    time_zone: Annotated[str, AfterValidator(_zone), Field(json_schema_extra={"pattern": TIME_ZONE_PATTERN})] = "UTC"
     """The schedule's time zone, such as Europe/Berlin."""
     suspend: bool = False
     """Starts no run, and stops a live one before its next eviction."""
@@ -74,7 +85,7 @@ class PolicySpec(Section):
     """Which pods stay."""
     limits: Limits = Limits()
     """How much one run may do. All profiles share these."""
-    profiles: list[Profile] = []
+    profiles: Annotated[list[Profile], Field(max_length=64)] = []
     """More sets of strategies, each with its own scope and protections, planned together."""
     allow_unpredictable: bool = False
     """Also move pods whose landing depends on device claims or on an unknown scheduler's scores."""

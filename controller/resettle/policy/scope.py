@@ -5,13 +5,13 @@ from typing import Annotated
 from pydantic import Field
 
 from resettle.model.meta import Labels
-from resettle.policy.fields import Labelled, Name, Section
+from resettle.policy.fields import Labelled, Name, NamespaceName, Section
 
 
 class Namespaces(Labelled):
     include: Annotated[list[Name], Field(min_length=1)] | None = None
     """Only these namespaces."""
-    exclude: list[Name] = []
+    exclude: list[NamespaceName] = []
     """Never these namespaces."""
 
     def admits(self, name: str, labels: Labels) -> bool:

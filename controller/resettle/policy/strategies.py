@@ -4,10 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from resettle.policy.fields import Count, Duration, Name, Percent, Positive, Section
+from resettle.policy.fields import Count, Duration, KindName, Name, Percent, Positive, Section, TaintName
 from resettle.policy.scope import PodScope
 
-Thresholds = Annotated[dict[Name, Percent], Field(min_length=1)]
+Thresholds = Annotated[dict[Name, Percent], Field(min_length=1, max_length=32)]
 
 
 class StrategySettings(Section):
@@ -32,16 +32,16 @@ class Affinity(StrategySettings):
 class NodeTaints(StrategySettings):
     prefer_no_schedule: bool = False
     """Also act on PreferNoSchedule taints."""
-    include: Annotated[list[Name], Field(min_length=1)] | None = None
+    include: Annotated[list[TaintName], Field(min_length=1)] | None = None
     """Only these taints, each as key or key=value."""
-    exclude: list[Name] = []
+    exclude: list[TaintName] = []
     """Never these taints, each as key or key=value."""
     system_taints: bool = False
     """Also act on cordons, node-condition taints and autoscalers' taints. A cordon then drains its node."""
 
 
 class Duplicates(StrategySettings):
-    exclude_owner_kinds: list[Name] = []
+    exclude_owner_kinds: list[KindName] = []
     """Leave the pods of these kinds of owner alone."""
 
 
@@ -107,13 +107,13 @@ class PodLifetime(StrategySettings):
     """Replace pods that are older than this."""
     states: list[Name] = []
     """Only pods with one of these phases, status reasons, or container waiting or termination reasons."""
-    conditions: list[ConditionFilter] = []
+    conditions: Annotated[list[ConditionFilter], Field(max_length=100)] = []
     """Only pods with a condition that passes one of these filters."""
     exit_codes: list[int] = []
     """Only pods with a container that ended with one of these codes."""
     owner_kinds: list[Name] = []
     """Only pods with an owner of one of these kinds."""
-    exclude_owner_kinds: list[Name] = []
+    exclude_owner_kinds: list[KindName] = []
     """Leave the pods of these kinds of owner alone."""
     init_containers: bool = False
     """Look at init containers too."""
@@ -143,7 +143,7 @@ class FailedPods(StrategySettings):
     """Only pods with one of these status reasons, or container waiting or termination reasons."""
     exit_codes: list[int] = []
     """Only pods with a container that ended with one of these codes."""
-    exclude_owner_kinds: list[Name] = []
+    exclude_owner_kinds: list[KindName] = []
     """Leave the pods of these kinds of owner alone."""
     init_containers: bool = False
     """Look at init containers too."""

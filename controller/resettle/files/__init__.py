@@ -1,0 +1,1 @@
+"""Reads YAML and JSON as people really save them, and reads and writes clusters as files."""

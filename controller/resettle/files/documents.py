@@ -1,0 +1,148 @@
+"""The documents of a small YAML or JSON file, each able to say on which line a value was written."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import yaml
+
+from resettle.errors import InputError
+from resettle.files import limits
+from resettle.files.text import as_utf8, check_size
+from resettle.files.yaml_values import Loader, YamlReader
+from resettle.wording import printable
+
+FieldPath = tuple[str | int, ...]
+_BLANK = re.compile(r"\s*")
+_ESCAPE = re.compile(r"(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})|\\.")
+
+
+@dataclass(frozen=True)
+class _Text:
+    data: bytes
+    first_line: int
+
+    @cached_property
+    def roots(self) -> list[yaml.Node]:
+        """Only messages need these."""
+        try:
+            return list(yaml.compose_all(self.data, Loader))
+        except yaml.YAMLError:  # An anchor that is defined twice is legal, but PyYAML refuses it.
+            return []
+
+
+@dataclass(frozen=True)
+class Document:
+    value: Any
+    source: str = ""
+    text: _Text | None = None
+    index: int = 0
+    path: FieldPath = ()  # Of `value`, in the whole document.
+
+    def part(self, *path: str | int) -> "Document":
+        value = self.value
+        for step in path:
+            value = value.get(step) if isinstance(value, dict) else value[step]
+        return replace(self, value=value, path=self.path + path)
+
+    def embedded(self, *path: str | int) -> list["Document"]:
+        """The documents inside a string, as a ConfigMap holds them."""
+        data, (node, line) = self.part(*path).value.encode(errors="replace"), self._find(path)
+        if isinstance(node, yaml.ScalarNode) and node.style == "|":
+            return read_documents(data, self.source, line + 1)
+        return read_documents(data, f"{self.source} ({printable(str(path[-1]))})")
+
+    def line(self, path: FieldPath = ()) -> int:
+        """The line of the field, or of the nearest one around it. 0 if it is not known."""
+        return self._find(path)[1]
+
+    def written(self, path: FieldPath) -> str | None:
+        """A scalar as it was typed."""
+        node = self._find(path)[0]
+        return str(node.value) if isinstance(node, yaml.ScalarNode) else None
+
+    def describe(self, path: FieldPath, cause: str) -> str:
+        line = self.line(path)
+        field = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:100]}" for step in self.path + path)
+        parts = (f"{self.source}:{line}" if line else self.source, field.removeprefix("."), cause)
+        return printable(": ".join(filter(None, parts)))
+
+    def error(self, path: FieldPath, cause: str) -> InputError:
+        return InputError(self.describe(path, cause))
+
+    def _find(self, path: FieldPath) -> tuple[yaml.Node | None, int]:
+        if not self.text or not self.text.roots:
+            return None, 0
+        node = self.text.roots[self.index]
+        line = node.start_mark.line
+        for step in self.path + path:
+            if not (found := _child(node, step)):
+                return None, line + self.text.first_line
+            line, node = found[0].start_mark.line, found[1]
+        return node, line + self.text.first_line
+
+
+def _child(node: yaml.Node, step: str | int) -> tuple[yaml.Node, yaml.Node] | None:
+    """The node that names the child, and the child."""
+    if isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
+        return node.value[step], node.value[step]
+    if isinstance(node, yaml.MappingNode):
+        return next(((key, value) for key, value in node.value if key.value == step), None)
+    return None
+
+
+def read_documents(data: bytes, source: str, first_line: int = 1) -> list[Document]:
+    """Leaves out empty documents, and gives a List's items in its place."""
+    check_size(len(data), limits.POLICY_BYTES, source)
+    documents = []
+    for text in _texts(as_utf8(data, source), first_line):
+        for index, (value, _) in enumerate(YamlReader(text.data, source, text.first_line).documents()):
+            if value is not None:
+                documents += _unlisted(Document(value, source, text, index))
+    return documents
+
+
+def _unlisted(document: Document) -> Iterator[Document]:
+    value = document.value
+    if isinstance(value, list):
+        items = document
+    elif isinstance(value, dict) and "items" in value:
+        if not str(value.get("kind")).endswith("List"):
+            raise document.error((), "has items, but no kind: List. kubectl writes that last: is the file cut off?")
+        items = document.part("items")
+    else:
+        yield document
+        return
+    if not isinstance(items.value, list | None):
+        raise items.error((), "must be a list.")
+    for index in range(len(items.value or ())):
+        yield from _unlisted(items.part(index))
+
+
+def _texts(data: bytes, first_line: int) -> list[_Text]:
+    """JSON is read as YAML, which knows lines and duplicate keys, once the two things that YAML lacks are mended."""
+    if not data.lstrip().startswith((b"{", b"[")):
+        return [_Text(data, first_line)]
+    text, texts, start, line = data.decode(), [], 0, first_line
+    decoder = json.JSONDecoder()
+    try:
+        while (position := _skip_blanks(text, start)) < len(text):
+            end = decoder.raw_decode(text, position)[1]
+            line += text.count("\n", start, position)
+            texts.append(_Text(_ESCAPE.sub(_join_surrogates, text[position:end]).encode(), line))
+            line, start = line + text.count("\n", position, end), end
+    except (ValueError, RecursionError):
+        return [_Text(data, first_line)]
+    return texts
+
+
+def _skip_blanks(text: str, position: int) -> int:
+    found = _BLANK.match(text, position)
+    return found.end() if found else position
+
+
+def _join_surrogates(found: re.Match[str]) -> str:
+    return str(json.loads(f'"{found[1]}"')) if found[1] else found[0]

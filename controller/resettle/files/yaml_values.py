@@ -1,0 +1,179 @@
+"""Builds plain values from libyaml's events.
+
+PyYAML's own loader lets a duplicate key win in silence, has no limits, and types plain words differently from kubectl.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any
+
+import yaml
+from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, SequenceStartEvent
+
+from resettle.errors import InputError
+from resettle.files import limits
+from resettle.wording import printable
+
+Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+# Gets an item of a document's `items` and its line. Returns whether it took the item, which is then not kept.
+ItemTaker = Callable[[Any, int], bool]
+
+_WORDS: dict[str, bool | None] = {
+    spelling: value
+    for value, words in ((True, "true yes on y"), (False, "false no off n"), (None, "null ~"))
+    for word in words.split()
+    for spelling in (word, word.title(), word.upper())
+} | {"": None}
+# A leading zero means octal to some readers and decimal to others, so such a number stays text.
+_INTEGER = re.compile(r"[-+]?(0|[1-9](_?[0-9]){0,40}|0x[0-9a-fA-F]{1,40}|0o[0-7]{1,40})")
+_FLOAT = re.compile(r"[-+]?(?!0[0-9])(\.[0-9]+|[0-9]+\.[0-9]*|[0-9]+(?=[eE]))([eE][-+]?[0-9]{1,2})?")
+_STANDARD = "tag:yaml.org,2002:"
+_TEXT_TAGS = {"!", *(_STANDARD + name for name in ("str", "binary", "timestamp"))}
+_TYPED_TAGS = {_STANDARD + name for name in ("int", "float", "bool", "null", "map", "seq", "merge")}
+
+
+@lru_cache(maxsize=4096)
+def _typed(text: str) -> Any:
+    if text in _WORDS:
+        return _WORDS[text]
+    if _INTEGER.fullmatch(text):
+        return int(text, 0)
+    return float(text) if _FLOAT.fullmatch(text) else text
+
+
+class YamlReader:
+    def __init__(self, data: bytes, source: str, first_line: int = 1, take_item: ItemTaker | None = None) -> None:
+        self._data, self._source, self._first_line, self._take_item = data, source, first_line, take_item
+        self._anchors: dict[str, tuple[Any, int, int]] = {}  # The value, its size and its height.
+        self._count = self._aliased = self._deepest = 0
+
+    def documents(self) -> Iterator[tuple[Any, int]]:
+        """Each document, and the line where it starts. An empty one is None."""
+        try:
+            self._next = Loader(self._data).get_event
+            while event := self._next():
+                if isinstance(event, yaml.DocumentStartEvent):
+                    self._anchors, self._count, first = {}, 0, self._next()
+                    yield self._value(first, 0), self._line(first)
+        except yaml.MarkedYAMLError as error:
+            raise self._syntax_error(error) from None
+        except yaml.reader.ReaderError as error:
+            line = self._first_line + self._data.count(b"\n", 0, error.position)
+            raise InputError(f"{self._source}:{line}: has a control character, which YAML does not allow.") from None
+        except UnicodeError:
+            raise InputError(f"{self._source}: has an escape that stands for no character.") from None
+
+    def _value(self, event: Any, depth: int, items: bool = False) -> Any:
+        kind, before = type(event), self._count
+        self._count += 1
+        if kind is AliasEvent:
+            return self._alias(event, depth)
+        if event.tag and event.tag not in _TEXT_TAGS and event.tag not in _TYPED_TAGS:
+            hint = "Put quotes around a value that starts with '!'."
+            raise self._error(event, f"the tag {printable(event.tag[:60])} is not supported. {hint}")
+        if kind is ScalarEvent:
+            as_text = event.tag in _TEXT_TAGS if event.tag else event.style
+            value, height = event.value if as_text else _typed(event.value), 0
+        else:
+            self._check_depth(event, depth + 1)
+            outer, self._deepest = self._deepest, depth + 1
+            value = self._mapping(depth + 1) if kind is MappingStartEvent else self._sequence(depth + 1, items)
+            height, self._deepest = self._deepest - depth, max(outer, self._deepest)
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._count - before, height
+        return value
+
+    def _alias(self, event: Any, depth: int) -> Any:
+        if event.anchor not in self._anchors:
+            raise self._error(event, f"*{event.anchor[:60]} refers to no anchor that ends before it.")
+        value, size, height = self._anchors[event.anchor]
+        self._count += size
+        self._aliased += size
+        if self._aliased > limits.ALIASED_VALUES:
+            raise self._error(event, f"aliases expand to more than the limit of {limits.ALIASED_VALUES:,} values.")
+        self._check_depth(event, depth + height)
+        self._deepest = max(self._deepest, depth + height)
+        return value
+
+    def _sequence(self, depth: int, items: bool) -> list[Any]:
+        values = []
+        while type(event := self._next()) is not SequenceEndEvent:
+            before = self._count
+            value = self._value(event, depth)
+            if items and self._take_item and self._take_item(value, self._line(event)):
+                self._count = before
+            else:
+                values.append(value)
+                self._check_count(event)
+        return values
+
+    def _mapping(self, depth: int) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        while type(event := self._next()) is not MappingEndEvent:
+            if type(event) is not ScalarEvent:
+                raise self._error(event, "a key must be plain text. Is this a template that is yet to be rendered?")
+            key, start = event.value, self._next()
+            value = self._value(start, depth, depth == 1 and key == "items" and type(start) is SequenceStartEvent)
+            if key == "<<" and not event.style:
+                merged = self._merge(event, value, merged)
+            elif key in values:
+                hint = " Is a line with --- missing between two documents?" if key in ("apiVersion", "kind") else ""
+                raise self._error(event, f"the key {printable(key[:60])} appears twice.{hint}")
+            else:
+                values[key] = value
+            self._check_count(event)
+        return merged | values if merged else values
+
+    def _merge(self, event: Any, value: Any, earlier: dict[str, Any]) -> dict[str, Any]:
+        if earlier:
+            raise self._error(event, "the key << appears twice. Write <<: [*one, *other].")
+        merged: dict[str, Any] = {}
+        for part in reversed(value) if isinstance(value, list) else [value]:
+            if not isinstance(part, dict):
+                raise self._error(event, "<< takes a mapping, or a list of mappings.")
+            merged |= part
+        return merged
+
+    def _check_depth(self, event: Any, depth: int) -> None:
+        if depth > limits.DEPTH:
+            raise self._error(event, f"is nested deeper than the limit of {limits.DEPTH} levels.")
+
+    def _check_count(self, event: Any) -> None:
+        if self._count > limits.VALUES:
+            raise self._error(event, f"one object has more than the limit of {limits.VALUES:,} values.")
+
+    def _line(self, event: Any) -> int:
+        return int(event.start_mark.line) + self._first_line
+
+    def _error(self, event: Any, cause: str) -> InputError:
+        return InputError(f"{self._source}:{self._line(event)}: {cause}")
+
+    def _syntax_error(self, error: yaml.MarkedYAMLError) -> InputError:
+        mark, opened = error.problem_mark, error.context_mark
+        number = mark.line if mark else 0
+        start = 0
+        for _ in range(number):
+            start = self._data.find(b"\n", start) + 1 or len(self._data)
+        text = self._data[start : start + 2000].partition(b"\n")[0]
+        context = error.context or ""
+        if re.match(rb"[ -]*\t", text):
+            cause = "is indented with a tab. YAML allows only spaces."
+        elif re.match(rb" *(\xc2\xa0|\xe3\x80\x80)", text):
+            cause = "is indented with no-break spaces, as text copied from a web page can be. Type plain spaces."
+        elif opened and ("quoted" in context or "flow" in context) and self._is_last(start):
+            number = opened.line
+            cause = "the quote or bracket here is never closed. Is the file cut off?"
+            if "node" in context:
+                cause = "a value is missing. Is the file cut off?"
+        elif opened and "simple key" in context:
+            number, cause = opened.line, "expected a key and a colon. Is the file cut off, or the line misplaced?"
+        elif "alias" in context:
+            cause = "a value that starts with '*' needs quotes."
+        else:
+            cause = f"is not valid YAML: {error.problem}{' ' + context if context else ''}."
+        return InputError(f"{self._source}:{number + self._first_line}: {printable(cause)}")
+
+    def _is_last(self, line_start: int) -> bool:
+        return self._data.find(b"\n", line_start) == -1

@@ -1,0 +1,92 @@
+"""Cron schedules, in a time zone."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+
+_MACROS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+_FIELD = r"[-0-9A-Za-z*?,/#]+"
+SCHEDULE_PATTERN = rf"^\s*({'|'.join(_MACROS)}|{_FIELD}(\s+{_FIELD}){{4}})\s*$"
+TIME_ZONE_PATTERN = r"^[A-Z][-+A-Za-z0-9_]{0,30}(/[A-Za-z][-+A-Za-z0-9_]{0,30}){0,2}$"
+_MINUTE = timedelta(minutes=1)
+
+
+def parse_time_zone(name: str) -> ZoneInfo:
+    try:
+        if re.fullmatch(TIME_ZONE_PATTERN, name):
+            return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        pass
+    raise ValueError(f"{name[:60]!r} is not a time zone such as UTC or Europe/Berlin")
+
+
+def parse_cron(text: str) -> str:
+    """The five fields that the schedule stands for."""
+    shown = repr(text[:60])
+    if "TZ=" in text:
+        raise ValueError(f"{shown} names a time zone; set timeZone instead")
+    if text.strip().startswith("@every"):
+        raise ValueError(f"{shown} is not supported; write a step, such as */5 * * * *")
+    if len(text) > 1000 or not re.fullmatch(SCHEDULE_PATTERN, text):
+        raise ValueError(f"{shown} is not five cron fields (minute hour day month weekday) or a macro such as @hourly")
+    fields = " ".join(_MACROS.get(text.strip(), text).replace("?", "*").split())
+    try:
+        next(CronSim(fields, datetime(2000, 1, 1, tzinfo=UTC)))
+    except CronSimError as error:
+        raise ValueError(f"{shown} has a {str(error).lower()}") from None
+    except (AssertionError, TypeError):  # cronsim's answer to a step after MON#1 or 5L.
+        raise ValueError(f"{shown} has a bad day-of-week") from None
+    except StopIteration:
+        raise ValueError(f"{shown} names no day that exists") from None
+    return fields
+
+
+class Schedule:
+    """Raises ValueError for a bad schedule or time zone.
+
+    When clocks change, a schedule with fixed hours and minutes still runs once: at the end of a skipped hour, or in
+    the first of a repeated one. One whose minute or hour starts with * follows the clock.
+    """
+
+    def __init__(self, text: str, time_zone: str = "UTC") -> None:
+        self._fields = parse_cron(text)
+        self._zone = parse_time_zone(time_zone)
+        self._fixed = not any(field.startswith("*") for field in self._fields.split()[:2])
+
+    def next_after(self, moment: datetime) -> datetime:
+        """The first scheduled time that is strictly later, in UTC."""
+        moment = moment.astimezone(UTC)
+        # cronsim gets wall times only, as its own handling of zones can return the past. If clocks are about to go
+        # back, earlier wall times are still to come.
+        offset = min(self._offset(moment), self._offset(moment + timedelta(hours=3)))
+        later: list[datetime] = []
+        for wall in CronSim(self._fields, (moment + offset).replace(tzinfo=None)):
+            instants = list(self._instants(wall))
+            later += [instant for instant in instants if instant > moment]
+            if instants and instants[0] > moment:
+                return min(later)
+        return datetime.max.replace(tzinfo=UTC) - timedelta(days=366)  # Only ever due in a skipped hour.
+
+    def _offset(self, moment: datetime) -> timedelta:
+        return moment.astimezone(self._zone).utcoffset() or timedelta()
+
+    def _exists(self, wall: datetime) -> bool:
+        return wall.replace(tzinfo=self._zone).astimezone(UTC).astimezone(self._zone).replace(tzinfo=None) == wall
+
+    def _instants(self, wall: datetime) -> Iterator[datetime]:
+        while self._fixed and not self._exists(wall):
+            wall += _MINUTE
+        if self._exists(wall):
+            for fold in (0,) if self._fixed else (0, 1):
+                yield wall.replace(tzinfo=self._zone, fold=fold).astimezone(UTC)
