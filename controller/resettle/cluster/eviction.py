@@ -1,0 +1,83 @@
+"""The one request by which a pod leaves, and what each answer to it means."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from resettle.cluster.api import Api, ApiError, Unreachable
+from resettle.errors import ClusterError
+from resettle.model.kinds import KINDS
+from resettle.model.pods import Pod
+
+Result = Literal["evicted", "gone", "budget", "throttled", "refused", "forbidden", "error", "unknown"]
+
+TIMEOUT = 36.0  # The API server gives up on a write after 34 s, and then says so.
+
+
+@dataclass(frozen=True)
+class Answer:
+    """
+    evicted    Granted. The pod may still be running.
+    gone       The pod had already left. Another may have its name.
+    budget     A PodDisruptionBudget allows no disruption now.
+    throttled  The server did not look at the request. It may be sent again after `retry_after` seconds.
+    refused    A webhook, an admission policy or the pod's set-up forbids it. A webhook may have started something.
+    forbidden  Our credentials or permissions do not suffice, so no other eviction will succeed.
+    error      It failed, and is known not to have happened.
+    unknown    It may have happened, or may yet. It must not be sent again.
+    """
+
+    result: Result
+    message: str = ""
+    retry_after: float | None = None
+
+
+def evict(api: Api, pod: Pod, grace: int | None = None) -> Answer:
+    """Sends one request, whatever happens. `grace` overrides the pod's own grace period, in seconds."""
+    if not pod.uid:
+        return Answer("error", "The pod's UID is unknown, so another pod of its name could be evicted instead.")
+    options = {"preconditions": {"uid": pod.uid}} | ({} if grace is None else {"gracePeriodSeconds": grace})
+    metadata = {"name": pod.name, "namespace": pod.namespace}
+    body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": options}
+    path = f"{KINDS['Pod'].path(pod.key)}/eviction"
+    try:
+        answer = api.json("POST", path, body=body, timeout=TIMEOUT, resend=False)
+    except ApiError as error:
+        return _interpret(error)
+    except ClusterError as error:
+        return Answer("unknown" if isinstance(error, Unreachable) and error.sent else "error", str(error))
+    if isinstance(answer, dict) and answer.get("status") == "Success":
+        return Answer("evicted")
+    return Answer("unknown", str(api.garbled(path)))
+
+
+def _interpret(error: ApiError) -> Answer:
+    result = _result(error)
+    if result == "forbidden" and error.status == 403:
+        return Answer(result, f"resettle lacks the permission to create pods/eviction: {error.message}")
+    in_its_words = result in ("gone", "budget", "refused") and error.message
+    return Answer(result, error.message if in_its_words else str(error), error.retry_after)
+
+
+def _result(error: ApiError) -> Result:
+    status, message = error.status, error.message
+    # A webhook chooses its own status code, and one that migrates a virtual machine instead answers 429.
+    if message.startswith("admission webhook") or "ValidatingAdmissionPolicy" in message:
+        return "refused"
+    if "DisruptionBudget" in error.causes:
+        return "budget"
+    if status == 429 or error.renewed:
+        return "throttled"
+    if status in (403, 409) and "poddisruptionbudget" in message.lower():
+        return "budget"  # Its count is negative, it lists too many disrupted pods, or others kept changing it.
+    if "NamespaceTerminating" in error.causes or "more than one PodDisruptionBudget" in message:
+        return "refused"
+    if status in (401, 403):
+        return "forbidden"
+    if (status == 404 and error.is_status) or (status == 409 and "UID" in message):
+        return "gone"
+    if status == 409:
+        return "refused"
+    if status == 408 or status >= 500:
+        # etcd may have stored the deletion before the server or a gateway gave up. Webhooks are called before that.
+        return "error" if "failed calling webhook" in message else "unknown"
+    return "error"

@@ -1,0 +1,140 @@
+"""Lists one kind, page by page: all of it at one version, or an error."""
+
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from resettle.cluster.api import Api, ApiError
+from resettle.cluster.retries import has_expired, persist
+from resettle.cluster.threads import in_background
+from resettle.errors import ClusterError
+from resettle.model.builder import SnapshotBuilder
+from resettle.model.kinds import Kind
+from resettle.model.snapshot import Snapshot
+
+T = TypeVar("T")
+
+PAGE_SIZE = 500
+PAGE_SECONDS = 65.0  # The API server gives up after 60, and then says why.
+OPTIONAL_SECONDS = 15.0
+MOST_STARTS = 4
+MOST_EMPTY_PAGES = 100
+
+
+class Forbidden(ApiError):
+    """RBAC does not grant `permission`, such as "list persistentvolumes"."""
+
+    def __init__(self, verb: str, kind: Kind, error: ApiError) -> None:
+        self.permission = f"{verb} {kind.plural}{f'.{kind.group}' if kind.group else ''}"
+        text = f"resettle lacks the permission to {self.permission} in the whole cluster: {error.message}"
+        super().__init__(text, 403, error.reason, message=error.message)
+
+
+@dataclass(frozen=True)
+class Listing:
+    builder: SnapshotBuilder  # Its snapshot holds this kind alone.
+    version: str
+
+
+class _Position(msgspec.Struct, rename="camel"):
+    resource_version: str = ""
+    token: str = msgspec.field(default="", name="continue")
+
+
+class _Page(msgspec.Struct, Generic[T]):
+    kind: str
+    metadata: _Position
+    items: list[T] | None
+
+
+class _Garbled(Exception):
+    pass
+
+
+def list_kind(api: Api, kind: Kind, stop: threading.Event) -> Listing:
+    """Starts over when the list expires: the token that the server offers then would mix two versions."""
+    problem: ClusterError = api.garbled(kind.path())
+    for _ in range(1 if kind.optional else MOST_STARTS):
+        try:
+            return _list(api, kind, stop)
+        except _Garbled:
+            problem = api.garbled(kind.path())
+        except ApiError as error:
+            if error.status == 403:
+                raise Forbidden("list", kind, error) from None
+            if not has_expired(error):
+                raise
+            problem = error
+    raise problem
+
+
+def add_raw(builder: SnapshotBuilder, kind: Kind, data: bytes | msgspec.Raw) -> str:
+    """Adds one object, or as much of it as can be understood. Returns its key."""
+    try:
+        return builder.add(kind, _decoder(kind.type).decode(data))
+    except msgspec.ValidationError:
+        return builder.add_plain(kind, msgspec.json.decode(data, type=dict[str, Any]))
+
+
+def _list(api: Api, kind: Kind, stop: threading.Event) -> Listing:
+    def fetch(token: str) -> bytes:
+        query = {"limit": str(PAGE_SIZE)} | ({"continue": token} if token else {})
+        seconds, patience = (OPTIONAL_SECONDS, 0.0) if kind.optional else (PAGE_SECONDS, None)
+        return persist(lambda: api.request("GET", kind.path(), query=query, timeout=seconds), stop, patience)
+
+    builder = SnapshotBuilder(Snapshot(datetime.now(UTC)))
+    table, data, fruitless = builder.snapshot.table(kind.name), fetch(""), 0
+    while True:
+        # The server encodes the next page while this one is decoded.
+        token = _peek_token(data)
+        ahead: Future[bytes] | None = in_background(lambda: fetch(token)) if token else None  # noqa: B023
+        before = len(table)
+        position = _add_page(builder, kind, data)
+        if not position.token:
+            return Listing(builder, position.resource_version)
+        fruitless = 0 if len(table) > before else fruitless + 1
+        if fruitless > MOST_EMPTY_PAGES:
+            raise ClusterError(f"The list of {kind.plural} does not end: {fruitless} pages in a row held nothing new.")
+        if stop.is_set():
+            raise ClusterError(f"The list of {kind.plural} was stopped.")
+        data = ahead.result() if ahead and token == position.token else fetch(position.token)
+
+
+def _peek_token(data: bytes) -> str:
+    """The continue token, if it comes before the items as it does from the API server."""
+    head, found, _ = data[:8192].partition(b'"items":')
+    with suppress(msgspec.DecodeError, ValueError):
+        return _decoder(_page_of(msgspec.Raw)).decode(head + found + b"null}").metadata.token if found else ""
+    return ""
+
+
+def _add_page(builder: SnapshotBuilder, kind: Kind, data: bytes) -> _Position:
+    try:
+        try:
+            page: _Page[Any] = _decoder(_page_of(kind.type)).decode(data)
+            for item in page.items or ():
+                builder.add(kind, item)
+        except msgspec.ValidationError:
+            page = _decoder(_page_of(msgspec.Raw)).decode(data)
+            for raw in page.items or ():
+                add_raw(builder, kind, raw)
+    except (msgspec.DecodeError, ValueError):
+        raise _Garbled from None
+    if page.kind != f"{kind.name}List":
+        raise _Garbled
+    return page.metadata
+
+
+def _page_of(item: type) -> Any:
+    return _Page[item]  # type: ignore[valid-type]
+
+
+@cache
+def _decoder(target: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(target)

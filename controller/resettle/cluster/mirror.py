@@ -1,0 +1,124 @@
+"""The objects of a live cluster, as lists, watches and single reads report them. For any number of threads."""
+
+import threading
+from collections import defaultdict
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from resettle.cluster.listing import Listing, add_raw
+from resettle.cluster.reading import adopt
+from resettle.model.kinds import KINDS, Kind
+from resettle.model.pods import Pod
+from resettle.model.snapshot import Snapshot
+
+
+class Identity(msgspec.Struct, rename="camel"):
+    resource_version: str
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+
+class _Identified(msgspec.Struct):
+    metadata: Identity
+
+
+def identify(data: bytes | msgspec.Raw) -> Identity:
+    return msgspec.json.decode(data, type=_Identified).metadata
+
+
+class Mirror:
+    """A single read can be ahead of the watch or behind it. Neither may undo what the other has shown."""
+
+    def __init__(self, snapshot: Snapshot, listings: dict[str, Listing]) -> None:
+        self.changed = threading.Event()
+        self._lock = threading.Lock()
+        self._snapshot = snapshot
+        self._listings: dict[str, Listing] = {}
+        self._versions: dict[str, int] = {}  # How far each kind's watch has come.
+        self._ahead: dict[str, dict[str, int]] = {}  # The versions that single reads found, by kind and key.
+        self._gone: set[str] = set()  # The UIDs of objects that single reads did not find.
+        self._pods: defaultdict[str, dict[str, Pod]] = defaultdict(dict)
+        for name, listing in listings.items():
+            self.replace(KINDS[name], listing)
+        self.changed.clear()
+
+    def snapshot(self) -> Snapshot:
+        with self._lock:
+            copy = self._snapshot.copy()
+        copy.taken_at = datetime.now(UTC)
+        return copy
+
+    def pods_of(self, namespace: str) -> list[Pod]:
+        with self._lock:
+            return list(self._pods.get(namespace, {}).values())
+
+    def get(self, kind: Kind, key: str) -> Any:
+        with self._lock:
+            return self._snapshot.table(kind.name).get(key)
+
+    def replace(self, kind: Kind, listing: Listing) -> None:
+        with self._lock:
+            adopt(self._snapshot, kind, listing)
+            listing.builder.snapshot = self._snapshot
+            self._listings[kind.name] = listing
+            self._versions[kind.name] = int(listing.version) if listing.version.isdecimal() else 0
+            self._ahead[kind.name] = {}
+            if kind.name == "Pod":
+                self._pods.clear()
+                for key, pod in self._snapshot.pods.items():
+                    self._pods[pod.namespace][key] = pod
+        self.changed.set()
+
+    def apply(self, kind: Kind, change: str, identity: Identity, data: msgspec.Raw) -> None:
+        """Takes a watch's event."""
+        version, ahead = int(identity.resource_version), self._ahead[kind.name]
+        with self._lock:
+            self._versions[kind.name] = version
+            if change == "BOOKMARK" or version < ahead.get(identity.key, 0):
+                return
+            ahead.pop(identity.key, None)
+            self._store(kind, identity.key, None if change == "DELETED" or identity.uid in self._gone else data)
+
+    def found(self, kind: Kind, data: bytes) -> Any:
+        """Takes the answer to a single read, and returns the newest that is known of the object."""
+        identity = identify(data)
+        version = int(identity.resource_version)
+        with self._lock:
+            ahead = self._ahead[kind.name]
+            if version > max(self._versions[kind.name], ahead.get(identity.key, 0)):
+                ahead[identity.key] = version
+                self._store(kind, identity.key, data)
+            return self._snapshot.table(kind.name).get(identity.key)
+
+    def missed(self, kind: Kind, key: str, before: Any) -> None:
+        """Takes a 404. `before` is what was known when the read was sent; a namesake seen since is left alone."""
+        with self._lock:
+            now = self._snapshot.table(kind.name).get(key)
+            if before is not None and now is not None and _uid(now) == _uid(before):
+                self._gone.add(_uid(now))
+                self._store(kind, key, None)
+
+    def _store(self, kind: Kind, key: str, data: bytes | msgspec.Raw | None) -> None:
+        builder = self._listings[kind.name].builder
+        if data is None:
+            builder.remove(kind, key)
+        else:
+            add_raw(builder, kind, data)
+        if kind.name == "Pod":
+            pods = self._pods[key.partition("/")[0]]
+            if data is None:
+                pods.pop(key, None)
+            else:
+                pods[key] = self._snapshot.pods[key]
+        self.changed.set()
+
+
+def _uid(stored: Any) -> str:
+    return str(stored.uid if isinstance(stored, Pod) else stored.metadata.uid)

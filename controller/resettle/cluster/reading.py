@@ -1,0 +1,120 @@
+"""Reads a cluster into a Snapshot: every kind that was asked for, or an error."""
+
+import re
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, wait
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+from resettle.cluster.api import Api, ApiError
+from resettle.cluster.listing import Forbidden, Listing, list_kind
+from resettle.cluster.retries import persist
+from resettle.cluster.threads import in_background
+from resettle.errors import ClusterError
+from resettle.model.kinds import KINDS, METRICS_API, Kind
+from resettle.model.snapshot import Snapshot
+
+Check = Callable[[], object]
+
+SIDE_BY_SIDE = 4
+# A wrong address is likelier than a restart at just this moment, and should be reported at once.
+FIRST_CONTACT_PATIENCE = 1.5
+FIRST_CONTACT_SECONDS = 15.0
+_POLL_SECONDS = 0.1
+
+
+def read_snapshot(api: Api, kinds: Iterable[str], check: Check | None = None) -> Snapshot:
+    """`check` is called often, in the caller's thread, and may raise to abort."""
+    return read_listings(api, kinds, check)[0]
+
+
+def read_listings(api: Api, kinds: Iterable[str], check: Check | None) -> tuple[Snapshot, dict[str, Listing]]:
+    wanted, stop = set(kinds), threading.Event()
+    try:
+        asking = in_background(lambda: _server_version(api, stop))
+        while not done_soon([asking], check):
+            pass
+        snapshot = Snapshot(datetime.now(UTC), asking.result())
+        futures = _list_all(api, [kind for kind in KINDS.values() if kind.name in wanted], stop, check)
+    finally:
+        stop.set()
+    listings = {}
+    for name, future in futures.items():
+        error = future.exception()
+        if isinstance(error, ClusterError) and KINDS[name].optional:
+            if (note := _note(error)) not in snapshot.notes:
+                snapshot.notes.append(note)
+        else:
+            listings[name] = future.result()
+            adopt(snapshot, KINDS[name], listings[name])
+    snapshot.taken_at = datetime.now(UTC)
+    return snapshot, listings
+
+
+def adopt(snapshot: Snapshot, kind: Kind, listing: Listing) -> None:
+    """Makes the listing's table the snapshot's own."""
+    listed = listing.builder.snapshot
+    setattr(snapshot, kind.field, listed.table(kind.name))
+    others = {key: why for key, why in snapshot.unreadable.items() if key[0] != kind.name}
+    snapshot.unreadable = others | listed.unreadable
+    snapshot.kinds.add(kind.name)
+
+
+def done_soon(futures: Iterable[Future[Any]], check: Check | None) -> bool:
+    """Waits a moment for all of them."""
+    if check:
+        check()
+    return not wait(futures, _POLL_SECONDS).not_done
+
+
+def name_all_forbidden(errors: list[BaseException]) -> BaseException:
+    """The error to report, which names every missing permission so that one edit of the role is enough."""
+    forbidden = [error for error in errors if isinstance(error, Forbidden)]
+    if len(forbidden) < 2:
+        return (forbidden or errors)[0]
+    permissions = ", ".join(error.permission for error in forbidden)
+    text = f"resettle lacks these permissions in the whole cluster: {permissions}. The API server said: "
+    return ApiError(text + forbidden[0].message, 403, "Forbidden")
+
+
+def _server_version(api: Api, stop: threading.Event) -> tuple[int, int]:
+    info = persist(lambda: api.json("GET", "/version", timeout=FIRST_CONTACT_SECONDS), stop, FIRST_CONTACT_PATIENCE)
+    if isinstance(info, dict):
+        # A server that emulates an older version also schedules like it.
+        for text in (f"v{info.get('emulationMajor')}.{info.get('emulationMinor')}", str(info.get("gitVersion"))):
+            if found := re.match(r"v([1-9]\d*)\.(\d+)", text):
+                return int(found[1]), int(found[2])
+        if found := re.match(r"(\d+)\.(\d+)", f"{info.get('major')}.{info.get('minor')}"):
+            return int(found[1]), int(found[2])
+    raise ClusterError(f"The server at {api.url} tells no Kubernetes version. Is it an API server?")
+
+
+def _list_all(api: Api, kinds: list[Kind], stop: threading.Event, check: Check | None) -> dict[str, Future[Listing]]:
+    """Returns when all are done, and raises soon after one that is needed has failed."""
+    slots = threading.Semaphore(SIDE_BY_SIDE)
+
+    def in_turn(kind: Kind) -> Listing:
+        with slots:
+            return list_kind(api, kind, stop)
+
+    futures = {kind.name: in_background(partial(in_turn, kind)) for kind in kinds}
+    needed = [futures[kind.name] for kind in kinds if not kind.optional]
+    deadline = None
+    while True:
+        finished = done_soon(futures.values(), check)
+        errors = [error for future in needed if future.done() and (error := future.exception())]
+        if errors:
+            deadline = deadline or time.monotonic() + 2  # Time to learn what else is forbidden.
+            if finished or time.monotonic() > deadline or not isinstance(errors[0], Forbidden):
+                raise name_all_forbidden(errors)
+        elif finished:
+            return futures
+
+
+def _note(error: ClusterError) -> str:
+    if isinstance(error, ApiError) and error.status == 404:
+        return f"The cluster does not serve {METRICS_API}, so real use is unknown."
+    return f"Real use is unknown, because {METRICS_API} cannot be read. {error}"

@@ -1,0 +1,146 @@
+"""HTTP with a deadline for the whole exchange. Nothing here retries, or follows a redirect."""
+
+import ipaddress
+import ssl
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import urllib3
+from kubernetes.client.rest import should_bypass_proxies
+
+from resettle.cluster.credentials import Login
+from resettle.cluster.failures import NETWORK_ERRORS, Unreachable, unreachable
+from resettle.errors import ClusterError
+
+CONNECT_SECONDS = 10.0
+MOST_BYTES = 1 << 30
+_CONNECTIONS = 32  # A watch for each kind, and some to spare.
+
+
+class Exchange:
+    """A request that has been sent, and its answer up to the body. Raises Unreachable."""
+
+    def __init__(
+        self,
+        pool: urllib3.PoolManager,
+        server: str,
+        method: str,
+        url: str,
+        headers: Iterable[tuple[str, str]],
+        body: bytes | None,
+        seconds: float,
+    ) -> None:
+        self._server, self._seconds, self._aborted = server, seconds, False
+        deadline, connect = time.monotonic() + seconds, min(seconds, CONNECT_SECONDS)
+        try:
+            self._response = pool.urlopen(
+                method, url, body=body, headers=urllib3.HTTPHeaderDict(list(headers)), preload_content=False,
+                retries=False, redirect=False, timeout=urllib3.Timeout(total=seconds, connect=connect),
+            )  # fmt: skip
+        except NETWORK_ERRORS as error:
+            raise unreachable(server, error, seconds if time.monotonic() >= deadline else connect) from None
+        self.status, self.headers = self._response.status, self._response.headers
+        # A socket's time-out starts anew with every byte, so alone it would let a body dribble in for ever.
+        self._timer = threading.Timer(deadline - time.monotonic(), self.abort)
+        self._timer.daemon = True
+        self._timer.start()
+
+    def __enter__(self) -> "Exchange":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._timer.cancel()
+        self._response.close()  # A connection whose body was read to the end is back in the pool by now.
+        self._response.release_conn()
+
+    def abort(self) -> None:
+        """Wakes the reader, from any thread."""
+        self._aborted = True
+        with suppress(OSError, ValueError, RuntimeError):
+            self._response.shutdown()
+
+    def read(self) -> bytes:
+        parts, size = [], 0
+        while part := self._part(whole=True):
+            parts.append(part)
+            size += len(part)
+            if size > MOST_BYTES:
+                raise Unreachable(f"An answer from {self._server} is over {MOST_BYTES >> 20} MiB.", lasting=True)
+        return b"".join(parts)
+
+    def lines(self) -> Iterator[bytes]:
+        """Each line as soon as it is whole."""
+        rest = b""
+        while part := self._part(whole=False):
+            *lines, rest = (rest + part).split(b"\n")
+            yield from filter(None, lines)
+        if rest.strip():
+            raise unreachable(self._server, EOFError(), self._seconds)
+
+    def _part(self, whole: bool) -> bytes:
+        try:
+            part = self._response.read(1 << 24) if whole else self._response.read1(1 << 20)
+        except NETWORK_ERRORS as error:
+            raise unreachable(self._server, TimeoutError() if self._aborted else error, self._seconds) from None
+        if self._aborted:
+            raise unreachable(self._server, TimeoutError(), self._seconds)
+        return part
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def pool_for(login: Login) -> urllib3.PoolManager:
+    configuration = login.configuration
+    try:
+        options: dict[str, Any] = {"maxsize": _CONNECTIONS}
+        if configuration.host.startswith("https:"):
+            options |= {"ssl_context": _tls(configuration), "server_hostname": configuration.tls_server_name}
+            options["cert_reqs"] = options["ssl_context"].verify_mode
+        proxy = proxy_for(login)
+        return _proxied(proxy, options) if proxy else urllib3.PoolManager(**options)
+    except OSError as error:
+        raise ClusterError(f"A certificate or key of the {login.source} cannot be read: {error}") from None
+    except (ValueError, urllib3.exceptions.HTTPError):
+        raise ClusterError(f"The server or proxy address of the {login.source} is not valid.") from None
+
+
+def proxy_for(login: Login) -> str | None:
+    """As for kubectl, proxy-url always applies, and the environment's proxy never does to loopback."""
+    configuration = login.configuration
+    direct = is_loopback(configuration.host) or should_bypass_proxies(configuration.host, configuration.no_proxy or "")
+    return login.proxy_url or (None if direct else configuration.proxy)
+
+
+def _tls(configuration: Any) -> ssl.SSLContext:
+    context = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
+    # Python 3.13 turns this on, and then refuses the CAs of older clusters, which kubectl accepts.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    if not configuration.verify_ssl:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+    if configuration.cert_file:
+        context.load_cert_chain(configuration.cert_file, configuration.key_file, password="")
+    return context
+
+
+def _proxied(proxy: str, options: dict[str, Any]) -> urllib3.PoolManager:
+    if proxy.startswith("socks5"):
+        from urllib3.contrib.socks import SOCKSProxyManager
+
+        # kubectl lets the proxy resolve the server's name.
+        return SOCKSProxyManager(proxy.replace("socks5:", "socks5h:", 1), **options)
+    proxy = proxy if "://" in proxy else f"http://{proxy}"
+    user = urllib3.util.parse_url(proxy).auth
+    headers = urllib3.make_headers(proxy_basic_auth=unquote(user)) if user else None
+    return urllib3.ProxyManager(proxy, proxy_headers=headers, **options)

@@ -1,0 +1,118 @@
+"""Keeps one kind of a Mirror current, and knows when it cannot vouch for that."""
+
+import threading
+import time
+from concurrent.futures import Future
+
+import msgspec
+
+from resettle.cluster.api import Api, ApiError, Unreachable
+from resettle.cluster.failures import refusal
+from resettle.cluster.listing import Forbidden, list_kind
+from resettle.cluster.mirror import Mirror, identify
+from resettle.cluster.retries import has_expired, may_pass, pause_after
+from resettle.cluster.transport import Exchange
+from resettle.errors import ClusterError
+from resettle.model.kinds import Kind
+
+# A quiet watch looks like a dead one. So each is short, and the server's ending it on time is the sign of life.
+WATCH_SECONDS = 15
+URGENT_WATCH_SECONDS = 5
+URGENT_KINDS = ("Pod", "Node", "PodDisruptionBudget")
+CATCH_UP_SECONDS = 1
+GRACE_SECONDS = 4.0
+_LONGEST_PAUSE = 32.0
+
+
+class _Event(msgspec.Struct):
+    type: str
+    object: msgspec.Raw
+
+
+class Watch:
+    def __init__(self, api: Api, kind: Kind, version: str, mirror: Mirror, stop: threading.Event) -> None:
+        self.opened: Future[None] = Future()  # The first try. It fails only if trying again is pointless.
+        self._api, self._kind, self._mirror, self._stop = api, kind, mirror, stop
+        self._version: str | None = version
+        self._failure: str | None = None
+        self._due = float("inf")
+        self._exchange: Exchange | None = None
+
+    @property
+    def problem(self) -> str | None:
+        # The clock also tells when this process has been frozen, before the watch's thread has run again.
+        overdue = "The server has not been heard from." if time.monotonic() > self._due else None
+        cause = self._failure or overdue
+        return cause and f"The view of {self._kind.plural} may be out of date. {cause}"
+
+    def run(self) -> None:
+        failures = 0
+        while not self._stop.is_set():
+            try:
+                self._step()
+                failures = 0
+            except ClusterError as error:
+                self._fail(error)
+                self._stop.wait(min(pause_after(error, failures), _LONGEST_PAUSE))
+                failures += 1
+            except Exception as error:  # A view that nobody updates must never pass for a current one.
+                self._fail(ClusterError(f"Its watch has stopped with {type(error).__name__}: {error}"))
+                raise
+
+    def abort(self) -> None:
+        if exchange := self._exchange:
+            exchange.abort()
+
+    def _step(self) -> None:
+        if self._version is None:
+            listing = list_kind(self._api, self._kind, self._stop)
+            self._mirror.replace(self._kind, listing)
+            self._version = listing.version
+        if self._failure:
+            # What was missed comes first in a new watch, so the view is current once a short one has run its course.
+            self._follow(self._version, CATCH_UP_SECONDS)
+            self._due = time.monotonic() + GRACE_SECONDS
+            self._failure = None
+            self._mirror.changed.set()
+        else:
+            self._follow(self._version, URGENT_WATCH_SECONDS if self._kind.name in URGENT_KINDS else WATCH_SECONDS)
+
+    def _follow(self, version: str, seconds: int) -> None:
+        path, started = self._kind.path(), time.monotonic()
+        query = {"watch": "true", "resourceVersion": version, "allowWatchBookmarks": "true"}
+        # Until the server answers, nothing is being watched.
+        self._due = started + GRACE_SECONDS
+        with self._api.stream(path, query | {"timeoutSeconds": str(seconds)}, seconds + GRACE_SECONDS) as exchange:
+            self._exchange, self._due = exchange, started + seconds + GRACE_SECONDS
+            if not self.opened.done():
+                self.opened.set_result(None)
+            if self._stop.is_set():
+                return
+            for line in exchange.lines():
+                self._take(line)
+        if not started + seconds / 2 < time.monotonic() <= self._due:
+            raise Unreachable("Its watch did not end when it should have.")
+
+    def _take(self, line: bytes) -> None:
+        try:
+            event = msgspec.json.decode(line, type=_Event)
+            if event.type == "ERROR":
+                raise refusal(f"the watch on {self._kind.plural}", None, bytes(event.object))
+            identity = identify(event.object)
+            self._mirror.apply(self._kind, event.type, identity, event.object)
+        except (msgspec.DecodeError, ValueError):
+            raise self._api.garbled(self._kind.path()) from None
+        self._version = identity.resource_version
+
+    def _fail(self, error: ClusterError) -> None:
+        if isinstance(error, ApiError) and error.status == 403 and not isinstance(error, Forbidden):
+            error = Forbidden("watch", self._kind, error)
+        if has_expired(error):
+            self._version = None
+        self._failure = str(error)
+        self._mirror.changed.set()
+        if not self.opened.done():
+            if may_pass(error) or has_expired(error):
+                self.opened.set_result(None)
+            else:
+                self.opened.set_exception(error)
