@@ -1,0 +1,65 @@
+"""Fixtures for tests on the real control plane, of which each test process starts one."""
+
+from collections import Counter
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support import binaries
+from tests.support.plane import Plane
+from tests.support.proxy import Proxy
+from tests.support.stage import Stage
+
+
+@pytest.fixture(scope="session")
+def control_plane():
+    with ExitStack() as stack:
+        try:
+            started = stack.enter_context(Plane())
+        except binaries.Missing as missing:
+            binaries.leave_out(missing)
+        yield started
+
+
+@pytest.fixture
+def plane(control_plane):
+    """An empty cluster, with controllers and the default scheduler but no kubelet."""
+    control_plane.reset()
+    return control_plane
+
+
+@pytest.fixture
+def stage(plane, tmp_path):
+    """stage(case) sets a case up and returns its Stage. A second call starts from an empty cluster again."""
+    staged = []
+
+    def set_up(case, **delays):
+        if staged:
+            staged.pop().close()
+            plane.reset()
+        staged.append(Stage(case, plane, tmp_path, **delays))
+        return staged[0]
+
+    yield set_up
+    if staged:
+        staged.pop().close()
+
+
+@pytest.fixture
+def proxy(plane):
+    with Proxy(plane) as started:
+        yield started
+
+
+def pytest_itemcollected(item):
+    if "control_plane" in getattr(item, "fixturenames", ()):
+        item.add_marker("plane")
+
+
+def pytest_terminal_summary(terminalreporter):
+    reasons = (str(report.longrepr[-1]) for report in terminalreporter.stats.get("skipped", []))
+    left_out = Counter(reason.partition(binaries.LEFT_OUT)[2] for reason in reasons if binaries.LEFT_OUT in reason)
+    if left_out:
+        terminalreporter.section("left out", yellow=True, bold=True)
+    for reason, count in left_out.items():
+        terminalreporter.line(f"{count} of the tests did not run, because {reason}")
