@@ -19,16 +19,18 @@ _KEEP_ARRAY_ABOVE = 200
 class Tally:
     """A count for each node, stored sparsely."""
 
-    __slots__ = ("_array", "_size", "counts", "total")
+    __slots__ = ("_array", "_size", "counts", "total", "version")
 
     def __init__(self, size: int) -> None:
         self.counts: dict[int, int] = {}
         self.total = 0
+        self.version = 0  # Lets callers cache what they derive.
         self._size = size
         self._array: Ints | None = None
 
     def change(self, node: int, step: int) -> None:
         self.total += step
+        self.version += 1
         if count := self.counts.get(node, 0) + step:
             self.counts[node] = count
         else:

@@ -1,1 +1,1 @@
-"""Strategies name violations and judge landings. None evicts, or knows of budgets, limits or volumes."""
+"""Strategies name what is wrong and say which landings would mend it. They know no budget, limit or volume."""

@@ -1,0 +1,118 @@
+"""What a strategy is given, and what it answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum
+from functools import lru_cache
+from typing import Generic, NamedTuple, TypeVar
+
+from resettle.model.pods import Pod
+from resettle.model.shapes import Shape
+from resettle.scheduler.arrays import Ints, Mask
+from resettle.scheduler.scheduler import Scheduler
+from resettle.scheduler.tallies import Tally
+
+Settings = TypeVar("Settings")
+# Each entry is an array as long as the node list.
+CACHED_ARRAYS = 512
+
+
+class Tier(IntEnum):
+    """Most pressing first. A move may harm no hard rule, and a move for a soft rule no soft one either."""
+
+    HARD = 0
+    SOFT = 1
+    RENEWAL = 2  # A fresh pod is the goal, wherever it lands.
+
+
+class Violation(NamedTuple):
+    tier: Tier
+    message: str
+    rules: int = 1  # How many rules the pod breaks, as far as this strategy is concerned.
+    # Set where moving another pod would do as well. Lower ranks lead to fewer moves.
+    rank: int | None = None
+    # Whether its node's pods move all together or not at all.
+    whole_node: bool = False
+    # Whether the eviction would happen whatever state the workload is in, as in a drain.
+    imposed: bool = False
+    # A likely cause, for when the replacement would not land on a better node.
+    hint: str = ""
+
+
+class Effect(NamedTuple):
+    """For one rule, the nodes where the replacement would do better than the original, and where worse."""
+
+    tier: Tier
+    better: Mask
+    worse: Mask
+
+
+class EarlierMove(NamedTuple):
+    original: Pod
+    landed: str  # Empty if its replacement has no node.
+
+
+class Context:
+    """The model as the plan has left it so far."""
+
+    def __init__(self, scheduler: Scheduler, in_scope: Mask, earlier: Sequence[EarlierMove] = ()) -> None:
+        self.scheduler = scheduler
+        self.state = scheduler.state
+        self.nodes = scheduler.nodes
+        self.snapshot = scheduler.state.snapshot
+        self.in_scope = in_scope
+        self.earlier = earlier  # What a live run has done before this snapshot.
+        self._eligible: dict[Shape, Mask] = {}
+        self._per_domain = lru_cache(CACHED_ARRAYS)(self._sum)
+
+    def eligible(self, pod: Pod) -> Mask:
+        if pod.shape not in self._eligible:
+            if len(self._eligible) >= CACHED_ARRAYS:
+                self._eligible.clear()
+            self._eligible[pod.shape] = self.scheduler.eligible(pod)
+        return self._eligible[pod.shape]
+
+    def _sum(self, tally: Tally, key: str, version: int) -> Ints:
+        return self.nodes.topology(key).per_domain(tally.array())
+
+    def near(self, tally: Tally, key: str, node: int) -> int:
+        """The count in this node's domain."""
+        return int(self._per_domain(tally, key, tally.version)[self.nodes.topology(key).codes[node]])
+
+    def around(self, tally: Tally, key: str) -> Ints:
+        """For each node, the count in its domain."""
+        return self._per_domain(tally, key, tally.version)[self.nodes.topology(key).codes]
+
+
+class Strategy(ABC, Generic[Settings]):
+    # The most pods that it takes from one node in a run.
+    per_node: int | None = None
+
+    def __init__(self, context: Context, settings: Settings) -> None:
+        self.context = context
+        self.settings = settings
+        self.state = context.state
+        self.nodes = context.nodes
+
+    @abstractmethod
+    def suspects(self) -> Iterable[Pod]:
+        """At least every pod that has a violation."""
+
+    @abstractmethod
+    def violation(self, pod: Pod) -> Violation | None:
+        """What is wrong with a pod that is in the state."""
+
+    def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
+        """Asked for every move, whichever strategy wants it, while the original is out of the state."""
+        return iter(())
+
+    def notes(self) -> list[str]:
+        """What the report should say about this strategy as a whole."""
+        return []
+
+    def judges_finished_pods(self) -> bool:
+        return False
+
+
+def by_cost(tier: Tier, before: int, after: Ints) -> Effect:
+    return Effect(tier, after < before, after > before)

@@ -1,0 +1,25 @@
+"""The what-if of `plan --drain`: every pod on the given nodes has to go. No policy can turn this on."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from resettle.model.pods import Pod
+from resettle.scheduler.arrays import Mask
+from resettle.strategies.base import Effect, Strategy, Tier, Violation
+
+
+class DrainStrategy(Strategy[Mask]):
+    def suspects(self) -> Iterator[Pod]:
+        for node in np.flatnonzero(self.settings).tolist():
+            yield from self.state.on_node[node].values()
+
+    def violation(self, pod: Pod) -> Violation | None:
+        if pod.belongs_to_node or not self.settings[self.state.position(pod)]:
+            return None
+        loses = any(volume.empty_dir for volume in pod.shape.spec.volumes)
+        message = f"{pod.node} is drained" + (", and its emptyDir data is lost" if loses else "")
+        return Violation(Tier.HARD, message, imposed=True)
+
+    def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
+        yield Effect(Tier.HARD, ~self.settings, self.nodes.none)

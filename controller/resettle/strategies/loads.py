@@ -1,0 +1,135 @@
+"""How loaded each node is: by requests, by metrics.k8s.io, or by a Prometheus query."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+import numpy as np
+
+from resettle.model.durations import show_duration
+from resettle.model.pods import Pod
+from resettle.model.quantities import amount
+from resettle.scheduler.arrays import Floats
+from resettle.strategies.base import Context
+from resettle.wording import listed
+
+# metrics-server samples every minute or faster.
+_STALE_AFTER = 300
+
+
+class Loads:
+    """One row for each resource, one column for each node. Terminating pods do not count."""
+
+    # Why there is nothing to go by.
+    problem = ""
+
+    def __init__(self, context: Context, resources: Iterable[str]) -> None:
+        self._context, self._state, self._nodes = context, context.state, context.nodes
+        self.resources = sorted(resources)
+        self.counted = context.in_scope & self._nodes.ready
+        self.capacity = np.array([self._capacity(resource) for resource in self.resources], dtype=np.float64)
+        self.used, self.at_start = self._measure()
+        self.version = 0
+        self._state.follow(self)
+
+    def _capacity(self, resource: str) -> Floats:
+        return self._nodes.allocatable(resource).astype(np.float64)
+
+    def _measure(self) -> tuple[Floats, Floats]:
+        """The load now, and before the run's first move."""
+        used = np.array([self._state.requested[resource] for resource in self.resources], dtype=np.float64)
+        for pod in self._state.pods.values():
+            if pod.deleted is not None:
+                used[:, self._state.position(pod)] -= self.of(pod)
+        return used, used - self._moved()
+
+    def _moved(self) -> Floats:
+        """What the run's earlier moves have changed."""
+        change = np.zeros_like(self.capacity)
+        for original, landed in self._context.earlier:
+            for name, sign in ((original.node, -1), (landed, 1)):
+                if name in self._nodes.index and not original.finished:
+                    change[:, self._nodes.index[name]] += sign * self.of(original)
+        return change
+
+    def of(self, pod: Pod) -> Floats:
+        return np.array([1 if name == "pods" else pod.held.requests.get(name, 0) for name in self.resources], float)
+
+    def knows(self, pod: Pod) -> bool:
+        return True
+
+    def change(self, pod: Pod, node: int, step: int) -> None:
+        if pod.deleted is None:
+            self.used[:, node] += step * self.of(pod)
+            self.version += 1
+
+    def percent(self, used: Floats) -> Floats:
+        """Rounded, so that a load exactly at a threshold is not pushed over it by floating point."""
+        shares: Floats = np.round(100 * used / np.maximum(self.capacity, 1), 6)
+        return shares
+
+    def describe(self, node: int, rows: Iterable[int]) -> str:
+        percent = self.percent(self.used)[:, node]
+        return listed(f"{percent[row]:.0f}% {self.resources[row]}" for row in rows)
+
+    def _lacking(self, source: str, known: Iterable[str]) -> str:
+        missing = sorted(set(self._nodes.named(self.counted)).difference(known))
+        return f"{source} has no recent sample for {listed(missing)}" if missing else ""
+
+
+class MeasuredLoads(Loads):
+    """The samples are from before the run's first move. A moved pod is taken to use what it did."""
+
+    def _is_recent(self, moment: datetime | None) -> bool:
+        return moment is not None and (self._context.snapshot.taken_at - moment).total_seconds() <= _STALE_AFTER
+
+    def _measure(self) -> tuple[Floats, Floats]:
+        snapshot = self._context.snapshot
+        samples = {name: sample for name, sample in snapshot.node_metrics.items() if self._is_recent(sample.timestamp)}
+        if not snapshot.node_metrics or not snapshot.pod_metrics:
+            self.problem = "metrics.k8s.io gave no samples"
+        elif lacking := self._lacking("metrics.k8s.io", samples):
+            self.problem = f"{lacking} (one from the last {show_duration(_STALE_AFTER)})"
+        moved, at_start = self._moved(), np.zeros_like(self.capacity)
+        for row, resource in enumerate(self.resources):
+            if resource == "pods":
+                at_start[row] = self._state.requested["pods"] - moved[row]
+            else:
+                given = (samples[name].usage.get(resource, 0) if name in samples else 0 for name in self._nodes.names)
+                at_start[row] = [amount(resource, quantity) for quantity in given]
+        return at_start + moved, at_start
+
+    def knows(self, pod: Pod) -> bool:
+        sample = self._context.snapshot.pod_metrics.get(pod.key)
+        return sample is not None and self._is_recent(sample.timestamp)
+
+    def of(self, pod: Pod) -> Floats:
+        if not self.knows(pod):
+            return super().of(pod)
+        total = self._context.snapshot.pod_metrics[pod.key].total | {"pods": 1}
+        return np.array([total.get(name, 0) for name in self.resources], dtype=np.float64)
+
+
+class QueriedLoads(Loads):
+    """The query knows nodes alone. A pod's part of the load is taken to be its part of the node's cpu requests."""
+
+    def __init__(self, context: Context, resources: Iterable[str], query: str) -> None:
+        self._result = context.snapshot.queries.get(query)
+        self._parts: dict[str, float] = {}
+        super().__init__(context, resources)
+
+    def _capacity(self, resource: str) -> Floats:
+        return super()._capacity("cpu")
+
+    def _measure(self) -> tuple[Floats, Floats]:
+        result = self._result
+        loads = result.loads if result else {}
+        self.problem = (result.problem or self._lacking("Prometheus", loads)) if result else "Prometheus was not asked"
+        at_start = self.capacity * [loads.get(name, 0.0) for name in self._nodes.names]
+        requested = np.maximum(self._state.scoring_requested["cpu"], 1)
+        per_request = dict(zip(self._nodes.names, (at_start[0] / requested).tolist(), strict=True))
+        for pod in (*self._state.pods.values(), *(move.original for move in self._context.earlier)):
+            self._parts[pod.key] = per_request.get(pod.node, 0) * pod.held.scoring_requests.get("cpu", 0)
+        return at_start + self._moved(), at_start
+
+    def of(self, pod: Pod) -> Floats:
+        return np.array([self._parts.get(pod.key, 0.0)])

@@ -1,0 +1,57 @@
+"""nodeTaints: pods on a node with a taint that they do not tolerate."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from resettle.model.pods import Pod
+from resettle.model.taints import CORDON, Taint, is_system_taint
+from resettle.policy.strategies import NodeTaints
+from resettle.scheduler.plugins.taint_toleration import untolerated
+from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation, by_cost
+from resettle.wording import listed
+
+_TIERS = {"NoSchedule": Tier.HARD, "PreferNoSchedule": Tier.SOFT}
+
+
+class NodeTaintsStrategy(Strategy[NodeTaints]):
+    def __init__(self, context: Context, settings: NodeTaints) -> None:
+        super().__init__(context, settings)
+        tainted = self.nodes.tainted | {CORDON: np.flatnonzero(self.nodes.cordoned)}
+        self._tainted = {taint: nodes for taint, nodes in tainted.items() if len(nodes) and self._counts(taint)}
+        self._on_node: dict[int, list[Taint]] = {}
+        for taint in sorted(self._tainted, key=str):
+            for node in self._tainted[taint].tolist():
+                self._on_node.setdefault(node, []).append(taint)
+
+    def _counts(self, taint: Taint) -> bool:
+        settings, names = self.settings, {taint.key, taint.pair}
+        # Kubernetes itself removes the pods that do not tolerate NoExecute.
+        if taint.effect == "NoExecute" or (taint.effect == "PreferNoSchedule" and not settings.prefer_no_schedule):
+            return False
+        if names.intersection(settings.exclude) or (is_system_taint(taint) and not settings.system_taints):
+            return False
+        return settings.include is None or bool(names.intersection(settings.include))
+
+    def _offending(self, pod: Pod, tier: Tier) -> list[Taint]:
+        taints = self._on_node.get(self.state.position(pod), ())
+        return [taint for taint in taints if _TIERS[taint.effect] == tier and untolerated(taint, pod.shape.tolerations)]
+
+    def suspects(self) -> Iterator[Pod]:
+        for node in self._on_node:
+            yield from self.state.on_node[node].values()
+
+    def violation(self, pod: Pod) -> Violation | None:
+        for tier in _TIERS.values():
+            if taints := self._offending(pod, tier):
+                return Violation(tier, f"does not tolerate {listed(map(str, taints))} on {pod.node}")
+        return None
+
+    def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
+        for effect, tier in _TIERS.items():
+            if taints := [taint for taint in self._tainted if taint.effect == effect]:
+                after = self.nodes.zeros()
+                for taint in taints:
+                    if untolerated(taint, replacement.shape.tolerations):
+                        after[self._tainted[taint]] += 1
+                yield by_cost(tier, len(self._offending(original, tier)), after)

@@ -1,0 +1,35 @@
+"""What the strategies share whose goal is a fresh pod."""
+
+from collections.abc import Iterable
+
+from resettle.model.pods import ContainerStatus, Pod, PodStatus
+from resettle.strategies.base import Settings, Strategy
+
+
+class Renewal(Strategy[Settings]):
+    def suspects(self) -> Iterable[Pod]:
+        return self.state.pods.values()
+
+    def finished_pods(self) -> list[Pod]:
+        return [pod for pod in self.context.snapshot.pods.values() if pod.finished and pod.node in self.nodes.index]
+
+    def age(self, pod: Pod) -> float:
+        return pod.age(self.context.snapshot.taken_at)
+
+
+def containers(status: PodStatus, init: bool, ephemeral: bool = False) -> tuple[ContainerStatus, ...]:
+    more = (status.init_container_statuses if init else ()) + (status.ephemeral_container_statuses if ephemeral else ())
+    return status.container_statuses + more
+
+
+def reasons(status: PodStatus, among: Iterable[ContainerStatus]) -> set[str]:
+    details = (detail for container in among for detail in (container.state.waiting, container.state.terminated))
+    return {status.reason, *(detail.reason for detail in details if detail)} - {""}
+
+
+def exit_codes(among: Iterable[ContainerStatus]) -> set[int]:
+    return {container.state.terminated.exit_code for container in among if container.state.terminated}
+
+
+def is_owned_by(pod: Pod, kinds: list[str]) -> bool:
+    return any(owner.kind in kinds for owner in pod.owners)

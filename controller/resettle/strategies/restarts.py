@@ -1,0 +1,24 @@
+"""restarts: pods whose containers have restarted too often."""
+
+from collections.abc import Iterable
+
+from resettle.model.pods import Pod
+from resettle.policy.strategies import Restarts
+from resettle.strategies.base import Tier, Violation
+from resettle.strategies.renewals import Renewal, containers
+
+
+class RestartsStrategy(Renewal[Restarts]):
+    def suspects(self) -> Iterable[Pod]:
+        return (pod for pod in self.state.pods.values() if pod.restarts >= self.settings.threshold)
+
+    def violation(self, pod: Pod) -> Violation | None:
+        settings = self.settings
+        if pod.restarts < settings.threshold:
+            return None
+        among = containers(pod.status, settings.init_containers)
+        restarts = sum(container.restart_count for container in among)
+        states = {pod.phase, *(container.state.waiting.reason for container in among if container.state.waiting)}
+        if restarts < settings.threshold or (settings.states and not states.intersection(settings.states)):
+            return None
+        return Violation(Tier.RENEWAL, f"has restarted {restarts} times (the threshold is {settings.threshold})")

@@ -1,0 +1,30 @@
+"""Every strategy, under its name in a policy. Where a pod breaks several rules of one tier, the first is reported."""
+
+from typing import Any
+
+from resettle.strategies.base import Strategy
+from resettle.strategies.duplicates import DuplicatesStrategy
+from resettle.strategies.failed_pods import FailedPodsStrategy
+from resettle.strategies.node_affinity import NodeAffinityStrategy
+from resettle.strategies.node_taints import NodeTaintsStrategy
+from resettle.strategies.overloaded_nodes import OverloadedNodesStrategy
+from resettle.strategies.pod_affinity import PodAffinityStrategy
+from resettle.strategies.pod_anti_affinity import PodAntiAffinityStrategy
+from resettle.strategies.pod_lifetime import PodLifetimeStrategy
+from resettle.strategies.restarts import RestartsStrategy
+from resettle.strategies.topology_spread import TopologySpreadStrategy
+from resettle.strategies.underused_nodes import UnderusedNodesStrategy
+
+STRATEGIES: dict[str, type[Strategy[Any]]] = {
+    "nodeTaints": NodeTaintsStrategy,
+    "nodeAffinity": NodeAffinityStrategy,
+    "podAntiAffinity": PodAntiAffinityStrategy,
+    "podAffinity": PodAffinityStrategy,
+    "topologySpread": TopologySpreadStrategy,
+    "duplicates": DuplicatesStrategy,
+    "overloadedNodes": OverloadedNodesStrategy,
+    "underusedNodes": UnderusedNodesStrategy,
+    "failedPods": FailedPodsStrategy,
+    "restarts": RestartsStrategy,
+    "podLifetime": PodLifetimeStrategy,
+}

@@ -1,0 +1,75 @@
+"""underusedNodes: the pods of a node under the low thresholds. They all leave, or none does."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from resettle.model.pods import Pod
+from resettle.policy.scheduler import SchedulerProfile
+from resettle.policy.strategies import UnderusedNodes
+from resettle.scheduler.arrays import Floats, Mask
+from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation
+from resettle.strategies.loads import Loads
+
+_SPREADS = "The scheduler prefers empty nodes (LeastAllocated); packing needs one that is set to MostAllocated."
+
+
+def _spreads(profile: SchedulerProfile) -> bool:
+    return profile.scoring_strategy.type == "LeastAllocated"
+
+
+class UnderusedNodesStrategy(Strategy[UnderusedNodes]):
+    def __init__(self, context: Context, settings: UnderusedNodes) -> None:
+        super().__init__(context, settings)
+        self._loads = Loads(context, settings.low)
+        self._low = np.array([[settings.low[name]] for name in self._loads.resources])
+        self._underused_at = lru_cache(1)(lambda version: self._under(self._loads.used))
+        self._tenants = self.nodes.zeros()
+        for pod in self.state.pods.values():
+            self.change(pod, self.state.position(pod), 1)
+        self.state.follow(self)
+
+    def _is_tenant(self, pod: Pod) -> bool:
+        """Whether the node cannot be removed while this pod is on it."""
+        if pod.terminating or pod.belongs_to_node:
+            return False
+        return not self.settings.only_pods_requesting or bool(self._loads.of(pod).any())
+
+    def change(self, pod: Pod, node: int, step: int) -> None:
+        self._tenants[node] += step * self._is_tenant(pod)
+
+    def _under(self, used: Floats) -> Mask:
+        under: Mask = (self._loads.percent(used) <= self._low).all(axis=0) & self._loads.counted
+        return under
+
+    def _underused(self) -> Mask:
+        # Emptying a cordoned node would be a drain.
+        underused: Mask = self._underused_at(self._loads.version) & ~self.nodes.cordoned
+        return underused if underused.sum() >= self.settings.min_underused_nodes else self.nodes.none
+
+    def suspects(self) -> Iterator[Pod]:
+        for node in np.flatnonzero(self._underused()).tolist():
+            yield from self.state.on_node[node].values()
+
+    def violation(self, pod: Pod) -> Violation | None:
+        node, loads = self.state.position(pod), self._loads
+        # The last node in use has nothing to be packed onto.
+        if not self._is_tenant(pod) or not self._underused()[node] or np.count_nonzero(self._tenants) < 2:
+            return None
+        message = f"{pod.node} is at {loads.describe(node, range(len(loads.resources)))}, and could be emptied"
+        emptiest_first = int(1000 * (loads.used[:, node] / np.maximum(loads.capacity[:, node], 1)).max())
+        hint = _SPREADS if _spreads(self.context.scheduler.profile(pod)) else ""
+        return Violation(Tier.SOFT, message, rank=emptiest_first, whole_node=True, hint=hint)
+
+    def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
+        if self._is_tenant(original):
+            better = self._tenants > 0
+            worse = ~better & self._under(self._loads.used + self._loads.of(replacement)[:, None])
+            source = self.state.position(original)
+            better[source] = worse[source] = False
+            yield Effect(Tier.SOFT, better, worse)
+
+    def notes(self) -> list[str]:
+        left = (pod for pod in self.suspects() if (violation := self.violation(pod)) and violation.hint)
+        return [f"underusedNodes cannot empty every underused node. {_SPREADS}"] if any(left) else []
