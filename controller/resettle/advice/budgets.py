@@ -1,0 +1,78 @@
+"""Budgets that block every drain: BudgetNeverAllows and OverlappingBudgets."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from resettle.advice.finding import Finding
+from resettle.advice.survey import Survey
+from resettle.model.budgets import Budget
+from resettle.model.pods import Pod
+from resettle.model.selector_index import SelectorIndex
+from resettle.model.selectors import compile_selector
+from resettle.model.workloads import Workload
+from resettle.wording import counted, listed
+
+
+def _coverage(survey: Survey, budgets: Iterable[Budget]) -> Iterator[tuple[Workload, list[Pod], list[str]]]:
+    """Scheduled pods with the same labels, and the keys of those of the budgets that cover them."""
+    index: SelectorIndex[str] = SelectorIndex()
+    namespaces = set()
+    for budget in budgets:
+        namespaces.add(budget.metadata.namespace)
+        index.add(frozenset([budget.metadata.namespace]), compile_selector(budget.spec.selector), budget.metadata.key)
+    for workload, pods in survey.movable.items():
+        if workload.namespace in namespaces:
+            alike: dict[int, list[Pod]] = defaultdict(list)
+            for pod in pods:
+                if pod.node:
+                    alike[id(pod.labels)].append(pod)
+            for group in alike.values():
+                if keys := list(index.matching(workload.namespace, group[0].labels)):
+                    yield workload, group, keys
+
+
+def budget_never_allows(survey: Survey) -> Iterator[Finding]:
+    budgets = survey.snapshot.budgets
+    covered: dict[str, dict[Workload, int]] = defaultdict(lambda: defaultdict(int))
+    suspects = (budget for budget in budgets.values() if budget.never_allows or not budget.status.expected_pods)
+    for workload, pods, keys in _coverage(survey, suspects):
+        for key in keys:
+            covered[key][workload] += len(pods)
+    for key, workloads in covered.items():
+        budget, number = budgets[key], sum(workloads.values())
+        what = f"{counted(number, 'pod')} of {listed(sorted(map(str, workloads)))}"
+        if budget.never_allows:
+            cause = f"With {budget.rule} and {what}, it allows no eviction even when every pod is healthy."
+            fix = "Set maxUnavailable: 1, or run more replicas than the budget asks for."
+            if number == 1:
+                fix = "Run a second replica and set maxUnavailable: 1. If a short outage will do, remove the budget."
+        elif _lacks_a_scale(budget, workloads):
+            cause = f"It covers {what}, with no replica count to work {budget.rule} out from, so it allows no eviction."
+            fix = "Use a whole number in minAvailable, which is all that works for such pods."
+        else:
+            continue
+        name = f"{budget.metadata.namespace}/PodDisruptionBudget/{budget.name}"
+        yield Finding("BudgetNeverAllows", name, f"{cause} Every drain of their nodes stalls.", fix, number)
+
+
+def _lacks_a_scale(budget: Budget, workloads: Iterable[Workload]) -> bool:
+    relative = budget.spec.max_unavailable is not None or isinstance(budget.spec.min_available, str)
+    return relative and all(workload.kind in ("Pod", "Job") for workload in workloads)
+
+
+def overlapping_budgets(survey: Survey) -> Iterator[Finding]:
+    overlaps: dict[Workload, set[str]] = defaultdict(set)
+    number: dict[Workload, int] = defaultdict(int)
+    for workload, pods, keys in _coverage(survey, survey.snapshot.budgets.values()):
+        if len(keys) > 1:
+            overlaps[workload].update(key.partition("/")[2] for key in keys)
+            number[workload] += len(pods)
+    for workload, budgets in overlaps.items():
+        yield Finding(
+            "OverlappingBudgets",
+            workload.key,
+            f"The budgets {listed(sorted(budgets))} overlap on {counted(number[workload], 'pod')}. The Eviction API "
+            "refuses any pod with more than one budget, so every drain of their nodes stalls.",
+            "Remove or narrow budgets until each pod has one.",
+            number[workload],
+        )

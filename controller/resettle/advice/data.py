@@ -1,0 +1,104 @@
+"""Data that one failure would take away: SingleZoneData and FragileData."""
+
+from collections.abc import Iterator
+
+from resettle.advice.finding import Finding
+from resettle.advice.places import zones_of
+from resettle.advice.survey import Survey, names
+from resettle.model.pods import Pod
+from resettle.scheduler.plugins import node_affinity
+from resettle.wording import counted, listed
+
+_SPOT_LABELS = {
+    "karpenter.sh/capacity-type": "spot",
+    "eks.amazonaws.com/capacityType": "SPOT",
+    "cloud.google.com/gke-spot": "true",
+    "cloud.google.com/gke-preemptible": "true",
+    "kubernetes.azure.com/scalesetpriority": "spot",
+    "kubernetes.azure.com/priority": "spot",
+    "oci.oraclecloud.com/oke-is-preemptible": "true",
+    "node.kubernetes.io/lifecycle": "spot",
+    "node-role.kubernetes.io/spot-worker": "true",
+}
+
+
+def single_zone_data(survey: Survey) -> Iterator[Finding]:
+    if not survey.multi_zone:
+        return
+    for workload, pods in survey.with_claims.items():
+        bound = [pod for pod in pods if survey.places.disks(pod)]
+        # A single replica has to be somewhere.
+        if len(bound) < 2 or not (zone := _only_zone(survey, bound)):
+            continue
+        # One StatefulSet for each zone is a way to spread, not a fault.
+        allowed = zones_of(survey.nodes, node_affinity.required(survey.nodes, bound[0].shape.required_nodes))
+        if others := sorted(allowed - {zone}):
+            yield Finding(
+                "SingleZoneData",
+                workload.key,
+                f"The volumes of all {len(bound):,} replicas are in zone {zone}, and none is in {listed(others)}. "
+                "If that zone fails, no replica can start elsewhere. No eviction or anti-affinity can mend that.",
+                "Give it a zone spread constraint and a StorageClass with WaitForFirstConsumer. Then rebuild one "
+                "replica at a time on a new volume in another zone, from its peers or from a backup.",
+                len(bound),
+            )
+
+
+def _only_zone(survey: Survey, pods: list[Pod]) -> str:
+    found: set[str] = set()
+    for pod in pods:
+        found |= frozenset.intersection(*(disk.place.zones for disk in survey.places.disks(pod))) or {""}
+        if len(found) > 1:
+            return ""
+    return found.pop()
+
+
+def fragile_data(survey: Survey) -> Iterator[Finding]:
+    spot = {
+        node.name: f"{key}={value}"
+        for key, value in _SPOT_LABELS.items()
+        for node in survey.nodes.objects
+        if node.metadata.labels.get(key) == value
+    }
+    for workload, pods in (survey.movable if spot else survey.with_claims).items():
+        causes = [cause for cause in (_on_one_disk(survey, pods), _on_spot_nodes(survey, pods, spot)) if cause]
+        if causes:
+            evidence, fixes = zip(*causes, strict=True)
+            yield Finding("FragileData", workload.key, " ".join(evidence), " ".join(fixes), len(pods))
+
+
+def _on_one_disk(survey: Survey, pods: list[Pod]) -> tuple[str, str] | None:
+    hosts, claims = set(), set()
+    for pod in (pod for pod in pods if pod.claim_volumes):
+        disks = survey.places.disks(pod)
+        local = [disk for disk in disks if disk.place.host or disk.volume.on_a_node_disk]
+        # A hostPath volume names no node: its data is wherever the pod is.
+        hosts |= {disk.place.host or pod.node for disk in local}
+        claims |= {disk.claim.name for disk in local}
+        if len(hosts) > 1 or (disks and not local):
+            return None
+    if not hosts or not (host := hosts.pop()):
+        return None
+    return (
+        f"Its data ({listed(sorted(claims))}) is on the disk of node {host}, and it has no replica with data on "
+        "another node. Losing that node loses the data.",
+        "Back the data up. Then move it to network storage, or add a replica on another node.",
+    )
+
+
+def _on_spot_nodes(survey: Survey, pods: list[Pod], spot: dict[str, str]) -> tuple[str, str] | None:
+    exposed = [pod for pod in pods if pod.node in spot and _stateful(survey, pod)]
+    if not exposed:
+        return None
+    hosts = sorted({pod.node for pod in exposed})
+    return (
+        f"It keeps state, and has {counted(len(exposed), 'pod')} ({names(exposed)}) on spot capacity "
+        f"({listed(hosts)}), which can be taken away at short notice, whatever its budget says.",
+        f"Keep it off nodes labelled {spot[hosts[0]]} with a required node affinity.",
+    )
+
+
+def _stateful(survey: Survey, pod: Pod) -> bool:
+    if pod.owner_kind == "StatefulSet":
+        return True
+    return bool(pod.claim_volumes) and any(disk.claim.single_node for disk in survey.places.disks(pod))

@@ -1,0 +1,99 @@
+"""NoSpread: replicas that share a node or a zone because nothing asks them not to."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from resettle.advice.finding import Finding
+from resettle.advice.places import zones_of
+from resettle.advice.survey import Survey
+from resettle.model.meta import HOSTNAME, LEGACY_ZONE, ZONE
+from resettle.model.pods import Pod
+from resettle.model.selectors import Selector
+from resettle.model.workloads import top_owner
+from resettle.scheduler.arrays import Mask
+
+_REVISION_LABELS = ("pod-template-hash", "controller-revision-hash", "rollouts-pod-template-hash")
+# What every YAML parser reads as this very text.
+_PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)\Z)[a-z][a-z0-9_./-]*", re.IGNORECASE | re.ASCII)
+
+
+def no_spread(survey: Survey) -> Iterator[Finding]:
+    zone_of = {node.name: node.zone for node in survey.nodes.objects}
+    for workload, replicas in survey.movable.items():
+        pods = [pod for pod in replicas if pod.node in zone_of]
+        if len(pods) < 2 or workload.kind == "Job":
+            continue
+        host, zone = pods[0].node, zone_of[pods[0].node]
+        if any(zone_of[pod.node] != zone for pod in pods) or _placed_on_purpose(survey, pods):
+            continue
+        open_nodes = _open_nodes(survey, pods)
+        other_zones = bool(zone and zones_of(survey.nodes, open_nodes) - {zone})
+        one_node = all(pod.node == host for pod in pods) and set(survey.nodes.named(open_nodes, 2)) - {host}
+        if (one_node or other_zones) and (selector := _selector(survey, pods)).requirements:
+            zone_key = ZONE if ZONE in survey.snapshot.nodes[host].metadata.labels else LEGACY_ZONE
+            # Any constraint turns the scheduler's built-in spreading off, so the one over nodes is always given.
+            keys = [zone_key, HOSTNAME] if other_zones else [HOSTNAME]
+            place = f"on node {host}" if one_node else f"in zone {zone}"
+            yield Finding(
+                "NoSpread",
+                workload.key,
+                f"All {len(pods):,} running replicas are {place}, and no constraint or anti-affinity asks for spread.",
+                "Add this to the spec of its pod template. It never leaves a pod Pending.",
+                len(pods),
+                _snippet(keys, selector, per_revision=workload.kind == "Deployment"),
+            )
+
+
+def _placed_on_purpose(survey: Survey, pods: list[Pod]) -> bool:
+    """Whether some rule asks for spread already, or keeps the pods beside others."""
+    by_shape = {pod.shape: pod for pod in pods}
+    attracted = any(not term.anti and not term.weight for shape in by_shape for term in shape.terms)
+    return attracted or any(map(survey.asks_for_spread, by_shape.values()))
+
+
+def _open_nodes(survey: Survey, pods: list[Pod]) -> Mask:
+    """Where a replica could go, as far as node rules and volumes say."""
+    nodes = survey.nodes
+    if not all(pod.claim_volumes for pod in pods):
+        return survey.eligible(pods[0])
+    exclusive = [{disk.claim.name for disk in survey.places.disks(pod) if disk.claim.single_node} for pod in pods]
+    if set.intersection(*exclusive):
+        return nodes.none
+    reach = nodes.none
+    for pod in pods:
+        reach = reach | survey.places.reach(pod)
+    return survey.eligible(pods[0]) & reach
+
+
+def _selector(survey: Survey, pods: list[Pod]) -> Selector:
+    """The workload's own selector or, where the owner is not known, the labels that its pods share."""
+    first, snapshot = pods[0], survey.snapshot
+    owner = snapshot.owner(first.namespace, top_owner(snapshot, first)) or snapshot.owner(first.namespace, first.owner)
+    if owner:
+        selector = owner.selector
+    else:
+        selector = Selector.of({k: v for k, v in first.labels.items() if all(p.labels.get(k) == v for p in pods)})
+    return Selector(tuple(rule for rule in selector.requirements if rule.key not in _REVISION_LABELS))
+
+
+def _scalar(text: str) -> str:
+    return text if _PLAIN.fullmatch(text) else json.dumps(text)
+
+
+def _snippet(keys: list[str], selector: Selector, per_revision: bool) -> str:
+    """Written by hand, since PyYAML would take a millisecond for each workload."""
+    labels, expressions = {}, []
+    for rule in selector.requirements:
+        if rule.operator == "In" and len(rule.values) == 1 and rule.key not in labels:
+            labels[rule.key] = f"      {_scalar(rule.key)}: {_scalar(rule.values[0])}"
+        else:
+            values = f", values: [{', '.join(map(_scalar, rule.values))}]" if rule.values else ""
+            expressions.append(f"    - {{key: {_scalar(rule.key)}, operator: {rule.operator}{values}}}")
+    lines = ["topologySpreadConstraints:"]
+    for key in keys:
+        lines += [f"- topologyKey: {key}", "  maxSkew: 1", "  whenUnsatisfiable: ScheduleAnyway", "  labelSelector:"]
+        lines += ["    matchLabels:", *labels.values()] if labels else []
+        lines += ["    matchExpressions:", *expressions] if expressions else []
+        lines += ["  matchLabelKeys: [pod-template-hash]"] if per_revision else []
+    return "\n".join(lines) + "\n"

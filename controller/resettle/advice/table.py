@@ -1,0 +1,59 @@
+"""The one table of advice codes and their checks."""
+
+from collections.abc import Callable, Iterable
+from typing import get_args
+
+from resettle.advice import (
+    budgets,
+    crashes,
+    data,
+    held_nodes,
+    lost_nodes,
+    pending,
+    probes,
+    requests,
+    spread,
+    storage_classes,
+)
+from resettle.advice.finding import Finding
+from resettle.advice.survey import Survey
+from resettle.model.codes import AdviceCode
+from resettle.model.pods import Pod
+from resettle.model.snapshot import Snapshot
+from resettle.policy.schema import PolicySpec
+from resettle.scheduler.scheduler import Scheduler
+
+CHECKS: dict[AdviceCode, Callable[[Survey], Iterable[Finding]]] = {
+    "StuckOnLostNode": lost_nodes.stuck_on_lost_node,
+    "VolumeConflict": pending.volume_conflict,
+    "SpreadLeavesPending": pending.spread_leaves_pending,
+    "CrashLooping": crashes.crash_looping,
+    "FragileData": data.fragile_data,
+    "SingleZoneData": data.single_zone_data,
+    "BudgetNeverAllows": budgets.budget_never_allows,
+    "OverlappingBudgets": budgets.overlapping_budgets,
+    "NodeHeldByVolume": held_nodes.node_held_by_volume,
+    "NoSpread": spread.no_spread,
+    "ImmediateBinding": storage_classes.immediate_binding,
+    "NoReadinessProbe": probes.no_readiness_probe,
+    "MissingRequests": requests.missing_requests,
+    "RequestsFarFromUsage": requests.requests_far_from_usage,
+}
+_NO_METRICS = "RequestsFarFromUsage was not checked: there are no pod metrics from metrics.k8s.io."
+
+
+def advise(
+    snapshot: Snapshot, spec: PolicySpec, scheduler: Scheduler, moved: Iterable[Pod], in_scope: Callable[[Pod], bool]
+) -> tuple[list[Finding], list[str]]:
+    """The findings, most harmful first, and notes on what was not checked.
+
+    `scheduler` is the model before any move. `in_scope` is also asked about pods that have no node.
+    """
+    codes = [code for code in get_args(AdviceCode) if code not in spec.advice.disabled]
+    if not codes:
+        return [], []
+    survey = Survey(snapshot, scheduler, moved, in_scope)
+    findings = []
+    for code in codes:
+        findings += sorted(CHECKS[code](survey), key=lambda finding: (-finding.pods, finding.object))
+    return findings, [_NO_METRICS] if "RequestsFarFromUsage" in codes and not snapshot.pod_metrics else []
