@@ -97,7 +97,7 @@ def _child(node: yaml.Node, step: str | int) -> tuple[yaml.Node, yaml.Node] | No
 def read_documents(data: bytes, source: str, first_line: int = 1) -> list[Document]:
     """Leaves out empty documents, and gives a List's items in its place."""
     check_size(len(data), limits.POLICY_BYTES, source)
-    documents = []
+    documents: list[Document] = []
     for text in _texts(as_utf8(data, source), first_line):
         for index, (value, _) in enumerate(YamlReader(text.data, source, text.first_line).documents()):
             if value is not None:

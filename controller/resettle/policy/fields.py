@@ -1,6 +1,6 @@
 """The base class and the field types that the policy's sections share."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
@@ -84,3 +84,15 @@ class Labelled(Section):
     def selector(self) -> Selector:
         more = (Requirement(rule.key, rule.operator, tuple(rule.values)) for rule in self.match_expressions)
         return Selector.of(self.match_labels, *more)
+
+
+class Foreign(Section):
+    """A section of another program's format, whose generated files write null for whatever is not set."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        known = {field.alias for field in cls.model_fields.values()}
+        return {name: value for name, value in given.items() if value is not None or name not in known}

@@ -7,7 +7,8 @@ from resettle.errors import InputError
 from resettle.files.documents import Document, read_documents
 from resettle.policy.native import read_native
 from resettle.policy.schema import API_VERSION, Policy
-from resettle.policy.upstream.reading import HELM_KEY, read_helm_values, read_upstream
+from resettle.policy.upstream.helm import HELM_KEY, read_helm_values
+from resettle.policy.upstream.reading import DEFAULT_NAME, read_upstream
 from resettle.wording import listed, printable
 
 
@@ -53,7 +54,7 @@ def _policies_in(document: Document, name: str = "") -> Iterator[Policy]:
 
 def _policies_in_config_map(document: Document) -> Iterator[Policy]:
     data, metadata = document.value.get("data"), document.value.get("metadata")
-    name = str(metadata.get("name") or "descheduler") if isinstance(metadata, dict) else "descheduler"
+    name = str(metadata.get("name") or DEFAULT_NAME) if isinstance(metadata, dict) else DEFAULT_NAME
     for key, text in data.items() if isinstance(data, dict) else ():
         if isinstance(text, str) and "DeschedulerPolicy" in text and key.endswith((".yaml", ".yml", ".json")):
             for inner in document.embedded("data", key):

@@ -59,7 +59,9 @@ def _zone(name: str) -> str:
 
 
 class PolicySpec(Section):
-    schedule: Annotated[str, AfterValidator(_cron), Field(json_schema_extra={"pattern": SCHEDULE_PATTERN})] | None = None
+    schedule: Annotated[str, AfterValidator(_cron), Field(json_schema_extra={"pattern": SCHEDULE_PATTERN})] | None = (
+        None
+    )
     """Five-field cron, or a macro such as @hourly. With none, the operator runs the policy only on request."""
     time_zone: Annotated[str, AfterValidator(_zone), Field(json_schema_extra={"pattern": TIME_ZONE_PATTERN})] = "UTC"
     """The schedule's time zone, such as Europe/Berlin."""

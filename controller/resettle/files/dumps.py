@@ -1,0 +1,122 @@
+"""Reads a cluster from files: a snapshot of ours, or what kubectl get prints."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from resettle.errors import InputError
+from resettle.files import limits
+from resettle.files.assembly import Assembly
+from resettle.files.json_values import json_documents, looks_like_json
+from resettle.files.snapshots import SNAPSHOT_KIND
+from resettle.files.text import STDIN, as_utf8, read_bytes, source_name
+from resettle.files.yaml_values import YamlReader
+from resettle.model.snapshot import Snapshot
+
+_SUFFIXES = (".json", ".jsonl", ".yaml", ".yml")
+_NOT_AN_OBJECT = "expected a Kubernetes object, or a List of them, as kubectl get -o yaml or -o json prints."
+_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_elements = msgspec.json.Decoder(list[msgspec.Raw] | None).decode
+
+
+def read_dump(sources: Sequence[str | Path], now: datetime) -> Snapshot:
+    """Each source is a file, a folder, or "-" for standard input. A snapshot has its own time in place of `now`."""
+    assembly = Assembly(now)
+    for path in (path for given in sources for path in _files(given)):
+        source = source_name(path)
+        try:
+            data = as_utf8(read_bytes(path, limits.DUMP_BYTES), source)
+            (_read_json if looks_like_json(data) else _read_yaml)(assembly, data, source)
+        except MemoryError:
+            raise InputError(f"{source}: there is not enough memory to read it.") from None
+        except RecursionError:
+            raise InputError(f"{source}: is nested deeper than the limit of {limits.DEPTH} levels.") from None
+    return assembly.finish(", ".join(map(source_name, sources)))
+
+
+def _files(given: str | Path) -> Iterator[str | Path]:
+    root = Path(given)
+    try:
+        if str(given) == STDIN or not root.is_dir():
+            yield given
+            return
+        found = sorted(
+            path
+            for path in root.rglob("*")
+            if path.suffix.lower() in _SUFFIXES
+            and not any(part.startswith(".") for part in path.relative_to(root).parts)
+            and not path.is_dir()
+        )
+    except OSError as error:
+        raise InputError(f"{source_name(given)}: cannot be read: {error.strerror}.") from None
+    if not found:
+        raise InputError(f"{source_name(given)}: has no .yaml, .yml or .json file.")
+    yield from found
+
+
+def _read_yaml(assembly: Assembly, data: bytes, source: str) -> None:
+    def take_item(item: Any, line: int) -> bool:
+        """Adds items as they are read, so that a List is never in memory whole."""
+        if typed := isinstance(item, dict) and "kind" in item:
+            _add(assembly, item, f"{source}:{line}")
+        return typed
+
+    for value, line in YamlReader(data, source, take_item=take_item).documents():
+        if value is not None:
+            _add(assembly, value, f"{source}:{line}")
+
+
+def _add(assembly: Assembly, value: Any, where: str, implied: dict[str, Any] | None = None) -> None:
+    """Adds a decoded object, or the items of a list."""
+    if isinstance(value, list):
+        items = value
+    elif isinstance(value, dict) and "items" in value:
+        implied, items = _open_list(assembly, value, where), value["items"]
+        if not isinstance(items, list | None):
+            raise InputError(f"{where}: items must be a list.")
+    elif isinstance(value, dict):
+        return assembly.add_plain((implied or {}) | value, where)
+    else:
+        raise InputError(f"{where}: {_NOT_AN_OBJECT}")
+    for item in items or ():
+        _add(assembly, item, where, implied)
+    return None
+
+
+def _open_list(assembly: Assembly, head: dict[str, Any], where: str) -> dict[str, Any]:
+    """Gives the apiVersion and kind that the list's items have, unless they say."""
+    kind, metadata = head.get("kind"), head.get("metadata")
+    if kind == SNAPSHOT_KIND:
+        assembly.add_header(head, where)
+        return {}
+    if not isinstance(kind, str) or not kind.endswith("List"):
+        raise InputError(f"{where}: has items, but no kind: List. kubectl writes that last: is the file cut off?")
+    if isinstance(metadata, dict) and metadata.get("continue"):
+        raise InputError(f"{where}: is one page of a longer list. Use kubectl get, which joins the pages.")
+    if kind == "List":
+        return {}
+    implied = {"apiVersion": head.get("apiVersion", ""), "kind": kind.removesuffix("List")}
+    assembly.looked_for(implied["apiVersion"], implied["kind"])
+    return implied
+
+
+def _read_json(assembly: Assembly, data: bytes, source: str) -> None:
+    for document, line in json_documents(data, source):
+        where = f"{source}:{line}"
+        try:
+            if document[0] == ord("["):
+                implied, items = {}, _elements(document)
+            elif "items" in (fields := _fields(document)):
+                items = _elements(fields.pop("items"))
+                implied = _open_list(assembly, {key: msgspec.json.decode(raw) for key, raw in fields.items()}, where)
+            else:
+                _add(assembly, msgspec.json.decode(document), where)
+                continue
+            for index, item in enumerate(items or ()):
+                if not assembly.add_json(item, implied):
+                    _add(assembly, msgspec.json.decode(item), f"{where}: items[{index}]", implied)
+        except msgspec.DecodeError as error:
+            raise InputError(f"{where}: {_NOT_AN_OBJECT} ({error})") from None

@@ -1,0 +1,168 @@
+"""Reads a KubeSchedulerConfiguration into a policy's description of the scheduler."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from resettle.errors import InputError
+from resettle.files.documents import Document, read_documents
+from resettle.policy.fields import Foreign, Name
+from resettle.policy.outline import fields_of
+from resettle.policy.scheduler import Scheduler, Weight, Weights
+from resettle.policy.scheduler_arguments import ARGUMENTS, PluginArguments
+from resettle.policy.validation import validated
+from resettle.wording import listed, printable
+
+_KIND = "KubeSchedulerConfiguration"
+_SCORES = {name[0].upper() + name[1:]: name for name in fields_of(Weights)}
+_FILTERS = {
+    *("NodeUnschedulable", "NodeName", "TaintToleration", "NodeAffinity", "NodePorts", "NodeResourcesFit"),
+    *("VolumeRestrictions", "NodeVolumeLimits", "VolumeBinding", "VolumeZone", "PodTopologySpread", "InterPodAffinity"),
+}
+_BUILT_IN = {
+    *_SCORES,
+    *_FILTERS,
+    *("SchedulingGates", "PrioritySort", "DefaultPreemption", "DefaultBinder", "DynamicResources"),
+    *("EBSLimits", "GCEPDLimits", "AzureDiskLimits", "CinderLimits"),
+}
+_Percentage = Annotated[int, Field(ge=0, le=100)]
+
+
+class _Plugin(Foreign):
+    name: Name
+    weight: Weight = 0
+
+
+class _PluginSet(Foreign):
+    enabled: list[_Plugin] = []
+    disabled: list[_Plugin] = []
+
+    def turns_off(self, name: str) -> bool:
+        return any(plugin.name in ("*", name) for plugin in self.disabled)
+
+    def weight(self, name: str) -> int | None:
+        """A plugin that is listed with no weight has 1, not its default."""
+        return next((plugin.weight or 1 for plugin in self.enabled if plugin.name == name), None)
+
+
+class _PluginConfig(Foreign):
+    name: Name
+    args: dict[str, Any] = {}
+
+
+_Point = Literal[
+    "multiPoint", "preEnqueue", "queueSort", "preFilter", "filter", "postFilter", "preScore", "score",
+    "reserve", "permit", "preBind", "bind", "postBind",
+]  # fmt: skip
+
+
+class _Profile(Foreign):
+    scheduler_name: Name = "default-scheduler"
+    percentage_of_nodes_to_score: _Percentage | None = None
+    plugins: dict[_Point, _PluginSet | None] = {}
+    plugin_config: list[_PluginConfig] = []
+
+    def weight(self, point: _Point, name: str, default: int) -> int:
+        """0 if the plugin does not run at this extension point."""
+        for plugins in (self.plugins.get(point), self.plugins.get("multiPoint")):
+            if plugins and (weight := plugins.weight(name)):
+                return weight
+            if plugins and plugins.turns_off(name):
+                return 0
+        return default
+
+
+class _Extender(Foreign):
+    model_config = ConfigDict(extra="allow")
+
+    prioritize_verb: str = ""
+
+
+class _Configuration(Foreign):
+    api_version: Literal["kubescheduler.config.k8s.io/v1", "kubescheduler.config.k8s.io/v1beta3"]
+    kind: str
+    profiles: list[_Profile] = []
+    extenders: list[_Extender] = []
+    percentage_of_nodes_to_score: _Percentage = 0
+    # These do not bear on where a pod lands.
+    parallelism: object = None
+    leader_election: object = None
+    client_connection: object = None
+    enable_profiling: object = None
+    enable_contention_profiling: object = None
+    pod_initial_backoff_seconds: object = None
+    pod_max_backoff_seconds: object = None
+    delay_cache_until_active: object = None
+
+
+def load_scheduler_config(data: bytes, source: str) -> tuple[Scheduler, list[str]]:
+    """Reads it bare or from its ConfigMap. Also gives a warning for each setting that cannot be modelled."""
+    found = list(_configurations(read_documents(data, source)))
+    if len(found) != 1:
+        raise InputError(f"{source}: has {'more than one' if found else 'no'} {_KIND}.")
+    document = found[0]
+    given = validated(_Configuration, document, document.value)
+    warnings = ["an extender may rule out nodes that resettle counts on."] if given.extenders else []
+    profiles = []
+    for index, profile in enumerate(given.profiles or [_Profile()]):
+        notes: list[str] = []
+        profiles.append(
+            _described(given, profile, document.part("profiles", index) if given.profiles else document, notes)
+        )
+        warnings += [f"{profile.scheduler_name}: {note}" for note in notes]
+    settings = {"profiles": profiles}
+    return validated(Scheduler, Document(settings, source), settings), [printable(f"{source}: {w}") for w in warnings]
+
+
+def _configurations(documents: list[Document], outermost: bool = True) -> Iterator[Document]:
+    for document in documents:
+        value = document.value if isinstance(document.value, dict) else {}
+        if value.get("kind") == _KIND:
+            yield document
+        elif value.get("kind") == "ConfigMap" and outermost and isinstance(value.get("data"), dict):
+            for key, text in value["data"].items():
+                if isinstance(text, str) and _KIND in text:
+                    yield from _configurations(document.embedded("data", key), outermost=False)
+
+
+def _described(given: _Configuration, profile: _Profile, document: Document, notes: list[str]) -> dict[str, Any]:
+    defaults, percentage = fields_of(Weights), profile.percentage_of_nodes_to_score
+    described: dict[str, Any] = {
+        "schedulerName": profile.scheduler_name,
+        "percentageOfNodesToScore": given.percentage_of_nodes_to_score if percentage is None else percentage,
+        "weights": {key: profile.weight("score", name, defaults[key].default) for name, key in _SCORES.items()},
+    }
+    unknown = {
+        (point, plugin.name)
+        for point, plugins in profile.plugins.items()
+        for plugin in (plugins.enabled if plugins else ())
+        if plugin.name not in _BUILT_IN
+    }
+    if unknown:
+        notes.append(f"{listed(sorted({name for _, name in unknown}))} cannot be modelled.")
+    if any(point in ("score", "multiPoint") for point, _ in unknown) or any(e.prioritize_verb for e in given.extenders):
+        described["scoresKnown"] = False
+    if off := sorted(name for name in _FILTERS if not profile.weight("filter", name, 1)):
+        notes.append(
+            f"the filter {listed(off)} is off, but resettle still applies it, so its predictions may be wrong."
+        )
+    for arguments in _arguments(profile, document, notes):
+        described |= arguments.described()
+        notes += arguments.differences()
+    if not described.get("scoresKnown", True):
+        notes.append("its scores are unknown, so a pod moves only if every node that fits is an improvement.")
+    return described
+
+
+def _arguments(profile: _Profile, document: Document, notes: list[str]) -> Iterator[PluginArguments]:
+    seen = set()
+    for index, config in enumerate(profile.plugin_config):
+        entry = document.part("pluginConfig", index)
+        if config.name in seen:
+            raise entry.error(("name",), f"{config.name} is configured twice in this profile.")
+        seen.add(config.name)
+        if config.name in ARGUMENTS:
+            yield validated(ARGUMENTS[config.name], entry.part("args"), config.args)
+        elif config.name not in _BUILT_IN:
+            notes.append(f"the arguments of {config.name} are not used.")

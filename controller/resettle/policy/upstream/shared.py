@@ -1,0 +1,69 @@
+"""The parts that several sections of the upstream format use."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from resettle.model.selectors import parse_selector
+from resettle.policy.fields import Expression, Foreign, Labelled, Name, NamespaceName
+
+# A part of a spec in our own format, as it would be written.
+Native = dict[str, Any]
+Seconds = Annotated[int, Field(ge=0, le=100 * 365 * 86400)]
+
+
+def _selector(text: str) -> str:
+    parse_selector(text)
+    return text
+
+
+SelectorText = Annotated[str, AfterValidator(_selector)]
+
+
+def native_selector(text: str) -> Native:
+    rules = parse_selector(text).requirements
+    return {"matchExpressions": [{"key": r.key, "operator": r.operator, "values": list(r.values)} for r in rules]}
+
+
+def native_duration(seconds: int) -> str:
+    unit, size = next(pair for pair in (("h", 3600), ("m", 60), ("s", 1)) if seconds % pair[1] == 0)
+    return f"{seconds // size}{unit}" if seconds else "0s"
+
+
+class _Expression(Foreign, Expression):
+    pass
+
+
+class LabelSelector(Foreign, Labelled):
+    match_expressions: Annotated[list[_Expression], Field(max_length=100)] = []  # type: ignore[assignment]
+
+    def native(self) -> Native:
+        return self.model_dump(by_alias=True)
+
+
+class Namespaces(Foreign):
+    include: list[Name] = []
+    exclude: list[NamespaceName] = []
+
+    @model_validator(mode="after")
+    def _one(self) -> Self:
+        if self.include and self.exclude:
+            raise ValueError("set either include or exclude")
+        return self
+
+    def native(self) -> Native:
+        return {"include": self.include} if self.include else {"exclude": self.exclude}
+
+    def differences(self) -> Iterator[str]:
+        if "include" in self.model_fields_set and not (self.include or self.exclude):
+            yield "namespaces.include is empty, which means every namespace, as it does upstream."
+
+
+class Arguments(Foreign):
+    api_version: str = ""
+    kind: str = ""
+
+    def differences(self) -> Iterator[str]:
+        """What resettle does differently with these arguments."""
+        return iter(())
