@@ -14,7 +14,7 @@ def constraints(finding):
 def test_replicas_share_a_zone():
     finding = one("NoSpread", {"web": TOGETHER})
     assert finding.object == "default/Deployment/web"
-    assert finding.message.startswith("All 3 running replicas are in zone a")
+    assert finding.message.startswith("Its 3 running replicas are in zone a")
     rule = {"maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": {"matchLabels": {"app": "web"}}}
     rule["matchLabelKeys"] = ["pod-template-hash"]
     assert constraints(finding) == [rule | {"topologyKey": ZONE}, rule | {"topologyKey": HOST}]

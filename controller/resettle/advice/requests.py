@@ -63,13 +63,15 @@ def requests_far_from_usage(survey: Survey) -> Iterator[Finding]:
 def _gap(resource: str, measured: list[tuple[Pod, tuple[ContainerMetrics, ...]]]) -> str:
     number, asked, used, peak = 0, 0, 0.0, 0.0
     for pod, containers in measured:
-        request = pod.held.requests.get(resource)
-        readings = [container.usage.get(resource) for container in containers]
-        if request and None not in readings:
-            use = sum([_reading(resource, reading) for reading in readings if reading is not None])
-            number, asked, used, peak = number + 1, asked + request, used + use, max(peak, use)
-    if not number:
-        return ""
+        if request := pod.held.requests.get(resource):
+            use = 0.0
+            for container in containers:
+                use += _reading(resource, container.usage.get(resource, 0))
+            number, asked, used = number + 1, asked + request, used + use
+            if use > peak:
+                peak = use
+    if not used:
+        return ""  # Nothing was requested, or nothing was measured.
     wanted, mean = asked / number, used / number
     requests = f"A pod requests {show_amount(resource, round(wanted))} {resource}"
     # The busiest replica decides whether there is too much: the others may be standbys.

@@ -38,7 +38,7 @@ def no_spread(survey: Survey) -> Iterator[Finding]:
             yield Finding(
                 "NoSpread",
                 workload.key,
-                f"All {len(pods):,} running replicas are {place}, and no constraint or anti-affinity asks for spread.",
+                f"Its {len(pods):,} running replicas are {place}, and no constraint or anti-affinity asks for spread.",
                 "Add this to the spec of its pod template. It never leaves a pod Pending.",
                 len(pods),
                 _snippet(keys, selector, per_revision=workload.kind == "Deployment"),

@@ -40,7 +40,7 @@ def immediate_binding(survey: Survey) -> Iterator[Finding]:
             yield Finding(
                 "ImmediateBinding",
                 f"StorageClass/{storage_class.name}",
-                f"This {'is the default class, and it' if storage_class.is_default else 'class'} binds at once, and "
+                f"This {'is the default class. It' if storage_class.is_default else 'class'} binds at once, and "
                 f"{evidence}. Each volume gets its zone before the scheduler has looked at its pod.",
                 "Make the class again with this mode, which cannot be edited. Existing volumes stay where they are.",
                 len(volumes[storage_class.name]),

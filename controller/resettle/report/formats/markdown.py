@@ -29,7 +29,8 @@ def _blocks(report: Report) -> Iterator[str]:
     summary, headings = report.summary, phrases.headings(report)
     yield f"## {_text(phrases.title(report))}"
     yield f"**{_text(phrases.headline(report))}** {_text(phrases.extent(report))}."
-    yield from map(_text, filter(None, [report.run and phrases.ending(report.run), phrases.downtime(report)]))
+    ending = phrases.ending(report.run) if report.run else ""
+    yield from map(_text, filter(None, [ending, phrases.downtime(report)]))
     if summary.moves:
         moves, more_moves = move_groups(report.moves, _WORKLOADS)
         yield f"### {headings.moves} ({summary.moves:,})"
