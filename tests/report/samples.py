@@ -38,8 +38,8 @@ def skew(**given):
     return Skew(**usual | {"max_skew": 1, "before": 3, "after": 1, "domains": {"a": (3, 2), "b": (0, 1)}} | given)
 
 
-def run(result="Completed", message=""):
-    return Run(result=result, message=message, started_at=NOW, finished_at=NOW + timedelta(seconds=95))
+def run(result="Completed", message="", **given):
+    return Run(result=result, message=message, started_at=NOW, finished_at=NOW + timedelta(seconds=95), **given)
 
 
 def report(moves=(), blocked=(), advice=(), **given):
@@ -68,7 +68,13 @@ def live_run():
     ]
     moves = [move(f"web-{number}", outcome=outcome) for number, outcome in enumerate(outcomes, 1)]
     nodes = [node("a1", "a", 6, 4), node("b1", "b", 0, 1)]
-    return report(moves, [blocked()], run=run("Halted", "A replacement could not be placed."), nodes=nodes)
+    ending = run("Halted", "A replacement could not be placed.", evictions={"evicted": 3, "refused": 1})
+    return report(moves, [blocked()], run=ending, nodes=nodes)
+
+
+def drain():
+    nodes = [node("a1", "a", 2, 1), node("b1", "b", 0, 1)]
+    return report([move(strategy="drain")], [blocked(strategy="drain")], drained=["a1"], nodes=nodes)
 
 
 def large(nodes=1000, workloads=500):

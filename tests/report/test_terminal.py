@@ -1,0 +1,142 @@
+import io
+import re
+
+import pytest
+from msgspec.structs import replace
+from rich.cells import cell_len
+
+from resettle.report.render import render
+from tests.report import samples
+from tests.report.samples import rendered
+
+STYLE = re.compile("\x1b\\[[0-9;]*m")
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.fixture(autouse=True)
+def plain_environment(monkeypatch):
+    for name in ("NO_COLOR", "FORCE_COLOR", "TTY_COMPATIBLE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("TERM", "xterm-256color")
+    monkeypatch.setenv("COLUMNS", "80")
+
+
+def on_a_terminal(report):
+    stream = Terminal()
+    render(report, "terminal", stream)
+    return stream.getvalue()
+
+
+def flowing(report):
+    return " ".join(rendered(report, "terminal").split())
+
+
+def test_a_dry_run():
+    assert rendered(samples.dry_run(), "terminal").splitlines() == [
+        "Dry run of policy nightly: 2 nodes, 6 pods, 2026-03-02 09:30 UTC",
+        "5 pods are misplaced: 3 would move and 2 would stay. Nothing was evicted.",
+        "Downtime for shop/Deployment/mail: no other replica serves during the move.",
+        "",
+        "Would move (3)",
+        "  shop/Deployment/mail  nodeTaints",
+        "    Tainted.",
+        "    mail-1  a1 → b1  downtime",
+        "  shop/Deployment/web  topologySpread",
+        "    Zone a has 3 pods and zone b none.",
+        "    web-1  a1 → b1",
+        "    web-2  a1 → b1 (or b2)",
+        "",
+        "Would stay (2)",
+        "  db/StatefulSet/postgres  nodeAffinity  PinnedByVolume",
+        "    Node a1 lacks tier=db.",
+        "    db/postgres-1 stays on a1: its volume is in zone a.",
+        "    Also PinnedByVolume: postgres-2.",
+        "",
+        "Advice (1)",
+        "  shop/Deployment/cart  NoSpread",
+        "    All 3 replicas run in zone a.",
+        "    Fix: Add this to the pod template:",
+        "      topologySpreadConstraints:",
+        "      - maxSkew: 1",
+        "        topologyKey: topology.kubernetes.io/zone",
+        "",
+        "Note: The dump has no budgets.",
+    ]
+
+
+def test_a_live_run_says_how_each_eviction_went():
+    assert rendered(samples.live_run(), "terminal").splitlines()[:13] == [
+        "Live run of policy nightly: 2 nodes, 6 pods, 2026-03-02 09:30 UTC",
+        "Evicted 3 pods: 2 Ready, 1 unschedulable. 1 misplaced pod stayed.",
+        "Halted after 1m35s. A replacement could not be placed.",
+        "",
+        "Evicted (3)",
+        "  shop/Deployment/web  topologySpread",
+        "    Zone a has 3 pods and zone b none.",
+        "    web-2  a1 → a1  Ready, predicted b1, did not help",
+        "      It came back.",
+        "    web-3  a1 → b1 (predicted)  unschedulable",
+        "      No node has room for web-9.",
+        "    web-1  a1 → b1  Ready, as predicted",
+        "",
+    ]
+
+
+def test_a_drain_says_what_would_stall_it():
+    text = flowing(samples.drain())
+    assert "Draining a1 would move 1 pod. 1 pod would stall it." in text
+    assert "Would stall the drain (1) db/StatefulSet/postgres" in text
+    assert "misplaced" not in text
+
+
+def test_a_healthy_cluster_takes_two_lines():
+    assert rendered(samples.report(), "terminal").splitlines()[1:] == ["No pod is misplaced. There is nothing to move."]
+
+
+def test_a_failed_run_does_not_pass_for_a_healthy_cluster():
+    text = flowing(samples.report(run=samples.run("Failed", "The API server did not answer.")))
+    assert "Nothing was evicted. Failed after 1m35s. The API server did not answer." in text
+    assert "No pod is misplaced" not in text
+
+
+def test_a_cut_report_gives_true_totals():
+    whole = samples.live_run()
+    text = flowing(replace(whole, moves=whole.moves[:1], truncated=True))
+    assert "Evicted 3 pods. " in text
+    assert "Evicted (3, 1 listed)" in text
+    assert "This report was cut" in text
+
+
+@pytest.mark.parametrize("text", ["n" * 253, "节点" * 60, "many words " * 30], ids=["long", "wide", "wordy"])
+@pytest.mark.parametrize("columns", [50, 80])
+def test_no_line_is_wider_than_the_terminal(text, columns, monkeypatch):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    lines = STYLE.sub("", on_a_terminal(samples.saying(text))).splitlines()
+    assert columns - 12 < max(map(cell_len, lines)) <= columns
+
+
+def test_a_pipe_gets_80_columns_and_no_colour(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    text = rendered(samples.saying("n" * 253), "terminal")
+    assert max(map(len, text.splitlines())) == 80
+    assert "\x1b" not in text
+
+
+def test_colour_changes_no_word_and_no_color_turns_it_off(monkeypatch):
+    plain, coloured = rendered(samples.dry_run(), "terminal"), on_a_terminal(samples.dry_run())
+    assert coloured != plain == STYLE.sub("", coloured)
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert on_a_terminal(samples.dry_run()) == plain
+
+
+def test_a_large_cluster_stays_short_and_keeps_the_rare_entries():
+    text = rendered(samples.large(), "terminal")
+    assert len(text.splitlines()) < 200
+    for words in ("Would move (3,001)", "and 2 more of this workload", "and 2,934 more: 2,934 topologySpread"):
+        assert words in text
+    for rare in ("Deployment/rare", "StatefulSet/queue", "Deployment/bare", "-o html"):
+        assert rare in text
