@@ -1,1 +1,5 @@
-"""The in-cluster controller: the cron loop, the Lease, status, events and metrics."""
+"""The in-cluster controller: it runs policies on their schedules, and records what each run did.
+
+What must outlive the process is in the cluster: a policy's status says which runs are due, and one ConfigMap holds
+the moves under way and the workloads that are left alone. So any replica can take over at any step.
+"""

@@ -1,0 +1,128 @@
+"""What the operator remembers for all policies: the moves under way, and the workloads whose moves do not help."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Self
+
+import msgspec
+from msgspec.structs import replace
+
+from resettle.cluster.records import Record
+from resettle.model.durations import parse_duration, show_duration
+from resettle.model.meta import Time
+from resettle.policy.safety import BackOff
+
+VERSION = "1"
+# A little over a week, so that a weekly policy still finds what it did last time.
+FORGET_AFTER = timedelta(days=8)
+# A violation may come back once by chance. The second time starts a pause.
+RETURNS_ALLOWED = 1
+# The whole ConfigMap is written before each eviction, so it stays well under the limit of 1 MiB.
+MOST_BYTES = 400_000
+MOST_INTENTS = 200
+_LONGEST_CAUSE = 300
+
+
+class Intent(Record, frozen=True, kw_only=True):
+    """An eviction that may have been sent, and whose outcome nobody has seen yet."""
+
+    namespace: str
+    pod: str
+    uid: str
+    workload: str  # Such as Deployment/web.
+    run: str
+    at: Time
+    pod_created: Time
+    renewal: bool = False
+    counted: bool = False  # Whether the workload's history has this move.
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.workload}"
+
+
+class History(Record, frozen=True, kw_only=True):
+    workload: str  # Such as shop/Deployment/web.
+    updated: Time
+    # A misplaced pod that was created after this is a violation that has returned. Older ones are work left over.
+    mended: Time | None = None
+    returns: int = 0
+    pauses: int = 0
+    paused_by: str = ""  # The run.
+    until: Time | None = None
+    cause: str = ""
+
+    @property
+    def matters_until(self) -> datetime:
+        return max(self.updated, self.until or self.updated) + FORGET_AFTER
+
+
+@dataclass
+class Memory:
+    intents: dict[str, Intent] = field(default_factory=dict)  # By the pod's UID.
+    histories: dict[str, History] = field(default_factory=dict)
+
+    @classmethod
+    def decode(cls, data: dict[str, str], now: datetime) -> Self:
+        """Raises ValueError for what this version cannot read."""
+        if data and data.get("version") != VERSION:
+            raise ValueError(f"its version is {data.get('version')}, and this operator reads {VERSION}")
+        intents = msgspec.json.Decoder(Intent).decode_lines(data.get("moves", ""))
+        histories = msgspec.json.Decoder(History).decode_lines(data.get("workloads", ""))
+        return cls(
+            {intent.uid: intent for intent in intents},
+            {history.workload: history for history in histories if history.matters_until > now},
+        )
+
+    def encode(self) -> dict[str, str]:
+        """One JSON object a line, so that a person can take one out. What does not fit is what matters least."""
+        lines, room = [], MOST_BYTES
+        for history in sorted(self.histories.values(), key=lambda h: (h.pauses > 0, h.matters_until), reverse=True):
+            line = msgspec.json.encode(history) + b"\n"
+            if (room := room - len(line)) < 0:
+                break
+            lines.append(line)
+        intents = msgspec.json.Encoder().encode_lines(list(self.intents.values())[-MOST_INTENTS:])
+        return {"version": VERSION, "moves": intents.decode(), "workloads": b"".join(lines).decode()}
+
+    def backing_off(self, now: datetime) -> dict[str, str]:
+        """Why and until when, by workload."""
+        return {
+            key: f"{history.cause} It is left alone until {history.until:%Y-%m-%d %H:%M:%S} UTC."
+            for key, history in self.histories.items()
+            if history.until and history.until > now
+        }
+
+    def count_move(self, uid: str, settings: BackOff, now: datetime) -> str | None:
+        """Notes that the pod has left. Says why, if its workload is now to be left alone."""
+        intent = self.intents[uid]
+        self.intents[uid] = replace(intent, counted=True)
+        if intent.counted or intent.renewal:
+            return None
+        history = self._history(intent, now)
+        returned = history.mended is not None and intent.pod_created >= history.mended
+        if returned or history.mended is None:
+            # Creation times are in whole seconds.
+            history = replace(history, mended=intent.at.replace(microsecond=0), returns=history.returns + returned)
+        self.histories[intent.key] = history
+        if returned and history.returns > RETURNS_ALLOWED:
+            cause = f"Its pods were misplaced again after being moved, {history.returns} times."
+            return self.pause(intent, cause, settings, now)
+        return None
+
+    def pause(self, intent: Intent, cause: str, settings: BackOff, now: datetime) -> str | None:
+        """Leaves the workload alone for twice as long as last time, and says so. A run does that at most once."""
+        history = self._history(intent, now)
+        if history.paused_by == intent.run:
+            return None
+        seconds = min(parse_duration(settings.initial) * 2 ** min(history.pauses, 64), parse_duration(settings.max))
+        cause = cause[:_LONGEST_CAUSE]
+        until = now + timedelta(seconds=seconds)
+        self.histories[intent.key] = replace(
+            history, pauses=history.pauses + 1, paused_by=intent.run, until=until, cause=cause
+        )
+        return f"{cause} It is left alone for {show_duration(seconds)}."
+
+    def _history(self, intent: Intent, now: datetime) -> History:
+        known = self.histories.get(intent.key) or History(workload=intent.key, updated=now)
+        return replace(known, updated=now.replace(microsecond=0))
