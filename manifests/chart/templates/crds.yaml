@@ -1,0 +1,9 @@
+{{- /* Not in crds/, which Helm never upgrades. */}}
+{{- if .Values.crds.install }}
+{{- range $path, $_ := .Files.Glob "definitions/*.yaml" }}
+{{- $definition := $.Files.Get $path | fromYaml }}
+{{- $_ := set $definition.metadata "annotations" (dict "helm.sh/resource-policy" "keep") }}
+---
+{{ toYaml $definition }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,59 @@
+image:
+  # No image is published. Build one from the Dockerfile, push it, and name it here.
+  repository: resettle
+  # The chart's appVersion, unless set.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Grants no right to evict, so that not even a policy with `dryRun: false` can move a pod.
+reportOnly: false
+
+crds:
+  # They are upgraded with the release. Uninstalling keeps them, and so the policies and their runs.
+  install: true
+
+# One replica leads. More take over sooner when its node is lost.
+replicas: 1
+# text or json.
+logFormat: text
+# How long a standby waits for a leader that has gone silent.
+leaseDuration: 15s
+
+# For up to 1,000 nodes and 30,000 pods. At 5,000 and 150,000, request 1Gi and allow 2Gi.
+resources:
+  requests:
+    cpu: 100m
+    memory: 384Mi
+  limits:
+    memory: 1Gi
+
+priorityClassName: ""
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity:
+  podAntiAffinity:
+    preferredDuringSchedulingIgnoredDuringExecution:
+      - weight: 100
+        podAffinityTerm:
+          topologyKey: kubernetes.io/hostname
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: resettle
+podAnnotations: {}
+
+# These two need the Prometheus Operator's CRDs. `labels` are what your Prometheus selects them by.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+alerts:
+  enabled: false
+  labels: {}
+
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"

@@ -1,0 +1,146 @@
+"""Writes the manifests that follow from other files: the CRDs from the models, and the kustomize base from the chart.
+
+Run it with `make manifests`. It needs helm.
+"""
+
+import re
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import yaml
+
+from resettle.cluster import policies, reports
+from resettle.cluster.records import PolicyStatus, RunRecord
+from resettle.policy.openapi import spec_schema
+from resettle.policy.schema import API_VERSION
+
+HERE = Path(__file__).parent
+GROUP, VERSION = API_VERSION.split("/")
+
+Schema = dict[str, Any]
+
+
+def structural(record: type) -> Schema:
+    """A record's JSON Schema as a CRD takes it: with no references, and with what may be null left optional."""
+    whole = msgspec.json.schema(record)
+
+    def flat(schema: Schema) -> Schema:
+        if "anyOf" in schema:
+            [only] = (each for each in schema["anyOf"] if each.get("type") != "null")
+            return flat(only)
+        if "$ref" in schema:
+            schema = whole["$defs"][schema["$ref"].rpartition("/")[2]] | schema
+        result = {key: schema[key] for key in ("description", "type", "format", "enum", "required") if schema.get(key)}
+        result.setdefault("type", "string")
+        if "properties" in schema:
+            result["properties"] = {name: flat(each) for name, each in schema["properties"].items()}
+        return result | {key: flat(schema[key]) for key in ("items", "additionalProperties") if key in schema}
+
+    return flat(whole)
+
+
+def column(name: str, kind: str, path: str, wide: bool = False) -> Schema:
+    return {"name": name, "type": kind, "jsonPath": path} | ({"priority": 1} if wide else {})
+
+
+def definition(kind: str, plural: str, short: str, about: str, fields: Schema, **version: Any) -> Schema:
+    header = {"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metadata": {"type": "object"}}
+    schema = {"description": about, "type": "object", "required": ["spec"], "properties": header | fields}
+    names = {"kind": kind, "plural": plural, "singular": kind.lower(), "shortNames": [short]}
+    served = {"name": VERSION, "served": True, "storage": True}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{GROUP}", "labels": {"app.kubernetes.io/name": "resettle"}},
+        "spec": {
+            "group": GROUP,
+            "scope": "Cluster",
+            "names": names | {"categories": ["resettle"]},
+            "versions": [served | version | {"schema": {"openAPIV3Schema": schema}}],
+        },
+    }
+
+
+def policy_definition() -> Schema:
+    status = {"description": "What the operator has done with the policy."} | structural(PolicyStatus)
+    status["properties"]["conditions"] |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
+    return definition(
+        policies.KIND,
+        policies.PLURAL,
+        "dpol",
+        "Says which misplaced pods resettle moves, and when.",
+        {"spec": spec_schema(), "status": status},
+        subresources={"status": {}},
+        additionalPrinterColumns=[
+            column("Schedule", "string", ".spec.schedule"),
+            column("Time Zone", "string", ".spec.timeZone", wide=True),
+            column("Suspend", "boolean", ".spec.suspend", wide=True),
+            column("Dry Run", "boolean", ".spec.dryRun"),
+            column("Ready", "string", '.status.conditions[?(@.type=="Ready")].status'),
+            column("Last Run", "date", ".status.lastRun.startedAt"),
+            column("Result", "string", ".status.lastRun.result"),
+            column("Moves", "integer", ".status.lastRun.summary.moves"),
+            column("Blocked", "integer", ".status.lastRun.summary.blocked"),
+            # A date column shows an age, which a time to come does not have.
+            column("Next Run", "string", ".status.nextRunTime"),
+            column("Age", "date", ".metadata.creationTimestamp"),
+        ],
+    )
+
+
+def run_definition() -> Schema:
+    policy = {"description": "The name of the DeschedulerPolicy.", "type": "string"}
+    report = "The report, as `resettle plan -o json` prints it. `truncated` says whether its lists were cut to fit."
+    return definition(
+        reports.KIND,
+        reports.PLURAL,
+        "drun",
+        "The record of one run of a DeschedulerPolicy. The operator writes it once, when the run has ended.",
+        {
+            "spec": {"description": "What was run.", "type": "object", "properties": {"policy": policy}},
+            "status": {"description": "How the run went."} | structural(RunRecord),
+            "report": {"description": report, "type": "object", "x-kubernetes-preserve-unknown-fields": True},
+        },
+        additionalPrinterColumns=[
+            column("Policy", "string", ".spec.policy"),
+            column("Trigger", "string", ".status.trigger"),
+            column("Dry Run", "boolean", ".status.dryRun"),
+            column("Result", "string", ".status.result"),
+            column("Moves", "integer", ".status.summary.moves"),
+            column("Blocked", "integer", ".status.summary.blocked"),
+            column("Started", "date", ".status.startedAt"),
+            column("Message", "string", ".status.message", wide=True),
+        ],
+    )
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def definitions() -> dict[Path, str]:
+    return {
+        HERE / "chart" / "definitions" / f"{each['spec']['names']['plural']}.yaml": _heading("the Python models")
+        + yaml.dump(each, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
+        for each in (policy_definition(), run_definition())
+    }
+
+
+def base(helm: str = "helm") -> dict[Path, str]:
+    command = [helm, "template", "resettle", str(HERE / "chart"), "--namespace=resettle", "--set=crds.install=false"]
+    rendered = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    text = re.sub(r"^(# Source: .*)?\n", "", rendered, flags=re.MULTILINE).removeprefix("---\n")
+    return {HERE / "operator.yaml": _heading("the chart's defaults") + text}
+
+
+def _heading(source: str) -> str:
+    return f"# Generated from {source} by `make manifests`. Do not edit.\n"
+
+
+if __name__ == "__main__":
+    for files in (definitions, base):
+        for path, content in files().items():
+            path.write_text(content, encoding="utf-8")

@@ -1,0 +1,28 @@
+# Included by the Makefile.
+
+IMAGE ?= resettle:$(shell sed -n 's/^appVersion: //p' manifests/chart/Chart.yaml)
+KIND_KUBECONFIG = .tools/kind.kubeconfig
+
+.PHONY: manifests image kind kind-down soak
+
+manifests:
+	uv run python manifests/generate.py
+
+image:
+	docker build --tag $(IMAGE) .
+
+# Needs Docker, kind and kubectl. Your own kubeconfig is left alone.
+kind: image kind-down
+	kind create cluster --name resettle --config manifests/kind.yaml --kubeconfig $(KIND_KUBECONFIG) --wait 3m
+	kind load docker-image --name resettle $(IMAGE)
+	kubectl --kubeconfig $(KIND_KUBECONFIG) apply --kustomize manifests
+	kubectl --kubeconfig $(KIND_KUBECONFIG) --namespace resettle set image deployment/resettle resettle=$(IMAGE)
+	kubectl --kubeconfig $(KIND_KUBECONFIG) --namespace resettle rollout status deployment/resettle --timeout 3m
+	manifests/check-move.sh $(KIND_KUBECONFIG)
+
+kind-down:
+	mkdir -p $(dir $(KIND_KUBECONFIG))
+	kind delete cluster --name resettle --kubeconfig $(KIND_KUBECONFIG)
+
+soak:
+	uv run python -m tests.operator.soak $(SOAK_FLAGS)
