@@ -14,6 +14,7 @@ class Service(Object, frozen=True):
 
 class PriorityClass(Object, frozen=True):
     value: int = 0
+    preemption_policy: str = "PreemptLowerPriority"
 
 
 class QuotaSpec(Value, frozen=True):

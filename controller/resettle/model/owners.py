@@ -30,6 +30,7 @@ class OwnerSpec(Value, frozen=True):
     backoff_limit_per_index: int | None = None
     pod_failure_policy: Present | None = None
     suspend: bool = False
+    paused: bool = False
 
 
 class OwnerStatus(Value, frozen=True):

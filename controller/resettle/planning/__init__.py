@@ -1,1 +1,1 @@
-"""The one place that decides which pods move and why the others stay."""
+"""The one place that decides: which misplaced pods move, and why each of the others stays."""
