@@ -1,1 +1,1 @@
-"""What tests share: a shorthand for clusters (see objects.py), a real control plane, and a proxy that injects faults."""
+"""What tests share: a shorthand for clusters (objects.py), a real control plane, and a proxy that injects faults."""

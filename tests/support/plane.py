@@ -54,6 +54,7 @@ class Plane(Admin):
         self.port, self._peer = free_port(), f"http://127.0.0.1:{free_port()}"
         self.etcd = Etcd(f"http://127.0.0.1:{free_port()}")
         self.tokens = {user: secrets.token_hex(16) for user in ("admin", "resettle")}
+        self.client_authority = self.dir / "clients.crt"  # Its key is accounts.key.
         self.processes = {}
         self._scheduler_config, self._audited, self._baseline = None, 0, {}
         super().__init__(f"https://127.0.0.1:{self.port}", self.dir / "apiserver.crt", self.tokens["admin"])
@@ -61,8 +62,10 @@ class Plane(Admin):
     def __enter__(self):
         self._group = ProcessGroup()
         try:
-            keygen = [binaries.find("openssl"), "genrsa", "-out", self.dir / "accounts.key", "2048"]
-            subprocess.run(keygen, check=True, capture_output=True)
+            openssl, key = binaries.find("openssl"), self.dir / "accounts.key"
+            authority = ["req", "-x509", "-key", key, "-subj", "/CN=clients", "-out", self.client_authority]
+            for arguments in (["genrsa", "-out", key, "2048"], authority):
+                subprocess.run([openssl, *arguments], check=True, capture_output=True)
             rows = (f"{token},{user},{user},system:masters\n" for user, token in self.tokens.items())
             (self.dir / "tokens.csv").write_text("".join(rows))
             (self.dir / "audit.json").write_text(json.dumps(AUDIT_POLICY))
@@ -108,6 +111,7 @@ class Plane(Admin):
             "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
             f"--secure-port={self.port}", "--endpoint-reconciler-type=none",
             f"--token-auth-file={self.dir}/tokens.csv", "--authorization-mode=RBAC",
+            f"--client-ca-file={self.client_authority}",
             f"--service-account-key-file={key}", f"--service-account-signing-key-file={key}",
             "--service-account-issuer=test", "--service-cluster-ip-range=10.96.0.0/16",
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",

@@ -36,6 +36,7 @@ class Api:
         self._pool, self._identity = pool_for(login), _identity(login)
         self._login = login
         self._headers = [("Accept", "application/json"), ("User-Agent", f"resettle/{version('resettle')}")]
+        self._server = f"the API server at {self.url}" + (" through its proxy" if proxy_for(login) else "")
         self._compress = not is_loopback(self.url)
 
     @classmethod
@@ -93,9 +94,7 @@ class Api:
     ) -> Exchange:
         login, pool, identity = self._current()
         all_headers = [*self._headers, *login.headers, *headers]
-        exchange = Exchange(
-            pool, f"the API server at {self.url}", method, self.url + target, all_headers, body, seconds
-        )
+        exchange = Exchange(pool, self._server, method, self.url + target, all_headers, body, seconds)
         if 200 <= exchange.status < 300:
             return exchange
         with exchange:

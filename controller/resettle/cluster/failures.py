@@ -92,8 +92,7 @@ def unreachable(server: str, error: BaseException, seconds: float) -> Unreachabl
             cause = link.verify_message.rstrip(".")
             return Unreachable(f"The certificate of {server} cannot be trusted: {cause}.", sent=False, lasting=True)
     if isinstance(error, exceptions.ConnectTimeoutError | exceptions.ProxyError):
-        through = " through its proxy" if isinstance(error, exceptions.ProxyError) else ""
-        return Unreachable(f"Cannot connect to {server}{through}: {_cause(chain, seconds)}.", sent=False)
+        return Unreachable(f"Cannot connect to {server}: {_cause(chain, seconds)}.", sent=False)
     lasting = any(isinstance(link, ssl.SSLError) and "CERTIFICATE" in str(link) for link in chain)
     return Unreachable(f"No whole answer came from {server}: {_cause(chain, seconds)}.", lasting=lasting)
 
@@ -101,7 +100,10 @@ def unreachable(server: str, error: BaseException, seconds: float) -> Unreachabl
 def _chain(error: BaseException) -> list[BaseException]:
     chain = [error]
     while len(chain) < 10:
-        inner = next((each for each in chain[-1].args if isinstance(each, BaseException)), chain[-1].__cause__)
+        last = chain[-1]
+        inner = next((each for each in last.args if isinstance(each, BaseException)), last.__cause__)
+        if isinstance(last, exceptions.NewConnectionError):  # Through a SOCKS proxy it has no __cause__.
+            inner = inner or getattr(last.__context__, "socket_err", None)
         if inner is None:
             break
         chain.append(inner)

@@ -1,0 +1,264 @@
+"""Credentials are found as kubectl finds them, and each way of lacking them gets one clear line."""
+
+import json
+import logging
+import os
+import subprocess
+import sys
+
+import pytest
+from kubernetes.config import incluster_config
+
+from resettle.cluster import credentials, reading
+from resettle.cluster.api import Api
+from resettle.cluster.reading import read_snapshot
+from resettle.errors import ClusterError
+from tests.support import binaries, faults
+from tests.support.objects import item
+from tests.support.processes import free_port
+
+EXEC_VERSION = "client.authentication.k8s.io/v1"
+NOWHERE = "https://127.0.0.1:1"
+
+
+@pytest.fixture(autouse=True)
+def no_other_cluster(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("KUBECONFIG", "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"):
+        monkeypatch.delenv(name, raising=False)
+
+
+def write(path, cluster, user, name="one", **context):
+    config = {
+        "current-context": name,
+        "clusters": [{"name": name, "cluster": cluster}],
+        "users": [{"name": name, "user": user}],
+        "contexts": [{"name": name, "context": {"cluster": name, "user": name} | context}],
+    }
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(config))
+    return path
+
+
+def cluster_of(plane):
+    return {"server": plane.url, "certificate-authority": str(plane.certificate)}
+
+
+def who(api):
+    review = item("authentication.k8s.io/v1", "SelfSubjectReview", "")
+    return api.json("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", body=review)["status"]["userInfo"]
+
+
+def failure(kubeconfig=None, context=None):
+    with pytest.raises(ClusterError) as raised:
+        read_snapshot(Api.connect(kubeconfig, context), ["Node"])
+    assert "\n" not in str(raised.value)
+    return str(raised.value)
+
+
+def plugin(script):
+    return {"exec": {"apiVersion": EXEC_VERSION, "command": sys.executable, "args": ["-Sc", script]}}
+
+
+def test_the_flag_beats_the_variable_which_beats_the_home_folder(tmp_path, monkeypatch):
+    def config(name, port):
+        return write(tmp_path / name, {"server": f"https://127.0.0.1:{port}"}, {}, f"c{port}", namespace=f"n{port}")
+
+    config(".kube/config", 1)
+    assert Api.connect().url == "https://127.0.0.1:1"
+
+    (tmp_path / "empty").touch()
+    listed = [tmp_path / "absent", tmp_path / "empty", config("first", 2), config("second", 3)]
+    monkeypatch.setenv("KUBECONFIG", os.pathsep.join(map(str, listed)))
+    assert (Api.connect().url, Api.connect().namespace) == ("https://127.0.0.1:2", "n2")
+    assert Api.connect(context="c3").url == "https://127.0.0.1:3"
+    assert Api.connect(config("flag", 4)).url == "https://127.0.0.1:4"
+
+
+def test_no_kubeconfig(tmp_path):
+    assert failure() == f"There is no kubeconfig at {tmp_path}/.kube/config. Name one with --kubeconfig or KUBECONFIG."
+
+    write(tmp_path / ".kube/config", {"server": NOWHERE}, {})
+    assert failure(tmp_path / "typo").startswith(f"There is no kubeconfig at {tmp_path}/typo.")
+
+
+def test_a_wrong_context(tmp_path):
+    path = write(tmp_path / "config", {"server": NOWHERE}, {})
+
+    assert failure(path, "two") == f"The kubeconfig {path} has no context named two. Pass --context with one of: one."
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "sets no current-context. It has no contexts at all."),
+        ("users:\n- user: {token: s3cret\n", "is not valid YAML, at line 3."),
+        ("[s3cret]", "cannot be used"),
+        ("{current-context: a, contexts: [{name: a, context: {cluster: gone}}]}", "with name gone"),
+        (
+            "{current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}], "
+            "users: [{name: a, token: s3cret}]}",
+            "Expected key user",
+        ),
+        (
+            "{current-context: a, contexts: [{name: a, context: {cluster: a}}], clusters: [{name: a, cluster: {}}]}",
+            "names no server",
+        ),
+    ],
+)
+def test_a_broken_kubeconfig_is_not_quoted(tmp_path, text, cause):
+    (tmp_path / "config").write_text(text)
+
+    message = failure(tmp_path / "config")
+
+    assert cause in message
+    assert "s3cret" not in message
+
+
+def test_an_unreachable_server(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "FIRST_CONTACT_PATIENCE", 0.05)
+    server = f"https://127.0.0.1:{free_port()}"
+
+    message = failure(write(tmp_path / "config", {"server": server}, {}))
+
+    assert message == f"Cannot connect to the API server at {server}: connection refused."
+
+
+def test_a_server_that_is_not_an_api_server(proxy):
+    proxy.on("GET", "", faults.respond(200, {"hello": "world"}))
+
+    assert failure(proxy.kubeconfig) == f"The server at {proxy.url} tells no Kubernetes version. Is it an API server?"
+
+
+def test_certificates_are_checked_unless_the_kubeconfig_says_otherwise(plane, tmp_path):
+    user, path = {"token": plane.tokens["resettle"]}, tmp_path / "config"
+    untrusted = f"The certificate of the API server at {plane.url} cannot be trusted: "
+    (tmp_path / "garbage").write_text("no certificate")
+
+    assert failure(write(path, {"server": plane.url}, user)).startswith(f"{untrusted}self")
+    assert failure(write(path, cluster_of(plane) | {"tls-server-name": "other"}, user)).startswith(f"{untrusted}Host")
+    assert "cannot be read" in failure(write(path, cluster_of(plane) | {"certificate-authority": "garbage"}, user))
+    write(path, {"server": plane.url, "insecure-skip-tls-verify": True}, user)
+    assert who(Api.connect(path))["username"] == "resettle"
+
+
+def test_a_client_certificate_that_is_replaced(plane, tmp_path):
+    def issue(name):
+        openssl, key = binaries.tool("openssl"), plane.dir / "accounts.key"
+        request = [openssl, "req", "-new", "-key", key, "-subj", f"/CN={name}"]
+        signing = [openssl, "x509", "-req", "-CA", plane.client_authority, "-CAkey", key, "-set_serial", "2"]
+        asked = subprocess.run(request, check=True, capture_output=True).stdout
+        subprocess.run([*signing, "-out", tmp_path / "client.crt"], input=asked, check=True, capture_output=True)
+        return {"client-certificate": "client.crt", "client-key": str(key)}
+
+    api = Api.connect(write(tmp_path / "config", cluster_of(plane), issue("first")))
+    assert who(api)["username"] == "first"
+
+    issue("second")
+    api._credentials.renew(api._credentials.current())
+    assert who(api)["username"] == "second"
+
+
+def test_expired_credentials(plane):
+    path = plane.kubeconfig(token="expired")
+
+    assert failure(path) == (
+        f"The API server at {plane.url} does not accept the credentials of the context test of the kubeconfig {path} "
+        "(401). They may have expired."
+    )
+
+
+@pytest.mark.parametrize(("first", "seconds"), [("expired", 3600), ("admin", 0)])
+def test_a_token_file_is_read_again_after_a_401_and_in_time(plane, tmp_path, monkeypatch, first, seconds):
+    monkeypatch.setattr(credentials, "RELOAD_SECONDS", seconds)
+    (tmp_path / "token").write_text(plane.tokens.get(first, first))
+    api = Api.connect(write(tmp_path / "config", cluster_of(plane), {"tokenFile": "token"}))
+
+    (tmp_path / "token").write_text(plane.tokens["resettle"] + "\n")
+
+    assert who(api)["username"] == "resettle"
+
+
+def test_a_reload_never_moves_to_another_context_or_server(plane, tmp_path, monkeypatch):
+    monkeypatch.setattr(credentials, "RELOAD_SECONDS", 0)
+    path = write(tmp_path / "config", cluster_of(plane), {"token": plane.tokens["resettle"]})
+    api = Api.connect(path)
+
+    write(path, cluster_of(plane), {"token": plane.tokens["admin"]}, name="two")
+    assert who(api)["username"] == "resettle"
+    write(path, {"server": NOWHERE}, {"token": plane.tokens["admin"]})
+    assert who(api)["username"] == "resettle"
+
+
+def test_in_a_pod_the_service_account_is_used_and_its_token_may_rotate(plane, account, tmp_path, monkeypatch):
+    (tmp_path / "token").write_text("expired")
+    (tmp_path / "namespace").write_text("tools")
+    monkeypatch.setattr(incluster_config, "SERVICE_TOKEN_FILENAME", str(tmp_path / "token"))
+    monkeypatch.setattr(incluster_config, "SERVICE_CERT_FILENAME", str(plane.certificate))
+    monkeypatch.setattr(credentials, "_POD_NAMESPACE", tmp_path / "namespace")
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(plane.port))
+    api = Api.connect()
+
+    (tmp_path / "token").write_text(token := account("operator"))
+
+    assert (who(api)["username"], api.namespace) == ("system:serviceaccount:default:operator", "tools")
+    assert api.configuration.auth_settings()["BearerToken"]["value"] == f"bearer {token}"
+
+
+def test_a_plugin_runs_once_and_again_after_a_401(proxy, plane, tmp_path):
+    answer = {"apiVersion": EXEC_VERSION, "kind": "ExecCredential", "status": {"token": plane.tokens["resettle"]}}
+    user = plugin(f"open('runs', 'a').write('x'); print({json.dumps(answer)!r})")
+    api = Api.connect(write(tmp_path / "config", cluster_of(proxy.plane) | {"server": proxy.url}, user))
+
+    assert [who(api)["username"] for _ in range(2)] == ["resettle", "resettle"]
+    assert (tmp_path / "runs").read_text() == "x"
+    proxy.on("GET", "", faults.respond(401))
+    with pytest.raises(ClusterError, match="does not accept the credentials"):
+        api.request("GET", "/version")
+    assert (tmp_path / "runs").read_text() == "xx"
+
+
+@pytest.mark.parametrize(
+    ("user", "cause"),
+    [
+        (plugin("import sys; sys.exit('The session has expired.\\nLog in.')"), "The session has expired. Log in."),
+        (plugin("print('Welcome')"), "failed to decode process output"),
+        ({"exec": {"apiVersion": EXEC_VERSION, "command": "./absent-plugin"}}, "No such file or directory"),
+    ],
+)
+def test_a_plugin_that_fails_is_reported_and_not_just_logged(tmp_path, caplog, user, cause):
+    handlers = list(logging.getLogger().handlers)
+
+    message = failure(write(tmp_path / "config", {"server": NOWHERE}, user))
+
+    assert message.startswith("The credential plugin of the context one of the kubeconfig")
+    assert cause in message
+    assert (caplog.records, logging.getLogger().handlers) == ([], handlers)
+
+
+def test_a_plugin_that_hangs(tmp_path, monkeypatch):
+    monkeypatch.setattr(credentials, "LOGIN_SECONDS", 0.1)
+
+    message = failure(write(tmp_path / "config", {"server": NOWHERE}, plugin("import time; time.sleep(2)")))
+
+    assert message == "The kubeconfig's credential plugin gave no answer in 0.1 s."
+
+
+def test_impersonation_is_honoured(plane, tmp_path):
+    user = {"token": plane.tokens["admin"], "as": "viewer", "as-groups": ["a", "b"], "as-user-extra": {"x/y": ["z"]}}
+
+    found = who(Api.connect(write(tmp_path / "config", cluster_of(plane), user)))
+
+    assert found == {"username": "viewer", "groups": ["a", "b", "system:authenticated"], "extra": {"x/y": ["z"]}}
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+def test_proxy_url_applies_to_loopback_but_the_environments_proxy_does_not(plane, tmp_path, monkeypatch, scheme):
+    monkeypatch.setattr(reading, "FIRST_CONTACT_PATIENCE", 0)
+    closed, user = f"{scheme}://127.0.0.1:{free_port()}", {"token": plane.tokens["resettle"]}
+    monkeypatch.setenv("HTTPS_PROXY", closed)
+
+    assert who(Api.connect(write(tmp_path / "config", cluster_of(plane), user)))["username"] == "resettle"
+    message = failure(write(tmp_path / "config", cluster_of(plane) | {"proxy-url": closed}, user))
+    assert message == f"Cannot connect to the API server at {plane.url} through its proxy: connection refused."
