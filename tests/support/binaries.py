@@ -1,10 +1,12 @@
 """Finds the programs that tests run, and installs those that conda-forge has into ~/.cache/resettle."""
 
+import asyncio
 import fcntl
 import functools
 import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -32,8 +34,7 @@ def control_plane():
     if problem := _install(CACHE / VERSION, packages, CONTROL_PLANE):
         raise Missing(
             f"the Kubernetes {VERSION} control plane could not be installed from conda-forge ({problem}). "
-            f"Put micromamba, mamba or conda on the PATH, or name a folder with {', '.join(CONTROL_PLANE)} "
-            "in RESETTLE_TEST_BIN."
+            f"Name a folder with {', '.join(CONTROL_PLANE)} in RESETTLE_TEST_BIN."
         )
     return CACHE / VERSION / "bin"
 
@@ -74,14 +75,35 @@ def _install(prefix, packages, programs):
         fcntl.flock(lock, fcntl.LOCK_EX)  # Test processes run side by side.
         if not unfinished.exists() and all((prefix / "bin" / name).exists() for name in programs):
             return None
-        installer = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
-        if not installer:
-            return "no installer was found"
         unfinished.touch()
         shutil.rmtree(prefix, ignore_errors=True)
-        command = [installer, "create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", *packages]
-        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-        if done.returncode:
-            return f"{Path(installer).name} said: {' '.join((done.stderr or done.stdout).split())[-300:]}"
-        unfinished.unlink()
-        return None
+        installer = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+        problem = _run_installer(installer, prefix, packages) if installer else _install_with_rattler(prefix, packages)
+        if not problem:
+            unfinished.unlink()
+        return problem and " ".join(problem.split())[-300:]
+
+
+def _run_installer(installer, prefix, packages):
+    """The user's own comes first, since it knows the user's mirrors and proxies."""
+    command = [installer, "create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", *packages]
+    done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    return f"{Path(installer).name} said: {done.stderr or done.stdout}" if done.returncode else None
+
+
+def _install_with_rattler(prefix, packages):
+    """py-rattler, a development dependency, is the conda project's client as a library."""
+
+    async def install():
+        import rattler
+
+        records = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
+        await rattler.install(records, prefix, show_progress=False)
+
+    try:
+        # In a thread, because Playwright keeps an event loop running in the main one.
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(asyncio.run, install()).result()
+    except Exception as error:  # Its errors share no base class.
+        return f"{type(error).__name__}: {error}"
+    return None
