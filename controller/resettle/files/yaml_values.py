@@ -169,6 +169,8 @@ class YamlReader:
                 cause = "a value is missing. Is the file cut off?"
         elif opened and "simple key" in context:
             number, cause = opened.line, "expected a key and a colon. Is the file cut off, or the line misplaced?"
+        elif "next token" in context and re.search(rb": +@", text):
+            cause = "a value that starts with '@' needs quotes."
         elif "alias" in context:
             cause = "a value that starts with '*' needs quotes."
         else:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from resettle.model.durations import DURATION_PATTERN, parse_duration
@@ -21,12 +21,15 @@ class Section(BaseModel):
     )
 
 
-def _duration(text: str) -> str:
-    parse_duration(text)
-    return text
+def _duration(given: Any) -> Any:
+    if isinstance(given, str):
+        parse_duration(given)
+    elif isinstance(given, int | float):
+        raise ValueError(f"{given} is not a duration such as 0s, 5m or 1h30m")
+    return given
 
 
-Duration = Annotated[str, AfterValidator(_duration), Field(json_schema_extra={"pattern": DURATION_PATTERN})]
+Duration = Annotated[str, BeforeValidator(_duration), Field(json_schema_extra={"pattern": DURATION_PATTERN})]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Positive = Annotated[int, Field(ge=1, lt=2**31)]
 Percent = Annotated[float, Field(ge=0, le=100)]

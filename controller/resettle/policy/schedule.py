@@ -41,6 +41,10 @@ def parse_cron(text: str) -> str:
     if len(text) > 1000 or not re.fullmatch(SCHEDULE_PATTERN, text):
         raise ValueError(f"{shown} is not five cron fields (minute hour day month weekday) or a macro such as @hourly")
     fields = " ".join(_MACROS.get(text.strip(), text).replace("?", "*").split())
+    # Cron reads */90 as "at minute 0", which is more often than was meant.
+    for field, size in zip(fields.split(), (60, 24), strict=False):
+        if steps := [step for step in re.findall("/([0-9]+)", field) if int(step) > size]:
+            raise ValueError(f"{shown} has a step of {steps[0][:9]} in a field that starts again after {size}")
     try:
         next(CronSim(fields, datetime(2000, 1, 1, tzinfo=UTC)))
     except CronSimError as error:

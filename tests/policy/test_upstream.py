@@ -1,0 +1,240 @@
+import json
+import textwrap
+
+import pytest
+import yaml
+
+from tests.policy.texts import UPSTREAM, load, refusal, spec_of, upstream
+
+PROTECT = {"minPodAge": "0s", "allowOwnerKinds": ["*"], "localStorage": "Any", "onlyReplica": False}
+LOAD = {"thresholds": {"cpu": 20}, "targetThresholds": {"cpu": 50}}
+EXPECTED = """
+dryRun: false
+gracePeriodSeconds: 60
+limits: {perRun: 9, perNode: 2, perNamespace: 0}
+prometheus: {url: "http://prometheus.example:9090", tokenSecret: {namespace: monitoring, name: reader}}
+scope:
+  nodes: {matchExpressions: [{key: frozen, operator: DoesNotExist}, {key: pool, operator: In, values: [old, new]}]}
+profiles:
+  - name: placement
+    scope:
+      namespaces: {matchExpressions: [{key: team, operator: Exists}]}
+      pods: {matchLabels: {movable: "y"}}
+      destinations: {matchExpressions: [{key: pool, operator: In, values: [new]}]}
+    protect:
+      minPodAge: 1h30m0s
+      allowOwnerKinds: ["*"]
+      priorityThreshold: {className: important}
+      localStorage: None
+      storageClasses: [fast]
+      resourceClaims: true
+      withoutBudget: true
+      minReplicas: 3
+      onlyReplica: false
+    strategies:
+      topologySpread: {hard: false, soft: true, scope: {namespaces: {include: [shop]}, pods: {matchLabels: {tier: web}}}}
+      nodeAffinity: {required: false, preferred: true}
+      podAffinity: {}
+      podAntiAffinity: {}
+      nodeTaints: {preferNoSchedule: true, include: [retiring, pool=old]}
+      duplicates: {excludeOwnerKinds: [StatefulSet], scope: {namespaces: {exclude: [kube-system]}}}
+      overloadedNodes:
+        scope: {namespaces: {exclude: [db]}}
+        low: {MetricResource: 10}
+        high: {MetricResource: 5.5}
+        deviation: true
+        minUnderusedNodes: 3
+        perNode: 1
+        source: Prometheus
+        query: node_load
+  - name: cleaning
+    protect:
+      {minPodAge: 0s, allowOwnerKinds: ["*"], localStorage: Any, claims: true, onlyReplica: false, failedBarePods: false}
+    strategies:
+      underusedNodes: {low: {cpu: 20}, onlyPodsRequesting: true}
+      podLifetime:
+        maxAge: 90m
+        states: [Pending]
+        conditions: [{reason: PodCompleted, status: "True", minAge: 61s}]
+        exitCodes: [137]
+        ownerKinds: [Job]
+        initContainers: true
+        ephemeralContainers: true
+      restarts: {threshold: 7, states: [CrashLoopBackOff], initContainers: true}
+      failedPods: {minAge: 0s, reasons: [Evicted], exitCodes: [1], excludeOwnerKinds: [Job], initContainers: true}
+"""
+
+
+def with_plugins(points, configured=("RemoveDuplicates", "RemoveFailedPods")):
+    given = json.loads(upstream({name: {} for name in configured}))
+    given["profiles"][0]["plugins"] = points
+    return json.dumps(given)
+
+
+def config_map(text):
+    header = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: tidy}\ndata:\n  other: x\n  policy.yaml: |\n"
+    return header + textwrap.indent(text, "    ")
+
+
+def helm(**values):
+    return yaml.dump({"deschedulerPolicy": {"profiles": json.loads(upstream())["profiles"]}} | values)
+
+
+def test_every_plugin_and_argument_is_carried_over():
+    assert spec_of(UPSTREAM.read_text()) == yaml.safe_load(EXPECTED)
+
+
+def test_a_plain_file_evicts_under_upstream_s_defaults():
+    text = upstream({"RemovePodsViolatingTopologySpreadConstraint": {}, "RemoveFailedPods": {}})
+    assert spec_of(text) == {
+        "dryRun": False,
+        "strategies": {"topologySpread": {}, "failedPods": {}},
+        "protect": PROTECT,
+    }
+    assert load(text).spec.strategies.failed_pods.min_age == "1h"
+    assert len(load(text).warnings) == 1
+
+
+@pytest.mark.parametrize(
+    ("flag", "list_name", "protection", "change"),
+    [
+        ("evictLocalStoragePods", "defaultDisabled", "PodsWithLocalStorage", {"localStorage": "None"}),
+        ("evictDaemonSetPods", "defaultDisabled", "DaemonSetPods", {"allowOwnerKinds": ["*", "DaemonSet"]}),
+        ("evictSystemCriticalPods", "defaultDisabled", "SystemCriticalPods", {"systemCritical": False}),
+        ("evictFailedBarePods", "defaultDisabled", "FailedBarePods", {"failedBarePods": False}),
+        ("ignorePvcPods", "extraEnabled", "PodsWithPVC", {"claims": True}),
+        ("ignorePodsWithoutPDB", "extraEnabled", "PodsWithoutPDB", {"withoutBudget": True}),
+    ],
+)
+def test_both_spellings_of_a_protection_change_it_alone(flag, list_name, protection, change):
+    for evictor in ({flag: True}, {"podProtections": {list_name: [protection]}}):
+        assert spec_of(upstream(evictor=evictor))["protect"] == PROTECT | change
+
+
+def test_a_priority_threshold_of_zero_counts_unless_critical_pods_may_go():
+    threshold = {"priorityThreshold": {"value": 0}}
+    assert spec_of(upstream(evictor=threshold))["protect"] == PROTECT | threshold
+    assert load(upstream(evictor=threshold | {"evictSystemCriticalPods": True})).spec.protect.priority_threshold is None
+
+
+@pytest.mark.parametrize(
+    ("metrics", "top"),
+    [
+        ({"source": "KubernetesMetrics"}, {"metricsProviders": [{"source": "KubernetesMetrics"}]}),
+        ({"metricsServer": True}, {"metricsCollector": {"enabled": True}}),
+    ],
+)
+def test_real_use_from_the_metrics_server(metrics, top):
+    spec = load(upstream({"LowNodeUtilization": LOAD | {"metricsUtilization": metrics}}, **top)).spec
+    assert spec.strategies.overloaded_nodes.source == "MetricsServer"
+
+
+def test_what_upstream_would_not_run_is_off():
+    text = upstream({"RemoveDuplicates": {}, "RemovePodsViolatingNodeTaints": {"includedTaints": []}})
+    assert spec_of(text)["strategies"] == {"duplicates": {}}
+    assert spec_of(with_plugins({"balance": {"enabled": ["RemoveDuplicates"]}}))["strategies"] == {"duplicates": {}}
+
+
+def test_a_grace_period_of_zero_is_not_honoured():
+    assert load(upstream(gracePeriodSeconds=0)).spec.grace_period_seconds is None
+
+
+BOTH = {"balance": {"enabled": ["RemoveDuplicates"]}, "deschedule": {"enabled": ["RemoveFailedPods"]}}
+CLASSES = {"config": {"PodsWithPVC": {"protectedStorageClasses": [{"name": "fast"}]}}}
+QUERY = {"source": "Prometheus", "prometheus": {"query": "load"}}
+QUERIED = {"thresholds": {"MetricResource": 1}, "targetThresholds": {"MetricResource": 2}, "metricsUtilization": QUERY}
+SERVER = {"source": "Prometheus", "prometheus": {"url": "http://prometheus.example"}}
+WARNED = {
+    "nodeFit is off": upstream(evictor={"nodeFit": False}),
+    "nodeSelector limits where": upstream(evictor={"nodeSelector": "a=b"}),
+    "prefer-no-eviction always stays": upstream(evictor={"noEvictionPolicy": "Preferred"}),
+    "protectedStorageClasses has no effect": upstream(evictor={"podProtections": CLASSES}),
+    "topologyBalanceNodeFit is off": upstream(
+        {"RemovePodsViolatingTopologySpreadConstraint": {"topologyBalanceNodeFit": False}}
+    ),
+    "cordons": upstream({"RemovePodsViolatingNodeTaints": {}}),
+    "include is empty": upstream({"RemoveDuplicates": {"namespaces": {"include": []}}}),
+    "a scheduler that packs": upstream({"HighNodeUtilization": {"thresholds": {"cpu": 20}}}),
+    "gracePeriodSeconds: 0 is not honoured": upstream(gracePeriodSeconds=0),
+    "evictionFailureEventNotification": upstream(evictionFailureEventNotification=True),
+    "no plugin reads Prometheus": upstream(metricsProviders=[SERVER]),
+    "no token is sent": upstream({"LowNodeUtilization": QUERIED}, metricsProviders=[SERVER]),
+    "RemoveFailedPods: is configured but not enabled": with_plugins({"balance": BOTH["balance"]}),
+    "cannot be disabled": with_plugins(BOTH | {"filter": {"disabled": ["DefaultEvictor"]}}),
+    "plugins.sort.enabled": with_plugins(BOTH | {"sort": {"enabled": ["DefaultEvictor"]}}),
+    "not used: image and cmdOptions.v": helm(image={}, cmdOptions={"v": 3}),
+    "cron has no step of 7m": helm(kind="Deployment", deschedulingInterval="7m"),
+}
+
+
+@pytest.mark.parametrize("warning", WARNED)
+def test_a_setting_that_works_differently_gets_its_warning(warning):
+    _, only = load(WARNED[warning]).warnings
+    assert warning in only
+
+
+REFUSED = {
+    "descheduler/v1alpha1, with its map of strategies, is retired": (
+        "apiVersion: descheduler/v1alpha1\nkind: DeschedulerPolicy\nstrategies: {RemoveDuplicates: {enabled: true}}"
+    ),
+    "deschedulerPolicy: descheduler/v1alpha1": "deschedulerPolicy: {strategies: {}}",
+    "Did you mean RemoveDuplicates?": upstream({"RemoveDuplicate": {}}),
+    "args.ignorePVCPods: unknown field. Did you mean ignorePvcPods?": upstream(evictor={"ignorePVCPods": True}),
+    "Did you mean maxNoOfPodsToEvictTotal?": upstream(maxNoOfPodToEvictTotal=1),
+    "cannot be mixed": upstream(evictor={"ignorePvcPods": True, "podProtections": {"extraEnabled": ["PodsWithPVC"]}}),
+    "Did you mean PodsWithPVC?": upstream(evictor={"podProtections": {"extraEnabled": ["PodsWithPvc"]}}),
+    "set either value or name": upstream(evictor={"priorityThreshold": {"value": 1, "name": "a"}}),
+    "matchLabels.tier: has no value": upstream(evictor={"labelSelector": {"matchLabels": {"tier": None}}}),
+    "is not a label selector": upstream(nodeSelector="a=b c"),
+    "set either include or exclude": upstream(
+        {"RemoveDuplicates": {"namespaces": {"include": ["a"], "exclude": ["b"]}}}
+    ),
+    "is not a taint's key": upstream({"RemovePodsViolatingNodeTaints": {"excludedTaints": ["gpu:NoSchedule"]}}),
+    "nodeAffinityType: is required": upstream({"RemovePodsViolatingNodeAffinity": {}}),
+    "thresholds is above targetThresholds for cpu": upstream(
+        {"LowNodeUtilization": LOAD | {"thresholds": {"cpu": 60}}}
+    ),
+    "takes only exclude": upstream({"LowNodeUtilization": LOAD | {"evictableNamespaces": {"include": ["a"]}}}),
+    "needs an entry with source: Prometheus": upstream({"LowNodeUtilization": QUERIED}),
+    "at least one of maxPodLifeTimeSeconds": upstream({"PodLifeTime": {}}),
+    "belongs under plugins.balance": with_plugins({"deschedule": {"enabled": ["RemoveDuplicates"]}}),
+    "RemoveFailedPods needs an entry in pluginConfig": with_plugins(BOTH, ["RemoveDuplicates"]),
+    "no plugin can act": with_plugins({"balance": {"enabled": ["RemoveDuplicates"], "disabled": ["RemoveDuplicates"]}}),
+    "has no profiles, so the chart's own apply": "deschedulerPolicy: {maxNoOfPodsToEvictTotal: 1}",
+    "belongs under deschedulerPolicy": helm(maxNoOfPodsToEvictTotal=1),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_a_mistake_is_refused(cause):
+    assert cause in refusal(REFUSED[cause])
+
+
+def test_a_policy_in_its_config_map_means_the_same():
+    text = UPSTREAM.read_text()
+    exported = json.dumps(yaml.safe_load(config_map(text)))
+    assert load(config_map(text)).spec == load(exported).spec == load(text).spec
+    assert load(exported).name == "tidy"
+
+
+def test_a_mistake_in_a_config_map_has_the_file_s_own_line():
+    text = config_map(UPSTREAM.read_text().replace("minReplicas", "minReplica"))
+    line = text[: text.index("minReplica")].count("\n") + 1
+    assert refusal(text).startswith(f"p.yaml:{line}: profiles[0].pluginConfig[0].args.minReplica: unknown field.")
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ({}, {"schedule": "*/2 * * * *"}),
+        ({"schedule": "@daily", "timeZone": "Asia/Tokyo"}, {"schedule": "@daily", "timeZone": "Asia/Tokyo"}),
+        ({"kind": "Deployment", "deschedulingInterval": "2h"}, {"schedule": "0 */2 * * *"}),
+        ({"kind": "Deployment", "cmdOptions": {"dry-run": True}}, {"schedule": "*/5 * * * *", "dryRun": True}),
+        (
+            {"suspend": True, "cmdOptions": {"dry-run": None}},
+            {"schedule": "*/2 * * * *", "dryRun": True, "suspend": True},
+        ),
+    ],
+)
+def test_helm_values_bring_their_schedule_and_dry_run(values, expected):
+    assert spec_of(helm(**values)) == spec_of(upstream()) | expected
