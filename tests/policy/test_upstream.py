@@ -32,7 +32,8 @@ profiles:
       minReplicas: 3
       onlyReplica: false
     strategies:
-      topologySpread: {hard: false, soft: true, scope: {namespaces: {include: [shop]}, pods: {matchLabels: {tier: web}}}}
+      topologySpread:
+        {hard: false, soft: true, scope: {namespaces: {include: [shop]}, pods: {matchLabels: {tier: web}}}}
       nodeAffinity: {required: false, preferred: true}
       podAffinity: {}
       podAntiAffinity: {}
@@ -49,7 +50,8 @@ profiles:
         query: node_load
   - name: cleaning
     protect:
-      {minPodAge: 0s, allowOwnerKinds: ["*"], localStorage: Any, claims: true, onlyReplica: false, failedBarePods: false}
+      {minPodAge: 0s, allowOwnerKinds: ["*"], localStorage: Any, claims: true,
+       onlyReplica: false, failedBarePods: false}
     strategies:
       underusedNodes: {low: {cpu: 20}, onlyPodsRequesting: true}
       podLifetime:
@@ -185,6 +187,7 @@ REFUSED = {
     "Did you mean PodsWithPVC?": upstream(evictor={"podProtections": {"extraEnabled": ["PodsWithPvc"]}}),
     "set either value or name": upstream(evictor={"priorityThreshold": {"value": 1, "name": "a"}}),
     "matchLabels.tier: has no value": upstream(evictor={"labelSelector": {"matchLabels": {"tier": None}}}),
+    "cannot compare with > or <": upstream(nodeSelector="size>4"),
     "is not a label selector": upstream(nodeSelector="a=b c"),
     "set either include or exclude": upstream(
         {"RemoveDuplicates": {"namespaces": {"include": ["a"], "exclude": ["b"]}}}

@@ -17,7 +17,7 @@ from resettle.files.yaml_values import YamlReader
 from resettle.model.snapshot import Snapshot
 
 _SUFFIXES = (".json", ".jsonl", ".yaml", ".yml")
-_NOT_AN_OBJECT = "expected a Kubernetes object, or a List of them, as kubectl get -o yaml or -o json prints."
+_NOT_AN_OBJECT = "expected a Kubernetes object or List, as kubectl get -o yaml or -o json prints. Is the file cut off?"
 _fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _elements = msgspec.json.Decoder(list[msgspec.Raw] | None).decode
 

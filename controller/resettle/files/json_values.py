@@ -8,8 +8,8 @@ import msgspec
 from resettle.errors import InputError
 from resettle.files import limits
 
-_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]])')
-_BLANK = re.compile(rb"\s*")
+_START = re.compile(rb'\s*(?:---\s*)?(\{\s*["}]|\[\s*[{\]])')
+_BLANK = re.compile(rb"(?:\s+|---)*+")
 _POSITION = re.compile(r" \(byte (\d+)\)")
 _whole = msgspec.json.Decoder(msgspec.Raw).decode
 

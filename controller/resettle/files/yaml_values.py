@@ -28,6 +28,7 @@ _WORDS: dict[str, bool | None] = {
 # A leading zero means octal to some readers and decimal to others, so such a number stays text.
 _INTEGER = re.compile(r"[-+]?(0|[1-9](_?[0-9]){0,40}|0x[0-9a-fA-F]{1,40}|0o[0-7]{1,40})")
 _FLOAT = re.compile(r"[-+]?(?!0[0-9])(\.[0-9]+|[0-9]+\.[0-9]*|[0-9]+(?=[eE]))([eE][-+]?[0-9]{1,2})?")
+_TEXT_PER_VALUE = 100
 _STANDARD = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", *(_STANDARD + name for name in ("str", "binary", "timestamp"))}
 _TYPED_TAGS = {_STANDARD + name for name in ("int", "float", "bool", "null", "map", "seq", "merge")}
@@ -47,6 +48,7 @@ class YamlReader:
         self._data, self._source, self._first_line, self._take_item = data, source, first_line, take_item
         self._anchors: dict[str, tuple[Any, int, int]] = {}  # The value, its size and its height.
         self._count = self._aliased = self._deepest = 0
+        self._weight = 0  # The size of all that has been read, with aliases and long texts at their full size.
 
     def documents(self) -> Iterator[tuple[Any, int]]:
         """Each document, and the line where it starts. An empty one is None."""
@@ -65,14 +67,16 @@ class YamlReader:
             raise InputError(f"{self._source}: has an escape that stands for no character.") from None
 
     def _value(self, event: Any, depth: int, items: bool = False) -> Any:
-        kind, before = type(event), self._count
+        kind, before = type(event), self._weight
         self._count += 1
+        self._weight += 1
         if kind is AliasEvent:
             return self._alias(event, depth)
         if event.tag and event.tag not in _TEXT_TAGS and event.tag not in _TYPED_TAGS:
             hint = "Put quotes around a value that starts with '!'."
             raise self._error(event, f"the tag {printable(event.tag[:60])} is not supported. {hint}")
         if kind is ScalarEvent:
+            self._weight += len(event.value) // _TEXT_PER_VALUE
             as_text = event.tag in _TEXT_TAGS if event.tag else event.style
             value, height = event.value if as_text else _typed(event.value), 0
         else:
@@ -81,14 +85,14 @@ class YamlReader:
             value = self._mapping(depth + 1) if kind is MappingStartEvent else self._sequence(depth + 1, items)
             height, self._deepest = self._deepest - depth, max(outer, self._deepest)
         if event.anchor:
-            self._anchors[event.anchor] = value, self._count - before, height
+            self._anchors[event.anchor] = value, self._weight - before, height
         return value
 
     def _alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self._anchors:
             raise self._error(event, f"*{event.anchor[:60]} refers to no anchor that ends before it.")
         value, size, height = self._anchors[event.anchor]
-        self._count += size
+        self._weight += size
         self._aliased += size
         if self._aliased > limits.ALIASED_VALUES:
             raise self._error(event, f"aliases expand to more than the limit of {limits.ALIASED_VALUES:,} values.")
@@ -115,6 +119,7 @@ class YamlReader:
             if type(event) is not ScalarEvent:
                 raise self._error(event, "a key must be plain text. Is this a template that is yet to be rendered?")
             key, start = event.value, self._next()
+            self._weight += len(key) // _TEXT_PER_VALUE
             value = self._value(start, depth, depth == 1 and key == "items" and type(start) is SequenceStartEvent)
             if key == "<<" and not event.style:
                 merged = self._merge(event, value, merged)
@@ -158,7 +163,9 @@ class YamlReader:
             start = self._data.find(b"\n", start) + 1 or len(self._data)
         text = self._data[start : start + 2000].partition(b"\n")[0]
         context = error.context or ""
-        if re.match(rb"[ -]*\t", text):
+        if "depth" in str(error.problem):  # Newer versions of libyaml have a limit of their own, which looks ahead.
+            cause = f"is nested deeper than the limit of {limits.DEPTH} levels."
+        elif re.match(rb"[ -]*\t", text):
             cause = "is indented with a tab. YAML allows only spaces."
         elif re.match(rb" *(\xc2\xa0|\xe3\x80\x80)", text):
             cause = "is indented with no-break spaces, as text copied from a web page can be. Type plain spaces."

@@ -1,7 +1,7 @@
 """Puts objects into a Snapshot, from whatever source."""
 
 import sys
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -12,6 +12,7 @@ from resettle.model.meta import Metadata, Object
 from resettle.model.nodes import Image, Node
 from resettle.model.owners import Owner
 from resettle.model.pods import PodCompactor, PodObject
+from resettle.model.salvage import salvaged
 from resettle.model.snapshot import Snapshot
 
 _UNREADABLE = (msgspec.ValidationError, ValueError, OverflowError)
@@ -65,7 +66,7 @@ class SnapshotBuilder:
             stored = self._convert(kind, plain)
             self.snapshot.unreadable.pop((kind.name, key), None)
         except _UNREADABLE as error:
-            stored = self._salvage(kind, plain)
+            stored = self._convert(kind, salvaged(plain, partial(self._readable, kind)))
             self.snapshot.unreadable[kind.name, key] = str(error)
         self.snapshot.table(kind.name)[key] = stored
         return key
@@ -77,14 +78,9 @@ class SnapshotBuilder:
     def _convert(self, kind: Kind, plain: dict[str, Any]) -> Any:
         return self.stored_form(kind, msgspec.convert(plain, kind.type))
 
-    def _salvage(self, kind: Kind, plain: dict[str, Any]) -> Any:
-        """Keeps each field that can be read."""
-        kept: dict[str, Any] = {"metadata": {name: plain["metadata"][name] for name in ("name", "namespace")}}
-        for section in ("metadata", "spec", "status"):
-            if isinstance(plain.get(section), dict):
-                for name, value in plain[section].items():
-                    trial = kept | {section: kept.get(section, {}) | {name: value}}
-                    with suppress(*_UNREADABLE):
-                        self._convert(kind, trial)
-                        kept = trial
-        return self._convert(kind, kept)
+    def _readable(self, kind: Kind, plain: dict[str, Any]) -> bool:
+        try:
+            self._convert(kind, plain)
+        except _UNREADABLE:
+            return False
+        return True

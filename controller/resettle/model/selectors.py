@@ -106,7 +106,8 @@ LABEL_KEY_PATTERN = rf"(?:[a-z0-9](?:[-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_NAME}"
 LABEL_VALUE_PATTERN = rf"(?:{_NAME})?"
 _CLAUSE = re.compile(
     rf"\s*(?:!\s*(?P<absent>{LABEL_KEY_PATTERN})|(?P<key>{LABEL_KEY_PATTERN})"
-    rf"(?:\s*(?P<sign>==?|!=)\s*(?P<value>{LABEL_VALUE_PATTERN})|\s+(?P<set>in|notin)\s*\((?P<values>[^()]*)\))?)"
+    rf"(?:\s*(?P<sign>==?|!=)\s*(?P<value>{LABEL_VALUE_PATTERN})|\s+(?P<set>in|notin)\s*\((?P<values>[^()]*)\)"
+    r"|\s*(?P<order>[<>])\s*(?P<bound>[0-9]{1,18}))?)"
     r"\s*(?:,(?!\s*\Z)|\Z)"
 )
 
@@ -125,6 +126,8 @@ def parse_selector(text: str) -> Selector:
             requirements.append(
                 Requirement(found["key"], "NotIn" if found["sign"] == "!=" else "In", (found["value"],))
             )
+        elif found["order"]:
+            requirements.append(Requirement(found["key"], "Gt" if found["order"] == ">" else "Lt", (found["bound"],)))
         elif found["set"]:
             values = tuple(value.strip() for value in found["values"].split(","))
             if not all(re.fullmatch(LABEL_VALUE_PATTERN, value) for value in values):

@@ -14,7 +14,8 @@ Seconds = Annotated[int, Field(ge=0, le=100 * 365 * 86400)]
 
 
 def _selector(text: str) -> str:
-    parse_selector(text)
+    if any(rule.operator in ("Gt", "Lt") for rule in parse_selector(text).requirements):
+        raise ValueError("a scope cannot compare with > or <; list the values, as in size in (4,8)")
     return text
 
 
