@@ -51,6 +51,10 @@ class Rule:
     destinations: Mask
 
 
+def policy_scope(spec: PolicySpec, scheduler: Scheduler) -> Chooser:
+    return Chooser(Context(scheduler, scheduler.nodes.matching(spec.scope.nodes.selector)), [spec.scope])
+
+
 def rules_of(spec: PolicySpec, scheduler: Scheduler, earlier: list[EarlierMove]) -> list[Rule]:
     rules, nodes = [], scheduler.nodes
     for number, profile in enumerate(spec.all_profiles):

@@ -81,5 +81,6 @@ class Settling:
         last = serving and others + 1 == len(crew.pods)
         if not others or (budgeted and not last):
             return None
+        only_new = all(each.ready for each in crew.unavailable.values())  # They are within minReadySeconds.
         names = listed(sorted(each.name for each in crew.unavailable.values() if each.key != pod.key))
-        return _unsettled(f"{workload} is already {counted(others, 'pod')} short ({names}).")
+        return _unsettled(f"{workload} is already {counted(others, 'pod')} short ({names}).", passing=only_new)

@@ -6,13 +6,13 @@ from typing import TextIO
 
 import msgspec
 
-from resettle.report.value import Report
+from resettle.report.value import Part
 
 # With these escaped, the output suits a stream of any encoding, and holds nothing that a terminal would obey.
 _BEYOND_ASCII = re.compile("[\x7f-\U0010ffff]+")
 
 
-def write(report: Report, stream: TextIO) -> None:
+def write(report: Part, stream: TextIO) -> None:
     # msgspec refuses the lone surrogates of an undecodable file name, but indents far faster than json does.
     compact = json.dumps(msgspec.to_builtins(report), ensure_ascii=False).encode(errors="replace")
     text = msgspec.json.format(compact, indent=2).decode()

@@ -6,7 +6,7 @@ from typing import TextIO
 import msgspec
 import yaml
 
-from resettle.report.value import Report
+from resettle.report.value import Part
 
 # PyYAML would leave these bare, and other parsers would then read a node named 1e3 or y as a number or a boolean.
 _AMBIGUOUS = re.compile(r"[-+.]?[0-9][0-9a-fA-FoxX_.+-]*|[yYnN]")
@@ -24,5 +24,5 @@ class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[mi
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
-def write(report: Report, stream: TextIO) -> None:
+def write(report: Part, stream: TextIO) -> None:
     stream.write(yaml.dump(msgspec.to_builtins(report), Dumper=_Dumper, sort_keys=False, width=120))

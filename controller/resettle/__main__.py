@@ -1,0 +1,3 @@
+from resettle.cli.main import main
+
+main()

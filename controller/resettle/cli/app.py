@@ -1,0 +1,189 @@
+"""The commands and their options. Each imports its work only when it runs, so that --help is quick."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from resettle.cli import options
+from resettle.cli.options import ExplainFormat, Format, LogFormat
+
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"resettle {version('resettle')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _resettle(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Evicts a misplaced pod only when its replacement will run somewhere better, and says why the others stay."""
+
+
+@app.command()
+def plan(
+    policy: options.OptionalPolicyFile = None,
+    dumps: options.Dumps = None,
+    demo: options.Demo = False,
+    drain: Annotated[
+        list[str] | None,
+        Option("--drain", metavar="NODE|SELECTOR", help="What if these nodes were drained? Can be repeated."),
+    ] = None,
+    namespaces: options.Namespaces = None,
+    output: options.Output = Format.terminal,
+    fail_on: options.FailOn = None,
+    name: options.PolicyName = None,
+    scheduler_config: options.SchedulerConfig = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.KubeContext = None,
+) -> None:
+    """Report what would move and what would stay. Changes nothing."""
+    from resettle.cli import looking, results, sources
+
+    source = sources.Source(dumps or [], demo, kubeconfig, context)
+    chosen = source.policy(policy, name, scheduler_config, namespaces or [])
+    results.show(looking.plan(source, chosen, drain or [], bool(namespaces)), output, fail_on or [])
+
+
+@app.command()
+def run(
+    policy: options.PolicyFile,
+    wait_timeout: Annotated[
+        str | None,
+        Option(metavar="DURATION", help="How long a replacement may take to be Ready. The policy's, or 5m."),
+    ] = None,
+    namespaces: options.Namespaces = None,
+    output: options.Output = Format.terminal,
+    fail_on: options.FailOn = None,
+    name: options.PolicyName = None,
+    scheduler_config: options.SchedulerConfig = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.KubeContext = None,
+) -> None:
+    """Carry a policy out once. Evicts pods, unless it has dryRun on."""
+    from resettle.cli import results, running, sources
+
+    source = sources.Source([], False, kubeconfig, context)
+    chosen = source.policy(policy, name, scheduler_config, namespaces or [])
+    timeout = None if wait_timeout is None else sources.duration("--wait-timeout", wait_timeout)
+    results.show(running.run(source.api(), chosen, timeout), output, fail_on or [])
+
+
+@app.command()
+def explain(
+    pod: Annotated[str, Argument(metavar="NAMESPACE/POD")],
+    policy: options.OptionalPolicyFile = None,
+    dumps: options.Dumps = None,
+    demo: options.Demo = False,
+    namespace: Annotated[
+        str | None, Option("--namespace", "-n", metavar="NAME", help="The namespace, if the pod is given without one.")
+    ] = None,
+    output: Annotated[ExplainFormat, Option("--output", "-o", help="The format.")] = ExplainFormat.terminal,
+    name: options.PolicyName = None,
+    scheduler_config: options.SchedulerConfig = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.KubeContext = None,
+) -> None:
+    """Show why one pod would move or stay, node by node."""
+    from resettle.cli import looking, sources
+
+    source = sources.Source(dumps or [], demo, kubeconfig, context)
+    looking.explain(source, source.policy(policy, name, scheduler_config, []), pod, namespace, output)
+
+
+@app.command()
+def snapshot(
+    file: Annotated[str, Argument(metavar="[FILE]", help="Where to write. Standard output, unless set.")] = "-",
+    policy: Annotated[
+        str | None, Option("--policy", "-p", metavar="FILE", help="Also store what this policy asks of Prometheus.")
+    ] = None,
+    dumps: options.Dumps = None,
+    demo: options.Demo = False,
+    name: options.PolicyName = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.KubeContext = None,
+) -> None:
+    """Save what planning needs, for plan --from and explain --from."""
+    from resettle.cli import saving, sources
+
+    source = sources.Source(dumps or [], demo, kubeconfig, context)
+    saving.save(source, source.policy(policy, name, None, []), file)
+
+
+@app.command()
+def report(
+    policy: Annotated[str, Argument(metavar="POLICY", help="The name of a DeschedulerPolicy in the cluster.")],
+    output: options.Output = Format.terminal,
+    fail_on: options.FailOn = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.KubeContext = None,
+) -> None:
+    """Show the operator's latest run of a policy."""
+    from resettle.cli import results
+    from resettle.cluster.api import Api
+    from resettle.cluster.reports import latest_report
+
+    results.show(latest_report(Api.connect(kubeconfig, context), policy), output, fail_on or [], own_run=False)
+
+
+@app.command()
+def validate(files: Annotated[list[str], Argument(metavar="FILE...")]) -> None:
+    """Check policy files of either format. Needs no cluster."""
+    from resettle.cli import policies
+
+    policies.validate(files)
+
+
+@app.command()
+def convert(
+    file: Annotated[str, Argument(metavar="FILE")],
+    schedule: Annotated[str | None, Option(metavar="CRON", help="The schedule to give it.")] = None,
+    name: Annotated[str | None, Option("--name", metavar="NAME", help="The name to give it.")] = None,
+    scheduler_config: options.SchedulerConfig = None,
+) -> None:
+    """Print an upstream policy file as a DeschedulerPolicy in dry run."""
+    from resettle.cli import policies
+
+    policies.convert(file, schedule, name, scheduler_config)
+
+
+@app.command()
+def operator(
+    namespace: Annotated[
+        str | None,
+        Option("--namespace", metavar="NAME", help="Where its Lease and memory are kept. Its own, unless set."),
+    ] = None,
+    listen: Annotated[str, Option(metavar="HOST:PORT", help="For /healthz, /readyz and /metrics.")] = "127.0.0.1:8080",
+    log_format: Annotated[LogFormat, Option(help="The format of the log.")] = LogFormat.text,
+    lease_duration: Annotated[
+        str, Option(metavar="DURATION", help="How long a silent leader keeps the others waiting.")
+    ] = "15s",
+    kubeconfig: options.Kubeconfig = None,
+    context: options.KubeContext = None,
+) -> None:
+    """Run the DeschedulerPolicy objects of a cluster on their schedules."""
+    from resettle.cli.sources import duration
+    from resettle.operator.main import serve
+
+    status = serve(
+        kubeconfig=kubeconfig,
+        context=context,
+        namespace=namespace,
+        listen=listen,
+        log_format=log_format.value,
+        lease_seconds=duration("--lease-duration", lease_duration),
+    )
+    raise typer.Exit(status)

@@ -1,0 +1,57 @@
+"""The options that several commands share."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Option
+
+
+class Format(StrEnum):
+    terminal = "terminal"
+    json = "json"
+    yaml = "yaml"
+    markdown = "markdown"
+    html = "html"
+
+
+class ExplainFormat(StrEnum):
+    terminal = "terminal"
+    json = "json"
+    yaml = "yaml"
+
+
+class Failure(StrEnum):
+    violations = "violations"
+    blocked = "blocked"
+    advice = "advice"
+
+
+class LogFormat(StrEnum):
+    text = "text"
+    json = "json"
+
+
+_POLICY_HELP = "A DeschedulerPolicy, or a policy file of the upstream descheduler."
+
+PolicyFile = Annotated[str, Option("--policy", "-p", metavar="FILE", help=_POLICY_HELP)]
+OptionalPolicyFile = Annotated[
+    str | None, Option("--policy", "-p", metavar="FILE", help=f"{_POLICY_HELP} The built-in one, unless set.")
+]
+PolicyName = Annotated[str | None, Option("--name", metavar="NAME", help="Which policy, if the file has several.")]
+SchedulerConfig = Annotated[
+    str | None, Option("--scheduler-config", metavar="FILE", help="The cluster's KubeSchedulerConfiguration.")
+]
+Kubeconfig = Annotated[str | None, Option("--kubeconfig", metavar="FILE", help="As for kubectl.")]
+KubeContext = Annotated[str | None, Option("--context", metavar="NAME", help="As for kubectl.")]
+Dumps = Annotated[
+    list[str] | None,
+    Option("--from", metavar="PATH", help="A snapshot or kubectl's output: a file, a folder or -. Can be repeated."),
+]
+Demo = Annotated[bool, Option("--demo", help="Use the sample cluster in the package.")]
+Namespaces = Annotated[
+    list[str] | None, Option("--namespace", "-n", metavar="NAME", help="Only pods in this namespace. Can be repeated.")
+]
+Output = Annotated[Format, Option("--output", "-o", help="The report's format.")]
+FailOn = Annotated[
+    list[Failure] | None, Option("--fail-on", help="Exit with status 4 if the report has any. Can be repeated.")
+]

@@ -1,0 +1,96 @@
+"""Where a command gets its policy and its cluster from."""
+
+import sys
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from resettle.cli.inputs import read_cluster_files, read_policy
+from resettle.errors import InputError
+from resettle.model.durations import parse_duration
+from resettle.model.snapshot import Snapshot
+from resettle.policy.schema import Policy, PolicySpec
+from resettle.wording import listed, printable, suggestion
+
+if TYPE_CHECKING:
+    from resettle.cluster.api import Api
+
+
+def warn(message: str) -> None:
+    print(f"Warning: {printable(message)}", file=sys.stderr)
+
+
+def duration(option: str, text: str) -> float:
+    try:
+        seconds = parse_duration(text)
+    except ValueError as error:
+        raise InputError(f"{option}: {error}.") from None
+    if not seconds:
+        raise InputError(f"{option} must be longer than 0.")
+    return seconds
+
+
+@dataclass(frozen=True)
+class Source:
+    dumps: list[str]
+    demo: bool
+    kubeconfig: str | None
+    context: str | None
+
+    def __post_init__(self) -> None:
+        given = {
+            "--from": self.dumps,
+            "--demo": self.demo,
+            "--kubeconfig or --context": self.kubeconfig or self.context,
+        }
+        if len(named := [name for name, value in given.items() if value]) > 1:
+            raise InputError(f"{named[0]} and {named[1]} name different clusters. Give one of them.")
+        # An unset shell variable must not send a run to whichever cluster is current.
+        if "" in (self.kubeconfig, self.context):
+            raise InputError(f"{'--kubeconfig' if self.kubeconfig == '' else '--context'} is empty.")
+
+    def policy(self, path: str | None, name: str | None, scheduler_config: str | None, namespaces: list[str]) -> Policy:
+        if [path, scheduler_config, *self.dumps].count("-") > 1:
+            raise InputError("Standard input can be read only once.")
+        policy = read_policy(path, name, scheduler_config)
+        for warning in policy.warnings:
+            warn(warning)
+        return _narrowed(policy, namespaces) if namespaces else policy
+
+    def api(self) -> "Api":
+        from resettle.cluster.api import Api
+
+        return Api.connect(self.kubeconfig, self.context)
+
+    def snapshot(self, spec: PolicySpec, kinds: set[str]) -> Snapshot:
+        if self.demo:
+            from resettle.cli.demo import demo_snapshot
+
+            return demo_snapshot()
+        if self.dumps:
+            return read_cluster_files(self.dumps)
+        from resettle.cluster.reading import read_snapshot
+        from resettle.execution.runs import ask_prometheus
+
+        api = self.api()
+        snapshot = read_snapshot(api, kinds)
+        ask_prometheus(api, spec, snapshot)
+        return snapshot
+
+
+def warn_of_missing_namespaces(snapshot: Snapshot, spec: PolicySpec) -> None:
+    """A misspelt name would otherwise look like a clean bill of health."""
+    for name in spec.scope.namespaces.include or () if snapshot.namespaces else ():
+        if name not in snapshot.namespaces:
+            warn(f"There is no namespace {name}.{suggestion(name, snapshot.namespaces)}")
+
+
+def _narrowed(policy: Policy, given: list[str]) -> Policy:
+    """The option narrows the policy's scope, and never widens it."""
+    scope, names = policy.spec.scope, list(dict.fromkeys(name for text in given for name in text.split(",")))
+    if "" in names:
+        raise InputError("--namespace is empty.")
+    allowed = scope.namespaces
+    if outside := [name for name in names if name in allowed.exclude or name not in (allowed.include or names)]:
+        raise InputError(f"--namespace: the policy's scope leaves out {printable(listed(outside))}.")
+    scope = scope.model_copy(update={"namespaces": allowed.model_copy(update={"include": names})})
+    return replace(policy, spec=policy.spec.model_copy(update={"scope": scope}))
