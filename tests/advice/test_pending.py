@@ -1,6 +1,9 @@
 import pytest
 
+from resettle.policy.schema import built_in_policy
+from resettle.report.build import plan_report
 from tests.advice.asking import THREE_ZONES, bound, found, mounts, one
+from tests.support.snapshots import snapshot_of
 
 WAITING = {"app": {"at": ["-"], "cpu": 2, "spec": mounts("data")}}
 FULL = {"filler": {"at": ["b1"], "cpu": 3}}
@@ -74,3 +77,8 @@ def test_too_few_domains():
 )
 def test_spread_is_not_the_cause(workloads):
     assert found("SpreadLeavesPending", workloads) == []
+
+
+def test_a_pending_pod_is_in_a_policys_scope_although_it_has_no_node():
+    snapshot = snapshot_of({"nodes": THREE_ZONES, "workloads": web() | FULL})
+    assert [entry.code for entry in plan_report(snapshot, built_in_policy()).advice] == ["SpreadLeavesPending"]

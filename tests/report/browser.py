@@ -11,4 +11,4 @@ def launch(playwright):
     program = next(filter(None, map(shutil.which, PROGRAMS)), None)
     if program is None:
         raise Missing(f"no browser was found. Put one of {', '.join(PROGRAMS)} on the PATH.")
-    return playwright.chromium.launch(executable_path=program)
+    return playwright.chromium.launch(executable_path=program, args=["--disable-lcd-text"])

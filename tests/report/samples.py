@@ -105,6 +105,11 @@ def saying(text):
     )  # fmt: skip
 
 
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
 def rendered(value, format):
     stream = io.StringIO()
     render(value, format, stream)

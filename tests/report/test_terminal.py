@@ -1,20 +1,15 @@
-import io
 import re
 
 import pytest
+import yaml
 from msgspec.structs import replace
 from rich.cells import cell_len
 
 from resettle.report.render import render
 from tests.report import samples
-from tests.report.samples import rendered
+from tests.report.samples import Terminal, rendered
 
 STYLE = re.compile("\x1b\\[[0-9;]*m")
-
-
-class Terminal(io.StringIO):
-    def isatty(self):
-        return True
 
 
 @pytest.fixture(autouse=True)
@@ -43,12 +38,12 @@ def test_a_dry_run():
         "",
         "Would move (3)",
         "  shop/Deployment/mail  nodeTaints",
-        "    Tainted.",
         "    mail-1  a1 → b1  downtime",
+        "      Tainted.",
         "  shop/Deployment/web  topologySpread",
-        "    Zone a has 3 pods and zone b none.",
         "    web-1  a1 → b1",
         "    web-2  a1 → b1 (or b2)",
+        "      Zone a has 3 pods and zone b none.",
         "",
         "Would stay (2)",
         "  db/StatefulSet/postgres  nodeAffinity  PinnedByVolume",
@@ -76,12 +71,12 @@ def test_a_live_run_says_how_each_eviction_went():
         "",
         "Evicted (3)",
         "  shop/Deployment/web  topologySpread",
-        "    Zone a has 3 pods and zone b none.",
         "    web-2  a1 → a1  Ready, predicted b1, did not help",
         "      It came back.",
         "    web-3  a1 → b1 (predicted)  unschedulable",
         "      No node has room for web-9.",
         "    web-1  a1 → b1  Ready, as predicted",
+        "      Zone a has 3 pods and zone b none.",
         "",
     ]
 
@@ -117,6 +112,13 @@ def test_no_line_is_wider_than_the_terminal(text, columns, monkeypatch):
     monkeypatch.setenv("COLUMNS", str(columns))
     lines = STYLE.sub("", on_a_terminal(samples.saying(text))).splitlines()
     assert columns - 12 < max(map(cell_len, lines)) <= columns
+
+
+def test_a_snippet_with_a_long_label_can_still_be_pasted():
+    snippet = f"- labelSelector:\n    matchLabels:\n      app.kubernetes.io/instance: {'n' * 63}\n"
+    shown = rendered(samples.report(advice=[samples.advice(snippet=snippet)]), "terminal").partition("template:\n")[2]
+    assert len(shown.splitlines()) == 4
+    assert yaml.safe_load(shown) == yaml.safe_load(snippet)
 
 
 def test_a_pipe_gets_80_columns_and_no_colour(monkeypatch):

@@ -39,7 +39,7 @@ def no_spread(survey: Survey) -> Iterator[Finding]:
                 "NoSpread",
                 workload.key,
                 f"Its {len(pods):,} running replicas are {place}, and no constraint or anti-affinity asks for spread.",
-                "Add this to the spec of its pod template. It never leaves a pod Pending.",
+                "Add this to its pod template's spec. It never leaves a pod Pending.",
                 len(pods),
                 _snippet(keys, selector, per_revision=workload.kind == "Deployment"),
             )

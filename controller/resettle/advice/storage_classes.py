@@ -42,7 +42,7 @@ def immediate_binding(survey: Survey) -> Iterator[Finding]:
                 f"StorageClass/{storage_class.name}",
                 f"This {'is the default class. It' if storage_class.is_default else 'class'} binds at once, and "
                 f"{evidence}. Each volume gets its zone before the scheduler has looked at its pod.",
-                "Make the class again with this mode, which cannot be edited. Existing volumes stay where they are.",
+                "Delete the class and create it with this mode, which cannot be edited. Its volumes are not touched.",
                 len(volumes[storage_class.name]),
                 "volumeBindingMode: WaitForFirstConsumer\n",
             )

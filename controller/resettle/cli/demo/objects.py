@@ -1,4 +1,4 @@
-"""The sample cluster's objects, as an API server would give them. Node `a1` is `node-a1`, in zone `eu-west-1a`."""
+"""The sample cluster's objects, as an API server would give them. Node `a1` is `worker-a1`, in zone `west-1a`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ def _suffix(seed: str, length: int) -> str:
 
 
 def _zone(node: str) -> str:
-    return f"eu-west-1{node[0]}"
+    return f"west-1{node[0]}"
 
 
 def _amounts(cpu: int, memory: int, percent: int = 100) -> Json:
@@ -49,7 +49,7 @@ def storage_class() -> Json:
 
 
 def node(short: str, labels: Json, taints: list[Json], pods: list["App"]) -> Iterator[Json]:
-    name = f"node-{short}"
+    name = f"worker-{short}"
     room = {"cpu": "4", "memory": "16Gi", "pods": "110"}
     status = {"allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}
     labels = labels | {HOSTNAME: name, ZONE: _zone(short)}
@@ -124,7 +124,7 @@ class App:
         return item(kind, name, self.namespace, owner=above, spec=spec, status=status)
 
     def _pod(self, name: str, at: str, labels: Json, owner: Json) -> Iterator[Json]:
-        spec = self._spec() | {"nodeName": f"node-{at}"}
+        spec = self._spec() | {"nodeName": f"worker-{at}"}
         if self.disks:
             spec["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": f"data-{name}"}}]
             yield from self._disk(f"data-{name}", _zone(at))

@@ -2,10 +2,11 @@
 
 import base64
 import hashlib
+from functools import cache
 from importlib.resources import files
 from typing import TextIO
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from resettle.report import phrases, picture
@@ -26,7 +27,8 @@ def _asset(name: str) -> Markup:
     return Markup(files("resettle.report").joinpath("page", name).read_text(encoding="utf-8"))
 
 
-def write(report: Report, stream: TextIO) -> None:
+@cache
+def _template() -> Template:
     environment = Environment(
         loader=PackageLoader("resettle.report", "page"),
         autoescape=True,
@@ -37,8 +39,12 @@ def write(report: Report, stream: TextIO) -> None:
     )
     environment.globals.update(phrases=phrases, counted=counted, landing=picture.landing, rows_at_first=_ROWS_AT_FIRST)
     environment.filters["number"] = "{:,}".format
+    return environment.get_template("page.html")
+
+
+def write(report: Report, stream: TextIO) -> None:
     script = _asset("filter.js")
-    page = environment.get_template("page.html").render(
+    page = _template().render(
         report=report,
         headings=phrases.headings(report),
         moves=urgent_first(report.moves),

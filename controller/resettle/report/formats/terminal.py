@@ -10,6 +10,7 @@ from resettle.report.value import Advice, Blocked, Move, Report
 from resettle.wording import listed
 
 _WORKLOADS, _REPLICAS, _ADVICE = 12, 4, 8
+_DEEPEST = 16
 _THE_REST = "Not everything is shown. -o html, -o json and -o yaml list it all, and plan -n NAMESPACE narrows a plan."
 
 
@@ -18,16 +19,17 @@ def write(report: Report, stream: TextIO) -> None:
     moves, more_moves = move_groups(report.moves, _WORKLOADS)
     blocked, more_blocked = blocked_groups(report.blocked, _WORKLOADS)
     advice, more_advice = sample(report.advice, _ADVICE, lambda entry: entry.code)
+    with_cause = not report.drained  # In a drain, every pod has the same one.
     _top(screen, report)
 
     _heading(screen, headings.moves, summary.moves, len(report.moves))
     for replicas in moves:
-        _moves(screen, replicas)
+        _moves(screen, replicas, with_cause)
     _left_out(screen, [move.strategy for move in more_moves])
 
     _heading(screen, headings.blocked, summary.blocked, len(report.blocked))
     for pods in blocked:
-        _blocked(screen, pods)
+        _blocked(screen, pods, with_cause)
     _left_out(screen, [pod.reason for pod in more_blocked])
 
     _heading(screen, "Advice", summary.advice, len(report.advice))
@@ -65,15 +67,16 @@ def _left_out(screen: Screen, kinds: Sequence[str]) -> None:
         screen.line((f"and {len(kinds):,} more: {phrases.tally(kinds)}", "dim"), indent=2, hang=2)
 
 
-def _moves(screen: Screen, moves: list[Move]) -> None:
+def _moves(screen: Screen, moves: list[Move], with_cause: bool) -> None:
     first, shown = moves[0], moves[:_REPLICAS]
     screen.line((f"{first.namespace}/{first.workload}", "bold"), "  ", (first.strategy, "cyan"), indent=2, hang=4)
     # One very long name must not push the others' nodes off the line.
     column = min(max(len(move.pod) for move in shown), screen.width // 2)
     for alike in grouped(shown, lambda move: move.message):
-        screen.line((alike[0].message, "dim"), indent=4)
         for move in alike:
             _move(screen, move, column)
+        if with_cause:
+            screen.line((alike[0].message, "dim"), indent=6)
     if len(moves) > len(shown):
         screen.line((f"and {len(moves) - len(shown):,} more of this workload", "dim"), indent=4)
 
@@ -90,11 +93,12 @@ def _move(screen: Screen, move: Move, column: int) -> None:
         screen.line((move.outcome.message, "red"), indent=6)
 
 
-def _blocked(screen: Screen, pods: list[Blocked]) -> None:
+def _blocked(screen: Screen, pods: list[Blocked], with_cause: bool) -> None:
     first = pods[0]
     workload = (f"{first.namespace}/{first.workload}", "bold")
     screen.line(workload, "  ", (first.strategy, "cyan"), "  ", (first.reason, "yellow"), indent=2, hang=4)
-    screen.line((first.violation, "dim"), indent=4)
+    if with_cause:
+        screen.line((first.violation, "dim"), indent=4)
     screen.line(first.message, indent=4)
     if len(pods) > 1:
         screen.line(f"Also {first.reason}: {listed((pod.pod for pod in pods[1:]), _REPLICAS - 1)}.", indent=4)
@@ -105,4 +109,6 @@ def _advice(screen: Screen, advice: Advice) -> None:
     screen.line(advice.message, indent=4)
     screen.line(("Fix: ", "green"), advice.fix, indent=4)
     for line in (advice.snippet or "").splitlines():
-        screen.line((line, "cyan"), indent=6)
+        # A value that is wrapped onto a deeper line is still the same YAML.
+        words = line.lstrip(" ")
+        screen.line((words, "cyan"), indent=6 + min(len(line) - len(words), _DEEPEST), hang=2)

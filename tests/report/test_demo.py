@@ -1,0 +1,35 @@
+"""The sample cluster, through the real planner."""
+
+import subprocess
+import sys
+
+from resettle.cli.demo import demo_snapshot
+from resettle.policy.schema import built_in_policy
+from resettle.report.build import plan_report
+
+
+def test_it_shows_moves_a_pinned_pod_a_budget_and_advice():
+    report = plan_report(demo_snapshot(), built_in_policy())
+    assert sorted((move.workload, move.strategy) for move in report.moves) == [
+        ("Deployment/cache", "podAntiAffinity"),
+        ("Deployment/checkout", "nodeTaints"),
+        ("Deployment/search", "nodeAffinity"),
+        ("Deployment/web", "topologySpread"),
+        ("Deployment/web", "topologySpread"),
+    ]
+    assert {(pod.workload, pod.reason) for pod in report.blocked} == {
+        ("StatefulSet/postgres", "PinnedByVolume"),
+        ("Deployment/ledger", "DisruptionBudget"),
+    }
+    assert [(entry.code, entry.object) for entry in report.advice] == [
+        ("BudgetNeverAllows", "payments/PodDisruptionBudget/ledger"),
+        ("NoSpread", "shop/Deployment/cart"),
+        ("ImmediateBinding", "StorageClass/standard"),
+    ]
+    assert report.notes == []
+
+
+def test_it_loads_without_the_slow_libraries():
+    program = "import sys, resettle.cli.demo as demo; demo.demo_snapshot(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    assert {"resettle", "kubernetes", "kopf", "numpy"} & set(loaded) == {"resettle"}
