@@ -5,14 +5,14 @@ KIND_KUBECONFIG = .tools/kind.kubeconfig
 
 .PHONY: manifests image kind kind-down soak
 
-manifests:
-	uv run python manifests/generate.py
+manifests: ## Generate the CRDs and the kustomize base. Needs helm.
+	$(BIN)/python manifests/generate.py
 
-image:
+image: ## Build the image with Docker.
 	docker build --tag $(IMAGE) .
 
-# Needs Docker, kind and kubectl. Your own kubeconfig is left alone.
-kind: image kind-down
+# Your own kubeconfig is left alone.
+kind: image kind-down ## Check one real move on a kind cluster. Needs Docker, kind and kubectl.
 	kind create cluster --name resettle --config manifests/kind.yaml --kubeconfig $(KIND_KUBECONFIG) --wait 3m
 	kind load docker-image --name resettle $(IMAGE)
 	kubectl --kubeconfig $(KIND_KUBECONFIG) apply --kustomize manifests
@@ -20,9 +20,9 @@ kind: image kind-down
 	kubectl --kubeconfig $(KIND_KUBECONFIG) --namespace resettle rollout status deployment/resettle --timeout 3m
 	manifests/check-move.sh $(KIND_KUBECONFIG)
 
-kind-down:
+kind-down: ## Delete that cluster.
 	mkdir -p $(dir $(KIND_KUBECONFIG))
 	kind delete cluster --name resettle --kubeconfig $(KIND_KUBECONFIG)
 
-soak:
-	uv run python -m tests.operator.soak $(SOAK_FLAGS)
+soak: ## Run the operator 250 times under random faults.
+	$(BIN)/python -m tests.operator.soak $(ARGS)

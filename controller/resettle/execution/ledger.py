@@ -78,7 +78,9 @@ class Ledger:
     def answered(self, flight: Flight, answer: Answer) -> None:
         step = flight.step
         self.history.attempts.append(step)
-        self.answers[_COUNTED_AS.get(answer.result, "refused")] += 1
+        counted_as = _COUNTED_AS.get(answer.result, "refused")
+        self.answers[counted_as] += 1
+        self._supervisor.answered(self._eviction(step), counted_as)
         if answer.result in ("evicted", "unknown"):
             flight.mark_sent(granted=answer.result == "evicted")
             self.flights.append(flight)

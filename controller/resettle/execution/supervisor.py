@@ -33,8 +33,11 @@ class Supervisor:
         """The last word before each request is sent, and the place to record the intent. A reason stops the run."""
         return self.stop_reason()
 
+    def answered(self, eviction: Eviction, answer: str) -> None:
+        """Once for each request, with its key in the report's `run.evictions`."""
+
     def evicted(self, eviction: Eviction) -> None:
-        """The API server granted it."""
+        """The API server granted it, or the pod was seen to leave after an unclear answer."""
 
     def finished(self, eviction: Eviction) -> None:
         """Its move now has an outcome."""

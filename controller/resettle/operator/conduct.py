@@ -56,7 +56,6 @@ class Conductor:
             return self._ended(Stop("Failed", f"A fault in resettle: {type(error).__name__}: {error}"))
         if not (ending := report.run):
             return self._ended(Stop("Completed", ""), report)
-        self._supervision.conclude(ending)
         if ending.result == "Stopped" and self._permit.stop:
             return self._ended(self._permit.stop, report)
         message = "" if ending.result == "Completed" else ending.message

@@ -19,7 +19,7 @@ from resettle.operator.policies import Entry
 from resettle.operator.services import Services
 from resettle.operator.store import Store
 from resettle.policy.schema import Policy
-from resettle.report.value import Move, Run
+from resettle.report.value import Move
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,6 @@ class Supervision(Supervisor):
         self._permit = permit
         self._store = store
         self._tally = Tally(run.attempts)
-        self._ungranted: set[str] = set()
         self._fields = fields(policy=entry.name, run=run.name)
         self.run = run
 
@@ -57,9 +56,7 @@ class Supervision(Supervisor):
         # The Lease is checked after the write: whoever leads next is then sure to find the intent.
         if reason := self.stop_reason():
             self._store.memory.intents.pop(eviction.pod_uid, None)
-            return reason
-        self._ungranted.add(eviction.pod_uid)
-        return None
+        return reason
 
     def _write_down(self, eviction: Eviction) -> None:
         move = eviction.move
@@ -86,10 +83,13 @@ class Supervision(Supervisor):
         if not self._permit.stop:
             self.run = counted
 
+    def answered(self, eviction: Eviction, answer: str) -> None:
+        self._services.metrics.evictions.labels(answer).inc()
+        if answer not in ("evicted", "unknown"):
+            self._store.memory.intents.pop(eviction.pod_uid, None)
+
     def evicted(self, eviction: Eviction) -> None:
         move, say = eviction.move, self._services.announcer.say
-        self._ungranted.discard(eviction.pod_uid)
-        self._services.metrics.evictions.labels("evicted").inc()
         why = f"from {move.source} under the policy {self._object.name} ({move.strategy}): {_explained(move)}"
         pod = {"apiVersion": "v1", "kind": "Pod", "namespace": move.namespace, "name": move.pod}
         say(pod | {"uid": eviction.pod_uid}, "Resettled", f"Evicted {why}")
@@ -123,15 +123,6 @@ class Supervision(Supervisor):
 
     def back_off(self, intent: Intent, cause: str) -> None:
         self._tell_pause(intent, self._store.memory.pause(intent, cause, self._back_off, datetime.now(UTC)))
-
-    def conclude(self, ending: Run) -> None:
-        """Takes in the answers that were no grant, which only the report tells of."""
-        for answer, count in ending.evictions.items():
-            if answer != "evicted":
-                self._services.metrics.evictions.labels(answer).inc(count)
-        if not (ending.evictions.get("unknown") or ending.evictions.get("error")):
-            for uid in self._ungranted:
-                self._store.memory.intents.pop(uid, None)
 
     def _tell_pause(self, intent: Intent, why: str | None) -> None:
         if why:
