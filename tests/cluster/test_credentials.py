@@ -115,6 +115,12 @@ def test_a_broken_kubeconfig_is_not_quoted(tmp_path, text, cause):
     assert "s3cret" not in message
 
 
+def test_a_token_that_was_pasted_with_a_line_break(tmp_path):
+    message = failure(write(tmp_path / "config", {"server": NOWHERE}, {"token": "s3c\nret"}))
+
+    assert message.endswith("holds a line break, or another character that no token has.")
+
+
 def test_an_unreachable_server(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "FIRST_CONTACT_PATIENCE", 0.05)
     server = f"https://127.0.0.1:{free_port()}"

@@ -208,7 +208,8 @@ def test_a_check_aborts_a_read_that_is_stalled(api, proxy):
         read_snapshot(api, ["Pod"], check)
 
 
-def test_answers_are_compressed_except_on_loopback(plane, proxy, monkeypatch):
+@pytest.mark.parametrize("fault", [faults.cut_body(), faults.cut_body(cleanly=True)])
+def test_a_compressed_answer_that_is_cut_is_read_again(api, plane, proxy, fault):
     for name in NODES:  # The API server compresses only above 128 KiB.
         plane.create(node(name, {"node": {"metadata": {"annotations": {"padding": "x" * 50_000}}}}))
     encodings = []
@@ -218,13 +219,11 @@ def test_answers_are_compressed_except_on_loopback(plane, proxy, monkeypatch):
         encodings.append(response.headers.get("Content-Encoding"))
         exchange.relay(response)
 
-    proxy.on("GET", "/nodes$", note_encoding, times=None)
-    near = Api.connect(proxy.kubeconfig)
-    monkeypatch.setattr("resettle.cluster.api.is_loopback", lambda _: False)
-    far = Api.connect(proxy.kubeconfig)
+    proxy.on("GET", "/nodes$", fault)
+    proxy.on("GET", "/nodes$", note_encoding)
 
-    assert [list(read_snapshot(each, ["Node"]).nodes) for each in (near, far)] == [NODES, NODES]
-    assert encodings == [None, "gzip"]
+    assert list(read_snapshot(api, ["Node"]).nodes) == NODES
+    assert encodings == ["gzip"]
 
 
 @pytest.mark.parametrize(

@@ -98,6 +98,7 @@ def rewrite(change):
     """Answers with change(the API server's decoded answer)."""
 
     def fault(exchange):
+        exchange.asked.headers.pop("Accept-Encoding", None)
         response = exchange.forward()
         exchange.reply(response.status, change(json.load(response)))
 

@@ -13,7 +13,7 @@ import urllib3
 
 from resettle.cluster.credentials import Credentials, Login
 from resettle.cluster.failures import ApiError, Unreachable, refusal
-from resettle.cluster.transport import Exchange, is_loopback, pool_for, proxy_for
+from resettle.cluster.transport import Exchange, pool_for, proxy_for
 from resettle.errors import ClusterError
 
 __all__ = ["Api", "ApiError", "Unreachable"]
@@ -37,7 +37,6 @@ class Api:
         self._login = login
         self._headers = [("Accept", "application/json"), ("User-Agent", f"resettle/{version('resettle')}")]
         self._server = f"the API server at {self.url}" + (" through its proxy" if proxy_for(login) else "")
-        self._compress = not is_loopback(self.url)
 
     @classmethod
     def connect(cls, kubeconfig: str | Path | None = None, context: str | None = None) -> "Api":
@@ -68,7 +67,7 @@ class Api:
     ) -> bytes:
         """The answer's body. Without `resend`, not even a 401 makes it send the request again."""
         target = f"{path}?{urlencode(query)}" if query else path
-        headers = [("Accept-Encoding", "gzip")] if self._compress else []
+        headers = [("Accept-Encoding", "gzip")]  # Even on loopback it costs no time, and it saves us CPU.
         headers += [] if body is None else [("Content-Type", content_type)]
         data = None if body is None else msgspec.json.encode(body)
         with self._open(method, target, headers, data, timeout, resend) as exchange:

@@ -147,6 +147,9 @@ def _login(merger: Any, context: str, where: str) -> Login:
         loader.load_and_set(configuration)
     if errors:
         raise ClusterError(f"The credential plugin of the {source} failed: {' '.join(errors[0].split())[:500]}")
+    token = configuration.api_key.get("BearerToken", "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise ClusterError(f"The token of the {source} holds a line break, or another character that no token has.")
     configuration.refresh_api_key_hook = None  # It would run a plugin for every request in a token's last 5 minutes.
     lasts = None if "exec" in user else RELOAD_SECONDS
     if "exec" in user and (expiry := getattr(loader, "expiry", None)):

@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 import urllib3
 from kubernetes.client.rest import should_bypass_proxies
+from kubernetes.utils.keepalive import tcp_keepalive_socket_options
 
 from resettle.cluster.credentials import Login
 from resettle.cluster.failures import NETWORK_ERRORS, Unreachable, unreachable
@@ -91,7 +92,7 @@ class Exchange:
         return part
 
 
-def is_loopback(url: str) -> bool:
+def _is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -102,7 +103,8 @@ def is_loopback(url: str) -> bool:
 def pool_for(login: Login) -> urllib3.PoolManager:
     configuration = login.configuration
     try:
-        options: dict[str, Any] = {"maxsize": _CONNECTIONS}
+        # Load balancers drop idle connections without a word, and an eviction sent on one would have no known outcome.
+        options: dict[str, Any] = {"maxsize": _CONNECTIONS, "socket_options": tcp_keepalive_socket_options()}
         if configuration.host.startswith("https:"):
             options |= {"ssl_context": _tls(configuration), "server_hostname": configuration.tls_server_name}
             options["cert_reqs"] = options["ssl_context"].verify_mode
@@ -117,7 +119,7 @@ def pool_for(login: Login) -> urllib3.PoolManager:
 def proxy_for(login: Login) -> str | None:
     """As for kubectl, proxy-url always applies, and the environment's proxy never does to loopback."""
     configuration = login.configuration
-    direct = is_loopback(configuration.host) or should_bypass_proxies(configuration.host, configuration.no_proxy or "")
+    direct = _is_loopback(configuration.host) or should_bypass_proxies(configuration.host, configuration.no_proxy or "")
     return login.proxy_url or (None if direct else configuration.proxy)
 
 
