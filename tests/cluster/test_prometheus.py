@@ -56,6 +56,10 @@ def front(answer):
     heard = []
 
     class Handler(BaseHTTPRequestHandler):
+        def handle(self):
+            with suppress(OSError):  # The client may have given up.
+                super().handle()
+
         def do_GET(self):
             heard.append(self.headers.get("Authorization"))
             status, body, headers = answer(self.path)

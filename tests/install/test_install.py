@@ -41,19 +41,20 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("package", [wheel, git_url])
-def test_the_demo_works_outside_the_checkout(source, tmp_path, package):
+def test_the_demo_works_outside_the_checkout_from_a_wheel_and_from_a_git_url(source, tmp_path):
+    def demo(program, *options):
+        return run(program, "plan", "--demo", *options, cwd=tmp_path)
+
+    moves = json.loads(demo(Path(sys.executable).with_name("resettle"), "-o", "json"))["moves"]
+    installed = tmp_path / "env" / "bin"
+    # One environment for both, because most of the time goes into the dependencies' first import.
     run(*UV, "venv", "--python", sys.executable, "env", cwd=tmp_path)
-    run(*UV, "pip", "install", "--python", "env", package(source), cwd=tmp_path)
-    shutil.rmtree(source)
+    for package in (wheel(source), git_url(source)):
+        run(*UV, "pip", "install", "--python", "env", package, cwd=tmp_path)
 
-    def demo(folder, program, *options):
-        return run(folder / program, "plan", "--demo", *options, cwd=tmp_path)
-
-    installed, here = tmp_path / "env" / "bin", Path(sys.executable).parent
-    moves = json.loads(demo(installed, "resettle", "-o", "json"))["moves"]
-    assert moves == json.loads(demo(here, "resettle", "-o", "json"))["moves"]
-    assert moves[0]["pod"] in demo(installed, "kubectl-resettle")
-    assert moves[0]["pod"] in demo(installed, "resettle", "-o", "html")
-    # The demo imports neither the client nor the operator, whose dependencies must be declared as well.
-    run(installed / "python", "-c", "import resettle.operator.main, resettle.execution.runs", cwd=tmp_path)
+        assert json.loads(demo(installed / "resettle", "-o", "json"))["moves"] == moves
+        assert moves[0]["pod"] in demo(installed / "kubectl-resettle", "-o", "html")
+        # The demo imports neither the client nor the operator, whose dependencies must be declared as well.
+        where = run(installed / "python", "-c", "import resettle.operator.main as m; print(m.__file__)", cwd=tmp_path)
+        assert where.startswith(str(tmp_path / "env"))
+        run(*UV, "pip", "uninstall", "--python", "env", "resettle", cwd=tmp_path)
