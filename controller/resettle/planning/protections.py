@@ -79,6 +79,8 @@ class Protections:
                 yield f"it has the claim {name} (protect.claims)."
             elif claim is None:
                 yield f"its claim {name} was not found, and could be of a class in protect.storageClasses."
+            elif not claim.storage_class:
+                yield f"its claim {name} has no class, so protect.storageClasses cannot rule it out."
             elif claim.storage_class in settings.storage_classes:
                 yield f"its claim {name} is of the class {claim.storage_class} (protect.storageClasses)."
         if settings.resource_claims and pod.shape.spec.resource_claims:
@@ -118,5 +120,7 @@ class Protections:
             return
         now, started = self._snapshot.taken_at, pod.status.start_time
         age = min(pod.age(now), max(0.0, (now - started).total_seconds())) if started else pod.age(now)
-        if age < self._min_age:
+        if pod.node and not started and pod.phase == "Pending":
+            yield "its kubelet has not started it yet (protect.minPodAge)."
+        elif age < self._min_age:
             yield f"it is {show_duration(age)} old, under protect.minPodAge ({self._settings.min_pod_age})."
