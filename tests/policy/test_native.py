@@ -134,7 +134,10 @@ def test_a_policy_is_a_dry_run_on_request_unless_it_says():
         ("  schedule: */5 * * * *", "6: a value that starts with '*' needs quotes."),
         ("  schedule: @hourly", "6: a value that starts with '@' needs quotes."),
         ("  schedule: 61 * * * *", "6: spec.schedule: '61 * * * *' has a bad minute."),
-        ("  timeZone: Berlin", "6: spec.timeZone: 'Berlin' is not a time zone"),
+        ("  timeZone: new york", "6: spec.timeZone: 'new york' is not a time zone such as America/New_York."),
+        ("```", "6: is a Markdown fence."),
+        ("  dryRun:\xa0false\n  suspend: true", "6: has a no-break space"),
+        ("  // Later.\n  suspend: true", "6: a comment starts with #"),
         (
             "  profiles: [{name: a, strategies: {restarts: }}]",
             "6: spec.profiles[0].strategies.restarts.threshold: is req",

@@ -28,6 +28,8 @@ _WORDS: dict[str, bool | None] = {
 # A leading zero means octal to some readers and decimal to others, so such a number stays text.
 _INTEGER = re.compile(r"[-+]?(0|[1-9](_?[0-9]){0,40}|0x[0-9a-fA-F]{1,40}|0o[0-7]{1,40})")
 _FLOAT = re.compile(r"[-+]?(?!0[0-9])(\.[0-9]+|[0-9]+\.[0-9]*|[0-9]+(?=[eE]))([eE][-+]?[0-9]{1,2})?")
+_ODD_SPACE = re.compile(rb"(?m)(^ *|[:-])(\xc2\xa0|\xe3\x80\x80)")
+_SLASH_COMMENT = re.compile(rb"(?m)^[ \t]*//")
 _TEXT_PER_VALUE = 100
 _STANDARD = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", *(_STANDARD + name for name in ("str", "binary", "timestamp"))}
@@ -167,8 +169,13 @@ class YamlReader:
             cause = f"is nested deeper than the limit of {limits.DEPTH} levels."
         elif re.match(rb"[ -]*\t", text):
             cause = "is indented with a tab. YAML allows only spaces."
-        elif re.match(rb" *(\xc2\xa0|\xe3\x80\x80)", text):
-            cause = "is indented with no-break spaces, as text copied from a web page can be. Type plain spaces."
+        elif text.startswith(b"```"):
+            cause = "is a Markdown fence. Remove it, and the one that closes it."
+        elif odd := _ODD_SPACE.search(self._data, max(0, start - 200), start + len(text)):
+            number = self._data.count(b"\n", 0, odd.end())
+            cause = "has a no-break space, as text copied from a web page can. Type a plain one."
+        elif odd := _SLASH_COMMENT.search(self._data, max(0, start - 200), start + len(text)):
+            number, cause = self._data.count(b"\n", 0, odd.end()), "a comment starts with #, not with //."
         elif opened and ("quoted" in context or "flow" in context) and self._is_last(start):
             number = opened.line
             cause = "the quote or bracket here is never closed. Is the file cut off?"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
 
@@ -28,7 +28,10 @@ def parse_time_zone(name: str) -> ZoneInfo:
             return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         pass
-    raise ValueError(f"{name[:60]!r} is not a time zone such as UTC or Europe/Berlin")
+    city = name.strip().lower().rpartition("/")[2].replace(" ", "_")
+    alike = sorted((zone for zone in available_timezones() if zone.lower().rpartition("/")[2] == city), key=len)
+    example = alike[0] if alike and re.fullmatch(TIME_ZONE_PATTERN, alike[0]) else "UTC or Europe/Berlin"
+    raise ValueError(f"{name[:60]!r} is not a time zone such as {example}")
 
 
 def parse_cron(text: str) -> str:
