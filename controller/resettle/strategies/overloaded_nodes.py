@@ -80,7 +80,7 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         brought = loads.of(replacement)[:, None]
         worse = ((loads.percent(loads.used + brought) > high) & (brought > 0)).any(axis=0) & loads.counted
         relieves = ((percent[:, source] > high[:, 0]) & (taken > 0)).any()
-        better = ~worse & loads.counted & relieves
+        better = loads.counted & relieves
         better[source] = worse[source] = False
         yield Effect(Tier.SOFT, better, worse)
 

@@ -1,0 +1,103 @@
+"""What must hold for any cluster and policy. The checks share no code with the planner."""
+
+import copy
+import os
+import random
+from collections import Counter
+
+import pytest
+
+from resettle.report.build import plan_report
+from tests.support.objects import merged
+from tests.support.plans import policy_of
+from tests.support.random_cases import EVERY, HARD, SOFT, random_case
+from tests.support.snapshots import snapshot_of
+
+SEEDS = range(int(os.environ.get("RESETTLE_TEST_SEEDS", 25)))
+STRATEGIES = {"hard": HARD, "soft": SOFT, "every": EVERY}
+each_case = pytest.mark.parametrize("strategies", STRATEGIES)
+
+
+def plan(case):
+    return plan_report(snapshot_of(case), policy_of(case))
+
+
+def carry_out(case, move):
+    name, _, ordinal = move.pod.rpartition("-")
+    workload, ordinal = case["workloads"][name], int(ordinal)
+    if workload.get("volume"):
+        assert move.to[0] == move.source[0], f"{move.pod} leaves its volume's zone"
+    workload["at"][ordinal] = move.to
+    fresh = {"metadata": {"creationTimestamp": "2026-03-02T11:00:00Z"}, "status": {"containerStatuses": []}}
+    workload["pods"] = workload.get("pods", {}) | {ordinal: fresh}
+    return workload
+
+
+def assert_fits(case, workload, move):
+    node, at = case["nodes"][move.to], workload["at"]
+    used = sum(int(each["cpu"][:-1]) * each["at"].count(move.to) for each in case["workloads"].values())
+    assert used <= node["cpu"] * 1000
+    assert "retiring:NoSchedule" not in node.get("taints", [])
+    assert "needs" not in workload or node["labels"]["disk"] == "ssd"
+    assert "container" not in workload or at.count(move.to) == 1
+    if over := workload.get("apart"):
+        assert sum(domain(over, each) == domain(over, move.to) for each in at) == 1
+    for rule in workload.get("spread", []):
+        if "whenUnsatisfiable" not in rule and "nodeTaintsPolicy" not in rule:
+            counts = Counter(domain(rule["over"], each) for each in at)
+            fewest = min(counts[domain(rule["over"], each)] for each in case["nodes"])
+            assert counts[domain(rule["over"], move.to)] - fewest <= rule.get("maxSkew", 1)
+
+
+def domain(over, node):
+    return node[0] if over == "zone" else node
+
+
+@each_case
+def test_every_move_fits_and_no_pod_moves_that_must_not(strategies):
+    moves = Counter()
+    for seed in SEEDS:
+        case = random_case(seed, STRATEGIES[strategies])
+        report = plan(case)
+        for move in report.moves:
+            assert not move.pod.startswith("fixed"), seed
+            assert_fits(case, carry_out(case, move), move)
+        pods = [entry.pod for entry in [*report.moves, *report.blocked]]
+        assert len(set(pods)) == len(pods) == report.summary.violations
+        moves.update(move.strategy for move in report.moves)
+    assert moves.keys() >= STRATEGIES[strategies].keys() - {"failedPods", "underusedNodes"}
+
+
+@each_case
+def test_planning_the_result_again_moves_nothing(strategies):
+    again = {}
+    for seed in SEEDS:
+        case = random_case(seed, STRATEGIES[strategies])
+        for move in plan(case).moves:
+            carry_out(case, move)
+        if moves := plan(case).moves:
+            again[seed] = [(move.pod, move.strategy) for move in moves]
+    assert again == {}
+
+
+@each_case
+def test_no_limit_is_passed(strategies):
+    for seed in SEEDS:
+        dice = random.Random(seed)
+        limits = {name: dice.randint(1, 4) for name in ("perRun", "perNode", "perWorkload")}
+        moves = plan(merged(random_case(seed, STRATEGIES[strategies]), {"policy": {"limits": limits}})).moves
+        assert len(moves) <= limits["perRun"]
+        assert max(Counter(move.source for move in moves).values(), default=0) <= limits["perNode"]
+        assert max(Counter(move.workload for move in moves).values(), default=0) <= limits["perWorkload"]
+
+
+@each_case
+def test_the_order_of_the_input_changes_nothing(strategies):
+    for seed in SEEDS:
+        case, dice = random_case(seed, STRATEGIES[strategies]), random.Random(seed)
+        snapshot = snapshot_of(case)
+        shuffled = copy.copy(snapshot)
+        for name, table in vars(snapshot).items():
+            if isinstance(table, dict):
+                setattr(shuffled, name, dict(dice.sample(list(table.items()), len(table))))
+        assert plan_report(shuffled, policy_of(case)) == plan_report(snapshot, policy_of(case)), seed

@@ -1,0 +1,132 @@
+from datetime import timedelta
+
+import pytest
+
+from resettle.model.usage import QueryResult
+from resettle.report.build import plan_report
+from tests.support.objects import item, timestamp
+from tests.support.plans import TAINTED, Planned, planned, policy_of
+from tests.support.snapshots import NOW, snapshot_of
+
+TWO = {"a1": {}, "a2": {}}
+THREE = TWO | {"a3": {}}
+BUSY = {"web": {"at": ["a1"] * 6, "cpu": "500m"}}
+PACKS = {"profiles": [{"scoringStrategy": {"type": "MostAllocated"}, "defaultConstraints": []}]}
+UNDERUSED = {"underusedNodes": {"low": {"cpu": 20}}}
+
+
+def overloaded(**more):
+    return {"overloadedNodes": {"low": {"cpu": 20}, "high": {"cpu": 50}} | more}
+
+
+def test_duplicates_share_out_over_the_nodes_that_could_run_them():
+    web = {"web": {"at": ["a1"] * 4}}
+    assert planned(TWO | {"a3": TAINTED}, web, {"duplicates": {}}) == {"web-0": "a2", "web-1": "a2"}
+    assert planned({"a1": {}, "a2": TAINTED}, web, {"duplicates": {}}) == {}
+    assert planned(TWO, web, {"duplicates": {"excludeOwnerKinds": ["ReplicaSet"]}}) == {}
+
+
+@pytest.mark.parametrize(
+    ("settings", "moves"),
+    [({}, 2), ({"perNode": 1}, 1), ({"minUnderusedNodes": 2}, 0), ({"deviation": True, "high": {"cpu": 5}}, 3)],
+)
+def test_an_overloaded_node_is_relieved_down_to_the_threshold(settings, moves):
+    assert planned(TWO, BUSY, overloaded(**settings)).moves == {f"web-{i}": "a2" for i in range(moves)}
+
+
+def test_a_node_goes_on_taking_pods_after_it_has_stopped_being_underused():
+    plan = planned(TWO, {"web": {"at": ["a1"] * 8, "cpu": "500m"}}, overloaded())
+    assert plan == {f"web-{i}": "a2" for i in range(4)}
+
+
+def test_a_move_must_not_overload_its_destination():
+    plan = planned({"a1": {}, "a2": {"cpu": 2}}, {"web": {"at": ["a1", "a1"], "cpu": "1500m"}}, overloaded())
+    assert plan == {"web-0": "NoNodeFits", "web-1": "NoNodeFits"}
+
+
+def test_with_no_underused_node_nothing_moves_and_the_report_says_so():
+    plan = planned(TWO, BUSY | {"other": {"at": ["a2"], "cpu": 1}}, overloaded())
+    assert plan == {}
+    assert "overloadedNodes leaves 1 overloaded node alone: it needs 1 underused node." in plan.report.notes
+
+
+def test_only_pods_that_use_the_scarce_resource_move():
+    nodes = {name: {"resources": {"example.com/gpu": "4"}} for name in TWO}
+    gpu = {"at": ["a1"] * 3, "container": {"resources": {"requests": {"example.com/gpu": "1"}}}}
+    thresholds = {"low": {"example.com/gpu": 20}, "high": {"example.com/gpu": 50}}
+    plan = planned(nodes, {"api": {"at": ["a1", "a1"]}, "train": gpu}, {"overloadedNodes": thresholds})
+    assert plan == {"train-0": "a2"}
+
+
+def samples(age=0, **cpu):
+    common = {"timestamp": timestamp(NOW - timedelta(seconds=age))}
+    return [
+        item("metrics.k8s.io/v1beta1", "NodeMetrics", name, usage={"cpu": used}, **common)
+        if name[0] == "a"
+        else item(
+            "metrics.k8s.io/v1beta1",
+            "PodMetrics",
+            name.replace("_", "-"),
+            containers=[{"usage": {"cpu": used}}],
+            **common,
+        )
+        for name, used in cpu.items()
+    ]
+
+
+def test_real_use_picks_the_pod_that_makes_the_load():
+    measured = samples(a1="3", a2="100m", web_0="10m", web_1="1500m", web_2="900m")
+    assert planned(TWO, {"web": {"at": ["a1"] * 3}}, overloaded(source="MetricsServer"), measured) == {"web-1": "a2"}
+
+
+@pytest.mark.parametrize(
+    ("measured", "words"),
+    [
+        ([], "gave no samples"),
+        (samples(a1="3", web_0="1"), "no recent sample for a2"),
+        (samples(age=600, a1="3", a2="0", web_0="1"), "no recent sample for a1 and a2"),
+    ],
+)
+def test_missing_or_stale_metrics_move_nothing(measured, words):
+    plan = planned(TWO, BUSY, overloaded(source="MetricsServer"), measured)
+    assert plan == {}
+    assert any(note.startswith("overloadedNodes did nothing") and words in note for note in plan.report.notes)
+
+
+def test_a_query_moves_one_pod_from_a_node_in_a_run():
+    settings = {"source": "Prometheus", "query": "load", "low": {"MetricResource": 20}, "high": {"MetricResource": 50}}
+    policy = {"strategies": {"overloadedNodes": settings}, "prometheus": {"url": "http://prometheus.invalid"}}
+    case = {"nodes": TWO, "workloads": {"web": {"at": ["a1"] * 6}}, "policy": policy}
+    snapshot = snapshot_of(case)
+    snapshot.queries["load"] = QueryResult({"a1": 0.9, "a2": 0.1})
+    plan = Planned(plan_report(snapshot, policy_of(case)))
+    assert plan == {"web-0": "a2"} | {f"web-{i}": "LimitReached" for i in range(1, 6)}
+
+
+SPARSE = {"web": {"at": ["a1", "a2"]}, "api": {"at": ["a1", "a2"]}, "big": {"at": ["a2"], "cpu": 2, "memory": "8Gi"}}
+
+
+def test_a_node_is_emptied_but_for_its_daemons():
+    workloads = SPARSE | {"agent": {"at": ["a1", "a2"], "kind": "DaemonSet"}}
+    assert planned(TWO, workloads, UNDERUSED, scheduler=PACKS) == {"web-0": "a2", "api-0": "a2"}
+
+
+def test_a_node_that_cannot_be_emptied_keeps_all_its_pods():
+    workloads = SPARSE | {"z": {"at": ["a1"], "kind": "Pod"}}
+    plan = planned(TWO, workloads, UNDERUSED, scheduler=PACKS)
+    assert plan == dict.fromkeys(["api-0", "web-0", "z-0"], "Protected")
+    assert "emptied whole or not at all, and default/z-0 stays: it has no owner" in plan.why["web-0"]
+
+
+def test_packing_works_when_every_node_is_nearly_idle():
+    sizes = {"x": ("a1", 200), "y": ("a2", 250), "z": ("a3", 300)}
+    workloads = {name: {"at": [at], "cpu": f"{cpu}m", "memory": f"{4 * cpu}Mi"} for name, (at, cpu) in sizes.items()}
+    plan = planned(THREE, workloads, UNDERUSED, scheduler=PACKS, protect={"onlyReplica": False})
+    assert plan == {"x-0": "a3", "y-0": "a3"}
+
+
+def test_under_a_scheduler_that_spreads_the_report_says_why_nothing_moves():
+    plan = planned(TWO, SPARSE, UNDERUSED)
+    assert plan == {"api-0": "WouldReturn", "web-0": "WouldReturn"}
+    assert "packing needs one that is set to MostAllocated" in plan.why["web-0"]
+    assert any("MostAllocated" in note for note in plan.report.notes)

@@ -1,0 +1,62 @@
+"""Plans a case (see objects.py) with no control plane."""
+
+import json
+
+from resettle.policy.loading import load_policies
+from resettle.report.build import plan_report
+from tests.support import objects
+from tests.support.snapshots import snapshot_of
+
+TAINTED = {"taints": ["retiring:NoSchedule"]}
+# One node to leave, and one to go to.
+PAIR = {"a1": TAINTED, "a2": {}}
+
+
+def policy_of(case):
+    (policy,) = load_policies(json.dumps(objects.policy(case)).encode(), "policy.json")
+    return policy
+
+
+class Planned:
+    def __init__(self, report):
+        self.report = report
+        self.moves = {move.pod: move.to for move in report.moves}
+        self.stays = {entry.pod: entry.reason for entry in report.blocked}
+        self.why = {entry.pod: entry.message for entry in report.blocked}
+        self.strategies = {entry.pod: entry.strategy for entry in [*report.moves, *report.blocked]}
+
+    def __eq__(self, other):
+        """Equal to one map of every misplaced pod to its destination, or to the reason that it stays."""
+        return self.moves | self.stays == other
+
+    def __repr__(self):
+        return repr(self.moves | {pod: f"{reason}: {self.why[pod]}" for pod, reason in self.stays.items()})
+
+
+def planned(nodes, workloads, strategies=None, objects=(), backing_off=None, **spec):
+    """The strategy is nodeTaints unless set. `spec` is the rest of the policy."""
+    policy = {"strategies": strategies or {"nodeTaints": {}}, **spec}
+    case = {"nodes": nodes, "workloads": workloads, "objects": list(objects), "policy": policy}
+    return Planned(plan_report(snapshot_of(case), policy_of(case), backing_off))
+
+
+def term(app, over="host", **more):
+    return {"topologyKey": objects.KEYS[over], "labelSelector": {"matchLabels": {"app": app}}, **more}
+
+
+def affinity(kind, *terms, weight=None):
+    """A part of a pod spec. `kind` is podAffinity or podAntiAffinity."""
+    if weight is None:
+        return {"affinity": {kind: {"requiredDuringSchedulingIgnoredDuringExecution": list(terms)}}}
+    weighted = [{"weight": weight, "podAffinityTerm": each} for each in terms]
+    return {"affinity": {kind: {"preferredDuringSchedulingIgnoredDuringExecution": weighted}}}
+
+
+def requesting(cpu):
+    return {"resources": {"requests": {"cpu": cpu, "memory": "64Mi"}}}
+
+
+def containers(**cpu_by_name):
+    """A patch for a pod, with these containers in place of its own."""
+    image = "example.invalid/app:1"
+    return {"spec": {"containers": [{"name": n, "image": image, **requesting(cpu)} for n, cpu in cpu_by_name.items()]}}
