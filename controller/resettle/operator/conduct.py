@@ -50,7 +50,7 @@ class Conductor:
         except Interrupted:
             return self._ended(self._permit.check() or Stop("Interrupted", "The run was cut short."))
         except (ClusterError, InputError) as error:
-            return self._ended(self._permit.stop or Stop("Failed", str(error), retry=is_transient(error)))
+            return self._ended(self._permit.check() or Stop("Failed", str(error), retry=is_transient(error)))
         except Exception as error:
             log.exception("The run has hit a fault in resettle.", extra=fields(policy=self._policy.name))
             return self._ended(Stop("Failed", f"A fault in resettle: {type(error).__name__}: {error}"))
@@ -90,6 +90,7 @@ class Conductor:
         intent, intents = move.intent, self.store.memory.intents
         if intent.uid not in intents:
             return True  # The replica that led before has lived to see the end of it.
+        move.intent = intent = intents[intent.uid]
         if not (ending := move.look(self._services.api, datetime.now(UTC))):
             return False
         if ending != "NotEvicted":

@@ -29,7 +29,8 @@ class Permit:
         self.stop: Stop | None = None
 
     def withdraw(self, stop: Stop) -> None:
-        self.stop = self.stop or stop
+        """A reason that holds already comes first: a request that fails may only be a sign of it."""
+        self.stop = self.check() or stop
 
     def check(self) -> Stop | None:
         """Sends no request."""

@@ -78,6 +78,7 @@ class Worker:
     def _record(self, entry: Entry, ended: Ended) -> None:
         """Needs no Lease: it starts nothing, and a run that another replica has closed stays as it is."""
         services, run = self._services, ended.run
+        well = run.result == "Completed"
 
         def create() -> None:
             # The garbage collector would remove it, but only later.
@@ -85,19 +86,18 @@ class Worker:
                 create_run(services.api, entry.object, run, ended.report)
 
         def close() -> None:
-            services.policies.update(entry.object, lambda fresh: status.closed(fresh, run, datetime.now(UTC)))
+            written = services.policies.update(entry.object, lambda fresh: status.closed(fresh, run, datetime.now(UTC)))
+            if written and written[1].status.last_run == run:
+                services.metrics.count_run(entry.name, run)
+                services.announcer.say(entry.object.reference, f"Run{run.result}", run.message, warning=not well)
 
-        well = run.result == "Completed"
         about = fields(policy=entry.name, run=run.name, result=run.result)
         log.log(logging.INFO if well else logging.WARNING, "%s", run.message, extra=about)
         self._persist("store the run's report", create)
         if entry.policy:
             keep = entry.policy.spec.history_limit
             self._persist("remove old runs", partial(prune_runs, services.api, entry.object, keep))
-        if self._persist("write the run's result into the status", close):
-            services.metrics.count_run(entry.name, run)
-            services.announcer.say(entry.object.reference, f"Run{run.result}", run.message, warning=not well)
-        else:
+        if not self._persist("write the run's result into the status", close):
             services.stopping.wait(_RETRY_SECONDS)
         services.changed.set()
 

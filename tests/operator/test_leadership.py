@@ -1,0 +1,136 @@
+"""Replicas that are killed, frozen or cut off in the middle of a run."""
+
+import signal
+from itertools import pairwise
+
+import pytest
+
+from tests.operator.harness import EVICTION, assert_finished_safely, retiring
+from tests.support import faults
+
+LEASE = "4s"
+slow = pytest.mark.slow
+
+
+def test_only_the_leader_evicts_and_the_standby_finishes_when_it_is_killed(stage, site, proxy):
+    # A replacement takes longer to start than the standby to take over, so the standby must wait for it.
+    staged = stage(retiring(web=2, api=1), start_seconds=6)
+    leader = site.install().start(via=proxy, lease=LEASE).wait_leading()
+    standby = site.start(lease=LEASE).wait_ready()
+    assert (standby.get("/healthz")[0], standby.metric("resettle_leader")) == (200, 0)
+
+    proxy.on(*EVICTION, faults.after(lambda _: leader.kill()))
+    site.add_policy(now=True, limits={"maxInFlight": 1})
+    standby.wait_said("Following up")
+    assert len(staged.evicted()) == len(proxy.seen(*EVICTION)) == 1
+    staged.kubelet.start_seconds = 0.2
+
+    site.wait_for_run(result="Completed")
+    assert site.endings() == [("RunNow", "Interrupted"), ("Resume", "Completed")]
+    assert standby.metric("resettle_evictions_total") == 2
+    assert_finished_safely(staged, {"web": 2, "api": 1})
+    assert site.forbidden() == []
+
+
+def test_a_leader_that_was_frozen_past_its_lease_evicts_nothing_when_it_wakes(stage, site, proxy):
+    staged = stage(retiring(web=3))
+    leader = site.install().start(via=proxy, lease=LEASE).wait_leading()
+    standby = site.start(lease=LEASE).wait_ready()
+    # It freezes with only the check of its Lease left between it and its second eviction.
+    second = lambda asked: b'"perRun":2' in asked.body and leader.process.send_signal(signal.SIGSTOP)  # noqa: E731
+    proxy.on("PUT", "/status$", faults.after(second), times=None)
+    site.add_policy(now=True, limits={"maxInFlight": 1})
+    standby.wait_said("Following up")
+    assert len(staged.evicted()) == 1
+
+    leader.process.send_signal(signal.SIGCONT)
+    site.wait_for_run(result="Completed")
+    leader.wait_said("The operator lost its Lease.")
+    assert len(proxy.seen(*EVICTION)) == 1
+    assert site.endings() == [("RunNow", "Interrupted"), ("Resume", "Completed")]
+    assert (leader.metric("resettle_runs_total"), standby.metric("resettle_runs_total", result="Interrupted")) == (0, 1)
+    assert (leader.metric("resettle_leader"), standby.metric("resettle_leader")) == (0, 1)
+    assert_finished_safely(staged, {"web": 3})
+
+
+@slow
+def test_an_eviction_is_not_sent_if_the_lease_runs_out_while_it_is_written_down(stage, site, proxy):
+    staged = stage(retiring(web=1))
+    leader = site.install().start(via=proxy, lease=LEASE).wait_leading()
+
+    def hold_back(asked):
+        if b'"perRun":1' in asked.body and not leader.said("No longer leading"):
+            proxy.on("*", "/leases", faults.reset(), times=None)
+            leader.wait_said("No longer leading")
+
+    proxy.on("PUT", "/status$", faults.after(hold_back), times=None)
+    site.add_policy(now=True)
+    assert site.wait_for_run()["status"]["result"] == "Interrupted"
+    assert (staged.eviction_requests(), site.remembered("moves")) == ([], [])
+    proxy.rules.clear()
+    site.wait_for_run(result="Completed")
+    assert_finished_safely(staged, {"web": 1})
+
+
+@slow
+def test_a_leader_that_cannot_renew_stops_before_the_standby_starts(stage, site, proxy):
+    staged = stage(retiring(web=12), start_seconds=0.7)
+    leader = site.install().start(via=proxy, lease=LEASE).wait_leading()
+    standby = site.start(lease=LEASE).wait_ready()
+    proxy.on(*EVICTION, faults.after(lambda _: proxy.on("*", "/leases", faults.stall(), times=None)))
+    site.add_policy(now=True, limits={"maxInFlight": 1})
+    [took_over] = standby.wait_said("Leading")
+    [gave_up] = leader.said("The operator lost its Lease. Evicted")
+    assert gave_up["time"] < took_over["time"]
+    sent = len(proxy.seen(*EVICTION))
+    site.wait_for_run(result="Completed")
+    assert len(proxy.seen(*EVICTION)) == sent < 12
+    assert_finished_safely(staged, {"web": 12})
+
+
+def test_the_runs_of_several_policies_take_turns(stage, site):
+    staged = stage(retiring(web=3))
+    site.install()
+    for name in "abc":
+        site.add_policy(name, now=True, limits={"perRun": 1})
+    site.start()
+    runs = sorted((site.wait_for_run(name)["status"] for name in "abc"), key=lambda run: run["startedAt"])
+    assert all(one["finishedAt"] < other["startedAt"] for one, other in pairwise(runs))
+    assert_finished_safely(staged, {"web": 3})
+
+
+STEPS = {
+    "the run is marked as started": ("PUT", "/status$", b'"activeRun"'),
+    "the cluster is being read": ("GET", "/api/v1/pods$", b""),
+    "the intent is written": ("*", "/configmaps", b"web-"),
+    "the attempt is counted": ("PUT", "/status$", b'"perRun":1'),
+    "the eviction is granted": (*EVICTION, b""),
+    "the outcome is written": ("PUT", "/configmaps/", b'"moves":""'),
+    "the report is stored": ("POST", "/deschedulerruns$", b""),
+    "the status is closed": ("PUT", "/status$", b'"lastRun"'),
+}
+
+
+@pytest.mark.parametrize("step", [step if "intent" in step else pytest.param(step, marks=slow) for step in STEPS])
+def test_the_work_is_finished_after_a_kill_when(stage, site, proxy, step):
+    staged = stage(retiring(web=2))
+    first = site.install().start(via=proxy, lease=LEASE)
+    method, path, mark = STEPS[step]
+    proxy.on(method, path, faults.after(lambda asked: mark in asked.body and first.kill()), times=None)
+    site.add_policy(now=True, limits={"maxInFlight": 1})
+    first.process.wait(60)
+
+    second = site.start(lease=LEASE)
+    if step in ("the intent is written", "the attempt is counted"):
+        # Nobody knows whether it was sent, so the new leader waits out the minute in which it could still go through.
+        second.wait_said("Following up")
+        assert staged.eviction_requests() == []
+        site.rewrite_memory("moves", at="2020-01-01T00:00:00Z")
+    site.wait_for_run(result="Completed")
+    cut_short = step not in ("the report is stored", "the status is closed")
+    assert site.endings() == (
+        [("RunNow", "Interrupted"), ("Resume", "Completed")] if cut_short else [("RunNow", "Completed")]
+    )
+    assert len(staged.eviction_requests()) == 2
+    assert site.remembered("moves") == []
+    assert_finished_safely(staged, {"web": 2})
