@@ -22,31 +22,50 @@ def sample_size(nodes: int, percentage: int) -> int:
     return max(_ALWAYS_SCORED, nodes * (percentage or max(5, 50 - nodes // 125)) // 100)
 
 
-class Sampling:
+class Walk:
     def __init__(self, state: State) -> None:
-        self._size = state.nodes.size
-        zones = Topology.of([f"{node.region}/{node.zone}" for node in state.nodes.objects])
-        self._zones = [np.flatnonzero(zones.codes == code) for code in range(len(zones.domains))]
-        self._surely_met = lru_cache(None)(self._fewest_met)
+        self.zones = Topology.of([f"{node.region}/{node.zone}" for node in state.nodes.objects])
+        self.fewest_met = lru_cache(None)(self._fewest_met)
 
     def _fewest_met(self, length: int) -> list[int]:
         """How many nodes of each zone are in every stretch of this length."""
-        turns = np.concatenate([np.arange(len(members)) for members in self._zones])
-        zones = np.repeat(np.arange(len(self._zones)), [len(members) for members in self._zones])
-        walk = zones[np.argsort(turns, kind="stable")]
+        sizes = np.bincount(self.zones.codes)
+        turns = np.concatenate([np.arange(size) for size in sizes])
+        walk = np.repeat(np.arange(len(sizes)), sizes)[np.argsort(turns, kind="stable")]
         fewest = []
-        for zone in range(len(self._zones)):
+        for zone in range(len(sizes)):
             seen = np.cumsum(np.tile(walk == zone, 2))
             # One fewer, as the order of the zones within a turn is unknown.
-            fewest.append(int((seen[length : length + self._size] - seen[: self._size]).min()) - 1)
+            fewest.append(int((seen[length : length + len(walk)] - seen[: len(walk)]).min()) - 1)
         return fewest
 
-    def lowest_winning_score(self, feasible: Ints, totals: Ints, sample: int) -> int:
-        """A score that the best node of every possible sample reaches."""
-        floor = int(np.partition(totals, sample - 1)[sample - 1])
-        everywhere = np.full(self._size, -1, dtype=np.int64)
-        everywhere[feasible] = totals
-        for members, met in zip(self._zones, self._surely_met(sample), strict=True):
-            if met > 0:
-                floor = max(floor, int(np.partition(everywhere[members], met - 1)[met - 1]))
+
+class Sample:
+    """What is sure of the `size` nodes that the scheduler picks from the feasible ones, whichever they are."""
+
+    def __init__(self, state: State, feasible: Ints, size: int) -> None:
+        self.feasible, self.size = feasible, size
+        walk = state.part(Walk)
+        codes = walk.zones.codes[feasible]
+        refusing = np.bincount(walk.zones.codes)
+        refusing -= np.bincount(codes, minlength=len(refusing))
+        sure = walk.fewest_met(size) - refusing
+        # Each is some of the feasible nodes, and how many of those are picked at least.
+        self._shares = [(np.flatnonzero(codes == zone), int(sure[zone])) for zone in np.flatnonzero(sure > 0)]
+
+    def reached(self, values: Ints) -> Ints:
+        """Given a value for each feasible node, one that some picked node reaches. Each row is taken by itself."""
+        floor: Ints = np.partition(values, self.size - 1)[..., self.size - 1]
+        for members, picked in self._shares:
+            floor = np.maximum(floor, np.partition(values[..., members], picked - 1)[..., picked - 1])
         return floor
+
+    def fewest_domains(self, codes: Ints) -> int:
+        """Given each feasible node's domain, or -1 for none, how many domains the picked nodes cover at least."""
+        sizes = np.bincount(codes + 1)
+        largest = np.cumsum(np.r_[sizes[0], -np.sort(-sizes[1:])])
+        # A domain cannot be missed if too few of a share are outside it.
+        unavoidable = np.zeros(len(sizes), dtype=bool)
+        for members, picked in self._shares:
+            unavoidable |= len(members) - np.bincount(codes[members] + 1, minlength=len(sizes)) < picked
+        return max(int(np.searchsorted(largest, self.size)), int(unavoidable[1:].sum()))

@@ -12,6 +12,7 @@ from resettle.policy.scheduler import Scheduler as SchedulerSettings
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.checks import Check
+from resettle.scheduler.contest import Merit, possible_winners
 from resettle.scheduler.plugins import (
     balanced_allocation,
     image_locality,
@@ -27,7 +28,7 @@ from resettle.scheduler.plugins import (
     volume_restrictions,
     volume_zone,
 )
-from resettle.scheduler.sampling import Sampling, sample_size
+from resettle.scheduler.sampling import Sample, sample_size
 from resettle.scheduler.state import State
 
 Filter = Callable[[State, Pod, SchedulerProfile], Iterator[Check]]
@@ -58,6 +59,13 @@ SCORES: dict[str, tuple[Score, str]] = {
     "NodeResourcesFit": (node_resources_fit.score, "node_resources_fit"),
     "NodeResourcesBalancedAllocation": (balanced_allocation.score, "node_resources_balanced_allocation"),
     "ImageLocality": (image_locality.score, "image_locality"),
+}
+# The scores that depend on which other nodes are scored.
+MERITS: dict[str, Callable[[State, Pod, SchedulerProfile, Sample], Merit | None]] = {
+    "TaintToleration": taint_toleration.merit,
+    "NodeAffinity": node_affinity.merit,
+    "PodTopologySpread": pod_topology_spread.merit,
+    "InterPodAffinity": inter_pod_affinity.merit,
 }
 
 
@@ -117,6 +125,18 @@ class Scheduler:
                     allowed[node] = all(check.allowed[node] for check in self._run(FILTERS, pod))
         return Check("NominatedPods", allowed, "promised to a pod that is waiting for it", local=True)
 
+    def scores(self, pod: Pod, positions: Ints) -> dict[str, Ints]:
+        """Each plugin's weighted scores, if the scheduler ranks just these nodes."""
+        profile, scores = self.profile(pod), {}
+        for name, (score, field) in SCORES.items():
+            weight: int = getattr(profile.weights, field)
+            if weight and (points := score(self.state, pod, profile, positions)) is not None:
+                scores[name] = weight * points
+        return scores
+
+    def sample_size(self, pod: Pod) -> int:
+        return sample_size(self.nodes.size, self.profile(pod).percentage_of_nodes_to_score)
+
     def place(self, pod: Pod) -> Placement:
         """Where the scheduler would put a pod that is not in the state, without preempting."""
         checks = self.checks(pod)
@@ -124,19 +144,23 @@ class Scheduler:
         positions = np.flatnonzero(feasible)
         if len(positions) < 2:
             return Placement(checks, feasible, {}, feasible, feasible)
-        profile, scores = self.profile(pod), {}
-        totals = np.zeros(len(positions), dtype=np.int64)
-        for name, (score, field) in SCORES.items():
-            weight: int = getattr(profile.weights, field)
-            if weight and (points := score(self.state, pod, profile, positions)) is not None:
-                scores[name] = weight * points
-                totals += scores[name]
+        scores = self.scores(pod, positions)
+        totals = sum(scores.values(), np.zeros(len(positions), dtype=np.int64))
         best = winners = self._at(positions[totals == totals.max()])
-        sample = sample_size(self.nodes.size, profile.percentage_of_nodes_to_score)
-        if len(positions) > sample:
-            floor = self.state.part(Sampling).lowest_winning_score(positions, totals, sample)
-            winners = self._at(positions[totals >= floor])
+        if len(positions) > (size := self.sample_size(pod)):
+            # `best` is what a plan expects, so it stays a winner even if no sample would rank it first.
+            winners = best | self._sample_winners(pod, Sample(self.state, positions, size), scores)
         return Placement(checks, feasible, scores, best, winners)
+
+    def _sample_winners(self, pod: Pod, sample: Sample, scores: dict[str, Ints]) -> Mask:
+        profile, merits = self.profile(pod), []
+        for name, merit in MERITS.items():
+            weight: int = getattr(profile.weights, SCORES[name][1])
+            if weight and (found := merit(self.state, pod, profile, sample)):
+                merits.append((weight, found))
+        unscaled = (points for name, points in scores.items() if name not in MERITS)
+        fixed = sum(unscaled, np.zeros(len(sample.feasible), dtype=np.int64))
+        return self._at(sample.feasible[possible_winners(sample, fixed, merits)])
 
     def _at(self, positions: Ints) -> Mask:
         mask = self.nodes.none.copy()

@@ -10,6 +10,8 @@ from resettle.model.shapes import Shape, Term
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.checks import Check
+from resettle.scheduler.contest import Merit, of_the_range
+from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
 from resettle.scheduler.tallies import PodCount
 from resettle.scheduler.terms import Terms
@@ -51,7 +53,7 @@ def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
             yield _away_from(state, term, carriers, "another pod's anti-affinity to")
 
 
-def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
+def _raw(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
     terms = state.part(Terms)
     credits = [(term, terms.matched(term)) for term in pod.shape.terms if term.weight]
     if not credits and profile.ignore_preferred_terms_of_existing_pods:
@@ -63,5 +65,17 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
     for term, pods in credits:
         weight = -term.weight if term.anti else term.weight or profile.hard_pod_affinity_weight
         raw += weight * state.nodes.topology(term.topology_key).around(pods.array())[nodes]
+    return raw
+
+
+def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
+    raw = _raw(state, pod, profile, nodes)
+    if raw is None:
+        return None
     least, most = int(raw.min()), int(raw.max())
     return (100 * ((raw - least) / (most - least))).astype(np.int64) if most > least else None
+
+
+def merit(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> Merit | None:
+    raw = _raw(state, pod, profile, sample.feasible)
+    return None if raw is None else of_the_range(raw, sample)

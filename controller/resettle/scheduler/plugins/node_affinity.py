@@ -8,7 +8,9 @@ from resettle.model.selectors import NodeSelector, Requirement, Selector
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.checks import Check
+from resettle.scheduler.contest import Merit, of_the_most
 from resettle.scheduler.nodes import Nodes
+from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
 
 
@@ -39,3 +41,8 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
         return None
     weights = preferred(state.nodes, pod.shape.preferred_nodes)[nodes]
     return 100 * weights // most if (most := int(weights.max())) > 0 else None
+
+
+def merit(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> Merit | None:
+    terms = pod.shape.preferred_nodes
+    return of_the_most(preferred(state.nodes, terms)[sample.feasible], sample) if terms else None

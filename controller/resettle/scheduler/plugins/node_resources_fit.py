@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
+from resettle.model.pod_spec import ResourceRequirements
 from resettle.model.pods import Pod
-from resettle.model.quantities import show_amount
+from resettle.model.quantities import Resources, show_amount
+from resettle.model.requests import pod_requests, scoring_requests
 from resettle.policy.scheduler import SchedulerProfile, ShapePoint
 from resettle.scheduler.arrays import Ints
 from resettle.scheduler.checks import Check
@@ -51,15 +54,24 @@ def _curve(shape: list[ShapePoint]) -> Ints:
     return np.array([at(percent) for percent in range(101)], dtype=np.int64)
 
 
+def _scored_requests(state: State, pod: Pod) -> Resources:
+    """This score overlooks the pod-level requests of the pod that it places, though not those of the pods on nodes."""
+    spec = pod.shape.spec
+    if not spec.resources.requests:
+        return pod.shape.scoring_requests
+    spec = replace(spec, resources=ResourceRequirements())
+    return scoring_requests(spec, pod_requests(spec))
+
+
 def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
-    strategy = profile.scoring_strategy
+    strategy, wanted = profile.scoring_strategy, _scored_requests(state, pod)
     curve = _curve(strategy.shape) if strategy.shape else None
     total, weights = np.zeros(len(nodes), dtype=np.int64), np.zeros(len(nodes), dtype=np.int64)
     for resource, weight in (strategy.resources or _DEFAULT_WEIGHTS).items():
         if not is_scored(resource, pod):
             continue
         room = state.nodes.allocatable(resource)[nodes]
-        used = np.minimum(room, state.scoring_requested[resource][nodes] + pod.shape.scoring_requests.get(resource, 0))
+        used = np.minimum(room, state.scoring_requested[resource][nodes] + wanted.get(resource, 0))
         points = (room - used if strategy.type == "LeastAllocated" else used) * 100 // np.maximum(room, 1)
         counted = room > 0
         if curve is not None:

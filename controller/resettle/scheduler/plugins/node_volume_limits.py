@@ -13,16 +13,9 @@ from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints
 from resettle.scheduler.checks import Check
 from resettle.scheduler.claims import claims_of
+from resettle.scheduler.migration import DRIVERS, MIGRATED
 from resettle.scheduler.state import State
 
-# The field and the provisioner of each in-tree disk, and the CSI driver that now serves it.
-_MIGRATED = (
-    ("aws_elastic_block_store", "kubernetes.io/aws-ebs", "ebs.csi.aws.com"),
-    ("gce_persistent_disk", "kubernetes.io/gce-pd", "pd.csi.storage.gke.io"),
-    ("azure_disk", "kubernetes.io/azure-disk", "disk.csi.azure.com"),
-    ("cinder", "kubernetes.io/cinder", "cinder.csi.openstack.org"),
-)
-_DRIVERS = {provisioner: driver for _, provisioner, driver in _MIGRATED}
 _COUNTS_ATTACHMENTS_FROM = (1, 32)
 _UNLIMITED = 2**40
 Attachable = tuple[str, str]  # A driver and a volume handle.
@@ -31,9 +24,9 @@ Attachable = tuple[str, str]  # A driver and a volume handle.
 def _attachable(source: Volume | PersistentVolumeSpec) -> Iterator[Attachable]:
     if isinstance(source, PersistentVolumeSpec) and source.csi:
         yield source.csi.driver, source.csi.volume_handle
-    for field, _, driver in _MIGRATED:
-        if disk := getattr(source, field):
-            yield driver, disk.identity
+    for migrated in MIGRATED:
+        if disk := getattr(source, migrated.field):
+            yield migrated.driver, disk.identity
 
 
 def _volumes(snapshot: Snapshot, pod: Pod) -> set[Attachable]:
@@ -42,7 +35,7 @@ def _volumes(snapshot: Snapshot, pod: Pod) -> set[Attachable]:
         if claim and (volume := snapshot.volumes.get(claim.spec.volume_name)):
             found.update(_attachable(volume.spec))
         elif claim and (storage_class := snapshot.storage_classes.get(claim.storage_class)):
-            found.add((_DRIVERS.get(storage_class.provisioner, storage_class.provisioner), key))
+            found.add((DRIVERS.get(storage_class.provisioner, storage_class.provisioner), key))
     return found
 
 
@@ -52,6 +45,7 @@ class _Attached:
         self.limits: dict[str, Ints] = defaultdict(lambda: np.full(nodes.size, _UNLIMITED))
         self.counts: dict[str, Ints] = defaultdict(nodes.zeros)
         self.users: dict[Attachable, dict[int, int]] = defaultdict(dict)
+        self._attachments: set[tuple[Attachable, int]] = set()
         for name, csi_node in state.snapshot.csi_nodes.items():
             for driver in csi_node.spec.drivers or ():
                 if name in nodes.index and driver.allocatable.count is not None:
@@ -63,14 +57,21 @@ class _Attached:
                 volume = state.snapshot.volumes.get(attachment.spec.source.persistent_volume_name)
                 if volume and volume.spec.csi and attachment.spec.node_name in nodes.index:
                     attachable = attachment.spec.attacher, volume.spec.csi.volume_handle
-                    self._use(attachable, nodes.index[attachment.spec.node_name], 1)
+                    self._attach(attachable, nodes.index[attachment.spec.node_name])
+
+    def _attach(self, attachable: Attachable, node: int) -> None:
+        """A volume that no pod there uses takes a slot, and a pod that wants this very volume still needs another."""
+        if (attachable, node) not in self._attachments and node not in self.users[attachable]:
+            self.counts[attachable[0]][node] += 1
+        self._attachments.add((attachable, node))
 
     def _use(self, attachable: Attachable, node: int, step: int) -> None:
         users = self.users[attachable]
         before = users.pop(node, 0)
         if before + step:
             users[node] = before + step
-        self.counts[attachable[0]][node] += (before + step > 0) - (before > 0)
+        if (attachable, node) not in self._attachments:
+            self.counts[attachable[0]][node] += (before + step > 0) - (before > 0)
 
     def change(self, pod: Pod, node: int, step: int) -> None:
         if self.limits and (pod.claim_volumes or pod.shape.volumes):

@@ -13,8 +13,10 @@ from resettle.model.shapes import Shape, Spread
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.checks import Check
+from resettle.scheduler.contest import Merit
 from resettle.scheduler.plugins import node_affinity
 from resettle.scheduler.plugins.taint_toleration import Taints
+from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
 
 _SPREAD_BY_DEFAULT = ("ReplicaSet", "StatefulSet", "ReplicationController")
@@ -77,7 +79,11 @@ def included(state: State, shape: Shape, constraint: Spread, keyed: Mask) -> Mas
 
 def matching_pods(state: State, namespace: str, constraint: Spread) -> Ints:
     if constraint.selector == EVERYTHING:
-        return state.nodes.zeros()  # The scheduler counts no pod for an empty selector.
+        # The scheduler counts no pod for an empty selector, but for the nominated ones that it supposes on a node.
+        counts = state.nodes.zeros()
+        for node, waiting in state.nominated.items():
+            counts[node] = sum(pod.namespace == namespace and pod.key in state.pods for pod in waiting)
+        return counts
     return state.labels.count(frozenset([namespace]), constraint.selector).active.array()
 
 
@@ -98,7 +104,35 @@ def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
         yield Check("PodTopologySpread", within[topology.codes] | ~topology.present, why, local=key == HOSTNAME)
 
 
-def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
+class _Crowding:
+    """The raw score, where less is better, of those nodes that have the keys of the pod's soft constraints."""
+
+    def __init__(self, state: State, pod: Pod, constraints: list[Spread], keyed: Mask, nodes: Ints) -> None:
+        self.scored = keyed[nodes]
+        chosen = nodes[self.scored]
+        self.domains: list[Ints] = []  # For each constraint, each scored node's domain.
+        self._parts: list[tuple[Ints, int, Mask]] = []
+        for constraint in constraints:
+            topology = state.nodes.topology(constraint.topology_key)
+            counts = matching_pods(state, pod.namespace, constraint)
+            if constraint.topology_key == HOSTNAME:
+                codes, near = chosen, counts[chosen]
+            else:
+                codes = topology.codes[chosen]
+                near = topology.per_domain(counts * included(state, pod.shape, constraint, keyed))[codes]
+            self.domains.append(codes)
+            self._parts.append((near, constraint.max_skew, topology.present[chosen]))
+        self.sizes = [int(np.count_nonzero(np.bincount(codes))) for codes in self.domains]
+
+    def raw(self, sizes: list[int]) -> Ints:
+        """A pod weighs more, the more domains its constraint has among the scored nodes."""
+        raw = np.zeros(len(self.domains[0]))
+        for (near, max_skew, present), size in zip(self._parts, sizes, strict=True):
+            raw += (near * math.log(size + 2) + (max_skew - 1)) * present
+        return (raw + 0.5).astype(np.int64)
+
+
+def _crowding(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> _Crowding | None:
     if not pod.shape.spread and profile.default_constraints is None:
         selector = state.part(_DefaultSelectors).of(pod)
         if selector == EVERYTHING:
@@ -108,24 +142,32 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
     else:
         constraints = [constraint for constraint in configured_constraints(state, pod, profile) if not constraint.hard]
         keyed = with_all_keys(state, constraints)
-    scored = keyed[nodes]
-    if not constraints or not scored.any():
+    return _Crowding(state, pod, constraints, keyed, nodes) if constraints and keyed[nodes].any() else None
+
+
+def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
+    crowding = _crowding(state, pod, profile, nodes)
+    if crowding is None:
         return None
-    chosen = nodes[scored]
-    raw = np.zeros(len(chosen))
-    for constraint in constraints:
-        topology, counts = (
-            state.nodes.topology(constraint.topology_key),
-            matching_pods(state, pod.namespace, constraint),
-        )
-        if constraint.topology_key == HOSTNAME:
-            size, near = len(chosen), counts[chosen]
-        else:
-            codes = topology.codes[chosen]
-            size = int(np.count_nonzero(np.bincount(codes)))
-            near = topology.per_domain(counts * included(state, pod.shape, constraint, keyed))[codes]
-        raw += (near * math.log(size + 2) + (constraint.max_skew - 1)) * topology.present[chosen]
-    rounded = (raw + 0.5).astype(np.int64)
-    most, points = int(rounded.max()), np.zeros(len(nodes), dtype=np.int64)
-    points[scored] = 100 * (most + rounded.min() - rounded) // most if most else 100
+    raw = crowding.raw(crowding.sizes)
+    most, points = int(raw.max()), np.zeros(len(nodes), dtype=np.int64)
+    points[crowding.scored] = 100 * (most + raw.min() - raw) // most if most else 100
     return points
+
+
+def merit(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> Merit | None:
+    crowding = _crowding(state, pod, profile, sample.feasible)
+    if crowding is None:
+        return None
+
+    def spread_out(values: Ints, others: int) -> Ints:
+        everywhere = np.full(len(sample.feasible), others, dtype=np.int64)
+        everywhere[crowding.scored] = values
+        return everywhere
+
+    least = crowding.raw([sample.fewest_domains(spread_out(codes, -1)) for codes in crowding.domains])
+    most = crowding.raw([min(size, sample.size) for size in crowding.sizes])
+    least_span, most_span = max(int(sample.reached(spread_out(least, 0))), int(least.min())), int(most.max())
+    # A node that lacks a key scores 0, as one would whose raw score were the sample's largest plus its smallest.
+    low, high = spread_out(-most, -2 * most_span - 1), spread_out(-least, -least_span - int(least.min()))
+    return Merit(low, high, least_span, most_span)

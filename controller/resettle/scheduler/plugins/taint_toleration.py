@@ -8,6 +8,8 @@ from resettle.model.taints import Taint, Toleration, tolerated
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.checks import Check
+from resettle.scheduler.contest import Merit, of_the_most
+from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
 
 Tolerations = tuple[frozenset[Toleration], ...]
@@ -52,3 +54,8 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
     if counts is None or not (most := int(counts[nodes].max())):
         return None
     return 100 - 100 * counts[nodes] // most
+
+
+def merit(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> Merit | None:
+    counts = state.part(Taints).discouraged(pod.shape.tolerations)
+    return None if counts is None else of_the_most(counts[sample.feasible], sample, sign=-1)

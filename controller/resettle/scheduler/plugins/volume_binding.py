@@ -11,6 +11,7 @@ from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.checks import Check
 from resettle.scheduler.claims import claims_of
+from resettle.scheduler.migration import bound_affinity
 from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.state import State
 
@@ -18,7 +19,11 @@ NAME = "VolumeBinding"
 
 
 def reach(nodes: Nodes, volume: PersistentVolume) -> Mask:
-    required = volume.spec.node_affinity.required
+    """Of a bound volume."""
+    return _selected(nodes, bound_affinity(volume))
+
+
+def _selected(nodes: Nodes, required: NodeSelector | None) -> Mask:
     if required is None:
         return nodes.all
     mask = nodes.none
@@ -70,21 +75,24 @@ class _FreeVolumes:
 
     def change(self, pod: Pod, node: int, step: int) -> None:
         self._taken.pop(pod.key, None)
-        if step > 0 and self._by_class and pod.shape.volumes:
+        if step > 0 and self._by_class and (pod.claim_volumes or pod.shape.volumes):
             unbound = [claim for _, claim in claims_of(self._state.snapshot, pod) if claim and not claim.bound]
-            self._taken[pod.key] = {name for name, used in self.assign(unbound)[1].items() if used[node]}
+            if unbound:
+                self._taken[pod.key] = {name for name, used in self.assign(unbound)[1].items() if used[node]}
 
     def assign(self, claims: list[Claim]) -> tuple[dict[str, Mask], dict[str, Mask]]:
         """The nodes on which each claim finds a volume, and those on which each volume would be used."""
         nodes, taken = self._state.nodes, set().union(*self._taken.values())
         found: dict[str, Mask] = {}
         used: dict[str, Mask] = {}
-        for claim in sorted(claims, key=lambda claim: claim.spec.size):
+        unplaced = (claim for claim in claims if not claim.metadata.annotations.selected_node)
+        for claim in sorted(unplaced, key=lambda claim: claim.spec.size):
             suitable = [v for v in self._by_class.get(claim.storage_class, ()) if _suits(v, claim)]
             found[claim.name] = nodes.none
             for volume in [volume for volume in suitable if volume.spec.claim_ref][:1] or suitable:
                 if volume.name not in taken:
-                    here = reach(nodes, volume) & ~found[claim.name] & ~used.get(volume.name, nodes.none)
+                    here = _selected(nodes, volume.spec.node_affinity.required)
+                    here = here & ~found[claim.name] & ~used.get(volume.name, nodes.none)
                     found[claim.name] = found[claim.name] | here
                     used[volume.name] = used.get(volume.name, nodes.none) | here
         return found, used
@@ -117,7 +125,7 @@ def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
             unbound.append(claim)
     if not unbound:
         return
-    found, _ = state.part(_FreeVolumes).assign([c for c in unbound if not c.metadata.annotations.selected_node])
+    found, _ = state.part(_FreeVolumes).assign(unbound)
     for claim in unbound:
         allowed = _provisionable(state, claim, snapshot.storage_classes[claim.storage_class])
         if selected := claim.metadata.annotations.selected_node:
