@@ -154,6 +154,7 @@ WARNED = {
     "topologyBalanceNodeFit is off": upstream(
         {"RemovePodsViolatingTopologySpreadConstraint": {"topologyBalanceNodeFit": False}}
     ),
+    "age alone removes no finished pod": upstream({"PodLifeTime": {"maxPodLifeTimeSeconds": 60}}),
     "cordons": upstream({"RemovePodsViolatingNodeTaints": {}}),
     "include is empty": upstream({"RemoveDuplicates": {"namespaces": {"include": []}}}),
     "a scheduler that packs": upstream({"HighNodeUtilization": {"thresholds": {"cpu": 20}}}),
@@ -193,6 +194,7 @@ REFUSED = {
         {"RemoveDuplicates": {"namespaces": {"include": ["a"], "exclude": ["b"]}}}
     ),
     "is not a taint's key": upstream({"RemovePodsViolatingNodeTaints": {"excludedTaints": ["gpu:NoSchedule"]}}),
+    "excluding Deployment excludes no pod": upstream({"RemoveDuplicates": {"excludeOwnerKinds": ["Deployment"]}}),
     "nodeAffinityType: is required": upstream({"RemovePodsViolatingNodeAffinity": {}}),
     "thresholds is above targetThresholds for cpu": upstream(
         {"LowNodeUtilization": LOAD | {"thresholds": {"cpu": 60}}}

@@ -2,12 +2,22 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from resettle.policy.fields import Count, Duration, KindName, Name, Percent, Positive, Section, TaintName
 from resettle.policy.scope import PodScope
 
 Thresholds = Annotated[dict[Name, Percent], Field(min_length=1, max_length=32)]
+
+
+def _direct_owners(kinds: list[str]) -> list[str]:
+    for above, direct in (("Deployment", "ReplicaSet"), ("CronJob", "Job")):
+        if above in kinds and direct not in kinds:
+            raise ValueError(f"excluding {above} excludes no pod; its pods belong to a {direct}, so name that")
+    return kinds
+
+
+ExcludedKinds = Annotated[list[KindName], AfterValidator(_direct_owners)]
 
 
 class StrategySettings(Section):
@@ -41,7 +51,7 @@ class NodeTaints(StrategySettings):
 
 
 class Duplicates(StrategySettings):
-    exclude_owner_kinds: list[KindName] = []
+    exclude_owner_kinds: ExcludedKinds = []
     """Leave the pods of these kinds of owner alone."""
 
 
@@ -113,7 +123,7 @@ class PodLifetime(StrategySettings):
     """Only pods with a container that ended with one of these codes."""
     owner_kinds: list[Name] = []
     """Only pods with an owner of one of these kinds."""
-    exclude_owner_kinds: list[KindName] = []
+    exclude_owner_kinds: ExcludedKinds = []
     """Leave the pods of these kinds of owner alone."""
     init_containers: bool = False
     """Look at init containers too."""
@@ -143,7 +153,7 @@ class FailedPods(StrategySettings):
     """Only pods with one of these status reasons, or container waiting or termination reasons."""
     exit_codes: list[int] = []
     """Only pods with a container that ended with one of these codes."""
-    exclude_owner_kinds: list[KindName] = []
+    exclude_owner_kinds: ExcludedKinds = []
     """Leave the pods of these kinds of owner alone."""
     init_containers: bool = False
     """Look at init containers too."""

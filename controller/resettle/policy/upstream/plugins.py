@@ -232,6 +232,11 @@ class _PodLifeTime(_Selecting):
     including_init_containers: bool = False
     including_ephemeral_containers: bool = False
 
+    def differences(self) -> Iterator[str]:
+        yield from super().differences()
+        if not (self.states or self.conditions or self.exit_codes):
+            yield "age alone removes no finished pod. Name Succeeded or Failed under states to remove those."
+
     def settings(self) -> Native:
         seconds = self.max_pod_life_time_seconds
         return {
