@@ -81,6 +81,8 @@ class Settling:
         last = serving and others + 1 == len(crew.pods)
         if not others or (budgeted and not last):
             return None
-        only_new = all(each.ready for each in crew.unavailable.values())  # They are within minReadySeconds.
+        # Pods that are Ready on a node that is only have their minReadySeconds to go.
+        nodes = self._snapshot.nodes
+        only_new = all(p.ready and p.node in nodes and nodes[p.node].ready for p in crew.unavailable.values())
         names = listed(sorted(each.name for each in crew.unavailable.values() if each.key != pod.key))
         return _unsettled(f"{workload} is already {counted(others, 'pod')} short ({names}).", passing=only_new)

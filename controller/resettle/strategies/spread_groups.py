@@ -26,12 +26,12 @@ class Domains:
     codes: Ints  # Of the domains that have such a node.
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Group:
     constraint: Spread
     domains: Domains
     tally: Tally
-    example: Pod  # One of the pods that carry the constraint.
+    example: Pod  # The first, by name, of the pods that carry the constraint.
 
 
 class Counts(NamedTuple):
@@ -56,10 +56,10 @@ class SpreadGroups:
         for shape, pods in list(self._state.by_shape.items()):
             first = next(iter(pods.values()), None)
             if first and shape.spread:
-                self.carried_by(first)
+                self.carried_by(pods[min(pods)])
             elif first and scheduler.profile(first).default_constraints:
-                for pod in pods.values():
-                    self.carried_by(pod)
+                for key in sorted(pods):
+                    self.carried_by(pods[key])
 
     def __iter__(self) -> Iterator[Group]:
         return iter(list(self._groups.values()))
@@ -99,8 +99,9 @@ class SpreadGroups:
             members = included(self._state, pod.shape, constraint, with_all_keys(self._state, alongside))
             self._domains[basis] = Domains(topology, members, np.flatnonzero(topology.per_domain(members)))
         key = (pod.namespace, constraint, self._domains[basis])
-        if key in self._groups:
-            return self._groups[key]
+        if known := self._groups.get(key):
+            known.example = min(known.example, pod, key=lambda each: each.key)
+            return known
         namespaces = frozenset([pod.namespace])
         group = Group(constraint, key[2], self._state.labels.count(namespaces, constraint.selector).active, pod)
         if len(group.domains.codes):

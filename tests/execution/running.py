@@ -1,0 +1,57 @@
+"""Live runs in the test's own process, with a place to act at each of their steps."""
+
+from resettle.cluster.api import Api
+from resettle.execution.runs import plan_cluster, run_policy
+from resettle.execution.supervisor import Supervisor
+from tests.support.plans import Planned, policy_of
+
+
+class Watcher(Supervisor):
+    """`when` maps the start of a progress message to something to do, once, before the run goes on."""
+
+    def __init__(self, when=None):
+        self.when = dict(when or {})
+        self.lines, self.events, self.stop = [], [], None
+        self.most_in_flight = 0
+
+    def stop_reason(self):
+        return self.stop
+
+    def evicted(self, eviction):
+        self.events.append(("evicted", eviction.move.pod))
+        in_flight = sum(1 if kind == "evicted" else -1 for kind, _ in self.events)
+        self.most_in_flight = max(self.most_in_flight, in_flight)
+
+    def finished(self, eviction):
+        self.events.append(("finished", eviction.move.pod))
+
+    def progress(self, message):
+        self.lines.append(message)
+        for start in [start for start in self.when if message.startswith(start)]:
+            self.when.pop(start)()
+
+
+class Ran(Planned):
+    def __init__(self, report, watcher):
+        super().__init__(report)
+        self.watcher, self.result, self.message = watcher, report.run.result, report.run.message
+        self.outcomes = {move.pod: move.outcome.result for move in report.moves}
+        self.landed = {move.pod: move.outcome.landed for move in report.moves}
+
+
+def run(stage, when=None, timeout=20, kubeconfig=None, watcher=None):
+    watcher = watcher or Watcher(when)
+    api = Api.connect(kubeconfig or stage.kubeconfig)
+    report = run_policy(api, policy_of(stage.case), supervisor=watcher, wait_timeout=timeout)
+    assert not watcher.when, f"The run never came to {list(watcher.when)}: {watcher.lines}"
+    assert stage.deletions() == 0
+    return Ran(report, watcher)
+
+
+def plan(stage):
+    return Planned(plan_cluster(Api.connect(stage.kubeconfig), policy_of(stage.case)))
+
+
+def taint_case(workloads, nodes=None, **policy):
+    nodes = nodes or {"a1": {"taints": ["retiring:NoSchedule"]}, "a2": {}}
+    return {"nodes": nodes, "workloads": workloads, "policy": {"strategies": {"nodeTaints": {}}, **policy}}

@@ -1,0 +1,31 @@
+import pytest
+
+from tests.execution.running import plan, run
+from tests.support.objects import known_cases
+
+CASES = known_cases()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_run_does_what_the_plan_said_and_a_second_one_nothing(stage, name):
+    staged, expect = stage(CASES[name]), CASES[name]["expect"]
+    planned = plan(staged)
+    assert staged.writes() == []
+
+    broken = bool(staged.kubelet.broken)
+    ran = run(staged, timeout=2 if broken else 20)
+
+    assert ran.result == "Completed"
+    assert staged.evictions() == (expect["evictions"], 0)
+    if not broken:
+        assert ran.strategies == planned.strategies
+        assert ran.stays == planned.stays
+        assert all(move.outcome.as_predicted and move.outcome.helped for move in ran.report.moves)
+    if ran.moves:
+        assert not run(staged, timeout=2).moves
+    placement = staged.placement()
+    assert staged.stranded() == 0
+    for workload, places in expect.get("placed", {}).items():
+        assert {place: sum(node.startswith(place) for node in placement[workload]) for place in places} == places
+    for workload, fewest in expect.get("ready", {}).items():
+        assert staged.kubelet.fewest_ready[workload] >= fewest
