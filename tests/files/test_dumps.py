@@ -134,6 +134,7 @@ def test_a_list_that_is_cut_off_is_refused(tmp_path, text):
         ('{"kind": "List",\n"items": [,]}', "dump:2: JSON is malformed"),
         (listing([{"kind": "Pod"}]), r"dump:1: items\[0\]: a Pod has no metadata.name."),
         ("kind: List\nitems:\n- kind: Pod\n  metadata: {}\n", "dump:3: a Pod has no metadata.name."),
+        ("kind: Pod\nmetadata: {name: a, namespace: no}", "dump:1: the namespace of the Pod a is not text"),
         (listing(OBJECTS) | {"metadata": {"continue": "abc"}}, "is one page of a longer list"),
         (YAML + YAML, "the key apiVersion appears twice. Is a line with --- missing"),
     ],

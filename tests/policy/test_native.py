@@ -99,6 +99,7 @@ def test_a_policy_is_a_dry_run_on_request_unless_it_says():
             "8: spec.scope.pods.matchLabels.a: must be text, but no is",
         ),
         ("  scope: {pods: {matchLabels: {v: 1.10}}}", '1.10 is read as the number 1.1. Put it in quotes: "1.10".'),
+        ("  scope: {pods: {matchLabels: {commit: 7e123}}}", "7e123 is read as the number"),
         ("  scope: {pods: {matchLabels: {a: y}}}", "y is read as the boolean true"),
         ("  scope: {pods: {matchLabels: {tier: }}}", "6: spec.scope.pods.matchLabels.tier: has no value."),
         ("  scope: {pods: {matchLabels: {a b: c}}}", '"a b" is not a label key'),

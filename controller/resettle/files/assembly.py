@@ -99,7 +99,7 @@ class Assembly:
         try:
             self._builder.add_plain(kind, given)
         except ValueError as error:
-            raise InputError(f"{where}: {printable(str(error))}. Is the file cut off?") from None
+            raise InputError(f"{where}: {printable(str(error))}. Is the file cut off, or edited?") from None
         self._added[kind.name] += 1
         if kind.name == "Node" and isinstance(status := given.get("status"), dict):
             info = status.get("nodeInfo")

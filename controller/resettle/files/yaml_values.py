@@ -3,6 +3,7 @@
 PyYAML's own loader lets a duplicate key win in silence, has no limits, and types plain words differently from kubectl.
 """
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -27,7 +28,7 @@ _WORDS: dict[str, bool | None] = {
 } | {"": None}
 # A leading zero means octal to some readers and decimal to others, so such a number stays text.
 _INTEGER = re.compile(r"[-+]?(0|[1-9](_?[0-9]){0,40}|0x[0-9a-fA-F]{1,40}|0o[0-7]{1,40})")
-_FLOAT = re.compile(r"[-+]?(?!0[0-9])(\.[0-9]+|[0-9]+\.[0-9]*|[0-9]+(?=[eE]))([eE][-+]?[0-9]{1,2})?")
+_FLOAT = re.compile(r"[-+]?(?!0[0-9])(\.[0-9]+|[0-9]+\.[0-9]*|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?")
 _ODD_SPACE = re.compile(rb"(?m)(^ *|[:-])(\xc2\xa0|\xe3\x80\x80)")
 _SLASH_COMMENT = re.compile(rb"(?m)^[ \t]*//")
 _TEXT_PER_VALUE = 100
@@ -42,7 +43,7 @@ def _typed(text: str) -> Any:
         return _WORDS[text]
     if _INTEGER.fullmatch(text):
         return int(text, 0)
-    return float(text) if _FLOAT.fullmatch(text) else text
+    return float(text) if _FLOAT.fullmatch(text) and math.isfinite(float(text)) else text
 
 
 class YamlReader:

@@ -60,7 +60,9 @@ class SnapshotBuilder:
         meta = plain.get("metadata")
         if not isinstance(meta, dict) or not isinstance(meta.get("name"), str) or not meta["name"]:
             raise ValueError(f"a {kind.name} has no metadata.name")
-        meta["namespace"] = str(meta.get("namespace") or "default") if kind.namespaced else ""
+        if not isinstance(meta.get("namespace", ""), str):
+            raise ValueError(f"the namespace of the {kind.name} {meta['name'][:253]} is not text; put it in quotes")
+        meta["namespace"] = (meta.get("namespace") or "default") if kind.namespaced else ""
         key = Metadata(meta["name"], meta["namespace"]).key
         try:
             stored = self._convert(kind, plain)
