@@ -85,7 +85,8 @@ class Assembly:
             return False
         if not item.name or bool(item.metadata.namespace) != kind.namespaced:
             return False
-        self._builder.add(kind, item)
+        if (kind.name, self._builder.add(kind, item)) in self._snapshot.unreadable:
+            return False
         self._added[kind.name] += 1
         return True
 
@@ -112,7 +113,7 @@ class Assembly:
             snapshot.taken_at, snapshot.version = header.taken_at, header.kubernetes_version
             snapshot.kinds |= set(header.kinds) & set(KINDS)
             snapshot.unreadable |= {(each.kind, each.key): each.cause for each in header.unreadable}
-            snapshot.notes, snapshot.queries = header.notes, header.queries
+            snapshot.notes, snapshot.queries, snapshot.patch = header.notes, header.queries, header.kubernetes_patch
         elif missing := [KINDS[name].plural for name in ("Node", "Pod") if name not in snapshot.kinds]:
             raise InputError(f"{sources}: no {' or '.join(missing)} found. Make a dump with: {dump_command()}")
         else:

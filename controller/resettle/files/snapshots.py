@@ -32,6 +32,7 @@ class Header(msgspec.Struct, rename="camel"):
     unreadable: list[Unreadable] = []
     notes: list[str] = []
     queries: dict[str, QueryResult] = {}
+    kubernetes_patch: int | None = None
 
 
 def write_snapshot(snapshot: Snapshot, stream: IO[Any]) -> None:
@@ -44,7 +45,7 @@ def write_snapshot(snapshot: Snapshot, stream: IO[Any]) -> None:
     header = Header(
         SNAPSHOT_VERSION, SNAPSHOT_KIND, snapshot.taken_at, snapshot.version, sorted(snapshot.kinds),
         [Unreadable(kind, key, cause) for (kind, key), cause in sorted(snapshot.unreadable.items())],
-        snapshot.notes, snapshot.queries,
+        snapshot.notes, snapshot.queries, snapshot.patch,
     )  # fmt: skip
     encode = msgspec.json.Encoder().encode
     write(encode(header)[:-1] + b',"items":[')
