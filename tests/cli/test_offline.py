@@ -1,0 +1,103 @@
+"""The commands that need no cluster, run as a user runs them."""
+
+import json
+import os
+import subprocess
+
+import pytest
+import yaml
+
+from tests.support.objects import policy
+from tests.support.stage import RESETTLE
+
+
+def resettle(*arguments, program=RESETTLE, **options):
+    # Should a command reach for a cluster after all, it finds none.
+    environment = os.environ | {"KUBECONFIG": os.devnull, "KUBERNETES_SERVICE_HOST": ""} | options.pop("env", {})
+    return subprocess.run([program, *map(str, arguments)], capture_output=True, text=True, env=environment, **options)
+
+
+def report(*arguments, **options):
+    done = resettle("plan", "-o", "json", *arguments, **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def workloads(entries):
+    return {entry["workload"] for entry in entries}
+
+
+def test_a_snapshot_plans_the_same_from_a_file_and_from_standard_input(tmp_path):
+    file = tmp_path / "cluster.json"
+    assert resettle("snapshot", "--demo", file).stderr == f"Wrote 9 nodes and 35 pods to {file}.\n"
+    assert resettle("snapshot", "--demo").stdout == file.read_text()
+    assert report("--from", file) == report("--from", "-", input=file.read_text()) == report("--demo")
+
+
+def test_the_demo_takes_a_policy(tmp_path):
+    file = tmp_path / "policy.yaml"
+    file.write_text(yaml.safe_dump(policy({})))
+    found = report("--demo", "--policy", file)
+    assert (workloads(found["moves"]), workloads(found["blocked"])) == ({"Deployment/checkout"}, {"Deployment/ledger"})
+
+
+def test_namespaces_narrow_the_report_and_a_misspelt_one_is_pointed_out():
+    done = resettle("plan", "--demo", "-o", "json", "-n", "payments", "-n", "shops")
+    found = json.loads(done.stdout)
+    assert (found["moves"], workloads(found["blocked"])) == ([], {"Deployment/ledger"})
+    assert [advice["code"] for advice in found["advice"]] == ["BudgetNeverAllows", "ImmediateBinding"]
+    assert done.stderr == "Warning: There is no namespace shops. Did you mean shop?\n"
+
+
+def test_namespaces_never_widen_the_policys_scope(tmp_path):
+    file, scope = tmp_path / "policy.yaml", {"namespaces": {"include": ["db"]}}
+    file.write_text(yaml.safe_dump(policy({"policy": {"strategies": {"nodeTaints": {}}, "scope": scope}})))
+    done = resettle("plan", "--demo", "--policy", file, "-n", "shop")
+    assert (done.returncode, done.stderr) == (2, "Error: --namespace: the policy's scope leaves out shop.\n")
+
+
+@pytest.mark.parametrize(
+    ("namespace", "kind", "status"), [("shop", "violations", 4), ("shop", "blocked", 0), ("payments", "advice", 4)]
+)
+def test_fail_on(namespace, kind, status):
+    done = resettle("plan", "--demo", "-n", namespace, "--fail-on", kind)
+    assert done.returncode == status
+    assert done.stdout.startswith("Dry run")
+
+
+def test_a_drain():
+    found = report("--demo", "--drain", "worker-b3")
+    assert (found["drained"], workloads(found["blocked"])) == (["worker-b3"], {"Deployment/ledger"})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["plan", "--demo", "--from", "x"], "--from and --demo name different clusters"),
+        (["plan", "--demo", "--policy", "missing.yaml"], "missing.yaml"),
+        (["plan", "--kubeconfig", ""], "--kubeconfig is empty"),
+        (["plan", "--demo", "-n", ""], "--namespace is empty"),
+        (["plan", "--from", "-", "--policy", "-"], "Standard input can be read only once"),
+        (["plan", "--demo", "--drain", "worker-a1", "-n", "shop"], "does not go with --namespace"),
+        (["run", "--policy", "policies/first-report.yaml", "--wait-timeout", "10"], "--wait-timeout: '10' is not"),
+        (["explain", "--demo", "postgres-0"], "Name the pod as NAMESPACE/POD"),
+        (["explain", "--demo", "db/postgress-0"], "Did you mean db/postgres-0?"),
+        (["snapshot", "--demo", "no/such/folder.json"], "cannot be written"),
+    ],
+)
+def test_bad_input_gets_one_line_and_status_2(arguments, words):
+    done = resettle(*arguments)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert words in done.stderr
+
+
+def test_no_cluster_gets_one_line_and_status_1(tmp_path):
+    done = resettle("plan", "--kubeconfig", tmp_path / "absent")
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert "absent" in done.stderr
+
+
+def test_it_is_a_kubectl_plugin_and_completes_in_the_shell():
+    assert resettle("--version", program=RESETTLE.with_name("kubectl-resettle")).stdout.startswith("resettle ")
+    asking = {"_RESETTLE_COMPLETE": "complete_bash", "COMP_WORDS": "resettle plan --dr", "COMP_CWORD": "2"}
+    assert resettle(env=asking).stdout.split() == ["--drain"]
