@@ -9,8 +9,7 @@ from pathlib import Path
 import msgspec
 
 from tests.agreement.faults import FIELD_FAULTS, PLUGIN_FAULTS
-from tests.agreement.generator.clusters import random_cluster
-from tests.agreement.observing import Recording, observe
+from tests.agreement.observing import Recording, observe_random
 from tests.agreement.replay import replay
 from tests.agreement.summary import figures
 from tests.support import binaries
@@ -32,7 +31,7 @@ def _recording(plane, seed, given):
     path = given.keep and given.keep / f"seed-{seed}-nodes-{given.nodes or 'few'}-pods-{given.pods}.json"
     if path and path.exists():
         return msgspec.json.decode(path.read_bytes(), type=Recording)
-    recording = observe(plane(), f"seed {seed}", *random_cluster(seed, given.nodes, given.pods))
+    recording = observe_random(plane(), seed, size=given.nodes, waiting=given.pods)
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(msgspec.json.encode(recording))

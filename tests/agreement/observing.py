@@ -15,6 +15,7 @@ from resettle.cluster.api import Api
 from resettle.cluster.reading import read_snapshot
 from resettle.files.snapshots import write_snapshot
 from resettle.model.kinds import KINDS
+from tests.agreement.generator.clusters import random_cluster
 from tests.agreement.trace import LOG_FLAG, Attempt, read_attempts
 from tests.support.admin import ApiError, path_of
 from tests.support.objects import item, merged
@@ -53,6 +54,11 @@ def observe(plane, name, objects, configuration=None):
         plane.etcd.delete(sorted(_keys(plane) - before))
     write_snapshot(snapshot, written := io.BytesIO())
     return Recording(name, json.loads(written.getvalue()), configuration, attempts)
+
+
+def observe_random(plane, seed, **shape):
+    info = plane.call("GET", "/version")
+    return observe(plane, f"seed {seed}", *random_cluster(seed, (int(info["major"]), int(info["minor"])), **shape))
 
 
 def _keys(plane):

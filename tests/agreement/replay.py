@@ -35,6 +35,7 @@ def model_of(recording):
     snapshot = Snapshot(
         datetime.fromisoformat(given["takenAt"]), tuple(given["kubernetesVersion"]), set(given["kinds"])
     )
+    snapshot.patch = given["kubernetesPatch"]
     builder = SnapshotBuilder(snapshot)
     for each in given["items"]:
         builder.add_plain(KINDS[each["kind"]], each)

@@ -227,14 +227,15 @@ def test_a_compressed_answer_that_is_cut_is_read_again(api, plane, proxy, fault)
 
 
 @pytest.mark.parametrize(
-    ("answer", "version"),
+    ("answer", "version", "patch"),
     [
-        ({"gitVersion": "v1.31.4-eks-2d5f260", "major": "1", "minor": "31+"}, (1, 31)),
-        ({"gitVersion": "v1.34.0", "emulationMajor": "1", "emulationMinor": "32"}, (1, 32)),
-        ({"gitVersion": "v0.0.0-master", "major": "1", "minor": "33+"}, (1, 33)),
+        ({"gitVersion": "v1.31.4-eks-2d5f260", "major": "1", "minor": "31+"}, (1, 31), 4),
+        ({"gitVersion": "v1.34.0", "emulationMajor": "1", "emulationMinor": "32"}, (1, 32), None),
+        ({"gitVersion": "v0.0.0-master", "major": "1", "minor": "33+"}, (1, 33), None),
     ],
 )
-def test_the_version_of_a_vendors_server(api, proxy, answer, version):
+def test_the_version_of_a_vendors_server(api, proxy, answer, version, patch):
     proxy.on("GET", "^/version", faults.respond(200, answer))
 
-    assert read_snapshot(api, []).version == version
+    snapshot = read_snapshot(api, [])
+    assert (snapshot.version, snapshot.patch) == (version, patch)

@@ -20,7 +20,7 @@ LATER = NOW + timedelta(days=400)
 
 def full_snapshot():
     snapshot = snapshot_of(merged(CASE, {"nodes": {"b1": {"taints": ["a:NoFuture"]}}}))
-    snapshot.version, snapshot.notes = (1, 32), ["Real use is unknown."]
+    snapshot.version, snapshot.patch, snapshot.notes = (1, 32), 3, ["Real use is unknown."]
     snapshot.queries = {"load": QueryResult({"a1": 0.5}), "other": QueryResult(problem="No answer.")}
     return snapshot
 

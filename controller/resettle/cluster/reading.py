@@ -37,7 +37,8 @@ def read_listings(api: Api, kinds: Iterable[str], check: Check | None) -> tuple[
         asking = in_background(lambda: _server_version(api, stop))
         while not done_soon([asking], check):
             pass
-        snapshot = Snapshot(datetime.now(UTC), asking.result())
+        version, patch = asking.result()
+        snapshot = Snapshot(datetime.now(UTC), version, patch=patch)
         futures = _list_all(api, [kind for kind in KINDS.values() if kind.name in wanted], stop, check)
     finally:
         stop.set()
@@ -80,15 +81,18 @@ def name_all_forbidden(errors: list[BaseException]) -> BaseException:
     return ApiError(text + forbidden[0].message, 403, "Forbidden")
 
 
-def _server_version(api: Api, stop: threading.Event) -> tuple[int, int]:
+def _server_version(api: Api, stop: threading.Event) -> tuple[tuple[int, int], int | None]:
+    """Also its patch release, if it tells one."""
     info = persist(lambda: api.json("GET", "/version", timeout=FIRST_CONTACT_SECONDS), stop, FIRST_CONTACT_PATIENCE)
     if isinstance(info, dict):
+        built = re.match(r"v(\d+\.\d+)\.(\d{1,6})", str(info.get("gitVersion")))
         # A server that emulates an older version also schedules like it.
         for text in (f"v{info.get('emulationMajor')}.{info.get('emulationMinor')}", str(info.get("gitVersion"))):
             if found := re.match(r"v([1-9]\d*)\.(\d+)", text):
-                return int(found[1]), int(found[2])
+                patch = int(built[2]) if built and built[1] == f"{found[1]}.{found[2]}" else None
+                return (int(found[1]), int(found[2])), patch
         if found := re.match(r"(\d+)\.(\d+)", f"{info.get('major')}.{info.get('minor')}"):
-            return int(found[1]), int(found[2])
+            return (int(found[1]), int(found[2])), None
     raise ClusterError(f"The server at {api.url} tells no Kubernetes version. Is it an API server?")
 
 

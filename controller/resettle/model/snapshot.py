@@ -29,6 +29,7 @@ class Snapshot:
     unreadable: dict[tuple[str, str], str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     queries: dict[str, QueryResult] = field(default_factory=dict)
+    patch: int | None = None  # The third number of `version`, if known.
 
     pods: dict[str, Pod] = field(default_factory=dict)
     nodes: dict[str, Node] = field(default_factory=dict)

@@ -13,10 +13,11 @@ _PRIORITIES = [
     item("scheduling.k8s.io/v1", "PriorityClass", name, value=value, preemptionPolicy="Never")
     for name, value in (("usual", 0), ("raised", 10), ("high", 20))
 ]
+_RESIZES_FROM = (1, 33)  # An older kubelet writes no such status.
 _OWNERS = {"ReplicaSet": "apps/v1", "StatefulSet": "apps/v1", "ReplicationController": "v1"}
 
 
-def random_cluster(seed, size=None, waiting=70):
+def random_cluster(seed, version, size=None, waiting=70):
     """Its objects, in the form that `observe` takes, and the scheduler's configuration."""
     dice = Dice(seed)
     size = size or dice.randint(6, 24)
@@ -25,7 +26,7 @@ def random_cluster(seed, size=None, waiting=70):
     names = [each["metadata"]["name"] for each in nodes]
     storage = Storage(dice, names)
     workloads = [_Workload(dice, index, names, storage) for index in range(22)]
-    pods = [dice.choice(workloads).placed() for _ in range(2 * size)]
+    pods = [dice.choice(workloads).placed(resizes=version >= _RESIZES_FROM) for _ in range(2 * size)]
     pods += [dice.choice(workloads).nominated() for _ in range(dice.pick(0, 2, 4))]
     pods += [dice.choice(workloads).waiting() for _ in range(waiting)]
     namespaces = [
@@ -76,13 +77,13 @@ class _Workload:
     def waiting(self):
         return self._pod(with_volumes=True)
 
-    def placed(self):
+    def placed(self, resizes):
         """On any node, whatever its rules say."""
         dice = self._dice
         pod, roll = self._pod(with_volumes=True, nodeName=dice.choice(self._nodes)), dice.random()
         if roll < 0.07:
             return pod | {"status": {"phase": dice.pick("Succeeded", "Failed")}}
-        if roll < 0.25:
+        if roll < 0.25 and resizes:
             pod["status"] = {"phase": "Running"} | resizing(dice, self._spec)
         return pod | dice.fields(terminating=(0.15, True))
 

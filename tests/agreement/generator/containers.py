@@ -50,7 +50,7 @@ def containers(dice):
 
 
 def resizing(dice, spec):
-    """The status of a pod whose node holds other amounts than its spec asks for. Servers before 1.33 drop them."""
+    """The status of a pod whose node holds other amounts than its spec asks for."""
 
     def status(container):
         held = {"cpu": dice.pick("20m", "600m"), "memory": dice.pick("20Mi", "900Mi")}

@@ -11,11 +11,14 @@ from resettle.scheduler.state import State
 from resettle.scheduler.tallies import Tally
 
 _ANY_ADDRESS = "0.0.0.0"
-_SIDECARS_COUNT_FROM = (1, 33)
+_SIDECARS_COUNT_FROM = ((1, 33), 6)  # A fix of 1.34 that was taken back into 1.33.
 
 
 def _ports(state: State, pod: Pod) -> list[HostPort]:
-    return [port for port in pod.shape.ports if not port.sidecar or state.snapshot.version >= _SIDECARS_COUNT_FROM]
+    version, patch = state.snapshot.version, state.snapshot.patch
+    # Of an unknown patch release, assume the stricter rule, which strands no pod.
+    sidecars = (version, _SIDECARS_COUNT_FROM[1] if patch is None else patch) >= _SIDECARS_COUNT_FROM
+    return [port for port in pod.shape.ports if sidecars or not port.sidecar]
 
 
 class _Taken:
@@ -27,13 +30,13 @@ class _Taken:
                 self.change(pod, state.position(pod), 1)
 
     def change(self, pod: Pod, node: int, step: int) -> None:
-        for port in _ports(self._state, pod):
+        for port in _ports(self._state, pod) if pod.shape.ports else ():
             by_address = self.by_port[port.protocol, port.port]
             by_address.setdefault(port.ip, Tally(self._state.nodes.size)).change(node, step)
 
 
 def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
-    for port in _ports(state, pod):
+    for port in _ports(state, pod) if pod.shape.ports else ():
         for address, users in state.part(_Taken).by_port[port.protocol, port.port].items():
             if _ANY_ADDRESS in (address, port.ip) or address == port.ip:
                 why = f"host port {port.port}/{port.protocol} is taken"
