@@ -16,13 +16,13 @@ from resettle.cluster.reading import read_snapshot
 from resettle.files.snapshots import write_snapshot
 from resettle.model.kinds import KINDS
 from tests.agreement.generator.clusters import random_cluster
+from tests.agreement.generator.profiles import HEADER
 from tests.agreement.trace import LOG_FLAG, Attempt, read_attempts
 from tests.support.admin import ApiError, path_of
 from tests.support.objects import item, merged
 from tests.support.plane import SERVERS_OWN
 from tests.support.processes import ProcessGroup, until
 
-_CONFIGURATION = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
 _PATIENCE_SECONDS = 600
 
 
@@ -41,7 +41,7 @@ def observe(plane, name, objects, configuration=None):
     plane.stop("kube-controller-manager")
     plane.stop("kube-scheduler")
     before = _keys(plane)
-    configuration = _CONFIGURATION | (configuration or {})
+    configuration = HEADER | (configuration or {})
     try:
         ephemeral_claims = _create_all(plane, objects)
         with closing(Api.connect(plane.kubeconfig("admin"))) as api:

@@ -113,16 +113,18 @@ class Scheduler:
         """Every filter's verdicts on a pod that is not in the state."""
         checks = self._run(FILTERS, pod)
         if self.state.nominated:
-            checks.append(self._beside_nominated(pod, passing(self.nodes.all, checks)))
+            checks.append(self._beside_nominated(pod, checks))
         return checks
 
-    def _beside_nominated(self, pod: Pod, feasible: Mask) -> Check:
-        allowed = self.nodes.all.copy()
+    def _beside_nominated(self, pod: Pod, checks: list[Check]) -> Check:
+        allowed, feasible, filters = self.nodes.all.copy(), passing(self.nodes.all, checks), dict(FILTERS)
+        if inter_pod_affinity.skipped(pod, checks):
+            del filters[inter_pod_affinity.NAME]
         for node, waiting in self.state.nominated.items():
             ahead = [other for other in waiting if other.shape.priority >= pod.shape.priority and other.key != pod.key]
             if ahead and feasible[node]:
                 with self.state.supposing(added=[replace(other, node=other.nominated) for other in ahead]):
-                    allowed[node] = all(check.allowed[node] for check in self._run(FILTERS, pod))
+                    allowed[node] = all(check.allowed[node] for check in self._run(filters, pod))
         return Check("NominatedPods", allowed, "promised to a pod that is waiting for it", local=True)
 
     def scores(self, pod: Pod, positions: Ints) -> dict[str, Ints]:

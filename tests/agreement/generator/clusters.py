@@ -63,10 +63,10 @@ class _Workload:
         }
         return item(_OWNERS[self._kind], self._kind, self._name, self._namespace, spec=spec)
 
-    def _pod(self, with_volumes, **spec):
+    def _pod(self, may_wait, **spec):
         self._made += 1
-        if with_volumes and self._stateful:
-            spec["volumes"] = self._storage.volumes(self._namespace, placed="nodeName" in spec)
+        if self._stateful:
+            spec["volumes"] = self._storage.volumes(self._namespace, may_wait)
         made = item("v1", "Pod", f"{self._name}-{self._made}", self._namespace, spec=self._spec | spec)
         made["metadata"]["labels"] = self._labels | {"revision": self._dice.pick("1", "2")}
         if self._kind:
@@ -75,12 +75,12 @@ class _Workload:
         return made
 
     def waiting(self):
-        return self._pod(with_volumes=True)
+        return self._pod(may_wait=True)
 
     def placed(self, resizes):
         """On any node, whatever its rules say."""
         dice = self._dice
-        pod, roll = self._pod(with_volumes=True, nodeName=dice.choice(self._nodes)), dice.random()
+        pod, roll = self._pod(may_wait=False, nodeName=dice.choice(self._nodes)), dice.random()
         if roll < 0.07:
             return pod | {"status": {"phase": dice.pick("Succeeded", "Failed")}}
         if roll < 0.25 and resizes:
@@ -90,5 +90,5 @@ class _Workload:
     def nominated(self):
         """It fits nowhere, so it keeps its claim to the node."""
         priority = self._dice.pick("usual", "raised", "high")
-        pod = self._pod(with_volumes=False, nodeSelector={"no": "node"}, priorityClassName=priority)
+        pod = self._pod(may_wait=False, nodeSelector={"no": "node"}, priorityClassName=priority)
         return pod | {"status": {"nominatedNodeName": self._dice.choice(self._nodes)}}

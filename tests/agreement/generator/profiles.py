@@ -4,6 +4,7 @@ from tests.agreement.generator.nodes import GPU, HUGE_PAGES, ZONES
 from tests.agreement.generator.rules import REQUIRED, TOPOLOGY_KEYS
 from tests.support.objects import ZONE
 
+HEADER = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
 _SCORES = (
     "TaintToleration", "NodeAffinity", "PodTopologySpread", "InterPodAffinity", "NodeResourcesFit",
     "NodeResourcesBalancedAllocation", "ImageLocality",
@@ -59,4 +60,4 @@ def _profile(dice, strategy):
 
 def configuration(dice):
     """The default profile, and one for each way of scoring resources."""
-    return {"profiles": [{"schedulerName": NAMES[0]}, *(_profile(dice, strategy) for strategy in _STRATEGIES)]}
+    return HEADER | {"profiles": [{"schedulerName": NAMES[0]}, *(_profile(dice, strategy) for strategy in _STRATEGIES)]}

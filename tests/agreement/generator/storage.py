@@ -150,17 +150,17 @@ class Storage:
             {"rbd": {"monitors": monitors, "image": f"image-{number}", "readOnly": read_only}},
         )
 
-    def volumes(self, namespace, placed):
-        """The volumes of one pod. One that is on a node has no claims that wait for it."""
-        makers = [self._bound_claim] * 4 + [self._shared_claim] * 2 + ([] if placed else [self._waiting_claim] * 4)
+    def volumes(self, namespace, may_wait):
+        """The volumes of one pod. `may_wait` allows claims that are not bound yet."""
+        makers = [self._bound_claim] * 4 + [self._shared_claim] * 2 + ([self._waiting_claim] * 4 if may_wait else [])
 
         def source():
             roll = self._dice.random()
             if roll < 0.25:
                 return self._inline_disk()
-            if roll < 0.4 and not placed:
+            if roll < 0.4 and may_wait:
                 return {"ephemeral": {"volumeClaimTemplate": {"spec": self._claim_spec()}}}
-            name = self._dice.choice(makers)(namespace) if placed or roll < 0.99 else "missing"
+            name = "missing" if may_wait and roll > 0.99 else self._dice.choice(makers)(namespace)
             return {"persistentVolumeClaim": {"claimName": name}}
 
         return [{"name": f"data-{index}"} | each for index, each in enumerate(self._dice.several(source, 3))]

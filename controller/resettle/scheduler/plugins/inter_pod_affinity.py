@@ -53,6 +53,12 @@ def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
             yield _away_from(state, term, carriers, "another pod's anti-affinity to")
 
 
+def skipped(pod: Pod, checks: list[Check]) -> bool:
+    """With nothing to enforce, the scheduler drops this filter before it looks at nominated pods."""
+    own = any(not term.weight for term in pod.shape.terms)
+    return not own and all(check.allowed.all() for check in checks if check.plugin == NAME)
+
+
 def _raw(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
     terms = state.part(Terms)
     credits = [(term, terms.matched(term)) for term in pod.shape.terms if term.weight]

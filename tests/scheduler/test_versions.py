@@ -1,0 +1,50 @@
+"""Rules that changed between releases. `python -m tests.agreement` holds them against each release's scheduler."""
+
+import pytest
+
+from resettle.scheduler.scheduler import Scheduler
+from tests.support.objects import item
+from tests.support.snapshots import snapshot_of
+
+
+def place(case, version, patch=None):
+    snapshot = snapshot_of({"nodes": {"a1": {}, "a2": {}}} | case)
+    snapshot.version, snapshot.patch = version, patch
+    scheduler = Scheduler(snapshot)
+    placement = scheduler.place(next(pod for pod in snapshot.pods.values() if not pod.node))
+    return scheduler.nodes.named(placement.feasible), placement.scores
+
+
+@pytest.mark.parametrize(
+    ("version", "patch", "feasible"),
+    [
+        ((1, 32), 9, ["a1", "a2"]),
+        ((1, 32), None, ["a1", "a2"]),
+        ((1, 33), 4, ["a1", "a2"]),
+        ((1, 33), 6, ["a2"]),
+        ((1, 33), None, ["a2"]),
+        ((1, 34), 0, ["a2"]),
+    ],
+)
+def test_a_sidecars_host_port(version, patch, feasible):
+    sidecar = {"name": "proxy", "restartPolicy": "Always", "ports": [{"containerPort": 80, "hostPort": 80}]}
+    case = {"workloads": {"web": {"at": ["a1", "-"], "spec": {"initContainers": [sidecar]}}}}
+    assert place(case, version, patch)[0] == feasible
+
+
+@pytest.mark.parametrize(("version", "feasible"), [((1, 31), ["a1", "a2"]), ((1, 32), ["a2"])])
+def test_an_attachment_that_no_pod_uses(version, feasible):
+    drivers = [{"name": "disk.example", "allocatable": {"count": 1}}]
+    attached = {"attacher": "disk.example", "nodeName": "a1", "source": {"persistentVolumeName": "old"}}
+    objects = [
+        item("storage.k8s.io/v1", "CSINode", "a1", spec={"drivers": drivers}),
+        item("storage.k8s.io/v1", "VolumeAttachment", "old", spec=attached),
+        item("v1", "PersistentVolume", "old", spec={"csi": {"driver": "disk.example", "volumeHandle": "old"}}),
+    ]
+    assert place({"workloads": {"db": {"at": ["-"], "volume": "anywhere"}}, "objects": objects}, version)[0] == feasible
+
+
+@pytest.mark.parametrize(("version", "scored"), [((1, 32), True), ((1, 33), False)])
+def test_the_balance_of_a_pod_with_no_requests(version, scored):
+    case = {"workloads": {"web": {"at": ["-"], "container": {"resources": {}}}}}
+    assert ("NodeResourcesBalancedAllocation" in place(case, version)[1]) == scored
