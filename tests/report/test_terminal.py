@@ -63,6 +63,12 @@ def test_a_dry_run():
     ]
 
 
+def test_replicas_share_one_cause():
+    moves = [samples.move(f"web-{n}", message=f"Zone a has {9 - n} pods.") for n in range(2)]
+    lines = rendered(samples.report(moves), "terminal").splitlines()
+    assert lines[-3:] == ["    web-0  a1 → b1", "      Zone a has 9 pods.", "    web-1  a1 → b1"]
+
+
 def test_a_live_run_says_how_each_eviction_went():
     assert rendered(samples.live_run(), "terminal").splitlines()[:13] == [
         "Live run of policy nightly: 2 nodes, 6 pods, 2026-03-02 09:30 UTC",

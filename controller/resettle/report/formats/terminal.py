@@ -75,8 +75,9 @@ def _moves(screen: Screen, moves: list[Move], with_cause: bool) -> None:
     for alike in grouped(shown, lambda move: move.message):
         for move in alike:
             _move(screen, move, column)
-        if with_cause:
-            screen.line((alike[0].message, "dim"), indent=6)
+        # The others break the same rule, and differ only in a node or a count.
+        if with_cause and alike[0] is first:
+            screen.line((first.message, "dim"), indent=6)
     if len(moves) > len(shown):
         screen.line((f"and {len(moves) - len(shown):,} more of this workload", "dim"), indent=4)
 
