@@ -2,13 +2,13 @@
 
 import gc
 import sys
+from importlib import import_module
 
 from resettle.cli.options import ExplainFormat
 from resettle.cli.sources import Source, warn_of_missing_namespaces
 from resettle.errors import InputError
 from resettle.policy.needs import kinds_needed
 from resettle.policy.schema import Policy
-from resettle.report.build import drain_report, plan_report
 from resettle.report.value import Report
 from resettle.wording import printable
 
@@ -18,7 +18,11 @@ def plan(source: Source, policy: Policy, drain: list[str], narrowed: bool) -> Re
         raise InputError("--drain concerns the pods of every namespace, so it does not go with --namespace.")
     # Nearly all that is made lives until the process ends, so collecting would only take time.
     gc.disable()
-    snapshot = source.snapshot(policy.spec, kinds_needed(policy.spec, advice=not drain))
+    kinds = kinds_needed(policy.spec, advice=not drain)
+    # The planner takes a while to import, which is best done while waiting for the lists.
+    snapshot = source.snapshot(policy.spec, kinds, lambda: import_module("resettle.report.build"))
+    from resettle.report.build import drain_report, plan_report
+
     warn_of_missing_namespaces(snapshot, policy.spec)
     return drain_report(snapshot, policy, drain) if drain else plan_report(snapshot, policy)
 

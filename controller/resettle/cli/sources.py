@@ -1,6 +1,7 @@
 """Where a command gets its policy and its cluster from."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -61,19 +62,23 @@ class Source:
 
         return Api.connect(self.kubeconfig, self.context)
 
-    def snapshot(self, spec: PolicySpec, kinds: set[str]) -> Snapshot:
+    def snapshot(self, spec: PolicySpec, kinds: set[str], meanwhile: Callable[[], object] = lambda: None) -> Snapshot:
+        """`meanwhile` is called while the API server is at work."""
         if self.demo:
             from resettle.cli.demo import demo_snapshot
 
             return demo_snapshot()
         if self.dumps:
             return read_cluster_files(self.dumps)
+        from resettle.cluster.prometheus import query_all
         from resettle.cluster.reading import read_snapshot
-        from resettle.execution.runs import ask_prometheus
+        from resettle.cluster.threads import in_background
 
         api = self.api()
-        snapshot = read_snapshot(api, kinds)
-        ask_prometheus(api, spec, snapshot)
+        reading = in_background(lambda: read_snapshot(api, kinds))
+        meanwhile()
+        snapshot = reading.result()
+        snapshot.queries = query_all(api, spec)
         return snapshot
 
 

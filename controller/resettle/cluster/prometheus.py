@@ -20,7 +20,7 @@ from resettle.cluster.retries import persist
 from resettle.cluster.transport import Exchange
 from resettle.errors import ClusterError
 from resettle.model.usage import QueryResult
-from resettle.policy.schema import Prometheus, SecretReference
+from resettle.policy.schema import PolicySpec, Prometheus, SecretReference
 
 TIMEOUT = 30.0
 # Prometheus itself leaves out a series with no sample in the last five minutes. A cache in front of it may not.
@@ -43,6 +43,10 @@ class _Answer(msgspec.Struct):
     data: _Data | None = None
     error: str = ""
     warnings: list[str] | None = None
+
+
+def query_all(api: Api, spec: PolicySpec) -> dict[str, QueryResult]:
+    return {query: query_loads(api, spec.prometheus, query) for query in spec.queries} if spec.prometheus else {}
 
 
 def query_loads(api: Api, prometheus: Prometheus, query: str) -> QueryResult:

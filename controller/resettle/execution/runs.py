@@ -5,14 +5,13 @@ from datetime import UTC, datetime
 
 from resettle.cluster.api import Api
 from resettle.cluster.live import LiveCluster
-from resettle.cluster.prometheus import query_loads
+from resettle.cluster.prometheus import query_all
 from resettle.cluster.reading import read_snapshot
 from resettle.execution.executor import Executor
 from resettle.execution.ledger import Ledger
 from resettle.execution.supervisor import Supervisor
 from resettle.execution.timeouts import Timeouts
 from resettle.model.durations import parse_duration
-from resettle.model.snapshot import Snapshot
 from resettle.planning.plan import Refusal, Stay
 from resettle.planning.rules import policy_scope
 from resettle.policy.needs import kinds_needed
@@ -36,16 +35,11 @@ def _check(supervisor: Supervisor) -> Callable[[], None]:
     return check
 
 
-def ask_prometheus(api: Api, spec: PolicySpec, snapshot: Snapshot) -> None:
-    if spec.prometheus:
-        snapshot.queries = {query: query_loads(api, spec.prometheus, query) for query in spec.queries}
-
-
 def plan_cluster(
     api: Api, policy: Policy, *, backing_off: Mapping[str, str] | None = None, supervisor: Supervisor | None = None
 ) -> Report:
     snapshot = read_snapshot(api, kinds_needed(policy.spec), _check(supervisor or Supervisor()))
-    ask_prometheus(api, policy.spec, snapshot)
+    snapshot.queries = query_all(api, policy.spec)
     return plan_report(snapshot, policy, backing_off)
 
 
@@ -65,7 +59,7 @@ def run_policy(
     ledger = Ledger(supervisor, backing_off or {}, spec.limits.max_failures)
     with LiveCluster(api, kinds_needed(spec), _check(supervisor)) as live:
         first = live.snapshot()
-        ask_prometheus(api, spec, first)
+        first.queries = query_all(api, spec)
         before = _view(Scheduler(first, spec.scheduler), spec)
         executor = Executor(api, live, first, spec, ledger, supervisor, timeouts)
         executor.run()

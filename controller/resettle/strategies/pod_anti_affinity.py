@@ -1,6 +1,7 @@
 """podAntiAffinity: pods that share a domain although a term of either forbids it."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from resettle.model.pods import Pod
 from resettle.model.shapes import Term
@@ -43,25 +44,24 @@ class PodAntiAffinityStrategy(Strategy[Affinity]):
         return total
 
     def suspects(self) -> Iterator[Pod]:
-        for term, carriers in list(self._terms.carriers.items()):
-            if not term.anti or _tier(term) not in self._tiers:
-                continue
-            matched, key = self._terms.matched(term).active, term.topology_key
-            for ours, theirs in ((carriers.active, matched), (matched, carriers.active)):
-                near = self.context.around(theirs, key)
-                for node in ours.counts:
-                    if near[node] > 1 or (near[node] and not self._is_alone(term, node, ours, theirs)):
-                        pods = self.state.on_node[node].values()
-                        yield from (pod for pod in pods if term in pod.shape.terms or self._terms.matches(term, pod))
+        carrying: dict[Term, list[Pod]] = defaultdict(list)
+        for shape, pods in self.state.by_shape.items():
+            for term in shape.terms:
+                if term.anti and _tier(term) in self._tiers:
+                    carrying[term] += pods.values()
+        for term, carriers in carrying.items():
+            matched = self.state.labels.pods(self._terms.namespaces(term), term.selector)
+            ours, theirs = self._by_domain(term, carriers), self._by_domain(term, matched)
+            for domain in ours.keys() & theirs.keys():
+                if len(together := ours[domain] | theirs[domain]) > 1:
+                    yield from together.values()
 
-    def _is_alone(self, term: Term, node: int, ours: Tally, theirs: Tally) -> bool:
-        """Whether the node's one carrier and its one match are the same pod."""
-        if ours.counts[node] != 1 or theirs.counts.get(node) != 1:
-            return False
-        for pod in self.state.on_node[node].values():
-            if pod.shape.terms and term in pod.shape.terms and not pod.terminating:
-                return self._terms.matches(term, pod)
-        return False
+    def _by_domain(self, term: Term, pods: Iterable[Pod]) -> dict[str, dict[str, Pod]]:
+        found: dict[str, dict[str, Pod]] = defaultdict(dict)
+        for pod in pods:
+            if (domain := self.context.snapshot.nodes[pod.node].metadata.labels.get(term.topology_key)) is not None:
+                found[domain][pod.key] = pod
+        return found
 
     def violation(self, pod: Pod) -> Violation | None:
         node = self.state.position(pod)
