@@ -46,7 +46,10 @@ def read_listings(api: Api, kinds: Iterable[str], check: Check | None) -> tuple[
     for name, future in futures.items():
         error = future.exception()
         if isinstance(error, ClusterError) and KINDS[name].optional:
-            if (note := _note(error)) not in snapshot.notes:
+            # That it is not served at all is usual, and is told by whatever needed it.
+            absent = isinstance(error, ApiError) and error.status == 404
+            note = f"Real use is unknown, because {METRICS_API} cannot be read. {error}"
+            if not absent and note not in snapshot.notes:
                 snapshot.notes.append(note)
         else:
             listings[name] = future.result()
@@ -116,9 +119,3 @@ def _list_all(api: Api, kinds: list[Kind], stop: threading.Event, check: Check |
                 raise name_all_forbidden(errors)
         elif finished:
             return futures
-
-
-def _note(error: ClusterError) -> str:
-    if isinstance(error, ApiError) and error.status == 404:
-        return f"The cluster does not serve {METRICS_API}, so real use is unknown."
-    return f"Real use is unknown, because {METRICS_API} cannot be read. {error}"
