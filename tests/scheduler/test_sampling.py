@@ -8,8 +8,12 @@ import pytest
 from resettle.scheduler import contest
 from resettle.scheduler.sampling import sample_size
 from resettle.scheduler.scheduler import Scheduler
+from tests.agreement.generator.rules import PREFERRED
 from tests.scheduler.models import random_model
+from tests.support.objects import HOST, merged
 from tests.support.snapshots import snapshot_of
+
+NAMES = [f"{zone}{index}" for zone in "abc" for index in range(100)]
 
 
 @pytest.mark.parametrize(
@@ -50,10 +54,9 @@ def test_the_best_of_any_sample_is_a_winner(monkeypatch, seed, most_kinds):
     assert upsets > 20
 
 
-def winners(workload, **special):
+def winners(case):
     """Of a waiting pod, among 100 nodes in each of three zones."""
-    nodes = {f"{zone}{index}": {} for zone in "abc" for index in range(100)} | special
-    snapshot = snapshot_of({"nodes": nodes, "workloads": {"web": workload}})
+    snapshot = snapshot_of(merged({"nodes": {name: {} for name in NAMES}, "workloads": {"web": {"at": ["-"]}}}, case))
     scheduler = Scheduler(snapshot)
     placement = scheduler.place(next(pod for pod in snapshot.pods.values() if not pod.node))
     return set(scheduler.nodes.named(placement.best)), set(scheduler.nodes.named(placement.winners))
@@ -61,30 +64,61 @@ def winners(workload, **special):
 
 def test_a_preferred_zone_is_in_every_sample():
     zone_b = {f"b{index}" for index in range(100)}
-    assert winners({"at": ["-"], "prefers": {"zone": "b"}}) == (zone_b, zone_b)
+    assert winners({"workloads": {"web": {"prefers": {"zone": "b"}}}}) == (zone_b, zone_b)
 
 
 def test_so_is_the_emptiest_zone_of_a_soft_spread():
     zone_c = {f"c{index}" for index in range(100)}
     spread = [{"over": "zone", "whenUnsatisfiable": "ScheduleAnyway"}]
-    assert winners({"at": ["a1", "a2", "b1", "-"], "spread": spread}) == (zone_c, zone_c)
+    assert winners({"workloads": {"web": {"at": ["a1", "a2", "b1", "-"], "spread": spread}}}) == (zone_c, zone_c)
 
 
 def test_a_single_preferred_node_may_be_missed():
-    best, possible = winners({"at": ["-"], "prefers": {"disk": "ssd"}}, b7={"labels": {"disk": "ssd"}})
+    ssd = {"disk": "ssd"}
+    best, possible = winners({"workloads": {"web": {"prefers": ssd}}, "nodes": {"b7": {"labels": ssd}}})
     assert (best, len(possible)) == ({"b7"}, 300)
 
 
-def test_a_node_that_outscores_others_only_at_a_samples_scale_is_a_winner():
-    """Beside b0's 100, a1's preference of 1 is worth 2 points, less than it loses by being small. Without b0, 200."""
-    terms = [
-        {
-            "weight": weight,
-            "preference": {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [name]}]},
+def on(name):
+    return {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [name]}]}
+
+
+def beside(app):
+    return {"topologyKey": HOST, "labelSelector": {"matchLabels": {"app": app}}}
+
+
+def soft_taints(number):
+    return {"taints": [f"flaw{index}:PreferNoSchedule" for index in range(number)]}
+
+
+PREFERS_NODES = [{"weight": 100, "preference": on("b0")}, {"weight": 1, "preference": on("a1")}]
+PREFERS_PODS = [{"weight": 100, "podAffinityTerm": beside("db")}, {"weight": 1, "podAffinityTerm": beside("cache")}]
+ALL_BUT_A1 = [name for name in NAMES if name != "a1"]
+# In each, b0 stretches the plugin's scale so far that a1's small lead over the rest is worth almost nothing.
+STRETCHED = {
+    "NodeAffinity": {"workloads": {"web": {"spec": {"affinity": {"nodeAffinity": {PREFERRED: PREFERS_NODES}}}}}},
+    "InterPodAffinity": {
+        "workloads": {
+            "web": {"spec": {"affinity": {"podAffinity": {PREFERRED: PREFERS_PODS}}}},
+            "db": {"at": ["b0"]},
+            "cache": {"at": ["a1"]},
         }
-        for name, weight in (("b0", 100), ("a1", 1))
-    ]
-    affinity = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": terms}}
-    small = {"cpu": "200m"}
-    best, possible = winners({"at": ["-"], "spec": {"affinity": affinity}}, a1=small, a2=small)
-    assert (best, "a1" in possible, "a2" in possible) == ({"b0"}, True, False)
+    },
+    "TaintToleration": {"nodes": {name: soft_taints(50 if name == "b0" else 1) for name in ALL_BUT_A1}},
+    "PodTopologySpread": {
+        "workloads": {
+            "web": {
+                "at": ["-", *ALL_BUT_A1, *["b0"] * 100],
+                "spread": [{"over": "host", "whenUnsatisfiable": "ScheduleAnyway"}],
+            }
+        },
+        "nodes": {"b0": {"cpu": 64}},
+    },
+}
+
+
+@pytest.mark.parametrize("plugin", STRETCHED)
+def test_a_node_that_is_best_only_at_a_samples_scale_is_a_winner(plugin):
+    small = {"cpu": "300m"}
+    best, possible = winners(merged({"nodes": {"a1": small, "a2": small}}, STRETCHED[plugin]))
+    assert ("a1" in best, "a1" in possible, "a2" in possible) == (False, True, False)

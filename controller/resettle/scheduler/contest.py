@@ -45,7 +45,7 @@ def possible_winners(sample: Sample, fixed: Ints, merits: list[tuple[int, Merit]
     for weight, merit in merits:
         own = np.full(count, merit.high.min())
         np.maximum.at(own, kinds, merit.high)
-        values, which = np.unique(merit.low, return_inverse=True)
+        values, which = _distinct(merit.low)
         rivals += (weight * _least_points(values - own[:, None], merit))[:, which]
     return fixed >= sample.reached(rivals)[kinds]
 
@@ -58,12 +58,22 @@ def _least_points(lead: Ints, merit: Merit) -> Ints:
     return points
 
 
+def _distinct(values: Ints) -> tuple[Ints, Ints]:
+    """The distinct values in order, and the place of each value among them. Counting is much faster than sorting."""
+    least = values.min()
+    if values.max() - least > 4 * len(values):
+        return np.unique(values, return_inverse=True)
+    offsets = values - least
+    present = np.bincount(offsets) > 0
+    return present.nonzero()[0] + least, (present.cumsum() - 1)[offsets]
+
+
 def _kinds(merits: list[Ints]) -> tuple[Ints, int]:
     """A number for each node, and how many there are."""
-    ranks = [np.unique(values, return_inverse=True)[1] for values in merits]
+    ranks = [_distinct(values)[1] for values in merits]
     while True:
         levels = [int(rank.max()) + 1 for rank in ranks]
-        found, kinds = np.unique(np.ravel_multi_index(ranks, levels), return_inverse=True)
+        found, kinds = _distinct(np.ravel_multi_index(ranks, levels).astype(np.int64))
         if len(found) <= _MOST_KINDS:
             return kinds, len(found)
         ranks[levels.index(max(levels))] //= 2

@@ -13,6 +13,7 @@ from resettle.scheduler.nodes import Topology
 from resettle.scheduler.state import State
 
 _ALWAYS_SCORED = 100
+_CACHED = 8
 
 
 def sample_size(nodes: int, percentage: int) -> int:
@@ -26,6 +27,11 @@ class Walk:
     def __init__(self, state: State) -> None:
         self.zones = Topology.of([f"{node.region}/{node.zone}" for node in state.nodes.objects])
         self.fewest_met = lru_cache(None)(self._fewest_met)
+        # Most pods fit the same nodes as the one before.
+        self._sample = lru_cache(_CACHED)(lambda feasible, size: Sample(self, np.frombuffer(feasible, np.int64), size))
+
+    def sample(self, feasible: Ints, size: int) -> "Sample":
+        return self._sample(feasible.tobytes(), size)
 
     def _fewest_met(self, length: int) -> list[int]:
         """How many nodes of each zone are in every stretch of this length."""
@@ -43,9 +49,9 @@ class Walk:
 class Sample:
     """What is sure of the `size` nodes that the scheduler picks from the feasible ones, whichever they are."""
 
-    def __init__(self, state: State, feasible: Ints, size: int) -> None:
+    def __init__(self, walk: Walk, feasible: Ints, size: int) -> None:
         self.feasible, self.size = feasible, size
-        walk = state.part(Walk)
+        self._covered: dict[bytes, int] = {}
         codes = walk.zones.codes[feasible]
         refusing = np.bincount(walk.zones.codes)
         refusing -= np.bincount(codes, minlength=len(refusing))
@@ -62,8 +68,16 @@ class Sample:
 
     def fewest_domains(self, codes: Ints) -> int:
         """Given each feasible node's domain, or -1 for none, how many domains the picked nodes cover at least."""
+        key = codes.tobytes()
+        if key not in self._covered:
+            if len(self._covered) == _CACHED:
+                self._covered.clear()
+            self._covered[key] = self._fewest_domains(codes)
+        return self._covered[key]
+
+    def _fewest_domains(self, codes: Ints) -> int:
         sizes = np.bincount(codes + 1)
-        largest = np.cumsum(np.r_[sizes[0], -np.sort(-sizes[1:])])
+        largest = np.cumsum(np.concatenate([sizes[:1], -np.sort(-sizes[1:])]))
         # A domain cannot be missed if too few of a share are outside it.
         unavoidable = np.zeros(len(sizes), dtype=bool)
         for members, picked in self._shares:

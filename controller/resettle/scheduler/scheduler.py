@@ -28,7 +28,7 @@ from resettle.scheduler.plugins import (
     volume_restrictions,
     volume_zone,
 )
-from resettle.scheduler.sampling import Sample, sample_size
+from resettle.scheduler.sampling import Sample, Walk, sample_size
 from resettle.scheduler.state import State
 
 Filter = Callable[[State, Pod, SchedulerProfile], Iterator[Check]]
@@ -151,7 +151,7 @@ class Scheduler:
         best = winners = self._at(positions[totals == totals.max()])
         if len(positions) > (size := self.sample_size(pod)):
             # `best` is what a plan expects, so it stays a winner even if no sample would rank it first.
-            winners = best | self._sample_winners(pod, Sample(self.state, positions, size), scores)
+            winners = best | self._sample_winners(pod, self.state.part(Walk).sample(positions, size), scores)
         return Placement(checks, feasible, scores, best, winners)
 
     def _sample_winners(self, pod: Pod, sample: Sample, scores: dict[str, Ints]) -> Mask:

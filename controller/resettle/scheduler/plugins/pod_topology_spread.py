@@ -161,12 +161,16 @@ def merit(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> 
         return None
 
     def spread_out(values: Ints, others: int) -> Ints:
+        if len(values) == len(sample.feasible):
+            return values
         everywhere = np.full(len(sample.feasible), others, dtype=np.int64)
         everywhere[crowding.scored] = values
         return everywhere
 
-    least = crowding.raw([sample.fewest_domains(spread_out(codes, -1)) for codes in crowding.domains])
-    most = crowding.raw([min(size, sample.size) for size in crowding.sizes])
+    fewest = [sample.fewest_domains(spread_out(codes, -1)) for codes in crowding.domains]
+    limits = [min(size, sample.size) for size in crowding.sizes]
+    least = crowding.raw(fewest)
+    most = least if limits == fewest else crowding.raw(limits)
     least_span, most_span = max(int(sample.reached(spread_out(least, 0))), int(least.min())), int(most.max())
     # A node that lacks a key scores 0, as one would whose raw score were the sample's largest plus its smallest.
     low, high = spread_out(-most, -2 * most_span - 1), spread_out(-least, -least_span - int(least.min()))
