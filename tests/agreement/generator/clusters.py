@@ -75,7 +75,8 @@ class _Workload:
         return made
 
     def waiting(self):
-        return self._pod(may_wait=True)
+        # Each profile has its own record of the free volumes that it gave out, so two of them would race for one.
+        return self._pod(may_wait=self._spec["schedulerName"] == profiles.NAMES[0])
 
     def placed(self, resizes):
         """On any node, whatever its rules say."""
