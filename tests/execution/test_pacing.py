@@ -2,6 +2,7 @@ from datetime import datetime
 
 from resettle.cluster.api import Api
 from resettle.execution.runs import run_policy
+from resettle.execution.timeouts import Timeouts
 from tests.execution.running import Watcher, run, taint_case
 from tests.support.kubelet import is_unschedulable
 from tests.support.objects import item, node
@@ -69,10 +70,15 @@ def test_a_replacement_that_never_gets_ready_stops_its_workload_alone(stage):
 
 
 def test_several_failures_halt_the_run(stage):
-    staged = stage(taint_case(dict.fromkeys("abc", PAIRED | {"broken": True}), limits={"maxFailures": 2}))
+    staged = stage(
+        taint_case(
+            dict.fromkeys("abc", PAIRED | {"broken": True}) | {"b": {"at": ["a1", "a1"], "broken": True}},
+            limits={"maxFailures": 2},
+        )
+    )
     ran = run(staged, timeout=1)
     assert (ran.result, ran.outcomes) == ("Halted", {"a-0": "NotReady", "b-0": "NotReady"})
-    assert ran.stays == {"c-0": "LimitReached"}
+    assert ran.stays == {"b-1": "WorkloadUnsettled", "c-0": "LimitReached"}
 
 
 def test_the_time_out_counts_from_when_the_original_is_gone(stage):
@@ -116,3 +122,18 @@ def test_a_pod_waits_for_the_autoscalers_node_before_the_next_one_goes(stage):
         dict.fromkeys(ran.moves, "a3"),
     )
     assert staged.kubelet.fewest_ready["web"] == 1
+
+
+def test_a_move_waits_for_the_room_that_a_slowly_terminating_pod_will_free(stage, monkeypatch):
+    monkeypatch.setattr(Timeouts, "patience", 0.5)
+    nodes = {
+        "a1": {"taints": ["retiring:NoSchedule"]},
+        "a2": {"labels": {"disk": "hdd"}},
+        "a3": {"labels": {"disk": "ssd"}},
+    }
+    workloads = {
+        "big": {"at": ["a1"], "cpu": 3, "spec": {"nodeSelector": {"disk": "hdd"}}},
+        "fast": {"at": ["a2"], "cpu": 2, "needs": {"disk": "ssd"}},
+    }
+    staged = stage(taint_case(workloads, nodes, strategies={"nodeTaints": {}, "nodeAffinity": {}}), stop_seconds=4)
+    assert run(staged).landed == {"fast-0": "a3", "big-0": "a2"}

@@ -21,7 +21,7 @@ def test_packing_empties_nodes_under_a_real_scheduler_that_packs(stage):
     sizes = {"w": ("a1", 200), "x": ("a1", 100), "y": ("a2", 400), "z": ("a3", 600)}
     workloads = {name: {"at": [at], "cpu": f"{cpu}m", "memory": f"{4 * cpu}Mi"} for name, (at, cpu) in sizes.items()}
     policy = {
-        "strategies": {"underusedNodes": {"low": {"cpu": 20}}},
+        "strategies": {"underusedNodes": {"low": {"cpu": 20}, "minUnderusedNodes": 3}},
         "scheduler": {"profiles": [{"scoringStrategy": {"type": "MostAllocated"}}]},
         "protect": {"onlyReplica": False},
     }

@@ -73,3 +73,8 @@ def test_a_budget_that_cannot_be_read_may_cover_any_pod_of_its_namespace():
     plan = planned(PAIR, {"web": WEB}, objects=[odd])
     assert plan == BOTH_STAY
     assert any("default/shared could be read only in part" in note for note in plan.report.notes)
+
+
+def test_a_pod_on_a_lost_node_is_not_healthy_whatever_its_status_still_says():
+    web = {"at": ["a1", "a2", "a3"], "budgets": [{"maxUnavailable": 1}]}
+    assert planned(PAIR | {"a3": {"ready": False}}, {"web": web}) == {"web-0": "DisruptionBudget"}

@@ -118,3 +118,23 @@ def test_each_profile_has_its_own_protections():
     jobs = {"one": {"at": ["a1"], "kind": "Job"}, "two": {"at": ["a1"], "kind": "Job"}}
     plan = planned(PAIR, jobs, profiles=[lenient | {"scope": {"pods": {"matchLabels": {"app": "two"}}}}])
     assert plan == {"one-0": "Protected", "two-0": "a2"}
+
+
+@pytest.mark.parametrize(
+    ("other", "hard"),
+    [
+        ({"a3": {"cpu": 1}}, {"cpu": 2, "spec": {"priorityClassName": "high"}}),
+        ({"a3": {"memory": "1Gi"}}, {"cpu": "1500m", "memory": "2Gi", "volume": "anywhere"}),
+        ({"b1": {}}, {"cpu": 2, "volume": "zone"}),
+    ],
+)
+def test_hard_to_fit_means_few_nodes_for_whatever_cause(other, hard):
+    nodes = {"a1": TAINTED, "a2": {"cpu": 2, "labels": {"x": "y"}}} | other
+    workloads = {"easy": {"at": ["a1"], "cpu": 1, "prefers": {"x": "y"}}, "hard": {"at": ["a1"], **hard}}
+    assert planned(nodes, workloads, objects=[HIGH]) == {"hard-0": "a2", "easy-0": next(iter(other))}
+
+
+def test_under_a_limit_the_cheapest_pod_goes_although_another_is_harder_to_fit():
+    vip = {"at": ["a1"], "needs": {"host": "a2"}, "spec": {"priorityClassName": "high"}}
+    plan = planned(PAIR | {"a3": {}}, {"vip": vip, "web": {"at": ["a1"]}}, objects=[HIGH], limits={"perRun": 1})
+    assert plan == {"web-0": "a2", "vip-0": "LimitReached"}

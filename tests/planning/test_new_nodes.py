@@ -30,3 +30,11 @@ def test_never_the_last_ready_pod_nor_one_that_no_new_node_would_help(web):
     plan = planned(PAIR, {"web": WEB | web} | FULL, autoscaler=ON)
     assert not plan.moves
     assert "web-0" in plan.stays
+
+
+def test_no_second_pod_goes_while_one_waits_for_a_node():
+    workloads = {"web": WEB} | FULL
+    plan = planned(PAIR, workloads | {"waiter": {"at": ["-"], "cpu": 1}}, autoscaler=ON)
+    assert plan == {"web-0": "NoNodeFits", "web-1": "NoNodeFits"}
+    assert plan.why["web-0"].endswith("default/waiter-0 already waits for a new node.")
+    assert planned(PAIR, workloads | {"hopeless": {"at": ["-"], "cpu": 99}}, autoscaler=ON).moves == {"web-0": None}

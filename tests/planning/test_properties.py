@@ -10,7 +10,7 @@ import pytest
 from resettle.report.build import plan_report
 from tests.support.objects import merged
 from tests.support.plans import policy_of
-from tests.support.random_cases import EVERY, HARD, SOFT, random_case
+from tests.support.random_cases import EVERY, HARD, PACKING, SOFT, random_case
 from tests.support.snapshots import snapshot_of
 
 SEEDS = range(int(os.environ.get("RESETTLE_TEST_SEEDS", 25)))
@@ -101,3 +101,14 @@ def test_the_order_of_the_input_changes_nothing(strategies):
             if isinstance(table, dict):
                 setattr(shuffled, name, dict(dice.sample(list(table.items()), len(table))))
         assert plan_report(shuffled, policy_of(case)) == plan_report(snapshot, policy_of(case)), seed
+
+
+@pytest.mark.parametrize(("seed", "workloads"), [(359, 3), (273, 5)])
+def test_no_pod_is_put_where_another_strategy_would_take_it_from(seed, workloads):
+    lenient = {"policy": {"scheduler": PACKING, "protect": {"onlyReplica": False}}}
+    case = merged(random_case(seed, EVERY, workloads), lenient)
+    moves = plan(case).moves
+    for move in moves:
+        carry_out(case, move)
+    assert moves
+    assert plan(case).moves == []

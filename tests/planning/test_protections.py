@@ -145,3 +145,27 @@ def test_an_only_replica_moves_for_a_hard_rule_alone_and_is_marked_as_downtime()
 def test_a_workload_that_backs_off_stays():
     plan = planned(PAIR, {"web": WEB, "api": WEB}, backing_off={"default/Deployment/web": "It came back."})
     assert plan == {"web-0": "BackingOff", "api-0": "a2"}
+
+
+FORGIVES = {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}
+FAILS = {"action": "FailJob", "onExitCodes": {"operator": "NotIn", "values": [0]}}
+
+
+@pytest.mark.parametrize(
+    ("rules", "limit", "fate"),
+    [([FORGIVES, FAILS], 0, "a2"), ([FAILS, FORGIVES], 6, "Protected"), ([], 0, "Protected")],
+)
+def test_a_jobs_pod_failure_policy_is_read_in_order(rules, limit, fate):
+    job = {
+        "at": ["a1"],
+        "kind": "Job",
+        "owner": {"spec": {"backoffLimit": limit, "podFailurePolicy": {"rules": rules}}},
+    }
+    assert planned(PAIR, {"job": job}, protect={"allowOwnerKinds": ["Job"]}) == {"job-0": fate}
+
+
+def test_limits_that_admission_gave_satisfy_a_quota():
+    quota = item("v1", "ResourceQuota", "team", status={"hard": {"limits.cpu": "2"}, "used": {"limits.cpu": "2"}})
+    admitted = {"name": "main", "image": "mirror/app", "resources": {"limits": {"cpu": "1"}}}
+    assert planned(PAIR, {"web": WEB}, objects=[quota]) == STAYS
+    assert planned(PAIR, {"web": WEB | {"pod": {"spec": {"containers": [admitted]}}}}, objects=[quota]) == MOVES

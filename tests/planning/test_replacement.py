@@ -118,3 +118,29 @@ def test_where_it_lands_beside_the_terminating_original_counts_too():
 )
 def test_a_node_that_would_not_keep_the_pod_is_never_better(node, spec):
     assert planned({"a1": TAINTED, "a2": node}, {"web": {"at": ["a1"], "spec": spec}}) == {"web-0": "NoNodeFits"}
+
+
+def test_a_pending_pod_would_take_the_room_that_the_original_frees():
+    workloads = {"web": {"at": ["a1", "a1"], "cpu": 1}, "waiter": {"at": ["-"], "cpu": 1}}
+    old = {"podLifetime": {"maxAge": "1h"}}
+    plan = planned({"a1": {"cpu": 2}}, workloads, old)
+    assert plan == {"web-0": "NoNodeFits", "web-1": "NoNodeFits"}
+    assert "default/waiter-0 is Pending, and could take its replacement's place" in plan.why["web-0"]
+    too_large = workloads | {"waiter": {"at": ["-"], "cpu": 2}}
+    assert planned({"a1": {"cpu": 2}}, too_large, old) == {"web-0": "a1", "web-1": "a1"}
+
+
+def test_a_pending_pod_that_only_the_original_keeps_out_would_go_first():
+    waiter = {"at": ["-"], "spec": affinity("podAntiAffinity", term("db", "zone"))}
+    assert planned(PAIR, {"db": {"at": ["a1"], "kind": "StatefulSet"}, "waiter": waiter}) == {"db-0": "NoNodeFits"}
+
+
+def test_room_that_a_move_frees_is_not_promised_past_a_pending_pod():
+    nodes = {"a1": TAINTED, "a2": {"labels": {"disk": "hdd"}}, "a3": {"labels": {"disk": "ssd"}}}
+    on_hdd = {"cpu": 3, "spec": {"nodeSelector": {"disk": "hdd"}}}
+    workloads = {
+        "big": {"at": ["a1"], **on_hdd},
+        "fast": {"at": ["a2"], "cpu": 2, "needs": {"disk": "ssd"}},
+        "waiter": {"at": ["-"], **on_hdd},
+    }
+    assert planned(nodes, workloads, {"nodeTaints": {}, "nodeAffinity": {}}) == {"fast-0": "a3", "big-0": "NoNodeFits"}

@@ -81,3 +81,19 @@ def test_an_ephemeral_volume_is_made_anew_wherever_the_pod_goes():
 def test_an_inline_cloud_disk_has_a_zone_that_nothing_tells():
     inline = {"volumes": [{"name": "data", "awsElasticBlockStore": {"volumeID": "vol-1"}}]}
     assert planned(PAIR, {"web": {"at": ["a1"], "spec": inline}}) == {"web-0": "PinnedByVolume"}
+
+
+def test_a_host_directory_with_no_node_affinity_holds_its_pod():
+    persistent, claim = disk("anywhere")
+    persistent["spec"] |= {"csi": None, "hostPath": {"path": "/data"}}
+    web, objects = {"web": {"at": ["a1"], **MOUNT}}, [persistent, claim]
+    assert planned(PAIR, web, objects=objects) == {"web-0": "PinnedByVolume"}
+    renewing = {"strategies": {"podLifetime": {"maxAge": "1h"}}, "objects": objects, "protect": {"onlyReplica": False}}
+    assert planned({"a1": {}, "a2": {}}, web, **renewing) == {"web-0": "PinnedByVolume"}
+    assert planned({"a1": {}}, web, **renewing) == {"web-0": "a1"}
+
+
+def test_the_volume_is_blamed_when_another_rule_bars_the_nodes_within_its_reach():
+    db = {"at": ["a1"] * 3, "volume": "zone", "spread": [{"over": "zone"}, {"over": "host"}]}
+    plan = planned({"a1": {}, "a2": {}, "b1": {}}, {"db": db}, {"topologySpread": {}})
+    assert plan == dict.fromkeys(["db-0", "db-1", "db-2"], "PinnedByVolume")

@@ -130,3 +130,8 @@ def test_under_a_scheduler_that_spreads_the_report_says_why_nothing_moves():
     assert plan == {"api-0": "WouldReturn", "web-0": "WouldReturn"}
     assert "packing needs one that is set to MostAllocated" in plan.why["web-0"]
     assert any("MostAllocated" in note for note in plan.report.notes)
+
+
+def test_few_large_pods_go_before_many_small_ones():
+    workloads = {"big": {"at": ["a1"] * 3, "cpu": "800m", "volume": "anywhere"}, "small": {"at": ["a1"] * 10}}
+    assert planned(TWO, workloads, overloaded()) == {"big-0": "a2", "big-1": "a2"}

@@ -54,3 +54,11 @@ def test_required_node_affinity_can_be_left_out():
     web = {"web": {"at": ["a1", "a2"], "needs": {"spot": "y"}}}
     assert planned(SPOT, web, PREFERRED) == {"web-0": "a2"}
     assert planned(SPOT, web, {"nodeAffinity": {"required": False, "preferred": True}}) == {}
+
+
+def test_including_a_cordon_is_not_enough_and_the_report_says_so():
+    plan = planned(
+        {"a1": {"cordoned": True}, "a2": {}}, WEB, {"nodeTaints": {"include": ["node.kubernetes.io/unschedulable"]}}
+    )
+    assert plan == {}
+    assert plan.report.notes[0].endswith("counts only with systemTaints: true.")

@@ -76,3 +76,17 @@ def test_preferred_affinity_counts_only_on_request():
     workloads = {"web": web, "cache": {"at": ["a2"]}}
     assert planned(TWO, workloads, TOGETHER) == {}
     assert planned(TWO, workloads, {"podAffinity": {"preferred": True}}) == {"web-0": "a2"}
+
+
+def test_nor_from_one_that_is_misplaced_too_but_cannot_move():
+    both, cache = TOGETHER | {"nodeTaints": {}}, {"at": ["a1"]}
+    plan = planned(PAIR, {"web": {"at": ["a1"], "spec": NEEDS_CACHE, "volume": "node"}, "cache": cache}, both)
+    assert plan == {"cache-0": "NoNodeFits", "web-0": "PinnedByVolume"}
+    assert "default/web-0 has an affinity to it, and would not follow" in plan.why["cache-0"]
+    too_large = {"web": {"at": ["a1"], "spec": NEEDS_CACHE, "cpu": 3}, "cache": cache}
+    assert not planned(PAIR | {"a2": {"cpu": 2}}, too_large, both).moves
+
+
+def test_the_smaller_side_of_a_conflict_moves():
+    workloads = {"api": {"at": ["a1"] * 5, "spec": AVOIDS_DB}, "db": {"at": ["a1"] * 2}}
+    assert planned(TWO, workloads, APART) == {"db-0": "a2", "db-1": "a2"}

@@ -31,7 +31,7 @@ def explain(source: Source, policy: Policy, pod: str, namespace: str | None, out
     from resettle.report import explain, explanation_text
     from resettle.report.formats import json, yaml
 
-    key = f"{namespace}/{pod.removeprefix('pod/')}" if namespace else pod
+    key = f"{namespace}/{pod.removeprefix('pod/').removeprefix(f'{namespace}/')}" if namespace else pod
     if key.count("/") != 1 or not all(key.split("/")):
         raise InputError(f"Name the pod as NAMESPACE/POD, not as {printable(key)!r}.")
     explanation = explain.explain(source.snapshot(policy.spec, kinds_needed(policy.spec, advice=False)), policy, key)

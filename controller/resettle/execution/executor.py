@@ -123,11 +123,13 @@ class Executor:
             self._waves.load(self.plan.steps)
         elif self.plan.steps:
             ledger.end(Ending("Halted", "The cluster changes faster than moves can be checked."))
-        elif not self._worth_waiting():
+        elif not self._worth_waiting(decider):
             ledger.ending = Ending("Completed", "")
 
-    def _worth_waiting(self) -> bool:
+    def _worth_waiting(self, decider: Decider) -> bool:
         if not any(stay.refusal.passing for stay in self.plan.stays):
             return False
+        if any(pod.deleted and pod.deleted > decider.snapshot.taken_at for pod in decider.leaving):
+            self._calm_by = None  # An evicted pod is within its grace period, and its room is needed.
         self._calm_by = self._calm_by or time.monotonic() + self._timeouts.patience
         return time.monotonic() < self._calm_by

@@ -18,6 +18,7 @@ _IN_DOUBT = 60.0
 # After room is freed, the scheduler tries a Pending pod again within 10 s.
 _SCHEDULER_RETRY = 15.0
 _OWNER_CHECK_EVERY = 2.0
+NEEDS_NO_REPLACEMENT = Outcome(result="Removed", message="It had finished, and needs no replacement.")
 
 
 class Flight:
@@ -66,7 +67,7 @@ class Flight:
                 return None
             return Outcome(result="Unknown", message="The request got no clear answer, and the pod is still there.")
         if self.step.replacement is None:
-            return Outcome(result="Removed", message="It had finished, and needs no replacement.")
+            return NEEDS_NO_REPLACEMENT
         self._follow_original(present, now)
         siblings = [pod for pod in self._siblings(pods) if pod.active and pod.uid != original.uid]
         self._find_replacement([pod for pod in siblings if pod.uid not in self._known and pod.uid not in taken])

@@ -8,20 +8,9 @@ from resettle.execution.flight import Flight
 from resettle.model.pods import Pod
 from resettle.planning.decider import Decider
 from resettle.planning.plan import Step
-from resettle.scheduler.plugins.pod_topology_spread import configured_constraints
-from resettle.scheduler.terms import Terms
+from resettle.planning.waiters import watches
 
 _ABOUT_ROOM = ("NodeResourcesFit", "NodePorts", "NodeVolumeLimits", "VolumeRestrictions")
-
-
-def _watches(decider: Decider, pod: Pod, other: Pod) -> bool:
-    """Whether where `other` is bears on where `pod` may go."""
-    if any(decider.state.part(Terms).matches(term, other) for term in pod.shape.terms):
-        return True
-    if pod.namespace != other.namespace:
-        return False
-    constraints = configured_constraints(decider.state, pod, decider.scheduler.profile(pod))
-    return any(constraint.selector.matches(other.labels) for constraint in constraints)
 
 
 def budgets_of(decider: Decider, pod: Pod) -> set[str]:
@@ -33,7 +22,11 @@ def interact(decider: Decider, one: Step, other: Step) -> bool:
     first, second = one.replacement, other.replacement
     if first is None or second is None:
         return False
-    if one.workload == other.workload or _watches(decider, first, second) or _watches(decider, second, first):
+    if (
+        one.workload == other.workload
+        or watches(decider.scheduler, first, second)
+        or watches(decider.scheduler, second, first)
+    ):
         return True
     if {port[:2] for port in first.shape.ports} & {port[:2] for port in second.shape.ports}:
         return True

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from resettle.cluster.eviction import Answer
-from resettle.execution.flight import Flight
+from resettle.execution.flight import NEEDS_NO_REPLACEMENT, Flight
 from resettle.execution.supervisor import Eviction, Supervisor
 from resettle.model.meta import OwnerReference
 from resettle.planning.history import History
@@ -88,6 +88,8 @@ class Ledger:
             self.history.closed_pods[step.pod.uid] = Refusal("LimitReached", "this run has asked to evict it already.")
         if answer.result == "evicted":
             self.granted(flight)
+            if step.replacement is None:
+                self.finish(flight, NEEDS_NO_REPLACEMENT)
         elif answer.result == "unknown":
             self._supervisor.progress(f"No clear answer for {step.pod.key}, so watching it: {answer.message}")
         else:

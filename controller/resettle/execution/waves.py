@@ -16,8 +16,8 @@ from resettle.execution.timeouts import Timeouts
 from resettle.model.durations import parse_duration
 from resettle.model.workloads import Workload, top_owner
 from resettle.planning.decider import Decider
-from resettle.planning.emptying import empty_node
-from resettle.planning.plan import Refusal, Stay, Step
+from resettle.planning.emptying import in_the_way_of_emptying
+from resettle.planning.plan import Refusal, Stay, Step, single
 from resettle.policy.schema import PolicySpec
 
 # How far into the queue one wave looks, in moves and in workloads that have to wait.
@@ -145,12 +145,10 @@ def _check_again(decider: Decider, planned: Step) -> Step | Stay | None:
         return None
     findings = decider.findings(pod)
     if not planned.finding.violation.whole_node:
-        own = [finding for finding in findings if not finding.violation.whole_node]
+        own = single(findings)
         return decider.decide(pod, own, new_node=planned.waits_for_a_node) if own else None
     emptying = next((finding for finding in findings if finding.violation.whole_node), None)
     if emptying is None:
         return None
-    steps, stays = empty_node(decider, emptying.rule, pod.node, ())
-    for step in reversed(steps):
-        decider.undo(step)
+    stays = in_the_way_of_emptying(decider, emptying.rule, pod.node)
     return next(stay for stay in stays if stay.pod is pod) if stays else decider.decide(pod, [emptying])

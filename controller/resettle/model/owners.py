@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from resettle.model.meta import Metadata, Object, Present, Value
+from resettle.model.meta import Condition, Metadata, Object, Value
 from resettle.model.pod_spec import PodTemplate
 from resettle.model.selectors import EVERYTHING, LabelSelector, Selector, compile_selector
 
@@ -15,6 +15,15 @@ class UpdateStrategy(Value, frozen=True):
 
 class NamedTemplate(Value, frozen=True):
     metadata: Metadata = Metadata()
+
+
+class FailureRule(Value, frozen=True):
+    action: str = ""
+    on_pod_conditions: tuple[Condition, ...] = ()
+
+
+class FailurePolicy(Value, frozen=True):
+    rules: tuple[FailureRule, ...] = ()
 
 
 class OwnerSpec(Value, frozen=True):
@@ -28,7 +37,7 @@ class OwnerSpec(Value, frozen=True):
     volume_claim_templates: tuple[NamedTemplate, ...] = ()
     backoff_limit: int = 6
     backoff_limit_per_index: int | None = None
-    pod_failure_policy: Present | None = None
+    pod_failure_policy: FailurePolicy | None = None
     suspend: bool = False
     paused: bool = False
 

@@ -38,9 +38,13 @@ class Budgets:
 
     def record(self, pod: Pod, step: int) -> None:
         """The pod is about to be replaced by a healthy one (step 1), or that was undone (step -1)."""
-        for budget in self.covering(pod) if not pod.ready else ():
+        for budget in self.covering(pod) if not self._serves(pod) else ():
             self._healthy(budget)
             self._healed[budget.metadata.key] += step
+
+    def _serves(self, pod: Pod) -> bool:
+        # The pods of a lost node stay Ready until the node's controller gets to them.
+        return pod.ready and pod.active and bool(self._state.nodes.ready[self._state.position(pod)])
 
     def _healthy(self, budget: Budget) -> int:
         """By our own count, which the budget's status may lag behind."""
@@ -48,7 +52,7 @@ class Budgets:
         if key not in self._seen_healthy:
             selector = compile_selector(budget.spec.selector)
             pods = self._state.labels.pods(frozenset([budget.metadata.namespace]), selector)
-            self._seen_healthy[key] = sum(pod.ready and pod.active for pod in pods)
+            self._seen_healthy[key] = sum(map(self._serves, pods))
         return self._seen_healthy[key] + self._healed[key]
 
     def refusal(self, pod: Pod) -> Refusal | None:

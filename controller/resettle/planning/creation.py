@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from resettle.model.context import Quota
-from resettle.model.owners import Owner
 from resettle.model.pods import Pod
 from resettle.model.quantities import amount
 from resettle.model.snapshot import Snapshot, is_built_in
@@ -32,8 +31,9 @@ class Creation:
     def __init__(self, snapshot: Snapshot, roster: Roster) -> None:
         self._snapshot, self._roster = snapshot, roster
 
-    def refusal(self, pod: Pod, replacement: Pod) -> Refusal | None:
-        if why := next(self._obstacles(pod, replacement), None):
+    def refusal(self, pod: Pod, replacement: Pod, imposed: bool) -> Refusal | None:
+        """An `imposed` eviction, as in a drain, takes no care of a Job's failures."""
+        if why := next(self._obstacles(pod, replacement), None) or (None if imposed else self._of_job(pod)):
             return Refusal("Protected", f"it might not come back: {why}.")
         return None
 
@@ -42,7 +42,9 @@ class Creation:
         if (namespace := snapshot.namespaces.get(pod.namespace)) and namespace.metadata.deletion_timestamp:
             yield "its namespace is being deleted"
         if owner := snapshot.owner(pod.namespace, pod.owner):
-            yield from self._of_owner(pod, owner)
+            top = snapshot.owner(pod.namespace, owner.metadata.controller) or owner
+            if owner.metadata.deletion_timestamp or top.metadata.deletion_timestamp:
+                yield "its owner is being deleted"
         elif pod.owner and is_built_in(pod.owner) and pod.owner_kind in snapshot.kinds:
             yield f"its owner, {pod.owner_kind} {pod.owner.name}, is gone"
         for kind, name in (("PriorityClass", spec.priority_class_name), ("RuntimeClass", spec.runtime_class_name)):
@@ -51,19 +53,26 @@ class Creation:
         for quota in self._quotas.get(pod.namespace, ()):
             yield from self._of_quota(pod, replacement, quota)
 
-    def _of_owner(self, pod: Pod, owner: Owner) -> Iterator[str]:
-        name, spec = f"{pod.owner_kind} {owner.name}", owner.spec
-        top = self._snapshot.owner(pod.namespace, owner.metadata.controller) or owner
-        if owner.metadata.deletion_timestamp or top.metadata.deletion_timestamp:
-            yield "its owner is being deleted"
-        if pod.owner_kind != "Job":
-            return
+    def _of_job(self, pod: Pod) -> str | None:
+        job = self._snapshot.owner(pod.namespace, pod.owner)
+        if job is None or pod.owner_kind != "Job":
+            return None
+        name, spec = f"Job {job.name}", job.spec
         if spec.suspend:
-            yield f"{name} is suspended"
-        # Whether a podFailurePolicy forgives an eviction is not modelled.
+            return f"{name} is suspended"
+        for rule in spec.pod_failure_policy.rules if spec.pod_failure_policy else ():
+            evicted = any(c.type == "DisruptionTarget" and c.status in ("", "True") for c in rule.on_pod_conditions)
+            # An evicted pod's exit code is not known beforehand.
+            if rule.action in ("FailJob", "FailIndex") and (evicted or not rule.on_pod_conditions):
+                return f"the podFailurePolicy of {name} could fail it"
+            if evicted and rule.action == "Ignore":
+                return None
+            if evicted or (rule.action == "Count" and not rule.on_pod_conditions):
+                break
         limit = spec.backoff_limit if spec.backoff_limit_per_index is None else spec.backoff_limit_per_index
-        if owner.status.failed + self._roster.crew(pod).moved >= limit:
-            yield f"an eviction counts as a failure, and one more would pass the backoffLimit of {name} ({limit})"
+        if job.status.failed + self._roster.crew(pod).moved >= limit:
+            return f"an eviction counts as a failure, and one more would pass the backoffLimit of {name} ({limit})"
+        return None
 
     @cached_property
     def _quotas(self) -> dict[str, list[Quota]]:

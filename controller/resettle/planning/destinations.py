@@ -16,6 +16,12 @@ class Prospects:
     mending: list[tuple[Finding, Mask]]
     # Why else a node would not do, with the nodes concerned.
     harms: list[tuple[str, Mask]] = field(default_factory=list)
+    # Pods that would lose their last partner if it landed on one of these nodes.
+    dependants: list[tuple[Mask, tuple[Pod, ...]]] = field(default_factory=list)
+
+    @property
+    def first(self) -> Finding:
+        return self.mending[0][0]
 
     @cached_property
     def better(self) -> Mask:
@@ -54,17 +60,19 @@ class Destinations:
         nodes, tier = self._state.nodes, findings[0].violation.tier
         harmful = Tier.SOFT if tier == Tier.SOFT else Tier.HARD
         better = {finding.rule: nodes.all if tier == Tier.RENEWAL else nodes.none for finding in findings}
-        harms = list(self._unfit)
+        harms, dependants = list(self._unfit), []
         for rule in self._rules:
             for effect in rule.strategy.effects(original, replacement):
                 if effect.tier == tier and rule in better:
                     better[rule] = better[rule] | effect.better
-                if effect.tier <= harmful:
+                if effect.tier <= harmful and effect.unless_followed_by:
+                    dependants.append((effect.worse, effect.unless_followed_by))
+                elif effect.tier <= harmful:
                     harms.append((f"would go against {rule.name}", effect.worse))
         allowed = nodes.none
         for rule, mending in better.items():
             allowed = allowed | (mending & rule.destinations)
-        prospects = Prospects([(finding, better[finding.rule]) for finding in findings], harms)
+        prospects = Prospects([(finding, better[finding.rule]) for finding in findings], harms, dependants)
         harms.append(("outside scope.destinations", prospects.better & ~allowed))
         for taint in self._expelling:
             given = (each for tolerations in replacement.shape.tolerations for each in tolerations)

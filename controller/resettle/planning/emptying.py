@@ -13,7 +13,7 @@ from resettle.planning.rules import Rule
 def empty_node(decider: Decider, rule: Rule, node: str, moved: Container[str]) -> tuple[list[Step], list[Stay]]:
     """Applies and returns the steps. Or else changes nothing, and says for each pod why it stays."""
     order, tenants = Order(decider.scheduler), []
-    for pod in decider.state.on_node[decider.nodes.index[node]].values():
+    for pod in list(decider.state.on_node[decider.nodes.index[node]].values()):
         if not pod.terminating and (violation := rule.strategy.violation(pod)):
             finding = Finding(rule, violation._replace(rank=None))
             tenants.append((order.key(pod, [finding]), pod.key, pod, finding))
@@ -34,6 +34,14 @@ def empty_node(decider: Decider, rule: Rule, node: str, moved: Container[str]) -
         decider.apply(result)
         steps.append(result)
     return steps, []
+
+
+def in_the_way_of_emptying(decider: Decider, rule: Rule, node: str) -> list[Stay]:
+    """Nothing if the node could be emptied. The model is left as it is."""
+    steps, stays = empty_node(decider, rule, node, ())
+    for step in reversed(steps):
+        decider.undo(step)
+    return stays
 
 
 def _decide(decider: Decider, pod: Pod, finding: Finding, moved: Container[str]) -> Step | Stay:

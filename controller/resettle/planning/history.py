@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from resettle.model.pods import Pod
 from resettle.model.workloads import Workload
 from resettle.planning.plan import Refusal, Step
 from resettle.strategies.base import EarlierMove
@@ -18,3 +19,9 @@ class History:
     # The pods, by UID, and the workloads that this run will not touch again.
     closed_pods: dict[str, Refusal] = field(default_factory=dict)
     closed_workloads: dict[Workload, Refusal] = field(default_factory=dict)
+
+    def closed(self, pod: Pod, workload: Workload) -> Refusal | None:
+        if refusal := self.closed_pods.get(pod.uid) or self.closed_workloads.get(workload):
+            return refusal
+        why = self.backing_off.get(workload.key)
+        return Refusal("BackingOff", why) if why else None

@@ -4,36 +4,41 @@ import numpy as np
 
 from resettle.model.pods import Pod
 from resettle.model.shapes import QOS_CLASSES, Shape
-from resettle.planning.plan import Finding
-from resettle.scheduler.reach import reaches
-from resettle.scheduler.scheduler import Scheduler
+from resettle.planning.plan import Finding, single
+from resettle.scheduler.scheduler import Scheduler, passing
 
 Key = tuple[int, ...]
+# A pod that fits this many nodes is not hard to fit.
+_PLENTY = 20
 
 
 class Order:
-    def __init__(self, scheduler: Scheduler) -> None:
-        self._scheduler = scheduler
-        self._of_shape: dict[Shape, tuple[int, int]] = {}
+    def __init__(self, scheduler: Scheduler, cheapest_first: bool = False) -> None:
+        """`cheapest_first` is for when a limit, and not room, decides which pods get to move."""
+        self._scheduler, self._cheapest_first = scheduler, cheapest_first
+        self._qos: dict[Shape, int] = {}
+        self._choices: dict[object, int] = {}
 
     def key(self, pod: Pod, findings: list[Finding]) -> Key:
         """Hard rules first, then the fewest moves, then the cheapest pod among those that would do alike."""
         first, shape = findings[0].violation, pod.shape
-        several = sum(finding.violation.rules for finding in findings if not finding.violation.whole_node) > 1
-        choices, qos = self._traits(pod)
-        cost = (shape.priority, qos, bool(pod.claim_volumes or shape.volumes), pod.ready)
-        size = (shape.requests.get("cpu", 0), shape.requests.get("memory", 0))
-        if first.rank is None:
-            # Each of these has to move itself, so the ones that are hard to fit get the first pick of the room.
-            return first.tier, not several, 0, 0, choices, *cost, -size[0], -size[1]
-        return first.tier, not several, 1 + first.whole_node, first.rank, *cost, -size[0], -size[1], choices
+        several = sum(finding.violation.rules for finding in single(findings)) > 1
+        if shape not in self._qos:
+            self._qos[shape] = QOS_CLASSES.index(shape.qos)
+        cost = (shape.priority, self._qos[shape], bool(pod.claim_volumes or shape.volumes), pod.ready)
+        largest = (-shape.requests.get("cpu", 0), -shape.requests.get("memory", 0))
+        if first.rank is not None:
+            return first.tier, not several, 1 + first.whole_node, first.rank, *cost, *largest
+        # Each of these has to move itself, so the ones that are hard to fit get the first pick of the room.
+        choices = self._nodes_that_fit(pod)
+        return first.tier, not several, 0, *((*cost, choices) if self._cheapest_first else (choices, *cost)), *largest
 
-    def _traits(self, pod: Pod) -> tuple[int, int]:
-        """How many nodes could ever take the pod, and the rank of its QoS class."""
-        if pod.shape not in self._of_shape:
-            choices = int(np.count_nonzero(self._scheduler.eligible(pod)))
-            self._of_shape[pod.shape] = choices, QOS_CLASSES.index(pod.shape.qos)
-        choices, qos = self._of_shape[pod.shape]
-        for reach in reaches(self._scheduler.state, pod) if pod.claim_volumes else ():
-            choices = min(choices, int(np.count_nonzero(reach.nodes)))
-        return choices, qos
+    def _nodes_that_fit(self, pod: Pod) -> int:
+        alike = (pod.shape, id(pod.labels), pod.claim_volumes)
+        if alike not in self._choices:
+            # Where it is placed, the pod would be in its own way.
+            state = self._scheduler.state
+            with state.supposing(removed=[] if pod.finished else [pod]):
+                feasible = passing(state.nodes.all, self._scheduler.checks(pod))
+            self._choices[alike] = min(_PLENTY, int(np.count_nonzero(feasible)))
+        return self._choices[alike]

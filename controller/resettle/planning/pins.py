@@ -3,7 +3,7 @@
 from resettle.model.pods import Pod
 from resettle.planning.plan import Refusal
 from resettle.scheduler.arrays import Mask
-from resettle.scheduler.claims import ClaimUsers
+from resettle.scheduler.claims import ClaimUsers, bound_volumes
 from resettle.scheduler.reach import describe_nodes, describe_reach, reaches
 from resettle.scheduler.state import State
 
@@ -32,6 +32,15 @@ def out_of_reach(state: State, source: int, replacement: Pod, mending: Mask) -> 
         )
         better = f"It would be better off {_at(describe_nodes(nodes, mending))}; moving" if mending.any() else "Moving"
         return Refusal("PinnedByVolume", f"{why}. {better} it means moving the data.")
+    return None
+
+
+def host_directory(state: State, pod: Pod) -> Refusal | None:
+    """On another node such a volume is another, empty directory."""
+    for claim, volume in bound_volumes(state.snapshot, pod):
+        if volume.on_a_node_disk and volume.spec.node_affinity.required is None:
+            why = f"its claim {claim.name} is bound to {volume.name}, which is a directory of whichever node it runs on"
+            return Refusal("PinnedByVolume", f"{why}. Moving it would leave the data behind.")
     return None
 
 

@@ -16,6 +16,11 @@ class Finding(NamedTuple):
     violation: Violation
 
 
+def single(findings: list[Finding]) -> list[Finding]:
+    """Those that one move can mend. Emptying a node is worth something only as a whole."""
+    return [finding for finding in findings if not finding.violation.whole_node]
+
+
 class Refusal(NamedTuple):
     reason: Reason
     why: str  # Follows "ns/pod stays on node:".

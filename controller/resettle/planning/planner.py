@@ -7,26 +7,40 @@ from msgspec.structs import replace as with_values
 
 from resettle.model.pods import Pod
 from resettle.planning.decider import Decider
-from resettle.planning.emptying import empty_node
+from resettle.planning.emptying import empty_node, in_the_way_of_emptying
 from resettle.planning.notes import notes
 from resettle.planning.order import Key, Order
-from resettle.planning.plan import Plan, Stay, Step
+from resettle.planning.plan import Finding, Plan, Refusal, Stay, Step, single
+from resettle.strategies.base import Tier
 
-# How often to start over with some pods held back. Each time costs as much as the first.
-_MOST_RETRIES = 3
+# How often to start over. Each time costs as much as the first.
+_MOST_RETRIES = 5
+_RESTLESS = Refusal("WouldReturn", "another strategy would move its replacement again.")
 
 
 def make_plan(decider: Decider) -> Plan:
     """Leaves the decider's model as it would be after the moves."""
     held_back: list[set[str]] = []
+    barred: set[str] = set()
+    limited = False
     for retries_left in range(_MOST_RETRIES, -1, -1):
-        search = _Search(decider)
-        # A pod that moved too early could want to move again for what later moves changed. So it goes after them.
+        search = _Search(decider, Order(decider.scheduler, cheapest_first=limited), barred)
         for turn in range(len(held_back) + 1):
             search.exhaust(skipping=set().union(*held_back[turn:]))
-        if not retries_left or not (restless := search.restless()):
+        if not retries_left:
             break
-        held_back.append(restless)
+        if search.met_a_limit and search.steps and not limited:
+            limited = True
+        elif restless := search.restless():
+            # It may only have moved too early. If going last does not help, only a hard rule is worth two moves.
+            again = restless.keys() & set().union(*held_back)
+            soft = {key for key in again if restless[key] != Tier.HARD}
+            if again == restless.keys() and not soft:
+                break
+            barred |= soft
+            held_back.append(restless.keys() - again)
+        else:
+            break
         for step in reversed(search.steps):
             decider.undo(step)
     search.call_for_nodes()
@@ -35,11 +49,15 @@ def make_plan(decider: Decider) -> Plan:
 
 
 class _Search:
-    def __init__(self, decider: Decider) -> None:
-        self._decider, self._order = decider, Order(decider.scheduler)
+    def __init__(self, decider: Decider, order: Order, barred: set[str]) -> None:
+        self._decider, self._order, self._barred = decider, order, barred
         self.steps: list[Step] = []
         self.stays: dict[str, Stay] = {}
         self._moved: set[str] = set()  # The UIDs of the originals and of their replacements.
+
+    @property
+    def met_a_limit(self) -> bool:
+        return any(stay.refusal.reason == "LimitReached" for stay in self.stays.values())
 
     def exhaust(self, skipping: set[str]) -> None:
         """The last pass moves nothing, so its reasons hold for the cluster as the plan leaves it."""
@@ -62,7 +80,7 @@ class _Search:
             if len(self.steps) > before and (now := self._order.key(pod, findings)) > key:
                 heapq.heappush(queue, (now, pod.key, pod))
                 continue
-            if own := [finding for finding in findings if not finding.violation.whole_node]:
+            if own := single(findings):
                 self._take(decider.decide(pod, own))
             for rule in (finding.rule for finding in findings if finding.violation.whole_node):
                 if pod.uid not in self._moved and (rule, pod.node) not in tried_to_empty:
@@ -75,6 +93,8 @@ class _Search:
         return len(self.steps) > before
 
     def _take(self, result: Step | Stay) -> None:
+        if isinstance(result, Step) and result.pod.key in self._barred:
+            result = Stay(result.pod, result.workload, result.finding, _RESTLESS)
         if isinstance(result, Step):
             self._decider.apply(result)
             self._keep(result)
@@ -86,18 +106,28 @@ class _Search:
         self.stays.pop(step.pod.key, None)
         self._moved.update(pod.uid for pod in (step.pod, step.replacement) if pod)
 
-    def restless(self) -> set[str]:
-        """The moved pods whose replacements the next run would move again."""
-        decider, found = self._decider, set()
+    def restless(self) -> dict[str, Tier]:
+        """The moved pods whose replacements the next run would move again, each with the tier of its first move."""
+        decider, found = self._decider, {}
         for step in self.steps:
-            if (pod := step.replacement) and (findings := decider.findings(pod)):
+            if (
+                (pod := step.replacement)
+                and not step.finding.violation.whole_node
+                and (findings := decider.findings(pod))
+            ):
                 # By then it is old enough.
                 aged = with_values(pod, created=step.pod.created, packed_status=step.pod.packed_status)
                 with decider.state.supposing(added=[aged], removed=[pod]):
-                    own = [f for f in findings if not f.violation.whole_node]
-                    if own and isinstance(decider.decide(aged, own), Step):
-                        found.add(pod.key)
+                    if self._would_move(aged, findings):
+                        found[pod.key] = step.finding.violation.tier
         return found
+
+    def _would_move(self, pod: Pod, findings: list[Finding]) -> bool:
+        decider = self._decider
+        if (own := single(findings)) and isinstance(decider.decide(pod, own), Step):
+            return True
+        rules = (finding.rule for finding in findings if finding.violation.whole_node)
+        return any(not in_the_way_of_emptying(decider, rule, pod.node) for rule in rules)
 
     def call_for_nodes(self) -> None:
         """Last of all, one pod of a workload that fits nowhere may go to wait for an autoscaler."""
@@ -105,5 +135,5 @@ class _Search:
         for stay in sorted(self.stays.values(), key=lambda stay: stay.pod.key):
             if stay.refusal.wants_a_node and stay.workload not in served:
                 served.add(stay.workload)
-                if own := [f for f in decider.findings(stay.pod) if not f.violation.whole_node]:
+                if own := single(decider.findings(stay.pod)):
                     self._take(decider.decide(stay.pod, own, new_node=True))

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from resettle.model.meta import Labels
 from resettle.model.owners import Owner
-from resettle.model.pod_spec import Container, PodAffinity, PodAffinityTerm, PodSpec, PodTemplate
+from resettle.model.pod_spec import Container, PodAffinity, PodAffinityTerm, PodSpec, PodTemplate, ResourceRequirements
 from resettle.model.pods import Pod, split_volumes
 from resettle.model.requests import larger_requests
 from resettle.model.shapes import Shape, resolve_spread, shape_of, with_label_keys
@@ -32,7 +32,7 @@ def _containers(wanted: tuple[Container, ...], running: tuple[Container, ...], l
         given, known = container.resources, made.get(container.name, Container()).resources
         requests = known.requests | given.limits | given.requests
         requests = larger_requests(requests, known.requests) if larger else requests
-        made[container.name] = replace(container, resources=replace(given, requests=requests))
+        made[container.name] = replace(container, resources=ResourceRequirements(requests, known.limits | given.limits))
     return tuple(made.values())
 
 

@@ -15,6 +15,8 @@ from resettle.scheduler.tallies import Tally
 Settings = TypeVar("Settings")
 # Each entry is an array as long as the node list.
 CACHED_ARRAYS = 512
+# A pod goes back into the queue whenever its rank gets worse, so a rank that counts something needs a bound.
+FINEST_RANK = 32
 
 
 class Tier(IntEnum):
@@ -45,6 +47,8 @@ class Effect(NamedTuple):
     tier: Tier
     better: Mask
     worse: Mask
+    # The pods for whom it would be worse, if their moving too would mend that.
+    unless_followed_by: tuple[Pod, ...] = ()
 
 
 class EarlierMove(NamedTuple):

@@ -47,6 +47,11 @@ class NodeTaintsStrategy(Strategy[NodeTaints]):
                 return Violation(tier, f"does not tolerate {listed(map(str, taints))} on {pod.node}")
         return None
 
+    def notes(self) -> list[str]:
+        named = (name for name in self.settings.include or () if is_system_taint(Taint(name, "NoSchedule")))
+        ignored = [] if self.settings.system_taints else list(named)
+        return [f"nodeTaints includes {listed(ignored)}, which counts only with systemTaints: true."] if ignored else []
+
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
         for effect, tier in _TIERS.items():
             if taints := [taint for taint in self._tainted if taint.effect == effect]:

@@ -9,7 +9,7 @@ import numpy as np
 from resettle.model.pods import Pod
 from resettle.policy.strategies import OverloadedNodes
 from resettle.scheduler.arrays import Floats, Mask
-from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation
+from resettle.strategies.base import FINEST_RANK, Context, Effect, Strategy, Tier, Violation
 from resettle.strategies.loads import Loads, MeasuredLoads, QueriedLoads
 from resettle.wording import counted
 
@@ -68,7 +68,8 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         if not rows or not (self._underused() & self.context.eligible(pod)).any():
             return None
         message = f"{pod.node} is at {loads.describe(node, rows)}, over the threshold of {high[rows[0], 0]:.0f}%"
-        return Violation(Tier.SOFT, message, rank=0 if (part >= over).all() else 1)
+        moves = np.ceil(np.round(over[rows] / part[rows], 6)).max()  # If all were of pods like this one.
+        return Violation(Tier.SOFT, message, rank=int(min(moves, FINEST_RANK)))
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
         loads, source = self._loads, self.state.position(original)

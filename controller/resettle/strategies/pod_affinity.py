@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from resettle.model.pods import Pod
-from resettle.model.shapes import Term
+from resettle.model.shapes import Shape, Term
 from resettle.policy.strategies import Affinity
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.plugins.inter_pod_affinity import near_partners, required_affinity
@@ -82,30 +82,22 @@ class PodAffinityStrategy(Strategy[Affinity]):
             missed = self._missed_weight(replacement, placed=False)
             yield by_cost(Tier.SOFT, int(missed[source]), missed)
         for term, _ in list(self._terms.aimed_at(original)):
-            if self._enforces(term) and self._would_orphan(original, term):
+            if self._enforces(term) and (orphans := tuple(self._orphans(original, term))):
                 codes = self.nodes.topology(term.topology_key).codes
-                yield Effect(Tier.SOFT if term.weight else Tier.HARD, none, codes != codes[source])
+                yield Effect(Tier.SOFT if term.weight else Tier.HARD, none, codes != codes[source], orphans)
 
-    def _would_orphan(self, original: Pod, term: Term) -> bool:
-        """Whether a pod in the original's domain carries this term, and has no other partner there."""
+    def _orphans(self, original: Pod, term: Term) -> Iterator[Pod]:
+        """The pods in the original's domain that carry this term, and have no other partner there."""
         source, topology = self.state.position(original), self.nodes.topology(term.topology_key)
-        if not topology.present[source]:
-            return False
         carriers = self._terms.carriers[term].active.array() * (topology.codes == topology.codes[source])
-        asked = set()
-        for node in np.flatnonzero(carriers).tolist():
+        alone: dict[tuple[Shape, int], bool] = {}
+        for node in np.flatnonzero(carriers * topology.present).tolist():
             for pod in self.state.on_node[node].values():
-                # One that must leave its node anyway will follow. Holding its partner back would keep both for ever.
-                if term not in pod.shape.terms or pod.terminating or self._must_leave(pod, node):
+                if term not in pod.shape.terms or pod.terminating:
                     continue
-                if (pod.shape, id(pod.labels)) in asked:
-                    continue
-                asked.add((pod.shape, id(pod.labels)))
-                terms = [term] if term.weight else required_affinity(pod.shape)
-                alone = not topology.around(self._others(pod, terms, placed=True))[node]
-                if alone and all(self._terms.matches(each, original) for each in terms):
-                    return True
-        return False
-
-    def _must_leave(self, pod: Pod, node: int) -> bool:
-        return not self.context.eligible(pod)[node]
+                if (alike := (pod.shape, id(pod.labels))) not in alone:
+                    terms = [term] if term.weight else required_affinity(pod.shape)
+                    relied = all(self._terms.matches(each, original) for each in terms)
+                    alone[alike] = relied and not topology.around(self._others(pod, terms, placed=True))[node]
+                if alone[alike]:
+                    yield pod

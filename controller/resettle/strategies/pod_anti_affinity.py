@@ -9,7 +9,7 @@ from resettle.policy.strategies import Affinity
 from resettle.scheduler.arrays import Ints
 from resettle.scheduler.tallies import Tally
 from resettle.scheduler.terms import Terms
-from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation, by_cost
+from resettle.strategies.base import FINEST_RANK, Context, Effect, Strategy, Tier, Violation, by_cost
 from resettle.strategies.words import domain_of
 from resettle.wording import counted
 
@@ -81,7 +81,7 @@ class PodAntiAffinityStrategy(Strategy[Affinity]):
             verb, others = "must" if tier == Tier.HARD else "would rather", counted(number, "other pod")
             shares = f"shares {domain_of(self.nodes, term.topology_key, node)} with {others}"
             whose = f"that it {verb} avoid" if own else f"that {verb} avoid it"
-            return Violation(tier, f"{shares} {whose} ({term.selector})", number, rank=0)
+            return Violation(tier, f"{shares} {whose} ({term.selector})", number, rank=-min(number, FINEST_RANK))
         return None
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:

@@ -25,6 +25,8 @@ class UnderusedNodesStrategy(Strategy[UnderusedNodes]):
         self._loads = Loads(context, settings.low)
         self._low = np.array([[settings.low[name]] for name in self._loads.resources])
         self._underused_at = lru_cache(1)(lambda version: self._under(self._loads.used))
+        # A node that has filled up with this run's moves still counts, or another would be left half empty.
+        self._underused_at_start = self._under(self._loads.at_start) & ~self.nodes.cordoned
         self._tenants = self.nodes.zeros()
         for pod in self.state.pods.values():
             self.change(pod, self.state.position(pod), 1)
@@ -46,7 +48,8 @@ class UnderusedNodesStrategy(Strategy[UnderusedNodes]):
     def _underused(self) -> Mask:
         # Emptying a cordoned node would be a drain.
         underused: Mask = self._underused_at(self._loads.version) & ~self.nodes.cordoned
-        return underused if underused.sum() >= self.settings.min_underused_nodes else self.nodes.none
+        enough = (underused | self._underused_at_start).sum() >= self.settings.min_underused_nodes
+        return underused if enough else self.nodes.none
 
     def suspects(self) -> Iterator[Pod]:
         for node in np.flatnonzero(self._underused()).tolist():
