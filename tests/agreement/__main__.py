@@ -15,6 +15,8 @@ from tests.agreement.summary import figures
 from tests.support import binaries
 from tests.support.plane import Plane
 
+_MOST_SHOWN = 40
+
 
 def _arguments():
     parser = argparse.ArgumentParser(prog="python -m tests.agreement", description=__doc__)
@@ -48,7 +50,7 @@ def main():
             recordings.append(_recording(plane, seed, given))
             comparisons += replay(recordings[-1])
     differing = [each for each in comparisons if each.differences]
-    for each in differing:
+    for each in differing[:_MOST_SHOWN]:
         print(each)
     versions = sorted({"{}.{}".format(*each.snapshot["kubernetesVersion"]) for each in recordings})
     for name, value in [("Kubernetes", ", ".join(versions)), ("clusters", len(recordings)), *figures(comparisons)]:

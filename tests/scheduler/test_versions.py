@@ -44,6 +44,14 @@ def test_an_attachment_that_no_pod_uses(version, feasible):
     assert place({"workloads": {"db": {"at": ["-"], "volume": "anywhere"}}, "objects": objects}, version)[0] == feasible
 
 
+@pytest.mark.parametrize(("version", "points"), [((1, 31), [73, 98]), ((1, 32), [60, 98])])
+def test_the_sidecar_of_a_pod_that_is_on_the_node(version, points):
+    sidecar = {"name": "proxy", "restartPolicy": "Always", "resources": {"requests": {"cpu": "1", "memory": "0"}}}
+    meshed = {"at": ["a1"], "cpu": 2, "spec": {"initContainers": [sidecar]}}
+    case = {"workloads": {"web": {"at": ["-"]}, "meshed": meshed}}
+    assert place(case, version)[1]["NodeResourcesFit"].tolist() == points
+
+
 @pytest.mark.parametrize(("version", "scored"), [((1, 32), True), ((1, 33), False)])
 def test_the_balance_of_a_pod_with_no_requests(version, scored):
     case = {"workloads": {"web": {"at": ["-"], "container": {"resources": {}}}}}

@@ -51,6 +51,21 @@ def scoring_requests(spec: PodSpec, requests: Resources) -> Resources:
     return pod_requests(spec, assumed)
 
 
+def scoring_requests_apart(spec: PodSpec) -> Resources:
+    """As 1.31 scores a pod that is on a node: sidecars count toward the init containers' peak, but not after it."""
+    defaults = {name: parse_quantity(value) for name, value in _ASSUMED.items()}
+    sidecars: dict[str, Fraction] = {}
+    total: dict[str, Fraction] = {}
+    for container in spec.containers:
+        total = _add(total, _exact(container, _ASSUMED))
+    for container in spec.init_containers:
+        together = _add(sidecars, _exact(container, {}))
+        sidecars = together if container.restart_policy == "Always" else sidecars
+        total = _larger(total, defaults | together)
+    total = _add(total, {name: parse_quantity(value) for name, value in spec.overhead.items()})
+    return pod_requests(spec) | {name: whole(name, total.get(name, _ZERO)) for name in _ASSUMED}
+
+
 def larger_requests(one: Mapping[str, Quantity], other: Mapping[str, Quantity]) -> dict[str, Quantity]:
     both = [*one.items(), *other.items()]
     return dict(sorted(both, key=lambda pair: parse_quantity(pair[1])))

@@ -9,6 +9,7 @@ import numpy as np
 
 from resettle.model.pods import Pod
 from resettle.model.quantities import Resources
+from resettle.model.requests import scoring_requests_apart
 from resettle.model.shapes import Shape
 from resettle.model.snapshot import Snapshot
 from resettle.scheduler.arrays import Ints
@@ -16,6 +17,7 @@ from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.tallies import LabelIndex
 
 T = TypeVar("T")
+_SCORES_SIDECARS_FROM = (1, 32)
 
 
 class Follower(Protocol):
@@ -35,6 +37,7 @@ class State:
         self.nominated: dict[int, list[Pod]] = defaultdict(list)
         self._parts: dict[Callable[[State], Any], Any] = {}
         self._followers: list[Follower] = [self.labels]
+        self._scored_apart: dict[Shape, Resources] = {}
         held: dict[Shape, list[int]] = defaultdict(list)
         for pod in snapshot.pods.values():
             node = self.nodes.index.get(pod.node)
@@ -45,7 +48,15 @@ class State:
             elif not pod.node and pod.active and pod.nominated in self.nodes.index:
                 self.nominated[self.nodes.index[pod.nominated]].append(pod)
         self.requested = self._sum((shape.requests | {"pods": 1}, nodes) for shape, nodes in held.items())
-        self.scoring_requested = self._sum((shape.scoring_requests, nodes) for shape, nodes in held.items())
+        self.scoring_requested = self._sum((self._scored(shape), nodes) for shape, nodes in held.items())
+
+    def _scored(self, shape: Shape) -> Resources:
+        """What a pod on a node counts as, in the score of NodeResourcesFit."""
+        if self.snapshot.version >= _SCORES_SIDECARS_FROM or not shape.spec.init_containers:
+            return shape.scoring_requests
+        if shape not in self._scored_apart:
+            self._scored_apart[shape] = scoring_requests_apart(shape.spec)
+        return self._scored_apart[shape]
 
     def _sum(self, groups: Iterable[tuple[Resources, list[int]]]) -> dict[str, Ints]:
         columns: dict[str, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
@@ -88,7 +99,7 @@ class State:
         self.requested["pods"][node] += step
         for resource, value in pod.held.requests.items():
             self.requested[resource][node] += step * value
-        for resource, value in pod.held.scoring_requests.items():
+        for resource, value in self._scored(pod.held).items():
             self.scoring_requested[resource][node] += step * value
         for follower in self._followers:
             follower.change(pod, node, step)
