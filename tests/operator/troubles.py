@@ -1,0 +1,128 @@
+"""What the soak does to the cluster and to the operators, at random."""
+
+import contextlib
+import signal
+import threading
+
+from tests.operator.harness import EVICTION
+from tests.support import faults
+from tests.support.objects import taint
+
+NODES = ["a1", "a2", "b1", "b2", "c1", "c2"]
+CASE = {
+    "nodes": {name: {} for name in NODES},
+    "workloads": {
+        "web": {"at": NODES, "spread": [{"over": "zone"}]},
+        "api": {"at": NODES[:4], "budgets": [{"maxUnavailable": 1}]},
+        "cache": {"at": NODES[::2], "apart": "host"},
+        "queue": {"at": NODES[::2], "volume": "zone"},
+        "pinned": {"at": NODES[1::2], "volume": "node"},
+        "protected": {"at": NODES[:3], "annotations": {"resettle.dev/evict": "false"}},
+    },
+}
+LEASE_SECONDS = 6
+KINDS = {"network": 24, "eviction": 6, "watch": 3, "change": 3, "freeze": 1, "restart": 2, "none": 4}
+REQUESTS = [
+    ("GET", "/(pods|nodes|replicasets|poddisruptionbudgets|persistentvolumes)$"),
+    ("GET", "/namespaces/default/"),
+    ("WATCH", ""),
+    ("*", "/deschedulerpolicies"),
+    ("PUT", "/status$"),
+    ("*", "/configmaps"),
+    ("*", "/leases"),
+    ("*", "/events"),
+    ("*", "/deschedulerruns"),
+]
+NETWORK = {
+    "reset": faults.reset(),
+    "stall": faults.stall(1),
+    "lost answer": faults.drop_answer(),
+    "cut body": faults.cut_body(),
+    "500": faults.respond(500),
+    "503": faults.respond(503, "upstream connect error"),
+    "429": faults.respond(429, headers={"Retry-After": "1"}),
+}
+EVICTIONS = {
+    "lost answer": faults.drop_answer(),
+    "504 after it went through": faults.replace_answer(504),
+    "budget": faults.respond(429, faults.status_object(429, "TooManyRequests", "no", ["DisruptionBudget"])),
+    "overload": faults.respond(429, "Too many requests", {"Retry-After": "1"}),
+    "webhook": faults.respond(403, faults.status_object(403, "Forbidden", 'admission webhook "w" denied the request')),
+    "reset": faults.reset(),
+}
+
+
+class Troubles:
+    def __init__(self, dice, staged, proxy, operators):
+        self.dice, self.staged, self.plane, self.proxy, self.operators = dice, staged, staged.plane, proxy, operators
+        self._pending, self._deck = [], []
+
+    def taint(self, node):
+        """No more than one node at a time, so that every replacement has a place."""
+        for name in NODES:
+            taints = [taint("retiring:NoSchedule")] if name == node else None
+            self.plane.call("PATCH", f"/api/v1/nodes/{name}", {"spec": {"taints": taints}})
+
+    def change_workloads(self):
+        name = self.dice.choice(["web", "api"])
+        path = f"/apis/apps/v1/namespaces/default/deployments/{name}"
+        if (roll := self.dice.random()) < 0.4:
+            self.staged.replicas[name] = self.dice.randint(3, 9)
+            self.plane.call("PATCH", path, {"spec": {"replicas": self.staged.replicas[name]}})
+        elif roll < 0.5:
+            template = {"metadata": {"annotations": {"release": str(self.dice.random())}}}
+            self.plane.call("PATCH", path, {"spec": {"template": template}})
+
+    def arm(self, may_kill):
+        """Sets a fault up for the next run. Returns its kind, and the proxy's Rule that says whether it struck."""
+        dice, on = self.dice, self.proxy.on
+        # Dealt from a deck, so that no seed leaves a kind out.
+        self._deck = self._deck or dice.sample(list(KINDS), counts=KINDS.values(), k=sum(KINDS.values()))
+        kind = "kill" if may_kill and dice.random() < 0.25 else self._deck.pop()
+        moment = dice.choice([EVICTION, EVICTION, ("PUT", "/status$"), ("PUT", "/configmaps/"), ("GET", "/nodes$")])
+        if kind == "none":
+            return kind, None
+        if kind == "network":
+            method, path = dice.choice(REQUESTS)
+            # These two would wait for the end of a watch.
+            names = [name for name in NETWORK if name not in ("lost answer", "cut body") or not _watches(method, path)]
+            name = dice.choice(names)
+            return f"network: {name}", on(
+                method, path, NETWORK[name], skip=dice.randint(0, 2), times=dice.randint(1, 3)
+            )
+        if kind == "eviction":
+            name = dice.choice(list(EVICTIONS))
+            return f"eviction: {name}", on(*EVICTION, EVICTIONS[name])
+        if kind == "watch":
+            return "watch: expired", on("WATCH", "/(pods|nodes)$", faults.expire(), times=2)
+        if kind == "change":
+            return "taint removed in mid-run", on(*EVICTION, faults.after(lambda _: self.taint(None)))
+        if kind == "restart":
+            program = dice.choice(["etcd", "kube-apiserver"])
+            return f"restart: {program}", on(*moment, faults.after(lambda _: self._restart(program)))
+        leader = max(self.operators, key=lambda operator: operator.metric("resettle_leader") or 0)
+        strike = leader.kill if kind == "kill" else lambda: self._freeze(leader.process)
+        return f"{kind} the leader", on(*moment, faults.after(lambda _: strike()))
+
+    def disarm(self):
+        self.proxy.rules.clear()
+        while self._pending:
+            self._pending.pop().join()
+
+    def _later(self, seconds, action):
+        timer = threading.Timer(seconds, action)
+        timer.start()
+        self._pending.append(timer)
+
+    def _restart(self, program):
+        self._later(1, self.plane.start_api)
+        self.plane.stop(program)
+
+    def _freeze(self, process):
+        with contextlib.suppress(ProcessLookupError):
+            process.send_signal(signal.SIGSTOP)
+            self._later(LEASE_SECONDS * 1.5, lambda: process.send_signal(signal.SIGCONT))
+
+
+def _watches(method, path):
+    return method == "WATCH" or path == "/deschedulerpolicies"
