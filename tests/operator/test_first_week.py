@@ -90,7 +90,8 @@ def test_a_policy_reports_on_its_schedule_and_moves_pods_once_dry_run_is_off(sta
     assert [line for line in operator.lines() if line["level"] != "info"] == []
     operator.kill()
     assert "finalizers" not in policy["metadata"]
-    kubectl("delete", "crd", "deschedulerpolicies.resettle.dev", "--timeout=60s")
+    kubectl("delete", "--kustomize", str(MANIFESTS), "--wait=false")
+    until(lambda: site.find(POLICIES) is None, "the CRD to go, with no operator to help")
 
 
 def test_bad_policies_run_now_history_and_missed_times(stage, site, plane):

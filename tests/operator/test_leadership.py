@@ -36,9 +36,13 @@ def test_a_leader_that_was_frozen_past_its_lease_evicts_nothing_when_it_wakes(st
     staged = stage(retiring(web=3))
     leader = site.install().start(via=proxy, lease=LEASE).wait_leading()
     standby = site.start(lease=LEASE).wait_ready()
-    # It freezes with only the check of its Lease left between it and its second eviction.
-    second = lambda asked: b'"perRun":2' in asked.body and leader.process.send_signal(signal.SIGSTOP)  # noqa: E731
-    proxy.on("PUT", "/status$", faults.after(second), times=None)
+
+    def freeze(asked):
+        """Only the check of its Lease is left between it and its second eviction."""
+        if b'"perRun":2' in asked.body:
+            leader.process.send_signal(signal.SIGSTOP)
+
+    proxy.on("PUT", "/status$", faults.after(freeze), times=None)
     site.add_policy(now=True, limits={"maxInFlight": 1})
     standby.wait_said("Following up")
     assert len(staged.evicted()) == 1
@@ -111,7 +115,8 @@ STEPS = {
 }
 
 
-@pytest.mark.parametrize("step", [step if "intent" in step else pytest.param(step, marks=slow) for step in STEPS])
+@slow
+@pytest.mark.parametrize("step", STEPS)
 def test_the_work_is_finished_after_a_kill_when(stage, site, proxy, step):
     staged = stage(retiring(web=2))
     first = site.install().start(via=proxy, lease=LEASE)

@@ -39,8 +39,9 @@ def test_it_starts_before_its_crds_and_goes_on_after_its_token_is_replaced(stage
     assert rotated.fired
     assert_finished_safely(staged, {"web": 2})
     token = json.loads(kubeconfig.read_text())["users"][0]["user"]["token"]
-    watching = lambda: [token in each.asked.headers["Authorization"] for each in proxy.watches("deschedulerpolicies")]  # noqa: E731
-    until(lambda: any(watching()), "the watch to use the new token")
+    until(
+        lambda: any(token in each.asked.headers["Authorization"] for each in proxy.watches("policies")), "a new watch"
+    )
 
 
 @pytest.mark.parametrize(
