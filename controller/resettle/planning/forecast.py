@@ -8,7 +8,7 @@ from resettle.model.pods import Pod
 from resettle.planning.preemption import possible_victim
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.plugins.inter_pod_affinity import required_affinity
-from resettle.scheduler.scheduler import Placement, Scheduler
+from resettle.scheduler.scheduler import Placement, Scheduler, passing
 from resettle.scheduler.terms import Terms
 
 
@@ -47,9 +47,18 @@ def forecast(scheduler: Scheduler, original: Pod, forms: list[Pod], leaving: lis
     # Only a StatefulSet is sure to wait until the original is gone.
     if original.owner_kind != "StatefulSet":
         with state.supposing(added=[replace(original, deleted=state.snapshot.taken_at)]):
-            for form in forms:
-                _beside_the_original(scheduler, original, form, result)
+            for form, alone in zip(forms, placements, strict=True):
+                if not _changes_nothing(scheduler, original, form, alone):
+                    _beside_the_original(scheduler, original, form, result)
     return result
+
+
+def _changes_nothing(scheduler: Scheduler, original: Pod, form: Pod, alone: Placement) -> bool:
+    """Saves scoring twice. A terminating pod bears on the scores of other nodes than its own only through affinity."""
+    scored = (term for pod in (original, form) for term in pod.shape.terms if term.weight or not term.anti)
+    if alone.feasible[scheduler.state.position(original)] or any(scored):
+        return False
+    return bool((passing(scheduler.nodes.all, scheduler.checks(form)) == alone.feasible).all())
 
 
 def _beside_the_original(scheduler: Scheduler, original: Pod, form: Pod, result: Forecast) -> None:
