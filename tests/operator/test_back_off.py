@@ -39,6 +39,7 @@ def test_a_workload_whose_replacement_never_got_ready_is_left_alone_after_a_rest
     assert staged.placement()["web"] == ["b1"] * 3
 
 
+@pytest.mark.slow
 def test_two_policies_cannot_pass_a_pod_back_and_forth(stage, site, plane):
     staged = stage({"nodes": {"a1": {}, "b1": {}}, "workloads": {"web": {"at": ["a1"]}}})
     site.install().start()

@@ -92,6 +92,7 @@ def test_a_leader_that_cannot_renew_stops_before_the_standby_starts(stage, site,
     assert_finished_safely(staged, {"web": 12})
 
 
+@slow
 def test_the_runs_of_several_policies_take_turns(stage, site):
     staged = stage(retiring(web=3))
     site.install()

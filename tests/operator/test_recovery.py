@@ -44,13 +44,14 @@ def test_it_starts_before_its_crds_and_goes_on_after_its_token_is_replaced(stage
     )
 
 
+@slow
 @pytest.mark.parametrize(
     ("program", "moment"),
     [
         ("kube-apiserver", EVICTION),
-        pytest.param("etcd", EVICTION, marks=slow),
-        pytest.param("kube-apiserver", ("GET", "/api/v1/nodes$"), marks=slow),
-        pytest.param("etcd", ("PUT", "/status$"), marks=slow),
+        ("etcd", EVICTION),
+        ("kube-apiserver", ("GET", "/api/v1/nodes$")),
+        ("etcd", ("PUT", "/status$")),
     ],
     ids=lambda value: value if isinstance(value, str) else value[1],
 )
@@ -70,6 +71,7 @@ def test_it_finishes_the_work_after_a_restart_of(stage, site, proxy, plane, prog
     operator.wait_ready()
 
 
+@slow
 def test_a_run_is_recorded_once_though_each_write_loses_its_answer(stage, site, proxy):
     staged = stage(retiring(web=2))
     site.install().start(via=proxy).wait_leading()

@@ -37,11 +37,12 @@ def test_a_change_to_the_policy_stops_its_run_though_the_watch_is_silent(stage, 
     assert [run["report"]["moves"][0]["outcome"]["result"] for run in plane.items(RUNS)] == ["Ready"] * 3
 
 
+@pytest.mark.slow
 def test_no_eviction_starts_after_max_run_duration(stage, site, proxy):
     staged = stage(retiring(web=3))
     site.install().start(via=proxy).wait_leading()
-    proxy.on("POST", "/eviction$", faults.after(lambda _: time.sleep(4)))
-    site.add_policy(now=True, maxRunDuration="4s", **ONE_AT_A_TIME)
+    proxy.on("POST", "/eviction$", faults.after(lambda _: time.sleep(10)))
+    site.add_policy(now=True, maxRunDuration="10s", **ONE_AT_A_TIME)
     run = site.wait_for_run()["status"]
     assert (run["result"], "resumeAt" in run) == ("Stopped", False)
     assert run["message"].startswith("The run reached maxRunDuration.")
