@@ -1,5 +1,6 @@
 """Carries a policy out: plans, moves in waves, and plans again until nothing is left to move."""
 
+import gc
 import time
 from dataclasses import replace
 
@@ -22,6 +23,7 @@ _TICK = 0.05
 _LOOK_AGAIN = 0.25
 # Plans in a row that lead to no request, because each was out of date by the time it was checked.
 _MOST_IDLE_PLANS = 3
+_LARGE = 5000  # Pods.
 
 
 class Executor:
@@ -34,6 +36,7 @@ class Executor:
         self._waves = Waves(api, live, spec, ledger, supervisor, timeouts)
         # New samples would show only a part of this run's moves, so it goes by the first and adds its moves to them.
         self._samples = first.node_metrics, first.pod_metrics, first.queries
+        self._is_large = len(first.pods) > _LARGE
         self.plan = Plan([], [], [])
         self._next_look = 0.0
         self._blind_since: float | None = None
@@ -82,11 +85,16 @@ class Executor:
         self._follow_flights()
         if ledger.ending or time.monotonic() < self._next_look:
             return
+        if ledger.flights and not (self._waves and self._waves.has_room()):
+            return
         started = time.monotonic()
-        if not self._waves and not ledger.flights:
+        if not self._waves:
             self._plan()
-        if self._waves and self._waves.has_room() and (decider := self._decider()):
-            self._waves.launch(decider)
+        if self._waves and self._waves.has_room():
+            self._launch()
+        # A model refers to itself, and has too few objects for its size to set the collector off.
+        if self._is_large:
+            gc.collect()
         # In a large cluster a look takes seconds, and must leave time for the watches.
         self._next_look = time.monotonic() + max(_LOOK_AGAIN, time.monotonic() - started)
 
@@ -103,11 +111,12 @@ class Executor:
             if outcome or before != (flight.granted, flight.landed):
                 self._next_look = 0.0
 
-    def _decider(self) -> Decider | None:
+    def _launch(self) -> None:
         decider = Decider(self.snapshot(), self._spec, self._ledger.up_to_now())
         if outage := decider.allowance.outage:
             self._ledger.end(Ending("Halted", f"{outage}."))
-        return None if outage else decider
+        else:
+            self._waves.launch(decider)
 
     def _plan(self) -> None:
         ledger = self._ledger

@@ -31,7 +31,7 @@ def interact(decider: Decider, one: Step, other: Step) -> bool:
     if {port[:2] for port in first.shape.ports} & {port[:2] for port in second.shape.ports}:
         return True
     # A node is emptied as a whole, so its moves and those of the next one keep their order.
-    if one.finding.violation.whole_node and other.finding.violation.whole_node:
+    if one.cause.violation.whole_node and other.cause.violation.whole_node:
         return True
     return first.namespace == second.namespace and bool(budgets_of(decider, first) & budgets_of(decider, second))
 

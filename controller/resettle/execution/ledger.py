@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
@@ -76,7 +77,7 @@ class Ledger:
         return self.ending is None
 
     def answered(self, flight: Flight, answer: Answer) -> None:
-        step = flight.step
+        step = replace(flight.step, landing=None)
         self.history.attempts.append(step)
         counted_as = _COUNTED_AS.get(answer.result, "refused")
         self.answers[counted_as] += 1
@@ -98,7 +99,7 @@ class Ledger:
     def granted(self, flight: Flight) -> None:
         step = flight.step
         where = f" for {step.to}" if step.to else ""
-        self._supervisor.progress(f"Evicted {step.pod.key} from {step.pod.node}{where} ({step.finding.rule.name}).")
+        self._supervisor.progress(f"Evicted {step.pod.key} from {step.pod.node}{where} ({step.cause.strategy}).")
         self._supervisor.evicted(self._eviction(step))
 
     def refused(self, step: Step, answer: Answer) -> None:
@@ -117,7 +118,7 @@ class Ledger:
             self._count_failure(f"The last: {said}.")
 
     def finish(self, flight: Flight, outcome: Outcome) -> None:
-        step, closed = flight.step, self.history.closed_workloads
+        step, closed = replace(flight.step, landing=None), self.history.closed_workloads
         self.up_to_now()
         self.flights.remove(flight)
         self._done.append(EarlierMove(step.pod, flight.landed))
@@ -143,5 +144,5 @@ class Ledger:
             self.end(Ending("Halted", f"{counted(self._failures, 'move')} went wrong (limits.maxFailures). {last}"))
 
     def _eviction(self, step: Step, outcome: Outcome | None = None) -> Eviction:
-        renewal = step.finding.violation.tier == Tier.RENEWAL
+        renewal = step.cause.violation.tier == Tier.RENEWAL
         return Eviction(move_of(step, outcome), step.pod.uid, self._owners[step.pod.uid], renewal, datetime.now(UTC))

@@ -78,7 +78,7 @@ def _report(policy: Policy, executor: Executor, ledger: Ledger, before: View, st
     advice, unchecked = advice_on(scheduler, spec, ledger.steps)
     history, too_late = ledger.history, Refusal("LimitReached", f"the run ended before its turn. {message}")
     unmade = [
-        Stay(s.pod, s.workload, s.finding, history.closed(s.pod, s.workload) or too_late)
+        Stay(s.pod, s.workload, s.cause, history.closed(s.pod, s.workload) or too_late)
         for s in plan.steps
         if not ledger.has_evicted(s.pod.uid)
     ]

@@ -144,7 +144,7 @@ def _check_again(decider: Decider, planned: Step) -> Step | Stay | None:
     if pod is None or pod.uid != planned.pod.uid:
         return None
     findings = decider.findings(pod)
-    if not planned.finding.violation.whole_node:
+    if not planned.cause.violation.whole_node:
         own = single(findings)
         return decider.decide(pod, own, new_node=planned.waits_for_a_node) if own else None
     emptying = next((finding for finding in findings if finding.violation.whole_node), None)

@@ -66,7 +66,7 @@ class Decider:
         stays, free = [], []
         for finding in findings:
             if why := next(finding.rule.protections.of(pod, finding.violation, self.roster, has_budget), None):
-                stays.append(Stay(pod, workload, finding, Refusal("Protected", why)))
+                stays.append(Stay(pod, workload, finding.cause, Refusal("Protected", why)))
             else:
                 free.append(finding)
         for _, together in groupby(free, key=lambda finding: finding.violation.tier):
@@ -76,8 +76,8 @@ class Decider:
                 result = self.allowance.refusal(result) or result
             if isinstance(result, Step):
                 return result
-            stays.append(Stay(pod, workload, group[0], result))
-        return min(stays, key=lambda stay: (stay.finding.violation.tier, stay.refusal.reason == "Protected"))
+            stays.append(Stay(pod, workload, group[0].cause, result))
+        return min(stays, key=lambda stay: (stay.cause.violation.tier, stay.refusal.reason == "Protected"))
 
     def _attempt(
         self, pod: Pod, workload: Workload, findings: list[Finding], has_budget: bool, new_node: bool
@@ -85,7 +85,7 @@ class Decider:
         if refusal := self.history.closed(pod, workload) or doubts.unreadable(self.snapshot, pod):
             return refusal
         if pod.finished:
-            return Step(pod, workload, findings[0])
+            return Step(pod, workload, findings[0].cause)
         violation, forms = findings[0].violation, self.replacements.of(pod)
         # A broken pod is often the very cause of its workload's trouble, and serves no one.
         exempt = violation.imposed or (violation.tier == Tier.RENEWAL and not pod.ready)

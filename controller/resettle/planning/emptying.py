@@ -28,7 +28,7 @@ def empty_node(decider: Decider, rule: Rule, node: str, moved: Container[str]) -
             refusal = result.refusal._replace(why=why, wants_a_node=False)
             chosen = [(each, found) for _, _, each, found in tenants if rule.chooses(each) and each.uid not in moved]
             return [], [
-                result if each is pod else Stay(each, workload_of(decider.snapshot, each), found, refusal)
+                result if each is pod else Stay(each, workload_of(decider.snapshot, each), found.cause, refusal)
                 for each, found in chosen
             ]
         decider.apply(result)
@@ -51,4 +51,4 @@ def _decide(decider: Decider, pod: Pod, finding: Finding, moved: Container[str])
         refusal = Refusal("Protected", "it is outside the policy's scope.")
     else:
         return decider.decide(pod, [finding])
-    return Stay(pod, workload_of(decider.snapshot, pod), finding, refusal)
+    return Stay(pod, workload_of(decider.snapshot, pod), finding.cause, refusal)

@@ -79,7 +79,7 @@ class Lander:
             if others_serve and new_nodes.could_help(self._scheduler, replacement, checks, finding.rule.destinations):
                 if waiting := self._waits_for_a_node:
                     return refusal._replace(why=f"{refusal.why} {waiting.key} already waits for a new node.")
-                step = Step(pod, workload_of(self._state.snapshot, pod), finding, replacement)
+                step = Step(pod, workload_of(self._state.snapshot, pod), finding.cause, replacement)
                 return step if new_node else refusal._replace(wants_a_node=True)
         mending = passing(prospects.good, [c for c in checks if not c.local and c.plugin not in _VOLUME_PLUGINS])
         return pins.out_of_reach(self._state, self._state.position(pod), replacement, mending) or refusal
@@ -109,7 +109,7 @@ class Lander:
         return Step(
             pod,
             workload_of(self._state.snapshot, pod),
-            next(finding for finding, nodes in prospects.mending if nodes[node]),
+            next(finding.cause for finding, nodes in prospects.mending if nodes[node]),
             replace(replacement, node=to),
             tuple(others[:_MOST_ALTERNATIVES]),
             downtime=pod.ready and self._roster.size(pod) == 1,

@@ -27,12 +27,12 @@ class Allowance:
         self.outage = outage(nodes, limits)
 
     def _counters(self, step: Step) -> Iterator[tuple[tuple[object, ...], int | None, str]]:
-        limits, pod, rule = self._limits, step.pod, step.finding.rule
+        limits, pod, cause = self._limits, step.pod, step.cause
         yield (), limits.per_run, "limits.perRun"
         yield ("node", pod.node), limits.per_node, "limits.perNode"
         yield ("namespace", pod.namespace), limits.per_namespace, "limits.perNamespace"
         yield ("workload", step.workload), limits.per_workload, "limits.perWorkload"
-        yield (rule.profile, rule.name, pod.node), rule.strategy.per_node, f"the limit per node of {rule.name}"
+        yield (cause.profile, cause.strategy, pod.node), cause.per_node, f"the limit per node of {cause.strategy}"
 
     def refusal(self, step: Step) -> Refusal | None:
         if self.outage:

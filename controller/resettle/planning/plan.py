@@ -11,9 +11,22 @@ from resettle.scheduler.arrays import Mask
 from resettle.strategies.base import Violation
 
 
+class Cause(NamedTuple):
+    """What is kept of a finding. Its rule holds a whole model of the cluster, and a live run makes thousands."""
+
+    strategy: str
+    profile: int
+    per_node: int | None
+    violation: Violation
+
+
 class Finding(NamedTuple):
     rule: Rule
     violation: Violation
+
+    @property
+    def cause(self) -> Cause:
+        return Cause(self.rule.name, self.rule.profile, self.rule.strategy.per_node, self.violation)
 
 
 def single(findings: list[Finding]) -> list[Finding]:
@@ -43,7 +56,7 @@ class Step:
 
     pod: Pod
     workload: Workload
-    finding: Finding
+    cause: Cause
     # On the likeliest node. It has no node if it waits for a new one, and a finished pod has no replacement.
     replacement: Pod | None = None
     alternatives: tuple[str, ...] = ()
@@ -65,7 +78,7 @@ class Stay:
 
     pod: Pod
     workload: Workload
-    finding: Finding
+    cause: Cause
     refusal: Refusal
 
 

@@ -94,7 +94,7 @@ class _Search:
 
     def _take(self, result: Step | Stay) -> None:
         if isinstance(result, Step) and result.pod.key in self._barred:
-            result = Stay(result.pod, result.workload, result.finding, _RESTLESS)
+            result = Stay(result.pod, result.workload, result.cause, _RESTLESS)
         if isinstance(result, Step):
             self._decider.apply(result)
             self._keep(result)
@@ -112,14 +112,14 @@ class _Search:
         for step in self.steps:
             if (
                 (pod := step.replacement)
-                and not step.finding.violation.whole_node
+                and not step.cause.violation.whole_node
                 and (findings := decider.findings(pod))
             ):
                 # By then it is old enough.
                 aged = with_values(pod, created=step.pod.created, packed_status=step.pod.packed_status)
                 with decider.state.supposing(added=[aged], removed=[pod]):
                     if self._would_move(aged, findings):
-                        found[pod.key] = step.finding.violation.tier
+                        found[pod.key] = step.cause.violation.tier
         return found
 
     def _would_move(self, pod: Pod, findings: list[Finding]) -> bool:

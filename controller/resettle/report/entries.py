@@ -14,14 +14,14 @@ from resettle.scheduler.scheduler import Scheduler
 
 
 def move_of(step: Step, outcome: Outcome | None = None) -> Move:
-    message = step.finding.violation.message
+    message = step.cause.violation.message
     return Move(
         namespace=step.pod.namespace,
         pod=step.pod.name,
         workload=str(step.workload),
         source=step.pod.node,
         to=step.to,
-        strategy=step.finding.rule.name,
+        strategy=step.cause.strategy,
         message=f"{message}; its replacement waits for a new node" if step.waits_for_a_node else message,
         alternatives=list(step.alternatives),
         downtime=step.downtime,
@@ -35,9 +35,9 @@ def blocked_of(stay: Stay) -> Blocked:
         pod=stay.pod.name,
         workload=str(stay.workload),
         node=stay.pod.node,
-        strategy=stay.finding.rule.name,
+        strategy=stay.cause.strategy,
         reason=stay.refusal.reason,
-        violation=stay.finding.violation.message,
+        violation=stay.cause.violation.message,
         message=f"{stay.pod.key} stays on {stay.pod.node}: {stay.refusal.why}",
     )
 
