@@ -18,6 +18,7 @@ _IN_DOUBT = 60.0
 # After room is freed, the scheduler tries a Pending pod again within 10 s.
 _SCHEDULER_RETRY = 15.0
 _OWNER_CHECK_EVERY = 2.0
+_USUAL_SCHEDULING = 2.0
 NEEDS_NO_REPLACEMENT = Outcome(result="Removed", message="It had finished, and needs no replacement.")
 
 
@@ -30,6 +31,8 @@ class Flight:
         self.granted = False
         self.replacement: Pod | None = None
         self.unplaceable = False
+        # Whether other replacements are being placed at the same time, so that any better node may win.
+        self.in_company = False
         self._live, self._timeout = live, timeout
         self._positions = decider.nodes.index
         owner = decider.snapshot.owner(step.pod.namespace, step.pod.owner)
@@ -51,6 +54,11 @@ class Flight:
     def proving(self) -> bool:
         """Whether the replacement is Ready, but not yet for minReadySeconds."""
         return self._ready_since is not None
+
+    @property
+    def about_to_land(self) -> bool:
+        """A StatefulSet waits for the original to go. Other owners' replacements have a node within moments."""
+        return self.step.pod.owner_kind != "StatefulSet" and time.monotonic() - self._sent < _USUAL_SCHEDULING
 
     def may_land_on(self, node: str) -> bool:
         position = self._positions.get(node)
@@ -139,7 +147,8 @@ class Flight:
         landing, position = self.step.landing, self._positions.get(self.landed)
         as_predicted = helped = None
         if self.landed and landing:
-            as_predicted = position is not None and bool(landing.winners[position])
+            predicted = landing.good if self.in_company else landing.winners
+            as_predicted = position is not None and bool(predicted[position])
             helped = self.may_land_on(self.landed)
         if helped is False:
             message += " That node is no improvement."

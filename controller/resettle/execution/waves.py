@@ -55,6 +55,8 @@ class Waves:
         ledger = self._ledger
         if ledger.ending or any(not f.granted or f.unplaceable or f.step.waits_for_a_node for f in ledger.flights):
             return False
+        if any(flight.about_to_land for flight in self._unplaced()):
+            return False  # Knowing where makes the next forecast exact.
         return len(ledger.flights) < (self._spec.limits.max_in_flight if ledger.proven else 1)
 
     def launch(self, decider: Decider) -> None:
@@ -125,6 +127,9 @@ class Waves:
             return "stale"
         timeout = parse_duration(spec.autoscaler.wait_timeout) if step.waits_for_a_node else self._timeouts.ready
         flight = Flight(self._live, decider, step, timeout)
+        if step.replacement and (others := self._unplaced()):
+            for each in (flight, *others):
+                each.in_company = True
         answer = evict(self._api, step.pod, spec.grace_period_seconds)
         entry.requests += 1
         ledger.answered(flight, answer)
