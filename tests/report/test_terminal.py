@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from rich.cells import cell_len
 
 from resettle.report.render import render
+from resettle.report.value import Outcome
 from tests.report import samples
 from tests.report.samples import Terminal, rendered
 
@@ -85,6 +86,13 @@ def test_a_live_run_says_how_each_eviction_went():
         "      Zone a has 3 pods and zone b none.",
         "",
     ]
+
+
+def test_an_unanswered_request_is_not_called_an_eviction():
+    whole = samples.live_run()
+    unanswered = replace(whole.moves[0], outcome=Outcome(result="Unknown", message="The pod is still there."))
+    text = flowing(samples.report([unanswered], run=whole.run))
+    assert "Asked to evict 1 pod: 1 outcome unknown." in text
 
 
 def test_a_drain_says_what_would_stall_it():

@@ -51,7 +51,9 @@ def headline(report: Report) -> str:
             results = [RESULTS[move.outcome.result] for move in report.moves if move.outcome]
             # A cut list would give a false tally.
             outcomes = f": {tally(results)}" if len(results) == moves else ""
-            return f"Evicted {counted(moves, 'pod')}{outcomes}.{stayed}"
+            # A request with no clear answer may have left its pod in place.
+            did = "Asked to evict" if RESULTS["Unknown"] in results else "Evicted"
+            return f"{did} {counted(moves, 'pod')}{outcomes}.{stayed}"
         if blocked or report.run.result != "Completed":
             return f"Nothing was evicted.{stayed}"
     if not moves and not blocked:

@@ -18,7 +18,7 @@ class Part(msgspec.Struct, rename="camel", frozen=True, kw_only=True):
 class Outcome(Part, frozen=True, kw_only=True):
     """What became of an eviction."""
 
-    # Removed: a finished pod, which needs no replacement. Unknown: the run ended before it could tell.
+    # Removed: it needs no replacement. Unknown: the request got no clear answer, or the run ended too soon to tell.
     result: Literal["Ready", "Removed", "NotReady", "Unschedulable", "Unknown"]
     message: str
     replacement: str | None = None
