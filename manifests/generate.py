@@ -1,10 +1,11 @@
 """Writes the manifests that follow from other files: the CRDs from the models, and the kustomize base from the chart.
 
-Run it with `make manifests`. It needs helm.
+Run it with `make manifests`. It installs helm as the tests do, if there is none on the PATH.
 """
 
 import re
 import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from resettle.cluster import policies, reports
 from resettle.cluster.records import PolicyStatus, RunRecord
 from resettle.policy.openapi import spec_schema
 from resettle.policy.schema import API_VERSION
+from tests.support import binaries
 
 HERE = Path(__file__).parent
 GROUP, VERSION = API_VERSION.split("/")
@@ -129,7 +131,7 @@ def definitions() -> dict[Path, str]:
     }
 
 
-def base(helm: str = "helm") -> dict[Path, str]:
+def base(helm: str) -> dict[Path, str]:
     command = [helm, "template", "resettle", str(HERE / "chart"), "--namespace=resettle", "--set=crds.install=false"]
     rendered = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     text = re.sub(r"^(# Source: .*)?\n", "", rendered, flags=re.MULTILINE).removeprefix("---\n")
@@ -141,6 +143,10 @@ def _heading(source: str) -> str:
 
 
 if __name__ == "__main__":
-    for files in (definitions, base):
+    try:
+        program = binaries.find("helm")
+    except binaries.Missing as missing:
+        sys.exit(str(missing))
+    for files in (definitions, lambda: base(program)):
         for path, content in files().items():
             path.write_text(content, encoding="utf-8")

@@ -5,8 +5,8 @@ KIND_KUBECONFIG = .tools/kind.kubeconfig
 
 .PHONY: manifests image kind kind-down soak
 
-manifests: ## Generate the CRDs and the kustomize base. Needs helm.
-	$(BIN)/python manifests/generate.py
+manifests: ## Generate the CRDs and the kustomize base.
+	PYTHONPATH=. $(BIN)/python manifests/generate.py
 
 image: ## Build the image with Docker.
 	docker build --tag $(IMAGE) .

@@ -1,8 +1,11 @@
 """From `kubectl apply -k manifests` to moved pods, as a platform team would go."""
 
 import json
+import os
+import re
 import subprocess
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +13,7 @@ from tests.operator.harness import MANIFESTS, POLICIES, RUNS, condition, retirin
 from tests.support import binaries
 from tests.support.objects import merged
 from tests.support.processes import until
+from tests.support.stage import RESETTLE
 
 
 def test_a_policy_reports_on_its_schedule_and_moves_pods_once_dry_run_is_off(stage, site, plane, tmp_path):
@@ -162,3 +166,18 @@ def test_the_check_that_make_kind_runs(stage, site, plane):
         plane.call("PATCH", "/api/v1/nodes/c1", {"spec": {"taints": None}})
         assert check.communicate()[0].endswith("now runs in zone c.\n")
     assert len(staged.evicted()) == 1
+
+
+def test_the_documented_first_run_waits_for_its_own_report_each_time(site, plane, tmp_path):
+    root = MANIFESTS.parent
+    recipe = re.search(r"## The first policy.*?```sh\n(.*?)```", (root / "docs/install.md").read_text(), re.S)[1]
+    path = os.pathsep.join([str(Path(binaries.tool("kubectl")).parent), str(Path(RESETTLE).parent), os.environ["PATH"]])
+    environment = {"PATH": path, "HOME": str(tmp_path), "KUBECONFIG": str(plane.kubeconfig("admin"))}
+    site.install().start().wait_leading()
+    for _ in range(2):
+        began = datetime.now(UTC)
+        # The pause gives the annotation, which counts seconds, a new value.
+        command = ["sh", "-ec", f"sleep 1\n{recipe}"]
+        done = subprocess.run(command, cwd=root, env=environment, check=True, stdout=subprocess.PIPE, text=True)
+        assert "Dry run of policy first-report" in done.stdout
+        assert datetime.fromisoformat(site.status("first-report")["lastRun"]["startedAt"]) > began

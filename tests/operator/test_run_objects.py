@@ -15,6 +15,7 @@ from resettle.operator import status
 from resettle.report.value import Blocked, Report
 from tests.operator.entries import at, entry
 from tests.operator.harness import POLICIES
+from tests.support.processes import until
 
 STORED = json.loads((Path(__file__).parent / "stored" / "run-v1.json").read_text())
 
@@ -54,11 +55,27 @@ def test_a_report_that_is_too_large_is_cut_with_true_totals(api, site):
     assert MOST_BYTES // 10 < len(msgspec.json.encode(found)) <= MOST_BYTES
 
 
+def test_a_policy_that_cannot_run_is_not_told_to_run_now(api, site):
+    site.add_policy("resting", suspend=True)
+    site.add_policy("wrong", schedule="0 25 * * *")
+    site.add_policy("idle")
+    site.start()
+    for name, words in {"resting": "while it is suspended", "wrong": "bad hour", "idle": "kubectl annotate"}.items():
+        until(lambda name=name: site.status(name).get("conditions"), "the policy's status")
+        with pytest.raises(ClusterError, match=f"has no report yet.*{words}"):
+            latest_report(api, name)
+
+
+def test_asking_for_a_report_names_the_missing_crd(plane):
+    with pytest.raises(ClusterError, match=r"deschedulerpolicies\.resettle\.dev is not installed"):
+        latest_report(Api.connect(plane.kubeconfig("admin")), "case")
+
+
 def test_the_latest_report_says_when_there_is_none_or_a_newer_run_left_none(api, site):
     with pytest.raises(ClusterError, match="no DeschedulerPolicy named case"):
         latest_report(api, "case")
     site.add_policy()
-    with pytest.raises(ClusterError, match="has not run yet"):
+    with pytest.raises(ClusterError, match="No operator has read it"):
         latest_report(api, "case")
     policy = get_policy(api, "case")
     create_run(api, policy, record("02:00", "Failed", "No way."), None)

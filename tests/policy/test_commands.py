@@ -35,6 +35,7 @@ def test_convert_warns_on_standard_error(capsys):
     warnings = capsys.readouterr().err
     assert "Profile placement, RemovePodsViolatingNodeTaints: cordons" in warnings
     assert "descheduler has no schedule" in warnings
+    assert "descheduler evicts as it is, but is printed in dry run" in warnings
 
 
 @pytest.mark.parametrize(("arguments", "cause"), [(["often"], "--schedule: 'often'"), ([None, "A b"], "not an object")])

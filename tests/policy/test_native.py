@@ -158,6 +158,7 @@ def test_a_mistake_is_told_with_its_line_field_and_cause(added, message):
     ("text", "message"),
     [
         ("", "p.yaml: is empty."),
+        ('{"kind": "Snapshot", "items": []}', "p.yaml:1: is a snapshot of a cluster, which goes with --from."),
         ("apiVersion: v1\nkind: Pod", "p.yaml: has no DeschedulerPolicy, only Pod."),
         (HEADER, "p.yaml:4: spec: has no value."),
         (HEADER + "  strategies: {}", "p.yaml:4: spec: no strategy is on"),

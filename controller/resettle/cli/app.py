@@ -106,7 +106,7 @@ def explain(
 
 @app.command()
 def snapshot(
-    file: Annotated[str, Argument(metavar="[FILE]", help="Where to write. Standard output, unless set.")] = "-",
+    file: Annotated[str, Argument(metavar="FILE", help="Where to write. Standard output, unless set.")] = "-",
     policy: Annotated[
         str | None, Option("--policy", "-p", metavar="FILE", help="Also store what this policy asks of Prometheus.")
     ] = None,
@@ -140,7 +140,7 @@ def report(
 
 
 @app.command()
-def validate(files: Annotated[list[str], Argument(metavar="FILE...")]) -> None:
+def validate(files: Annotated[list[str], Argument(metavar="FILE")]) -> None:
     """Check policy files of either format. Needs no cluster."""
     from resettle.cli import policies
 
@@ -154,7 +154,7 @@ def convert(
     name: Annotated[str | None, Option("--name", metavar="NAME", help="The name to give it.")] = None,
     scheduler_config: options.SchedulerConfig = None,
 ) -> None:
-    """Print an upstream policy file as a DeschedulerPolicy in dry run."""
+    """Print a policy of either format as a DeschedulerPolicy in dry run."""
     from resettle.cli import policies
 
     policies.convert(file, schedule, name, scheduler_config)
@@ -164,7 +164,7 @@ def convert(
 def operator(
     namespace: Annotated[
         str | None,
-        Option("--namespace", metavar="NAME", help="Where its Lease and memory are kept. Its own, unless set."),
+        Option("--namespace", metavar="NAME", help="Holds its Lease and memory. Unless set, its own or resettle."),
     ] = None,
     listen: Annotated[str, Option(metavar="HOST:PORT", help="For /healthz, /readyz and /metrics.")] = "127.0.0.1:8080",
     log_format: Annotated[LogFormat, Option(help="The format of the log.")] = LogFormat.text,
@@ -174,7 +174,7 @@ def operator(
     kubeconfig: options.Kubeconfig = None,
     context: options.KubeContext = None,
 ) -> None:
-    """Run the DeschedulerPolicy objects of a cluster on their schedules."""
+    """Run a cluster's policies on their schedules."""
     from resettle.cli.sources import duration
     from resettle.operator.main import serve
 

@@ -53,5 +53,6 @@ Namespaces = Annotated[
 ]
 Output = Annotated[Format, Option("--output", "-o", help="The report's format.")]
 FailOn = Annotated[
-    list[Failure] | None, Option("--fail-on", help="Exit with status 4 if the report has any. Can be repeated.")
+    list[Failure] | None,
+    Option("--fail-on", metavar="|".join(Failure), help="Exit with status 4 if the report has any. Can be repeated."),
 ]

@@ -54,6 +54,8 @@ def convert(
         if len(policy.name) > 253 or not re.fullmatch(OBJECT_NAME, policy.name):
             raise InputError(f"{policy.name[:60]!r} is not {PATTERN_MEANINGS[OBJECT_NAME]}. Give one with --name.")
         _warn(path, policy.warnings)
+        if not given.spec.dry_run:
+            _warn(path, [f"{policy.name} evicts as it is, but is printed in dry run. Set dryRun: false to evict."])
         if policy.spec.schedule is None:
             _warn(path, [f"{policy.name} has no schedule, so it runs only on request. Give one with --schedule."])
         objects.append(policy_object(policy))

@@ -1,5 +1,6 @@
 """DeschedulerRun objects: each holds the record and the report of one run."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from resettle.cluster.api import Api, ApiError
 from resettle.cluster.own import LABELS, get_or_none
-from resettle.cluster.policies import PolicyObject, get_policy
+from resettle.cluster.policies import RUN_NOW, PolicyObject, get_policy, list_policies
 from resettle.cluster.records import RunRecord
 from resettle.errors import ClusterError
 from resettle.policy.schema import API_VERSION
@@ -106,13 +107,12 @@ def latest_report(api: Api, policy_name: str) -> Report:
     """The report of the policy's latest run that left one."""
     policy = get_policy(api, policy_name)
     if policy is None:
+        with suppress(ApiError):
+            list_policies(api)  # Says so if the CRD is missing.
         raise ClusterError(f"The cluster has no DeschedulerPolicy named {policy_name}.")
     runs = _newest_first(api, policy)
     if not runs:
-        raise ClusterError(
-            f"The policy {policy_name} has not run yet. To run it now: "
-            f'kubectl annotate deschedulerpolicy {policy_name} --overwrite resettle.dev/run-now="$(date +%s)"'
-        )
+        raise ClusterError(f"The policy {policy_name} has no report yet. {_why_none(policy)}")
     newest = f"The latest run, {runs[0].name}, left no report ({runs[0].result}): {runs[0].message}"
     for run in runs:
         body = get_or_none(api, f"{_PATH}/{run.name}", timeout=30)
@@ -120,6 +120,17 @@ def latest_report(api: Api, policy_name: str) -> Report:
             report = _read_report(run.name, body["report"])
             return report if run is runs[0] else replace(report, notes=[newest, *report.notes])
     raise ClusterError(newest)
+
+
+def _why_none(policy: PolicyObject) -> str:
+    ready = next((each for each in policy.status.conditions if each.type == "Ready"), None)
+    if ready is None:
+        return "No operator has read it. Is one running?"
+    if policy.status.active_run:
+        return "Its first run is under way."
+    if ready.status != "True" or ready.reason == "Suspended":
+        return ready.message
+    return f'To run it now: kubectl annotate deschedulerpolicy {policy.name} --overwrite {RUN_NOW}="$(date +%s)"'
 
 
 def _read_report(run: str, body: dict[str, Any]) -> Report:

@@ -110,6 +110,8 @@ def _unlisted(document: Document) -> Iterator[Document]:
     if isinstance(value, list):
         items = document
     elif isinstance(value, dict) and "items" in value:
+        if value.get("kind") == "Snapshot":
+            raise document.error((), "is a snapshot of a cluster, which goes with --from.")
         if not str(value.get("kind")).endswith("List"):
             raise document.error((), "has items, but no kind: List. kubectl writes that last: is the file cut off?")
         items = document.part("items")
