@@ -45,6 +45,23 @@ def test_every_kind_is_read_and_nothing_is_written(stage, plane):
     assert staged.writes() == []
 
 
+def test_a_long_list_starts_over_with_larger_pages(nodes, api, proxy, monkeypatch):
+    monkeypatch.setattr(listing, "PAGE_SIZE", 1)
+    monkeypatch.setattr(listing, "FEW_PAGES", 2)
+
+    assert list(read_snapshot(api, ["Node"]).nodes) == NODES
+    asked = [(request.query["limit"], "continue" in request.query) for request in proxy.seen("GET", "/nodes$")]
+    assert asked == [("1", False), ("2", False), ("2", True), ("2", True)]
+
+
+@pytest.mark.parametrize(
+    ("pods", "kib_each", "size"),
+    [(500, 4, 500), (29_000, 4, 500), (60_000, 4, 2000), (150_000, 4, 4096), (600_000, 1, 5000), (150_000, 64, 500)],
+)
+def test_pages_stay_bounded(pods, kib_each, size):
+    assert listing.page_size(pods - 500, 500 * kib_each * 1024) == size
+
+
 PASSING = {
     "reset": faults.reset(),
     "stall": faults.stall(),

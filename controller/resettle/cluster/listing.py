@@ -21,6 +21,9 @@ from resettle.model.snapshot import Snapshot
 T = TypeVar("T")
 
 PAGE_SIZE = 500
+FEW_PAGES = 30
+MOST_PAGE_SIZE = 5000
+MOST_PAGE_BYTES = 16 << 20
 PAGE_SECONDS = 65.0  # The API server gives up after 60, and then says why.
 OPTIONAL_SECONDS = 15.0
 MOST_STARTS = 4
@@ -45,6 +48,7 @@ class Listing:
 class _Position(msgspec.Struct, rename="camel"):
     resource_version: str = ""
     token: str = msgspec.field(default="", name="continue")
+    remaining_item_count: int | None = None
 
 
 class _Page(msgspec.Struct, Generic[T]):
@@ -83,17 +87,20 @@ def add_raw(builder: SnapshotBuilder, kind: Kind, data: bytes | msgspec.Raw) -> 
 
 
 def _list(api: Api, kind: Kind, stop: threading.Event) -> Listing:
-    def fetch(token: str) -> bytes:
-        query = {"limit": str(PAGE_SIZE)} | ({"continue": token} if token else {})
+    def fetch(limit: int, token: str = "") -> bytes:
+        query = {"limit": str(limit)} | ({"continue": token} if token else {})
         seconds, patience = (OPTIONAL_SECONDS, 0.0) if kind.optional else (PAGE_SECONDS, None)
         return persist(lambda: api.request("GET", kind.path(), query=query, timeout=seconds), stop, patience)
 
+    data = fetch(PAGE_SIZE)
+    if (limit := page_size(_peek(data).remaining_item_count or 0, len(data))) != PAGE_SIZE:
+        data = fetch(limit)  # A token holds only for the query that gave it.
     builder = SnapshotBuilder(Snapshot(datetime.now(UTC)))
-    table, data, fruitless = builder.snapshot.table(kind.name), fetch(""), 0
+    table, fruitless = builder.snapshot.table(kind.name), 0
     while True:
         # The server encodes the next page while this one is decoded.
-        token = _peek_token(data)
-        ahead: Future[bytes] | None = in_background(lambda: fetch(token)) if token else None  # noqa: B023
+        token = _peek(data).token
+        ahead: Future[bytes] | None = in_background(lambda: fetch(limit, token)) if token else None  # noqa: B023
         before = len(table)
         position = _add_page(builder, kind, data)
         if not position.token:
@@ -103,15 +110,24 @@ def _list(api: Api, kind: Kind, stop: threading.Event) -> Listing:
             raise ClusterError(f"The list of {kind.plural} does not end: {fruitless} pages in a row held nothing new.")
         if stop.is_set():
             raise ClusterError(f"The list of {kind.plural} was stopped.")
-        data = ahead.result() if ahead and token == position.token else fetch(position.token)
+        data = ahead.result() if ahead and token == position.token else fetch(limit, position.token)
 
 
-def _peek_token(data: bytes) -> str:
-    """The continue token, if it comes before the items as it does from the API server."""
+def page_size(remaining: int, first_page_bytes: int) -> int:
+    """For every page, the API server's cache walks all the rest of the list. So a long list gets larger pages."""
+    fitting = MOST_PAGE_BYTES * PAGE_SIZE // max(first_page_bytes, 1)
+    size = min((PAGE_SIZE + remaining) // FEW_PAGES, fitting, MOST_PAGE_SIZE)
+    return size if size >= 2 * PAGE_SIZE else PAGE_SIZE  # A smaller gain is not worth starting over.
+
+
+def _peek(data: bytes) -> _Position:
+    """The page's metadata, if it comes before the items as it does from the API server."""
     head, found, _ = data[:8192].partition(b'"items":')
     with suppress(msgspec.DecodeError, ValueError):
-        return _decoder(_page_of(msgspec.Raw)).decode(head + found + b"null}").metadata.token if found else ""
-    return ""
+        if found:
+            page: _Page[Any] = _decoder(_page_of(msgspec.Raw)).decode(head + found + b"null}")
+            return page.metadata
+    return _Position()
 
 
 def _add_page(builder: SnapshotBuilder, kind: Kind, data: bytes) -> _Position:
