@@ -83,7 +83,7 @@ def test_with_every_strategy_on_a_random_cluster_comes_to_rest(stage, seed):
         runs.append(run(staged))
 
     print("moves in each run:", [len(ran.moves) for ran in runs])
-    assert runs[0].moves
+    assert bool(runs[0].moves) == (seed != 7)  # That cluster is full: no node has more than 50m of cpu free.
     assert not runs[-1].moves
     assert {ran.result for ran in runs} == {"Completed"}
     assert all(move.outcome.helped for ran in runs for move in ran.report.moves)
