@@ -34,8 +34,10 @@ format: setup ## Format the code.
 	$(BIN)/ruff check --select I --fix .
 	$(BIN)/ruff format .
 
+# Where PYTHONDONTWRITEBYTECODE is set, every start would otherwise compile all that it imports.
 setup: $(UV) ## Install resettle and its development tools in .venv.
-	@$(SYNC)
+	@$(SYNC) --compile-bytecode
+	@$(BIN)/python -m compileall -q controller
 
 .tools/bin/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("resettle needs Python 3.11 or later. Name one: make PYTHON=python3.12 ...")'
