@@ -67,6 +67,23 @@ def test_a_failed_pod_is_removed_through_the_eviction_api(stage):
     assert staged.evicted() == ["default/task-0"]
 
 
+def test_a_pod_waits_for_the_misplaced_pod_that_it_must_join(stage):
+    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "cache"}}}
+    beside = {"affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}}
+    case = {
+        "nodes": {"a1": {}, "b1": {"labels": {"disk": "ssd"}}, "b2": {"labels": {"disk": "ssd"}}, "c1": {}},
+        "workloads": {
+            "cache": {"at": ["a1", "a1"], "needs": {"disk": "ssd"}},
+            "web": {"at": ["c1", "c1"], "spec": beside},
+        },
+        "policy": {"strategies": {"nodeAffinity": {}, "podAffinity": {}}},
+    }
+    staged = stage(case)
+    zones = {pod: node[0] for pod, node in run(staged).landed.items()}
+    assert zones == {"cache-0": "b", "cache-1": "b", "web-0": "b", "web-1": "b"}
+    assert plan(staged) == {}
+
+
 @pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 13))])
 def test_with_every_strategy_on_a_random_cluster_comes_to_rest(stage, seed):
     case = random_case(seed, EVERY)

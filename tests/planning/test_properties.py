@@ -71,7 +71,7 @@ def test_every_move_fits_and_no_pod_moves_that_must_not(strategies):
 @each_case
 def test_planning_the_result_again_moves_nothing(strategies):
     again = {}
-    for seed in SEEDS:
+    for seed in {*SEEDS, 196, 341}:  # In these two, a pod could join one that has yet to move.
         case = random_case(seed, STRATEGIES[strategies])
         for move in plan(case).moves:
             carry_out(case, move)
@@ -93,7 +93,7 @@ def test_no_limit_is_passed(strategies):
 
 @each_case
 def test_the_order_of_the_input_changes_nothing(strategies):
-    for seed in SEEDS:
+    for seed in {*SEEDS, 89}:  # In 89, the replicas of one workload fit different numbers of nodes.
         case, dice = random_case(seed, STRATEGIES[strategies]), random.Random(seed)
         snapshot = snapshot_of(case)
         shuffled = copy.copy(snapshot)

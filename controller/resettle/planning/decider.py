@@ -1,6 +1,7 @@
 """Decides about one pod at a time, and keeps the model in step with the moves that are kept."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import groupby
 
 from resettle.model.pods import Pod
@@ -77,7 +78,9 @@ class Decider:
             if isinstance(result, Step):
                 return result
             stays.append(Stay(pod, workload, group[0].cause, result))
-        return min(stays, key=lambda stay: (stay.cause.violation.tier, stay.refusal.reason == "Protected"))
+        told = min(stays, key=lambda stay: (stay.cause.violation.tier, stay.refusal.reason == "Protected"))
+        needed_by = tuple(key for stay in stays for key in stay.refusal.needed_by)
+        return replace(told, refusal=told.refusal._replace(needed_by=needed_by)) if needed_by else told
 
     def _attempt(
         self, pod: Pod, workload: Workload, findings: list[Finding], has_budget: bool, new_node: bool
@@ -143,7 +146,9 @@ class Decider:
                 applied.append(follows)
         for each in reversed(applied):
             self.undo(each)
-        return Refusal("NoNodeFits", f"{stuck} has an affinity to it, and would not follow.") if stuck else None
+        if not stuck:
+            return None
+        return Refusal("NoNodeFits", f"{stuck} has an affinity to it, and would not follow.", needed_by=tuple(needing))
 
     def apply(self, step: Step) -> None:
         self.allowance.record(step)

@@ -41,6 +41,8 @@ class Refusal(NamedTuple):
     passing: bool = False
     # Whether the replacement fits nowhere, and a new node could take it.
     wants_a_node: bool = False
+    # The keys of the pods that need this one beside them, if that keeps it from a move.
+    needed_by: tuple[str, ...] = ()
 
 
 class Landing(NamedTuple):

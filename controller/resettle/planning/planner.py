@@ -31,16 +31,15 @@ def make_plan(decider: Decider) -> Plan:
             break
         if search.met_a_limit and search.steps and not limited:
             limited = True
-        elif restless := search.restless():
-            # It may only have moved too early. If going last does not help, only a hard rule is worth two moves.
-            again = restless.keys() & set().union(*held_back)
-            soft = {key for key in again if restless[key] != Tier.HARD}
-            if again == restless.keys() and not soft:
+        else:
+            # A pod may only have moved too early. If going last does not help, only a hard rule is worth two moves.
+            restless = search.restless()
+            early = (restless.keys() | search.holding_others()).difference(*held_back)
+            soft = {key for key in restless.keys() - early if restless[key] != Tier.HARD}
+            if not early and not soft:
                 break
             barred |= soft
-            held_back.append(restless.keys() - again)
-        else:
-            break
+            held_back.append(early)
         for step in reversed(search.steps):
             decider.undo(step)
     search.call_for_nodes()
@@ -66,7 +65,9 @@ class _Search:
 
     def _queue(self, skipping: set[str]) -> list[tuple[Key, str, Pod]]:
         suspects = {pod.key: pod for rule in self._decider.rules for pod in rule.strategy.suspects()}
-        fresh = (pod for pod in suspects.values() if pod.uid not in self._moved and pod.key not in skipping)
+        # Order judges all replicas by the first that it sees, which must not depend on the order of the input.
+        in_turn = (suspects[key] for key in sorted(suspects))
+        fresh = (pod for pod in in_turn if pod.uid not in self._moved and pod.key not in skipping)
         found = ((pod, self._decider.findings(pod)) for pod in fresh)
         return sorted((self._order.key(pod, findings), pod.key, pod) for pod, findings in found if findings)
 
@@ -121,6 +122,11 @@ class _Search:
                     if self._would_move(aged, findings):
                         found[pod.key] = step.cause.violation.tier
         return found
+
+    def holding_others(self) -> set[str]:
+        """The moved pods that joined a misplaced pod, and now keep it from moving."""
+        moved = {step.pod.key for step in self.steps}
+        return {key for stay in self.stays.values() for key in stay.refusal.needed_by if key in moved}
 
     def _would_move(self, pod: Pod, findings: list[Finding]) -> bool:
         decider = self._decider
