@@ -73,8 +73,10 @@ def test_a_scale_down_that_is_still_unheeded_holds_the_move(stage):
         staged.plane.stop("kube-controller-manager")
         staged.plane.call("PATCH", DEPLOYMENT, {"spec": {"replicas": 1}})
 
-    ran = run(staged, {"Planned": scale_down, "default/web-0 stays": staged.plane.start_controllers}, timeout=1)
+    ran = run(staged, {"Planned": scale_down}, timeout=1)
+    staged.plane.start_controllers()
     assert (ran.result, staged.eviction_requests()) == ("Completed", [])
+    assert ran.stays == {"web-0": "WorkloadUnsettled"}
 
 
 def test_a_scale_down_during_the_move_is_no_failure(stage):
