@@ -4,6 +4,7 @@ import pytest
 
 from tests.execution.running import plan, run
 from tests.support.objects import ZONE
+from tests.support.plans import affinity, term
 from tests.support.random_cases import EVERY, random_case
 
 TWO = {"a1": {}, "a2": {}}
@@ -68,13 +69,11 @@ def test_a_failed_pod_is_removed_through_the_eviction_api(stage):
 
 
 def test_a_pod_waits_for_the_misplaced_pod_that_it_must_join(stage):
-    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "cache"}}}
-    beside = {"affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}}
     case = {
         "nodes": {"a1": {}, "b1": {"labels": {"disk": "ssd"}}, "b2": {"labels": {"disk": "ssd"}}, "c1": {}},
         "workloads": {
             "cache": {"at": ["a1", "a1"], "needs": {"disk": "ssd"}},
-            "web": {"at": ["c1", "c1"], "spec": beside},
+            "web": {"at": ["c1", "c1"], "spec": affinity("podAffinity", term("cache"))},
         },
         "policy": {"strategies": {"nodeAffinity": {}, "podAffinity": {}}},
     }

@@ -15,7 +15,6 @@ from resettle.operator import status
 from resettle.report.value import Blocked, Report
 from tests.operator.entries import at, entry
 from tests.operator.harness import POLICIES
-from tests.support.admin import ApiError
 from tests.support.processes import until
 
 STORED = json.loads((Path(__file__).parent / "stored" / "run-v1.json").read_text())
@@ -67,15 +66,8 @@ def test_a_policy_that_cannot_run_is_not_told_to_run_now(api, site):
             latest_report(api, name)
 
 
-def test_asking_for_a_report_names_the_missing_crd(plane):
-    def forgotten():
-        try:
-            plane.call("GET", POLICIES)
-        except ApiError as error:
-            return error.status == 404
-        return False
-
-    until(forgotten, "the API server to stop serving an earlier test's CRD")
+def test_asking_for_a_report_names_the_missing_crd(site, plane):
+    until(lambda: site.find(POLICIES) is None, "the API server to stop serving an earlier test's CRD")
     with pytest.raises(ClusterError, match=r"deschedulerpolicies\.resettle\.dev is not installed"):
         latest_report(Api.connect(plane.kubeconfig("admin")), "case")
 
