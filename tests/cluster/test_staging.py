@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.objects import item
+from tests.support.objects import item, volume
 from tests.support.snapshots import objects_of
 
 KINDS = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Job", "DaemonSet", "Pod")
@@ -40,6 +40,15 @@ def test_the_real_controllers_agree_with_the_objects_made_without_them(stage, pl
     assert budgets(plane.items("/apis/policy/v1/poddisruptionbudgets")) == budgets(
         each for each in expected if each["kind"] == "PodDisruptionBudget"
     )
+
+
+def test_claims_among_the_objects_are_bound_unless_their_volume_is_missing(stage, plane):
+    names = [f"data-{number}" for number in range(8)]
+    objects = [each for name in names for each in volume(name, "default", "zone", "a1")]
+    stage({"objects": objects[1:]})
+
+    claims = plane.items("/api/v1/persistentvolumeclaims")
+    assert [claim["metadata"]["name"] for claim in claims if claim["status"]["phase"] == "Bound"] == names[1:]
 
 
 def test_a_reset_leaves_nothing_of_a_test(stage, plane):

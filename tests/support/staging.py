@@ -36,8 +36,16 @@ def set_up(plane, case):
         if each["kind"] == "PodDisruptionBudget":  # Counted before its pods had owners.
             plane.call("PATCH", path_of(each), {"metadata": {"annotations": {"test/staged": "true"}}})
             plane.wait_for_controllers()
-    for each in storage:
+    for each in _paired(extra + storage):
         _wait_for(plane, each, lambda found: found["status"]["phase"] == "Bound")
+
+
+def _paired(objects):
+    """Each claim that names one of the volumes, and that volume. The binder may take a second over them."""
+    volumes = {each["metadata"]["name"]: each for each in objects if each["kind"] == "PersistentVolume"}
+    for each in objects:
+        if each["kind"] == "PersistentVolumeClaim" and (volume := volumes.get(each["spec"].get("volumeName"))):
+            yield from (volume, each)
 
 
 def _create(plane, given):
