@@ -84,13 +84,15 @@ class Watch:
         self._due = started + GRACE_SECONDS
         with self._api.stream(path, query | {"timeoutSeconds": str(seconds)}, seconds + GRACE_SECONDS) as exchange:
             self._exchange, self._due = exchange, started + seconds + GRACE_SECONDS
+            answered = time.monotonic()
             if not self.opened.done():
                 self.opened.set_result(None)
             if self._stop.is_set():
                 return
             for line in exchange.lines():
                 self._take(line)
-        if not started + seconds / 2 < time.monotonic() <= self._due:
+        # The wait for the answer does not count, or a slow and empty one would pass for a whole watch.
+        if not answered + seconds / 2 < time.monotonic() <= self._due:
             raise Unreachable("Its watch did not end when it should have.")
 
     def _take(self, line: bytes) -> None:
