@@ -149,9 +149,20 @@ class Plane(Admin):
         whole["leaderElection"] = {"leaderElect": False}
         (self.dir / "scheduler.json").write_text(json.dumps(whole))
         self._start("kube-scheduler", f"--config={self.dir}/scheduler.json", "--secure-port=0")
-        probe = path_of(self._probe(whole.get("profiles", [{}])[0].get("schedulerName", "default-scheduler")))
-        until(lambda: self.ready() and self.call("GET", probe)["status"].get("conditions"), "the scheduler")
+        self.wait_for_scheduler()
+
+    def wait_for_scheduler(self):
+        """Returns once the scheduler has caught up, which its count of nodes in a refusal shows."""
+        nodes = len(self.etcd.read("/registry/minions/", keys_only=True))
+        expected = f"0/{nodes} nodes" if nodes else "no nodes"
+        until(lambda: self._refusal().startswith(expected), "the scheduler to see the nodes")
+
+    def _refusal(self):
+        profile = (self._scheduler_config or {}).get("profiles", [{}])[0]
+        probe = path_of(self._probe(profile.get("schedulerName", "default-scheduler")))
+        found = until(lambda: self.ready() and self.call("GET", probe)["status"].get("conditions"), "the scheduler")
         self.call("DELETE", probe)
+        return found[0]["message"]
 
     def _probe(self, scheduler):
         """A pod that fits no node."""
@@ -202,6 +213,7 @@ class Plane(Admin):
         if self._baseline:
             self._wipe()
         self.start_scheduler()
+        self.wait_for_scheduler()  # One that lags would place the next pods on the nodes that were wiped.
         if not self._baseline:
             self.wait_for_controllers()
             self._baseline = self.etcd.read("/registry/")

@@ -24,7 +24,10 @@ def set_up(plane, case):
         if workload.kind == "StatefulSet":
             workload.revision = _revision(plane, workload)
     pods = [pod for workload in workloads for pod in workload.pods(now)]
-    for pod in sorted(pods, key=lambda pod: "nodeName" not in pod["spec"]):
+    for pod in (pod for pod in pods if "nodeName" in pod["spec"]):
+        _create_pod(plane, pod)
+    plane.wait_for_scheduler()
+    for pod in (pod for pod in pods if "nodeName" not in pod["spec"]):
         _create_pod(plane, pod)
     plane.wait_for_controllers()
 
