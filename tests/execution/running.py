@@ -5,6 +5,9 @@ from resettle.execution.runs import plan_cluster, run_policy
 from resettle.execution.supervisor import Supervisor
 from tests.support.plans import Planned, policy_of
 
+# A wait timeout that a test sits out, but in which the real controllers and scheduler must still do their part.
+SHORT_WAIT = 6
+
 
 class Watcher(Supervisor):
     """`when` maps the start of a progress message to something to do, once, before the run goes on."""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.execution.running import Watcher, run, taint_case
+from tests.execution.running import SHORT_WAIT, Watcher, run, taint_case
 from tests.support.objects import item
 from tests.support.plans import containers
 from tests.support.processes import until
@@ -117,7 +117,7 @@ def test_a_replacement_that_the_scheduler_cannot_place_halts_the_run(stage):
         fill(staged.plane, "3")
         staged.plane.wait_for_controllers()
 
-    ran = run(staged, watcher=AtTheLastMoment(fill_and_tell), timeout=2)
+    ran = run(staged, watcher=AtTheLastMoment(fill_and_tell), timeout=SHORT_WAIT)
     assert (ran.result, ran.outcomes, ran.stays) == ("Halted", {"big-0": "Unschedulable"}, {"web-0": "LimitReached"})
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.execution.running import plan, run
+from tests.execution.running import SHORT_WAIT, plan, run
 from tests.support.objects import known_cases
 
 CASES = known_cases()
@@ -13,7 +13,7 @@ def test_a_run_does_what_the_plan_said_and_a_second_one_nothing(stage, name):
     assert staged.writes() == []
 
     broken = bool(staged.kubelet.broken)
-    ran = run(staged, timeout=2 if broken else 20)
+    ran = run(staged, timeout=SHORT_WAIT if broken else 20)
 
     assert ran.result == "Completed"
     assert staged.evictions() == (expect["evictions"], 0)

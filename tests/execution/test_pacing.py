@@ -3,7 +3,7 @@ from datetime import datetime
 from resettle.cluster.api import Api
 from resettle.execution.runs import run_policy
 from resettle.execution.timeouts import Timeouts
-from tests.execution.running import Watcher, run, taint_case
+from tests.execution.running import SHORT_WAIT, Watcher, run, taint_case
 from tests.support.kubelet import is_unschedulable
 from tests.support.objects import item, node
 from tests.support.plans import policy_of
@@ -63,7 +63,7 @@ def test_moves_that_compete_for_room_do_not_fly_together(stage):
 
 def test_a_replacement_that_never_gets_ready_stops_its_workload_alone(stage):
     staged = stage(taint_case({"bad": {"at": ["a1", "a1"], "broken": True}, "good": PAIRED}))
-    ran = run(staged, timeout=2)
+    ran = run(staged, timeout=SHORT_WAIT)
     assert (ran.result, ran.outcomes) == ("Completed", {"bad-0": "NotReady", "good-0": "Ready"})
     assert ran.stays == {"bad-1": "WorkloadUnsettled"}
     assert "bad-0, of the same workload, was moved first" in ran.why["bad-1"]
@@ -76,14 +76,14 @@ def test_several_failures_halt_the_run(stage):
             limits={"maxFailures": 2},
         )
     )
-    ran = run(staged, timeout=1)
+    ran = run(staged, timeout=SHORT_WAIT)
     assert (ran.result, ran.outcomes) == ("Halted", {"a-0": "NotReady", "b-0": "NotReady"})
     assert ran.stays == {"b-1": "WorkloadUnsettled", "c-0": "LimitReached"}
 
 
 def test_the_time_out_counts_from_when_the_original_is_gone(stage):
-    staged = stage(taint_case({"db": PAIRED | {"kind": "StatefulSet"}}), stop_seconds=4)
-    assert run(staged, timeout=3).outcomes == {"db-0": "Ready"}
+    staged = stage(taint_case({"db": PAIRED | {"kind": "StatefulSet"}}), stop_seconds=SHORT_WAIT + 1)
+    assert run(staged, timeout=SHORT_WAIT).outcomes == {"db-0": "Ready"}
 
 
 def test_an_original_that_never_goes_does_not_hold_the_run(stage):

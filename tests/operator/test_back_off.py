@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from tests.execution.running import SHORT_WAIT
 from tests.operator.harness import MEMORY, retiring
 from tests.support.objects import merged, taint
 from tests.support.processes import until
@@ -16,7 +17,7 @@ def reasons(run):
 def test_a_workload_whose_replacement_never_got_ready_is_left_alone_after_a_restart(stage, site):
     staged = stage(merged(retiring(web=2), {"workloads": {"web": {"broken": True}}}))
     first = site.install().start()
-    site.add_policy(waitTimeout="2s", limits={"maxInFlight": 1})
+    site.add_policy(waitTimeout=f"{SHORT_WAIT}s", limits={"maxInFlight": 1})
     assert [move["outcome"]["result"] for move in site.run()["report"]["moves"]] == ["NotReady"]
     [event] = until(lambda: site.events("DeschedulerPolicy", "BackingOff"), "the event")
     assert event["message"].startswith("Backing off from default/Deployment/web.")
