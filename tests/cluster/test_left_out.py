@@ -12,7 +12,7 @@ import pytest
     ("ci", "status", "said"),
     [
         ("", 0, ["1 passed, 2 skipped", "2 of the tests did not run, because RESETTLE_TEST_BIN names"]),
-        ("true", 1, ["1 passed", "2 errors", "CI runs every test, but RESETTLE_TEST_BIN names"]),
+        ("true", 1, ["1 passed, 1 deselected, 2 errors", "CI runs every test, but RESETTLE_TEST_BIN names"]),
     ],
 )
 def test_the_rest_runs_and_only_ci_fails(tmp_path, ci, status, said):
