@@ -67,16 +67,12 @@ def cut_in_an_event(exchange):
     exchange.reply(200, '{"type":"DELETED","object":{"metadata":{"name":"ke')
 
 
-def answer_late_with_nothing(exchange):
-    time.sleep(watching.CATCH_UP_SECONDS)
-    exchange.reply(200)
-
-
+LATE_AND_EMPTY = faults.before(lambda _: time.sleep(watching.CATCH_UP_SECONDS), faults.respond(200, ""))
 TOO_LARGE = faults.status_object(504, "Timeout", "Too large resource version", ["ResourceVersionTooLarge"])
 GAPS = {
     "reset": (faults.reset(), "No whole answer came", 1),
     "ends at once": (faults.respond(200, ""), "did not end when it should have", 1),
-    "opens late and ends at once": (answer_late_with_nothing, "did not end when it should have", 1),
+    "opens late and ends at once": (LATE_AND_EMPTY, "did not end when it should have", 1),
     "cut in an event": (cut_in_an_event, "the connection ended early", 1),
     "not events": (faults.respond(200, "<html>\n"), "is not the API server's", 1),
     "overload": (faults.respond(429, "Too many requests"), "with 429", 1),
