@@ -11,7 +11,7 @@ import urllib3
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.admin import ApiError, path_of
+from tests.support.admin import path_of
 from tests.support.objects import item, merged, timestamp
 from tests.support.processes import ProcessGroup, free_port, until
 from tests.support.stage import RESETTLE
@@ -134,14 +134,7 @@ class Installation:
             if each["kind"] == "CustomResourceDefinition":
                 self.plane.create(each)
         for path in (POLICIES, RUNS):
-            until(lambda path=path: self.find(path), "the CRDs to be served")
-
-    def find(self, path):
-        try:
-            return self.plane.call("GET", path)
-        except ApiError as error:
-            if error.status != 404:
-                raise
+            until(lambda path=path: self.plane.find(path), "the CRDs to be served")
 
     def start(self, *, via=None, kubeconfig=None, lease="15s"):
         """`via` is a Proxy."""
@@ -203,7 +196,7 @@ class Installation:
 
     def remembered(self, key):
         """The `moves` or the `workloads` in the operator's memory."""
-        data = (self.find(MEMORY) or {}).get("data", {})
+        data = (self.plane.find(MEMORY) or {}).get("data", {})
         return [json.loads(line) for line in data.get(key, "").splitlines()]
 
     def rewrite_memory(self, key, **changes):

@@ -95,7 +95,7 @@ def test_a_policy_reports_on_its_schedule_and_moves_pods_once_dry_run_is_off(sta
     operator.kill()
     assert "finalizers" not in policy["metadata"]
     kubectl("delete", "--kustomize", str(MANIFESTS), "--wait=false")
-    until(lambda: site.find(POLICIES) is None, "the CRD to go, with no operator to help")
+    until(lambda: site.plane.find(POLICIES) is None, "the CRD to go, with no operator to help")
 
 
 def test_bad_policies_run_now_history_and_missed_times(stage, site, plane):

@@ -66,8 +66,7 @@ def test_a_policy_that_cannot_run_is_not_told_to_run_now(api, site):
             latest_report(api, name)
 
 
-def test_asking_for_a_report_names_the_missing_crd(site, plane):
-    until(lambda: site.find(POLICIES) is None, "the API server to stop serving an earlier test's CRD")
+def test_asking_for_a_report_names_the_missing_crd(plane):
     with pytest.raises(ClusterError, match=r"deschedulerpolicies\.resettle\.dev is not installed"):
         latest_report(Api.connect(plane.kubeconfig("admin")), "case")
 

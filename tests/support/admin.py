@@ -50,6 +50,14 @@ class Admin:
         text = self._send(method, path, body, content_type).data.decode()
         return json.loads(text) if text.startswith("{") else text
 
+    def find(self, path):
+        """The object, or None for a 404."""
+        try:
+            return self.call("GET", path)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+
     def items(self, path):
         return self.call("GET", path)["items"]
 

@@ -224,12 +224,15 @@ class Plane(Admin):
         for key, value in self.etcd.read("/registry/namespaces/").items():
             if self._baseline.get(key, value) != value:
                 self.etcd.put(key, self._baseline[key])
+        custom = [each["spec"] for each in self.items("/apis/apiextensions.k8s.io/v1/customresourcedefinitions")]
+        paths = [f"/apis/{spec['group']}/{spec['versions'][0]['name']}/{spec['names']['plural']}" for spec in custom]
         while added := self._added():
             # Owners go before their pods, and custom objects before their definitions.
             self.etcd.delete(sorted(added, key=lambda key: ("/pods/" in key, "/apiextensions." in key)))
             if any(key.startswith("/registry/pods/") for key in added):
                 until(self._admits_pods, "the test's webhooks and quotas to be forgotten")
                 self.wait_for_controllers()  # One that lags may make more pods.
+        until(lambda: not any(map(self.find, paths)), "the test's CRDs to be forgotten")
 
     def _added(self):
         keys = self.etcd.read("/registry/", keys_only=True)
