@@ -12,8 +12,8 @@ from pathlib import Path
 from benchmarks import large_cluster
 from benchmarks.timing import cost_of, median
 from tests.support import objects
-from tests.support.plane import Plane
-from tests.support.stage import RESETTLE
+from tests.support.control_plane import Plane
+from tests.support.staged_case import RESETTLE
 
 
 def commands(plane):

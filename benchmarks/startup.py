@@ -1,7 +1,7 @@
 """Times the two commands that should feel instant."""
 
 from benchmarks.timing import cost_of, median
-from tests.support.stage import RESETTLE
+from tests.support.staged_case import RESETTLE
 
 if __name__ == "__main__":
     for arguments in (["--help"], ["plan", "--demo"]):

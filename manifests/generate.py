@@ -12,8 +12,8 @@ from typing import Any
 import msgspec
 import yaml
 
-from resettle.cluster import policies, reports
-from resettle.cluster.records import PolicyStatus, RunRecord
+from resettle.cluster.resources import policies, runs
+from resettle.cluster.resources.records import PolicyStatus, RunRecord
 from resettle.policy.openapi import spec_schema
 from resettle.policy.schema import API_VERSION
 from tests.support import binaries
@@ -96,8 +96,8 @@ def run_definition() -> Schema:
     policy = {"description": "The name of the DeschedulerPolicy.", "type": "string"}
     report = "The report, as `resettle plan -o json` prints it. `truncated` says whether its lists were cut to fit."
     return definition(
-        reports.KIND,
-        reports.PLURAL,
+        runs.KIND,
+        runs.PLURAL,
         "drun",
         "The record of one run of a DeschedulerPolicy. The operator writes it once, when the run has ended.",
         {

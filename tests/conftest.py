@@ -6,9 +6,9 @@ from contextlib import ExitStack
 import pytest
 
 from tests.support import binaries
-from tests.support.plane import Plane
+from tests.support.control_plane import Plane
 from tests.support.proxy import Proxy
-from tests.support.stage import Stage
+from tests.support.staged_case import StagedCase
 
 
 @pytest.fixture(scope="session")
@@ -30,14 +30,14 @@ def plane(control_plane):
 
 @pytest.fixture
 def stage(plane, tmp_path):
-    """stage(case) sets a case up and returns its Stage. A second call starts from an empty cluster again."""
+    """stage(case) sets a case up and returns its StagedCase. A second call starts from an empty cluster again."""
     staged = []
 
     def set_up(case, **delays):
         if staged:
             staged.pop().close()
             plane.reset()
-        staged.append(Stage(case, plane, tmp_path, **delays))
+        staged.append(StagedCase(case, plane, tmp_path, **delays))
         return staged[0]
 
     yield set_up

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.advice.asking import found, one
+from tests.advice.advice_for import found, one
 from tests.support.objects import item
 
 AT = ["a1", "b1", "c1"]

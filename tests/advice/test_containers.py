@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.advice.asking import found, one
+from tests.advice.advice_for import found, one
 from tests.support.objects import item, timestamp
 from tests.support.snapshots import NOW
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.advice.asking import THREE_ZONES, bound, found, mounts, one
+from tests.advice.advice_for import THREE_ZONES, bound, found, mounts, one
 from tests.support.objects import ZONE, item, match
 
 

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.advice.asking import THREE_ZONES, found, one
+from tests.advice.advice_for import THREE_ZONES, found, one
 from tests.support.objects import timestamp
 from tests.support.snapshots import NOW
 

@@ -2,7 +2,7 @@ import pytest
 
 from resettle.policy.schema import built_in_policy
 from resettle.report.build import plan_report
-from tests.advice.asking import THREE_ZONES, bound, found, mounts, one
+from tests.advice.advice_for import THREE_ZONES, bound, found, mounts, one
 from tests.support.snapshots import snapshot_of
 
 WAITING = {"app": {"at": ["-"], "cpu": 2, "spec": mounts("data")}}

@@ -3,13 +3,13 @@
 import yaml
 
 from resettle.advice.table import advise
-from resettle.cluster.api import Api
+from resettle.cluster.cache.reading import read_snapshot
+from resettle.cluster.client.api import Api
 from resettle.cluster.eviction import evict
-from resettle.cluster.reading import read_snapshot
 from resettle.model.kinds import KINDS
 from resettle.policy.schema import built_in_policy
 from resettle.scheduler.scheduler import Scheduler
-from tests.advice.asking import mounts
+from tests.advice.advice_for import mounts
 from tests.support.objects import volume
 from tests.support.processes import until
 

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from tests.advice.asking import THREE_ZONES, bound, found, mounts, one
+from tests.advice.advice_for import THREE_ZONES, bound, found, mounts, one
 from tests.support.objects import HOST, ZONE
 
 TOGETHER = {"at": ["a1", "a2", "a1"]}

@@ -2,7 +2,7 @@ from typing import get_args
 
 from resettle.advice.table import CHECKS
 from resettle.model.codes import AdviceCode
-from tests.advice.asking import advice
+from tests.advice.advice_for import advice
 from tests.support.objects import item
 
 SPREAD = {"at": ["a1", "b1", "c1"], "spread": [{"over": "zone"}], "budgets": [{"maxUnavailable": 1}]}

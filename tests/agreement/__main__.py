@@ -13,7 +13,7 @@ from tests.agreement.observing import Recording, observe_random
 from tests.agreement.replay import replay
 from tests.agreement.summary import figures
 from tests.support import binaries
-from tests.support.plane import Plane
+from tests.support.control_plane import Plane
 
 _MOST_SHOWN = 40
 

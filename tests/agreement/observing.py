@@ -11,16 +11,16 @@ from contextlib import closing
 
 import msgspec
 
-from resettle.cluster.api import Api
-from resettle.cluster.reading import read_snapshot
+from resettle.cluster.cache.reading import read_snapshot
+from resettle.cluster.client.api import Api
 from resettle.files.snapshots import write_snapshot
 from resettle.model.kinds import KINDS
 from tests.agreement.generator.clusters import random_cluster
 from tests.agreement.generator.profiles import HEADER
 from tests.agreement.trace import LOG_FLAG, Attempt, read_attempts
 from tests.support.admin import ApiError, path_of
+from tests.support.control_plane import SERVERS_OWN
 from tests.support.objects import item, merged
-from tests.support.plane import SERVERS_OWN
 from tests.support.processes import ProcessGroup, until
 
 _PATIENCE_SECONDS = 600

@@ -66,7 +66,7 @@ def _compare(name, scheduler, pod, attempt):
     sample = scheduler.sample_size(pod)
     sampled, differences = len(feasible) > sample, []
     for node in sorted(real - feasible)[:3]:
-        whys = [f"{check.plugin}: {check.why}" for check in placement.checks if not check.allowed[nodes.index[node]]]
+        whys = [f"{check.plugin}: {check.why}" for check in placement.filters if not check.allowed[nodes.index[node]]]
         differences.append(f"only the model refuses {node} ({', '.join(whys)})")
     if sampled and len(real) != sample:
         differences.append(f"the scheduler scored {len(real)} nodes, not {sample}")

@@ -14,7 +14,7 @@ def sole_refusals(comparisons):
     for each in comparisons:
         if not each.differences and not each.sampled:
             refusers = [
-                {check.plugin for check in each.placement.checks if not check.allowed[node]}
+                {check.plugin for check in each.placement.filters if not check.allowed[node]}
                 for node in range(len(each.placement.feasible))
             ]
             counts.update({next(iter(plugins)) for plugins in refusers if len(plugins) == 1})

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from tests.support.objects import policy
-from tests.support.stage import RESETTLE
+from tests.support.staged_case import RESETTLE
 
 
 def resettle(*arguments, program=RESETTLE, **options):

@@ -2,8 +2,9 @@ from contextlib import closing
 
 import pytest
 
-from resettle.cluster import retries, watching
-from resettle.cluster.api import Api
+from resettle.cluster.cache import watching
+from resettle.cluster.client import retries
+from resettle.cluster.client.api import Api
 from tests.support.objects import item
 from tests.support.processes import until
 

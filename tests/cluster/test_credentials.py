@@ -9,9 +9,10 @@ import sys
 import pytest
 from kubernetes.config import incluster_config
 
-from resettle.cluster import credentials, reading
-from resettle.cluster.api import Api
-from resettle.cluster.reading import read_snapshot
+from resettle.cluster.cache import reading
+from resettle.cluster.cache.reading import read_snapshot
+from resettle.cluster.client import credentials
+from resettle.cluster.client.api import Api
 from resettle.errors import ClusterError
 from tests.support import binaries, faults
 from tests.support.objects import item

@@ -8,9 +8,9 @@ import pytest
 from msgspec.structs import replace
 
 from resettle.cluster import eviction
-from resettle.cluster.api import Api
+from resettle.cluster.cache.reading import read_snapshot
+from resettle.cluster.client.api import Api
 from resettle.cluster.eviction import Answer, evict
-from resettle.cluster.reading import read_snapshot
 from tests.support import faults
 from tests.support.admin import ApiError
 from tests.support.objects import item

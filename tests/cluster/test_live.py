@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from resettle.cluster import live, watching
-from resettle.cluster.api import Api
-from resettle.cluster.live import LiveCluster
+from resettle.cluster.cache import live, watching
+from resettle.cluster.cache.live import LiveCluster
+from resettle.cluster.client.api import Api
 from resettle.errors import ClusterError
 from tests.support import faults
 from tests.support.objects import item, node
@@ -154,11 +154,11 @@ def test_a_watch_that_lags_does_not_undo_a_single_read(api, proxy, plane, monkey
         assert view.confirm("Pod", "default/deleted") is None
         make_pod(plane, "last")
 
-        def apply_and_look(mirror, *event, apply=live.Mirror.apply):
-            apply(mirror, *event)
+        def apply_and_look(cache, *event, apply=live.Cache.apply):
+            apply(cache, *event)
             seen.update((pod.name, pod.labels.get("step")) for pod in view.pods_of("default"))
 
-        monkeypatch.setattr(live.Mirror, "apply", apply_and_look)
+        monkeypatch.setattr(live.Cache, "apply", apply_and_look)
         release.set()
         until(lambda: ("last", None) in seen, "the watch to catch up")
 

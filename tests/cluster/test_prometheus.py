@@ -13,7 +13,7 @@ import pytest
 import urllib3
 
 from resettle.cluster import prometheus
-from resettle.cluster.api import Api
+from resettle.cluster.client.api import Api
 from resettle.cluster.prometheus import query_loads
 from resettle.model.usage import QueryResult
 from resettle.policy.schema import Prometheus

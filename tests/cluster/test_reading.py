@@ -4,9 +4,10 @@ import threading
 
 import pytest
 
-from resettle.cluster import listing, reading, retries
-from resettle.cluster.api import Api
-from resettle.cluster.reading import read_snapshot
+from resettle.cluster.cache import listing, reading
+from resettle.cluster.cache.reading import read_snapshot
+from resettle.cluster.client import retries
+from resettle.cluster.client.api import Api
 from resettle.errors import ClusterError
 from resettle.model.kinds import KINDS
 from tests.support import faults
@@ -130,10 +131,13 @@ def test_retry_after_is_honoured(api, proxy):
     class Pauses(list):
         wait = list.append
 
+        def is_set(self):
+            return False
+
     pauses = Pauses()
     proxy.on("GET", "/nodes$", faults.respond(429, "Too many requests", {"Retry-After": "7"}))
 
-    assert retries.persist(lambda: api.json("GET", "/api/v1/nodes"), pauses)["kind"] == "NodeList"
+    assert retries.retry_read(lambda: api.json("GET", "/api/v1/nodes"), pauses)["kind"] == "NodeList"
     assert pauses == [7]
 
 

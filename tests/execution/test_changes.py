@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.execution.running import SHORT_WAIT, Watcher, run, taint_case
+from tests.execution.live_runs import SHORT_WAIT, Watcher, run, taint_case
 from tests.support.objects import item
-from tests.support.plans import containers
+from tests.support.offline_plans import containers
 from tests.support.processes import until
 
 CASE = taint_case({"web": {"at": ["a1", "a2"], "cpu": 1}})

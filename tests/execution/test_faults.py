@@ -3,7 +3,7 @@
 import pytest
 
 from resettle.execution.timeouts import Timeouts
-from tests.execution.running import run, taint_case
+from tests.execution.live_runs import run, taint_case
 from tests.support import faults
 
 CASE = taint_case({"api": {"at": ["a1", "a1"]}, "web": {"at": ["a1", "a2"]}})

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.execution.running import SHORT_WAIT, plan, run
+from tests.execution.live_runs import SHORT_WAIT, plan, run
 from tests.support.objects import known_cases
 
 CASES = known_cases()

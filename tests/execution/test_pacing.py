@@ -1,12 +1,12 @@
 from datetime import datetime
 
-from resettle.cluster.api import Api
+from resettle.cluster.client.api import Api
 from resettle.execution.runs import run_policy
 from resettle.execution.timeouts import Timeouts
-from tests.execution.running import SHORT_WAIT, Watcher, run, taint_case
+from tests.execution.live_runs import SHORT_WAIT, Watcher, run, taint_case
 from tests.support.kubelet import is_unschedulable
 from tests.support.objects import item, node
-from tests.support.plans import policy_of
+from tests.support.offline_plans import policy_of
 from tests.support.processes import until
 
 PAIRED = {"at": ["a1", "a2"]}

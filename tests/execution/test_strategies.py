@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.execution.running import plan, run
+from tests.execution.live_runs import plan, run
 from tests.support.objects import ZONE
-from tests.support.plans import affinity, term
+from tests.support.offline_plans import affinity, term
 from tests.support.random_cases import EVERY, random_case
 
 TWO = {"a1": {}, "a2": {}}

@@ -2,8 +2,8 @@
 
 import subprocess
 
-from resettle.cluster.api import Api
-from resettle.cluster.reading import read_snapshot
+from resettle.cluster.cache.reading import read_snapshot
+from resettle.cluster.client.api import Api
 from resettle.files.assembly import dump_command
 from resettle.policy.needs import kinds_needed
 from resettle.policy.schema import built_in_policy

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from datetime import datetime
 
-from resettle.cluster.policies import PolicyObject
-from resettle.cluster.records import PolicyStatus
+from resettle.cluster.resources.policies import PolicyObject
+from resettle.cluster.resources.records import PolicyStatus
 from resettle.operator.policies import Entry
 from tests.support.objects import item
 

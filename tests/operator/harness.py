@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.admin import path_of
 from tests.support.objects import item, merged, timestamp
 from tests.support.processes import ProcessGroup, free_port, until
-from tests.support.stage import RESETTLE
+from tests.support.staged_case import RESETTLE
 
 MANIFESTS = Path(__file__).parents[2] / "manifests"
 POLICIES = "/apis/resettle.dev/v1alpha1/deschedulerpolicies"

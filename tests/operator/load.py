@@ -16,7 +16,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from tests.operator.harness import LEASE, Installation
-from tests.support.plane import Plane
+from tests.support.control_plane import Plane
 
 STRATEGIES = {name: {} for name in ("topologySpread", "nodeAffinity", "podAffinity", "podAntiAffinity", "nodeTaints")}
 

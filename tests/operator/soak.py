@@ -17,13 +17,13 @@ from itertools import pairwise
 from pathlib import Path
 
 from tests.operator.harness import EVICTION, Installation
-from tests.operator.troubles import CASE, LEASE_SECONDS, NODES, Troubles
+from tests.operator.soak_faults import CASE, LEASE_SECONDS, NODES, SoakFaults
 from tests.support.admin import FAILURES
+from tests.support.control_plane import Plane
 from tests.support.kubelet import is_unschedulable, workload
-from tests.support.plane import Plane
 from tests.support.processes import until
 from tests.support.proxy import Proxy
-from tests.support.stage import Stage
+from tests.support.staged_case import StagedCase
 
 PER_RUN = 4
 MOST_GROWTH_MIB = 8
@@ -42,7 +42,7 @@ class Soak:
         self.dice = random.Random(seed)
         site.install().add_policy(**POLICY)
         self.operators = [self._start(), self._start()]
-        self.troubles = Troubles(self.dice, staged, proxy, self.operators)
+        self.troubles = SoakFaults(self.dice, staged, proxy, self.operators)
         self.runs, self.struck, self.usage = {}, Counter(), defaultdict(list)
         self._in_doubt = {}  # By the pod's UID, since when.
 
@@ -165,7 +165,7 @@ def main():
         plane.reset()
         with (
             Proxy(plane) as proxy,
-            closing(Stage(CASE, plane, folder)) as staged,
+            closing(StagedCase(CASE, plane, folder)) as staged,
             closing(Installation(plane, folder)) as site,
         ):
             soak = Soak(plane, proxy, staged, site, options.seed)

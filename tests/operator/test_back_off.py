@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from tests.execution.running import SHORT_WAIT
+from tests.execution.live_runs import SHORT_WAIT
 from tests.operator.harness import MEMORY, retiring
 from tests.support.objects import merged, taint
 from tests.support.processes import until

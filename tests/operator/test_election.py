@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from resettle.cluster.api import Api
-from resettle.cluster.lease import Leases
+from resettle.cluster.client.api import Api
+from resettle.cluster.resources.lease import Leases
 from resettle.errors import ClusterError
 from resettle.operator.election import Elector
 from tests.support import faults

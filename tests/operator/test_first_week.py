@@ -13,7 +13,7 @@ from tests.operator.harness import MANIFESTS, POLICIES, RUNS, condition, retirin
 from tests.support import binaries
 from tests.support.objects import merged
 from tests.support.processes import until
-from tests.support.stage import RESETTLE
+from tests.support.staged_case import RESETTLE
 
 
 def test_a_policy_reports_on_its_schedule_and_moves_pods_once_dry_run_is_off(stage, site, plane, tmp_path):

@@ -7,9 +7,9 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from resettle.cluster.api import Api
-from resettle.cluster.policies import get_policy
-from resettle.cluster.reports import MOST_BYTES, UID_LABEL, create_run, find_record, latest_report
+from resettle.cluster.client.api import Api
+from resettle.cluster.resources.policies import get_policy
+from resettle.cluster.resources.runs import MOST_BYTES, UID_LABEL, create_run, find_record, latest_report
 from resettle.errors import ClusterError
 from resettle.operator import status
 from resettle.report.value import Blocked, Report

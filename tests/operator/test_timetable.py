@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from resettle.cluster.records import Attempts
+from resettle.cluster.resources.records import Attempts
 from resettle.operator import status, timetable
 from resettle.operator.attempts import Tally, with_limits_left
 from resettle.report.value import Move

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.objects import item
-from tests.support.plans import PAIR, planned
+from tests.support.offline_plans import PAIR, planned
 
 WEB = {"at": ["a1", "a1", "a2"]}
 BOTH_STAY = {"web-0": "DisruptionBudget", "web-1": "DisruptionBudget"}

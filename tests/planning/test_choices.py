@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.objects import item
-from tests.support.plans import PAIR, TAINTED, planned
+from tests.support.offline_plans import PAIR, TAINTED, planned
 
 ZONES = {"a1": {}, "b1": {}}
 SPREAD = {"topologySpread": {}}

@@ -3,7 +3,7 @@ import pytest
 from resettle.errors import InputError
 from resettle.policy.schema import built_in_policy
 from resettle.report.build import drain_report
-from tests.support.plans import Planned
+from tests.support.offline_plans import Planned
 from tests.support.snapshots import snapshot_of
 
 CASE = {

@@ -4,7 +4,7 @@ import pytest
 
 from resettle.report.build import plan_report
 from tests.support.objects import known_cases
-from tests.support.plans import policy_of
+from tests.support.offline_plans import policy_of
 from tests.support.snapshots import snapshot_of
 
 # A plan cannot know that replacements will fail.

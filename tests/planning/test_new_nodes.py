@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.objects import HOST
-from tests.support.plans import PAIR, planned
+from tests.support.offline_plans import PAIR, planned
 
 WEB = {"at": ["a1", "a1"], "cpu": 1}
 FULL = {"filler": {"at": ["a2"], "cpu": 4}}

@@ -9,7 +9,7 @@ import pytest
 
 from resettle.report.build import plan_report
 from tests.support.objects import merged
-from tests.support.plans import policy_of
+from tests.support.offline_plans import policy_of
 from tests.support.random_cases import EVERY, HARD, PACKING, SOFT, random_case
 from tests.support.snapshots import snapshot_of
 

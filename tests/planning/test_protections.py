@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.objects import item
-from tests.support.plans import PAIR, TAINTED, planned
+from tests.support.offline_plans import PAIR, TAINTED, planned
 
 WEB = {"at": ["a1", "a2"]}
 MOVES, STAYS = {"web-0": "a2"}, {"web-0": "Protected"}

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.objects import item
-from tests.support.plans import PAIR, TAINTED, affinity, containers, planned, term
+from tests.support.offline_plans import PAIR, TAINTED, affinity, containers, planned, term
 
 TOLERATES = {"tolerations": [{"key": "retiring", "operator": "Exists"}]}
 ONE_CPU_FREE = {"filler": {"at": ["a2"], "cpu": 3}}

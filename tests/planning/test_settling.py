@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.plans import PAIR, planned
+from tests.support.offline_plans import PAIR, planned
 
 WEB = {"at": ["a1", "a2", "a2"]}
 OLD_REVISION = {"metadata": {"labels": {"controller-revision-hash": "old"}}}

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.objects import item, volume
-from tests.support.plans import PAIR, TAINTED, planned
+from tests.support.offline_plans import PAIR, TAINTED, planned
 
 MOUNT = {"spec": {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}}
 

@@ -3,7 +3,7 @@ import io
 from resettle.policy.schema import built_in_policy
 from resettle.report import explanation_text
 from resettle.report.explain import explain
-from tests.support.plans import TAINTED
+from tests.support.offline_plans import TAINTED
 from tests.support.snapshots import snapshot_of
 
 SNAPSHOT = snapshot_of(

@@ -5,7 +5,7 @@ import pytest
 from resettle.model.usage import QueryResult
 from resettle.report.build import plan_report
 from tests.support.objects import item, timestamp
-from tests.support.plans import TAINTED, Planned, planned, policy_of
+from tests.support.offline_plans import TAINTED, Planned, planned, policy_of
 from tests.support.snapshots import NOW, snapshot_of
 
 TWO = {"a1": {}, "a2": {}}

@@ -1,4 +1,4 @@
-from tests.support.plans import PAIR, affinity, planned, term
+from tests.support.offline_plans import PAIR, affinity, planned, term
 
 TWO = {"a1": {}, "a2": {}}
 APART, TOGETHER = {"podAntiAffinity": {}}, {"podAffinity": {}}

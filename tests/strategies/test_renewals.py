@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.plans import planned
+from tests.support.offline_plans import planned
 
 ONE = {"a1": {}}
 

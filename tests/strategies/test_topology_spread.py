@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from tests.support.objects import ZONE
-from tests.support.plans import TAINTED, planned
+from tests.support.offline_plans import TAINTED, planned
 
 ZONES = {"a1": {}, "b1": {}, "c1": {}}
 SPREAD = {"topologySpread": {}}

@@ -2,7 +2,7 @@
 
 import random
 
-from tests.support.plans import affinity, term
+from tests.support.offline_plans import affinity, term
 
 HARD = {name: {} for name in ("topologySpread", "nodeAffinity", "podAffinity", "podAntiAffinity", "nodeTaints")}
 SOFT = {

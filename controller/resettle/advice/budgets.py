@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from resettle.advice.finding import Finding
 from resettle.advice.survey import Survey
 from resettle.model.budgets import Budget
-from resettle.model.pods import Pod
+from resettle.model.pods import Pod, PodLabels
 from resettle.model.selector_index import SelectorIndex
 from resettle.model.selectors import compile_selector
 from resettle.model.workloads import Workload
@@ -22,10 +22,10 @@ def _coverage(survey: Survey, budgets: Iterable[Budget]) -> Iterator[tuple[Workl
         index.add(frozenset([budget.metadata.namespace]), compile_selector(budget.spec.selector), budget.metadata.key)
     for workload, pods in survey.movable.items():
         if workload.namespace in namespaces:
-            alike: dict[int, list[Pod]] = defaultdict(list)
+            alike: dict[PodLabels, list[Pod]] = defaultdict(list)
             for pod in pods:
                 if pod.node:
-                    alike[id(pod.labels)].append(pod)
+                    alike[pod.labels].append(pod)
             for group in alike.values():
                 if keys := list(index.matching(workload.namespace, group[0].labels)):
                     yield workload, group, keys

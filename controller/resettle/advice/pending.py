@@ -9,7 +9,7 @@ from resettle.advice.survey import Survey, names
 from resettle.model.codes import AdviceCode
 from resettle.model.pods import Pod
 from resettle.scheduler.arrays import Mask
-from resettle.scheduler.checks import Check
+from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.plugins.pod_topology_spread import configured_constraints
 from resettle.scheduler.reach import describe_nodes
 from resettle.scheduler.scheduler import passing
@@ -34,7 +34,7 @@ def _findings(survey: Survey, code: AdviceCode, diagnose: Callable[[Survey, Pod]
         known: dict[object, Diagnosis] = {}
         stuck = []
         for pod in sorted(filter(survey.in_scope, waiting), key=lambda pod: pod.name):
-            alike = (pod.shape, id(pod.labels), pod.claim_volumes)
+            alike = (pod.shape, pod.labels, pod.claim_volumes)
             if alike not in known:
                 known[alike] = diagnose(survey, pod)
             if known[alike]:
@@ -49,7 +49,7 @@ def _kept_out_by_volume(survey: Survey, pod: Pod) -> Diagnosis:
     if not pod.claim_volumes or not (disks := survey.places.disks(pod)):
         return None
     nodes, reach = survey.nodes, survey.places.reach(pod)
-    rest = [check for check in survey.scheduler.checks(pod) if check.plugin not in ("VolumeBinding", "VolumeZone")]
+    rest = [check for check in survey.scheduler.filter(pod) if check.plugin not in ("VolumeBinding", "VolumeZone")]
     room = passing(nodes.ready, rest)
     if not room.any() or (room & reach).any():
         return None
@@ -73,7 +73,7 @@ def _kept_out_by_spread(survey: Survey, pod: Pod) -> Diagnosis:
     scheduler, nodes = survey.scheduler, survey.nodes
     if not any(rule.hard for rule in configured_constraints(scheduler.state, pod, scheduler.profile(pod))):
         return None
-    checks = scheduler.checks(pod)
+    checks = scheduler.filter(pod)
     spread = [check for check in checks if check.plugin == "PodTopologySpread"]
     rest = [check for check in checks if check.plugin != "PodTopologySpread"]
     room, allowed = passing(nodes.ready, rest), passing(nodes.all, spread)
@@ -95,7 +95,7 @@ def _kept_out_by_spread(survey: Survey, pod: Pod) -> Diagnosis:
     return evidence, f"Make room in {place}, or {soften}."
 
 
-def _refusals(among: Mask, checks: list[Check]) -> str:
+def _refusals(among: Mask, checks: list[FilterResult]) -> str:
     """Such as '2 nodes refuse it (cordoned) and 1 node refuses it (less than 2 cpu free)'."""
     parts, left = [], among
     for check in checks:

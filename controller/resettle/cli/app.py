@@ -133,8 +133,8 @@ def report(
 ) -> None:
     """Show the operator's latest run of a policy."""
     from resettle.cli import results
-    from resettle.cluster.api import Api
-    from resettle.cluster.reports import latest_report
+    from resettle.cluster.client.api import Api
+    from resettle.cluster.resources.runs import latest_report
 
     results.show(latest_report(Api.connect(kubeconfig, context), policy), output, fail_on or [], own_run=False)
 

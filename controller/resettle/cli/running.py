@@ -8,7 +8,7 @@ from contextlib import suppress
 import typer
 from msgspec.structs import replace
 
-from resettle.cluster.api import Api
+from resettle.cluster.client.api import Api
 from resettle.execution.runs import Interrupted, run_policy
 from resettle.execution.supervisor import Supervisor
 from resettle.policy.schema import Policy

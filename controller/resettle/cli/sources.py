@@ -13,7 +13,7 @@ from resettle.policy.schema import Policy, PolicySpec
 from resettle.wording import listed, printable, suggestion
 
 if TYPE_CHECKING:
-    from resettle.cluster.api import Api
+    from resettle.cluster.client.api import Api
 
 
 def warn(message: str) -> None:
@@ -58,7 +58,7 @@ class Source:
         return _narrowed(policy, namespaces) if namespaces else policy
 
     def api(self) -> "Api":
-        from resettle.cluster.api import Api
+        from resettle.cluster.client.api import Api
 
         return Api.connect(self.kubeconfig, self.context)
 
@@ -70,9 +70,9 @@ class Source:
             return demo_snapshot()
         if self.dumps:
             return read_cluster_files(self.dumps)
+        from resettle.cluster.cache.reading import read_snapshot
+        from resettle.cluster.client.threads import in_background
         from resettle.cluster.prometheus import query_all
-        from resettle.cluster.reading import read_snapshot
-        from resettle.cluster.threads import in_background
 
         api = self.api()
         reading = in_background(lambda: read_snapshot(api, kinds))

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from resettle.cluster.api import Api, ApiError, Unreachable
+from resettle.cluster.client.api import Api, ApiError, Unreachable
 from resettle.errors import ClusterError
 from resettle.model.kinds import KINDS
 from resettle.model.pods import Pod
 
-Result = Literal["evicted", "gone", "budget", "throttled", "refused", "forbidden", "error", "unknown"]
+AnswerKind = Literal["evicted", "gone", "budget", "throttled", "refused", "forbidden", "error", "unknown"]
 
 TIMEOUT = 36.0  # The API server gives up on a write after 34 s, and then says so.
 
@@ -26,7 +26,7 @@ class Answer:
     unknown    It may have happened, or may yet. It must not be sent again.
     """
 
-    result: Result
+    result: AnswerKind
     message: str = ""
     retry_after: float | None = None
 
@@ -58,7 +58,7 @@ def _interpret(error: ApiError) -> Answer:
     return Answer(result, error.message if in_its_words else str(error), error.retry_after)
 
 
-def _result(error: ApiError) -> Result:
+def _result(error: ApiError) -> AnswerKind:
     status, message = error.status, error.message
     # A webhook chooses its own status code, and one that migrates a virtual machine instead answers 429.
     if message.startswith("admission webhook") or "ValidatingAdmissionPolicy" in message:

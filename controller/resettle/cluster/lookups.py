@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from resettle.cluster.api import Api
-from resettle.cluster.own import get_or_none
+from resettle.cluster.client.api import Api
+from resettle.cluster.resources.common import get_or_none
 from resettle.model.kinds import KINDS
 
 _REPLICATED = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")

@@ -14,10 +14,10 @@ from urllib.parse import quote, urlencode
 import msgspec
 import urllib3
 
-from resettle.cluster.api import Api, ApiError
-from resettle.cluster.failures import one_line
-from resettle.cluster.retries import persist
-from resettle.cluster.transport import Exchange
+from resettle.cluster.client.api import Api, ApiError
+from resettle.cluster.client.failures import one_line
+from resettle.cluster.client.retries import retry_read
+from resettle.cluster.client.transport import Exchange
 from resettle.errors import ClusterError
 from resettle.model.usage import QueryResult
 from resettle.policy.schema import PolicySpec, Prometheus, SecretReference
@@ -64,7 +64,7 @@ def _token(api: Api, secret: SecretReference) -> str:
     name = f"the Secret {secret.namespace}/{secret.name}"
     path = f"/api/v1/namespaces/{quote(secret.namespace, safe='')}/secrets/{quote(secret.name, safe='')}"
     try:
-        body = persist(lambda: api.json("GET", path, timeout=10), threading.Event(), _SECRET_PATIENCE)
+        body = retry_read(lambda: api.json("GET", path, timeout=10), threading.Event(), _SECRET_PATIENCE)
     except ApiError as error:
         if error.status == 403:
             raise ClusterError(f"resettle needs a Role that lets it get {name}, for the Prometheus token.") from None

@@ -4,9 +4,9 @@ import gc
 import time
 from dataclasses import replace
 
-from resettle.cluster.api import Api
-from resettle.cluster.live import LiveCluster
-from resettle.cluster.own import is_transient
+from resettle.cluster.cache.live import LiveCluster
+from resettle.cluster.client.api import Api
+from resettle.cluster.client.retries import is_transient
 from resettle.errors import ClusterError
 from resettle.execution.ledger import Ending, Ledger
 from resettle.execution.supervisor import Supervisor

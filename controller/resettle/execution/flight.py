@@ -5,7 +5,7 @@ from collections.abc import Container
 from datetime import UTC, datetime
 from typing import Literal
 
-from resettle.cluster.live import LiveCluster
+from resettle.cluster.cache.live import LiveCluster
 from resettle.model.durations import show_duration
 from resettle.model.pods import Pod
 from resettle.model.snapshot import is_built_in

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from resettle.cluster.live import LiveCluster
+from resettle.cluster.cache.live import LiveCluster
 from resettle.planning.decider import Decider
 from resettle.planning.plan import Step
 

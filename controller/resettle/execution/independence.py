@@ -50,7 +50,7 @@ def may_join(decider: Decider, step: Step, unplaced: list[Flight]) -> bool:
             rivals.append(step)
         pods = [replace(r.replacement, key=f"{r.pod.key} next", node=each.to) for r in rivals if r.replacement]
         with decider.state.supposing(added=pods):
-            checks = decider.scheduler.checks(each.replacement) if pods else []
+            checks = decider.scheduler.filter(each.replacement) if pods else []
         node = decider.nodes.index[each.to]
         if not all(check.allowed[node] for check in checks if check.plugin in _ABOUT_ROOM):
             return False

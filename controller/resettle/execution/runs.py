@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 
-from resettle.cluster.api import Api
-from resettle.cluster.live import LiveCluster
+from resettle.cluster.cache.live import LiveCluster
+from resettle.cluster.cache.reading import read_snapshot
+from resettle.cluster.client.api import Api
 from resettle.cluster.prometheus import query_all
-from resettle.cluster.reading import read_snapshot
 from resettle.execution.executor import Executor
 from resettle.execution.ledger import Ledger
 from resettle.execution.supervisor import Supervisor

@@ -4,9 +4,9 @@ import time
 from dataclasses import dataclass
 from typing import Literal
 
-from resettle.cluster.api import Api
+from resettle.cluster.cache.live import LiveCluster
+from resettle.cluster.client.api import Api
 from resettle.cluster.eviction import evict
-from resettle.cluster.live import LiveCluster
 from resettle.execution import freshness
 from resettle.execution.flight import Flight
 from resettle.execution.independence import budgets_of, interact, may_join, takes_room_of

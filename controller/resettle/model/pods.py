@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 from msgspec.structs import replace
 
-from resettle.model.meta import Annotations, Condition, Metadata, Object, OwnerReference, Time, Value
+from resettle.model.meta import Annotations, Condition, Labels, Metadata, Object, OwnerReference, Time, Value
 from resettle.model.pod_spec import Container, PodSpec, Volume
 from resettle.model.quantities import Quantity
 from resettle.model.requests import larger_requests
@@ -60,12 +60,25 @@ _pack = msgspec.msgpack.Encoder().encode
 _unpack_status = msgspec.msgpack.Decoder(PodStatus).decode
 
 
+class PodLabels(dict[str, str]):
+    """A pod's labels, which never change. So they can be a key, for what holds for all pods that have them."""
+
+    __slots__ = ("_hash",)
+
+    def __init__(self, labels: Labels) -> None:
+        super().__init__(labels)
+        self._hash = hash(frozenset(labels.items()))
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return self._hash
+
+
 class Pod(msgspec.Struct, frozen=True, gc=False):
-    key: str
+    key: str  # Its identity in the model: namespace/name, unless it is a replacement that only a plan has.
     namespace: str
     name: str
     uid: str
-    labels: dict[str, str]
+    labels: PodLabels
     annotations: Annotations
     owners: tuple[OwnerReference, ...]
     owner: OwnerReference | None
@@ -85,6 +98,11 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     @property
     def status(self) -> PodStatus:
         return _unpack_status(self.packed_status)
+
+    @property
+    def api_key(self) -> str:
+        """namespace/name. A planned replacement goes by its original's name, in messages and in metrics."""
+        return f"{self.namespace}/{self.name}"
 
     @property
     def terminating(self) -> bool:
@@ -117,20 +135,26 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
         sources = (volume.persistent_volume_claim for volume in self.claim_volumes)
         return [f"{self.namespace}/{source.claim_name}" for source in sources if source]
 
-    @property
-    def ephemeral_claims(self) -> list[str]:
-        return [f"{self.key}-{volume.name}" for volume in self.shape.volumes if volume.ephemeral]
-
     def age(self, now: datetime) -> float:
         return max(0.0, (now - self.created).total_seconds()) if self.created else 0.0
 
-    def started_afresh(self, now: datetime) -> "Pod":
-        """This pod as if it had just been made, and had become Ready."""
+    def replacement(self, now: datetime) -> "Pod":
+        """A new pod like this one, just made and Ready, with no node. It can stand beside this one in a model."""
         status = PodStatus("Running", start_time=now, conditions=(Condition("Ready", "True"),))
         return replace(
-            self, uid=f"{self.uid}+", created=now, phase="Running", ready=True, ready_since=None, restarts=0,
-            held=self.shape, packed_status=_pack(status),
-        )  # fmt: skip
+            self,
+            # No name has a space, and a space sorts first, so the replacement keeps its original's place in any order.
+            key=f"{self.key} (replacement)",
+            uid=f"{self.uid}+",
+            node="",
+            created=now,
+            phase="Running",
+            ready=True,
+            ready_since=None,
+            restarts=0,
+            held=self.shape,
+            packed_status=_pack(status),
+        )
 
     def as_object(self) -> PodObject:
         metadata = Metadata(
@@ -181,10 +205,17 @@ class PodCompactor:
 
     def __init__(self) -> None:
         self._shapes: dict[tuple[str, bytes], Shape] = {}
+        self._label_sets: dict[bytes, PodLabels] = {}
         self._shared: dict[Any, Any] = {}
 
     def _share(self, value: T) -> T:
         return cast(T, self._shared.setdefault(value, value))
+
+    def _labels(self, labels: Labels) -> PodLabels:
+        packed = _pack(labels)
+        if packed not in self._label_sets:
+            self._label_sets[packed] = PodLabels(labels)
+        return self._label_sets[packed]
 
     def _shape(self, spec: PodSpec, namespace: str) -> Shape:
         key = (namespace, _pack(spec))
@@ -212,7 +243,7 @@ class PodCompactor:
             namespace=namespace,
             name=meta.name,
             uid=meta.uid,
-            labels=self._shared.setdefault(_pack(meta.labels), meta.labels),
+            labels=self._labels(meta.labels),
             annotations=self._share(meta.annotations),
             owners=self._share(meta.owner_references),
             owner=self._share(meta.controller),

@@ -5,8 +5,8 @@ import queue
 import threading
 from collections.abc import Mapping
 
-from resettle.cluster.events import Events
-from resettle.cluster.own import is_transient
+from resettle.cluster.client.retries import is_transient
+from resettle.cluster.resources.events import Events
 from resettle.errors import ClusterError
 
 _MOST_WAITING = 1000

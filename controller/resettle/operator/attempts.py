@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from resettle.cluster.records import Attempts
+from resettle.cluster.resources.records import Attempts
 from resettle.policy.schema import Policy
 from resettle.report.value import Move
 

@@ -4,8 +4,8 @@ import logging
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from resettle.cluster.own import is_transient
-from resettle.cluster.records import RunRecord
+from resettle.cluster.client.retries import is_transient
+from resettle.cluster.resources.records import RunRecord
 from resettle.errors import ClusterError, InputError
 from resettle.execution.runs import Interrupted, plan_cluster, run_policy
 from resettle.model.durations import parse_duration

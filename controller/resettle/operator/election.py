@@ -10,8 +10,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from resettle.cluster.lease import Lease, Leases
-from resettle.cluster.own import has_status
+from resettle.cluster.client.retries import has_status
+from resettle.cluster.resources.lease import Lease, Leases
 from resettle.errors import ClusterError
 
 log = logging.getLogger(__name__)

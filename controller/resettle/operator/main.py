@@ -12,10 +12,10 @@ from typing import Literal
 
 from prometheus_client import disable_created_metrics
 
-from resettle.cluster.api import Api
-from resettle.cluster.events import Events
-from resettle.cluster.lease import Leases
-from resettle.cluster.memory import MemoryMap
+from resettle.cluster.client.api import Api
+from resettle.cluster.resources.events import Events
+from resettle.cluster.resources.lease import Leases
+from resettle.cluster.resources.memory import MemoryMap
 from resettle.errors import InputError
 from resettle.operator import logs
 from resettle.operator.announcer import Announcer

@@ -7,7 +7,7 @@ from typing import Self
 import msgspec
 from msgspec.structs import replace
 
-from resettle.cluster.records import Record
+from resettle.cluster.resources.records import Record
 from resettle.model.durations import parse_duration, show_duration
 from resettle.model.meta import Time
 from resettle.policy.safety import BackOff

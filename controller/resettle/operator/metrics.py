@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from resettle.cluster.records import Result, RunRecord
+from resettle.cluster.resources.records import RunRecord, RunResult
 from resettle.model.codes import Reason
 from resettle.operator.policies import Entry
 
@@ -81,12 +81,12 @@ class Metrics:
         for name in names - self._tracked:
             self._duration.labels(name)
             self.missed.labels(name)
-            for result in get_args(Result):
+            for result in get_args(RunResult):
                 self._runs.labels(name, result)
         for name in self._tracked - names:
             self._duration.remove(name)
             self.missed.remove(name)
-            for result in get_args(Result):
+            for result in get_args(RunResult):
                 self._runs.remove(name, result)
         self._tracked = names
 

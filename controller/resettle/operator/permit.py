@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from resettle.cluster.records import Result, RunRecord
+from resettle.cluster.resources.records import RunRecord, RunResult
 from resettle.operator.policies import Entry
 from resettle.operator.services import Services
 
 
 @dataclass(frozen=True)
 class Stop:
-    result: Result
+    result: RunResult
     message: str
     retry: bool = False
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from resettle.cluster.api import Api, ApiError
-from resettle.cluster.policies import PolicyObject, get_policy, list_policies, put_status
-from resettle.cluster.records import PolicyStatus
+from resettle.cluster.client.api import Api, ApiError
+from resettle.cluster.resources.policies import PolicyObject, get_policy, list_policies, put_status
+from resettle.cluster.resources.records import PolicyStatus
 from resettle.errors import InputError
 from resettle.policy.loading import policy_from_object
 from resettle.policy.schedule import Schedule

@@ -3,8 +3,8 @@
 import threading
 from dataclasses import dataclass
 
-from resettle.cluster.api import Api
-from resettle.cluster.memory import MemoryMap
+from resettle.cluster.client.api import Api
+from resettle.cluster.resources.memory import MemoryMap
 from resettle.operator.announcer import Announcer
 from resettle.operator.election import Elector
 from resettle.operator.metrics import Metrics

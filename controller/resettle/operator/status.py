@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from resettle.cluster.records import PolicyStatus, Result, RunRecord, StatusCondition
+from resettle.cluster.resources.records import PolicyStatus, RunRecord, RunResult, StatusCondition
 from resettle.model.durations import parse_duration
 from resettle.operator import timetable
 from resettle.operator.policies import Entry
@@ -57,7 +57,13 @@ def advanced(entry: Entry, run: RunRecord) -> PolicyStatus:
 
 
 def ended(
-    run: RunRecord, result: Result, message: str, now: datetime, *, summary: Summary | None = None, retry: bool = False
+    run: RunRecord,
+    result: RunResult,
+    message: str,
+    now: datetime,
+    *,
+    summary: Summary | None = None,
+    retry: bool = False,
 ) -> RunRecord:
     """The record of a run that is over. An interrupted one is resumed at once, and one to `retry` after a pause."""
     resume_at = now if result == "Interrupted" else now + _FIRST_RETRY * 2**run.resumes if retry else None

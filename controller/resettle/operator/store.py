@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from typing import TypeVar
 
-from resettle.cluster.memory import MemoryMap
-from resettle.cluster.own import has_status
+from resettle.cluster.client.retries import has_status
+from resettle.cluster.resources.memory import MemoryMap
 from resettle.errors import ClusterError
 from resettle.operator.memory import Memory
 

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
+from resettle.cluster.client.retries import is_transient
 from resettle.cluster.lookups import find_pod
-from resettle.cluster.own import is_transient
-from resettle.cluster.records import PolicyStatus, RunRecord
+from resettle.cluster.resources.records import PolicyStatus, RunRecord
 from resettle.errors import ClusterError
 from resettle.execution.supervisor import Eviction, Supervisor
 from resettle.operator import status

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from resettle.cluster.records import Trigger
+from resettle.cluster.resources.records import Trigger
 from resettle.model.durations import parse_duration
 from resettle.operator.policies import Entry
 

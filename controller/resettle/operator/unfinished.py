@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
-from resettle.cluster.api import Api
+from resettle.cluster.client.api import Api
 from resettle.cluster.lookups import find_pod, is_short
 from resettle.operator.memory import Intent
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import kopf
 
-from resettle.cluster.api import Api
-from resettle.cluster.policies import PLURAL, RUN_NOW
+from resettle.cluster.client.api import Api
+from resettle.cluster.resources.policies import PLURAL, RUN_NOW
 from resettle.policy.schema import API_VERSION
 
 _RESTART_SECONDS = 2.0

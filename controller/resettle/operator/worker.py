@@ -8,8 +8,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 
-from resettle.cluster.own import is_transient
-from resettle.cluster.reports import create_run, find_record, prune_runs
+from resettle.cluster.client.retries import is_transient
+from resettle.cluster.resources.runs import create_run, find_record, prune_runs
 from resettle.errors import ClusterError
 from resettle.operator import status
 from resettle.operator.conduct import Conductor, Ended

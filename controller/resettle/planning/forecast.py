@@ -58,7 +58,7 @@ def _changes_nothing(scheduler: Scheduler, original: Pod, form: Pod, alone: Plac
     scored = (term for pod in (original, form) for term in pod.shape.terms if term.weight or not term.anti)
     if alone.feasible[scheduler.state.position(original)] or any(scored):
         return False
-    return bool((passing(scheduler.nodes.all, scheduler.checks(form)) == alone.feasible).all())
+    return bool((passing(scheduler.nodes.all, scheduler.filter(form)) == alone.feasible).all())
 
 
 def _beside_the_original(scheduler: Scheduler, original: Pod, form: Pod, result: Forecast) -> None:
@@ -70,7 +70,7 @@ def _beside_the_original(scheduler: Scheduler, original: Pod, form: Pod, result:
         return
     # It would be Pending until the original is gone, which is harmless unless the scheduler acts meanwhile.
     wanted = required_affinity(form.shape)
-    if victim := possible_victim(scheduler, form, placement.checks):
+    if victim := possible_victim(scheduler, form, placement.filters):
         result.hazard = f"no node fits while the original terminates, so its replacement might preempt {victim.key}"
     elif wanted and all(scheduler.state.part(Terms).matches(term, original) for term in wanted):
         result.hazard = "its affinity to its own kind ties its replacement to the terminating original, where none fits"

@@ -55,7 +55,7 @@ class Lander:
         seen, good = forecast(self._scheduler, pod, forms, leaving), prospects.good
         if not (wanted := seen.placement.feasible & good).any():
             return self._nowhere(pod, forms[0], prospects, seen, new_node)
-        lasting = [check for check in seen.placement.checks if check.plugin != "NodeResourcesFit"]
+        lasting = [check for check in seen.placement.filters if check.plugin != "NodeResourcesFit"]
         sure = not ((passing(self._nodes.all, lasting) | seen.feasible) & ~good).any()
         if self._waiters.groups and (rivals := self._waiters.rivals(pod, wanted, sure)):
             with self._state.supposing(added=rivals):
@@ -71,7 +71,7 @@ class Lander:
     def _nowhere(
         self, pod: Pod, replacement: Pod, prospects: Prospects, seen: Forecast, new_node: bool
     ) -> Step | Refusal:
-        finding, checks = prospects.first, seen.placement.checks
+        finding, checks = prospects.first, seen.placement.filters
         refusal = verdicts.no_node_fits(self._nodes, prospects, seen)
         if self._spec.autoscaler.enabled and not seen.fits and finding.violation.tier == Tier.HARD:
             crew = self._roster.crew(pod)
@@ -87,7 +87,7 @@ class Lander:
     @cached_property
     def _waits_for_a_node(self) -> Pod | None:
         for pod, *_ in self._waiters.groups:
-            if new_nodes.could_help(self._scheduler, pod, self._scheduler.checks(pod), self._nodes.all):
+            if new_nodes.could_help(self._scheduler, pod, self._scheduler.filter(pod), self._nodes.all):
                 return pod
         return None
 

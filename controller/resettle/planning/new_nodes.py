@@ -5,8 +5,8 @@ from resettle.model.pods import Pod
 from resettle.model.selectors import NodeSelector
 from resettle.planning.preemption import possible_victim
 from resettle.scheduler.arrays import Mask
-from resettle.scheduler.checks import Check
 from resettle.scheduler.claims import bound_volumes
+from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.plugins.inter_pod_affinity import required_affinity
 from resettle.scheduler.scheduler import Scheduler, passing
 
@@ -18,7 +18,7 @@ def _names_nodes(selector: NodeSelector | None) -> bool:
     )
 
 
-def could_help(scheduler: Scheduler, replacement: Pod, checks: list[Check], allowed: Mask) -> bool:
+def could_help(scheduler: Scheduler, replacement: Pod, checks: list[FilterResult], allowed: Mask) -> bool:
     """Autoscalers add nodes like those that exist, so one of those must suit the pod if it were empty."""
     shape, nodes = replacement.shape, scheduler.nodes
     volumes = [volume for _, volume in bound_volumes(scheduler.state.snapshot, replacement)]

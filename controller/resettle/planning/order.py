@@ -34,11 +34,11 @@ class Order:
         return first.tier, not several, 0, *((*cost, choices) if self._cheapest_first else (choices, *cost)), *largest
 
     def _nodes_that_fit(self, pod: Pod) -> int:
-        alike = (pod.shape, id(pod.labels), pod.claim_volumes)
+        alike = (pod.shape, pod.labels, pod.claim_volumes)
         if alike not in self._choices:
             # Where it is placed, the pod would be in its own way.
             state = self._scheduler.state
             with state.supposing(removed=[] if pod.finished else [pod]):
-                feasible = passing(state.nodes.all, self._scheduler.checks(pod))
+                feasible = passing(state.nodes.all, self._scheduler.filter(pod))
             self._choices[alike] = min(_PLENTY, int(np.count_nonzero(feasible)))
         return self._choices[alike]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from resettle.model.pods import Pod
-from resettle.scheduler.checks import Check
+from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.plugins.pod_topology_spread import configured_constraints
 from resettle.scheduler.scheduler import Scheduler, passing
 from resettle.scheduler.terms import Terms
@@ -14,7 +14,7 @@ _BETWEEN_PODS = ("InterPodAffinity", "PodTopologySpread")
 _ABOUT_ROOM = ("NodeResourcesFit", "NodePorts", "NodeVolumeLimits", "VolumeRestrictions")
 
 
-def possible_victim(scheduler: Scheduler, pod: Pod, checks: list[Check]) -> Pod | None:
+def possible_victim(scheduler: Scheduler, pod: Pod, checks: list[FilterResult]) -> Pod | None:
     state, priority = scheduler.state, pod.shape.priority
     if pod.shape.spec.preemption_policy == "Never":
         return None

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from resettle.model.meta import Labels
 from resettle.model.owners import Owner
 from resettle.model.pod_spec import Container, PodAffinity, PodAffinityTerm, PodSpec, PodTemplate, ResourceRequirements
-from resettle.model.pods import Pod, split_volumes
+from resettle.model.pods import Pod, PodLabels, split_volumes
 from resettle.model.requests import larger_requests
 from resettle.model.shapes import Shape, resolve_spread, shape_of, with_label_keys
 from resettle.model.snapshot import Snapshot
@@ -54,12 +54,12 @@ class Replacements:
 
     def of(self, pod: Pod) -> list[Pod]:
         """The forms that the replacement may take, the most demanding first. None has a node."""
-        fresh = replace(pod.started_afresh(self._snapshot.taken_at), node="")
+        fresh = replace(pod.replacement(self._snapshot.taken_at), key=pod.key)
         owner = self._snapshot.owner(pod.namespace, pod.owner)
         if owner is None or (template := owner.spec.template) is None:
             return [fresh]
         if not template.metadata.labels.items() <= pod.labels.items():
-            fresh = replace(fresh, labels=pod.labels | template.metadata.labels)
+            fresh = replace(fresh, labels=PodLabels(pod.labels | template.metadata.labels))
         own = {claim.metadata.name for claim in owner.spec.volume_claim_templates}
         claims = tuple(volume for volume in split_volumes(template.spec)[1] if volume.name not in own)
         fresh = replace(fresh, claim_volumes=_union(pod.claim_volumes, claims))

@@ -8,14 +8,14 @@ from resettle.planning.destinations import Prospects
 from resettle.planning.forecast import Forecast
 from resettle.planning.plan import Refusal
 from resettle.scheduler.arrays import Mask
-from resettle.scheduler.checks import Check
+from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.nodes import Nodes
 from resettle.wording import counted, listed
 
 _MOST_CAUSES = 4
 
 
-def first_causes(among: Mask, checks: Iterable[Check]) -> list[tuple[Check, Mask]]:
+def first_causes(among: Mask, checks: Iterable[FilterResult]) -> list[tuple[FilterResult, Mask]]:
     """The nodes, each under the first check that refuses it."""
     causes = []
     for check in checks:
@@ -25,11 +25,11 @@ def first_causes(among: Mask, checks: Iterable[Check]) -> list[tuple[Check, Mask
     return causes
 
 
-def harm_checks(prospects: Prospects) -> list[Check]:
-    return [Check("resettle", ~nodes, why) for why, nodes in prospects.harms]
+def harm_checks(prospects: Prospects) -> list[FilterResult]:
+    return [FilterResult("resettle", ~nodes, why) for why, nodes in prospects.harms]
 
 
-def _causes(nodes: Nodes, among: Mask, checks: list[Check]) -> str:
+def _causes(nodes: Nodes, among: Mask, checks: list[FilterResult]) -> str:
     parts = []
     for check, refused in sorted(first_causes(among, checks), key=lambda cause: -int(cause[1].sum())):
         if (number := int(refused.sum())) == 1:
@@ -42,7 +42,7 @@ def _causes(nodes: Nodes, among: Mask, checks: list[Check]) -> str:
 def no_node_fits(nodes: Nodes, prospects: Prospects, forecast: Forecast) -> Refusal:
     if not prospects.better.any():
         return Refusal("NoNodeFits", "no node in the cluster would mend that.")
-    causes = _causes(nodes, prospects.better, [*forecast.placement.checks, *harm_checks(prospects)])
+    causes = _causes(nodes, prospects.better, [*forecast.placement.filters, *harm_checks(prospects)])
     return Refusal("NoNodeFits", f"no better node can take its replacement ({causes}).")
 
 

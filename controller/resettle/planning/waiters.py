@@ -37,7 +37,7 @@ class Waiters:
         groups = defaultdict(list)
         for pod in sorted((pod for pod in self._state.snapshot.pods.values() if not pod.node), key=lambda pod: pod.key):
             if pod.active and not pod.nominated and not pod.shape.spec.scheduling_gates:
-                groups[pod.shape, id(pod.labels), pod.claim_volumes].append(pod)
+                groups[pod.shape, pod.labels, pod.claim_volumes].append(pod)
         return sorted(groups.values(), key=lambda pods: -pods[0].shape.priority)
 
     def rivals(self, original: Pod, wanted: Mask, carefree: bool) -> list[Pod]:
@@ -55,7 +55,7 @@ class Waiters:
         placed: list[Pod] = []
         for index in asked:
             for pod in self.groups[index]:
-                feasible = passing(self._state.nodes.all, self._scheduler.checks(pod))
+                feasible = passing(self._state.nodes.all, self._scheduler.filter(pod))
                 if not feasible.any() or len(placed) == _MOST_RIVALS:
                     break
                 self._awake.add(index)

@@ -134,7 +134,7 @@ def _nodes(decider: Decider, pod: Pod, findings: list[Finding]) -> Iterator[Node
                 prospects = decider.destinations.prospects(pod, forms[0], pressing)
         placement, winners = seen.placement, seen.winners
     yield from _fitting(decider, pod, placement, winners, prospects)
-    for check, refused in first_causes(decider.nodes.all, placement.checks):
+    for check, refused in first_causes(decider.nodes.all, placement.filters):
         by_cause = defaultdict(list)
         for node in (positions := np.flatnonzero(refused).tolist()):
             in_detail = len(positions) <= _FEW or not check.local

@@ -25,7 +25,7 @@ def claims_of(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[str, Claim | None]
         yield from ((key, snapshot.claims.get(key)) for key in dict.fromkeys(pod.claims))
     for volume in pod.shape.volumes:
         if volume.ephemeral:
-            key = f"{pod.key}-{volume.name}"
+            key = f"{pod.api_key}-{volume.name}"
             claim = snapshot.claims.get(key)
             owner = claim.metadata.controller if claim else None
             if owner is None or owner.uid != pod.uid:

@@ -11,8 +11,7 @@ from resettle.model.snapshot import Snapshot
 from resettle.policy.scheduler import Scheduler as SchedulerSettings
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
-from resettle.scheduler.checks import Check
-from resettle.scheduler.contest import Merit, possible_winners
+from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.plugins import (
     balanced_allocation,
     image_locality,
@@ -28,10 +27,11 @@ from resettle.scheduler.plugins import (
     volume_restrictions,
     volume_zone,
 )
+from resettle.scheduler.sampled_scores import RawScore, possible_winners
 from resettle.scheduler.sampling import Sample, Walk, sample_size
 from resettle.scheduler.state import State
 
-Filter = Callable[[State, Pod, SchedulerProfile], Iterator[Check]]
+Filter = Callable[[State, Pod, SchedulerProfile], Iterator[FilterResult]]
 Score = Callable[[State, Pod, SchedulerProfile, Ints], Ints | None]
 
 # These look at the node alone, not at its pods or at volumes.
@@ -61,17 +61,17 @@ SCORES: dict[str, tuple[Score, str]] = {
     "ImageLocality": (image_locality.score, "image_locality"),
 }
 # The scores that depend on which other nodes are scored.
-MERITS: dict[str, Callable[[State, Pod, SchedulerProfile, Sample], Merit | None]] = {
-    "TaintToleration": taint_toleration.merit,
-    "NodeAffinity": node_affinity.merit,
-    "PodTopologySpread": pod_topology_spread.merit,
-    "InterPodAffinity": inter_pod_affinity.merit,
+RAW_SCORES: dict[str, Callable[[State, Pod, SchedulerProfile, Sample], RawScore | None]] = {
+    "TaintToleration": taint_toleration.raw_score,
+    "NodeAffinity": node_affinity.raw_score,
+    "PodTopologySpread": pod_topology_spread.raw_score,
+    "InterPodAffinity": inter_pod_affinity.raw_score,
 }
 
 
 @dataclass(frozen=True)
 class Placement:
-    checks: list[Check]
+    filters: list[FilterResult]
     feasible: Mask
     # Weighted, for the feasible nodes in order. A plugin that scores them all alike may be absent.
     scores: dict[str, Ints]
@@ -79,7 +79,7 @@ class Placement:
     winners: Mask  # The nodes that could be chosen: more than `best` where the scheduler scores only a sample.
 
 
-def passing(everyone: Mask, checks: list[Check]) -> Mask:
+def passing(everyone: Mask, checks: list[FilterResult]) -> Mask:
     mask = everyone.copy()
     for check in checks:
         mask &= check.allowed
@@ -101,7 +101,7 @@ class Scheduler:
     def knows_scores(self, pod: Pod) -> bool:
         return pod.shape.scheduler_name in self._profiles and self.profile(pod).scores_known
 
-    def _run(self, filters: dict[str, Filter], pod: Pod) -> list[Check]:
+    def _run(self, filters: dict[str, Filter], pod: Pod) -> list[FilterResult]:
         profile = self.profile(pod)
         return [check for run in filters.values() for check in run(self.state, pod, profile)]
 
@@ -109,14 +109,14 @@ class Scheduler:
         """The ready nodes that the pod's tolerations and node affinity allow."""
         return passing(self.nodes.ready, self._run(NODE_FILTERS, pod))
 
-    def checks(self, pod: Pod) -> list[Check]:
+    def filter(self, pod: Pod) -> list[FilterResult]:
         """Every filter's verdicts on a pod that is not in the state."""
         checks = self._run(FILTERS, pod)
         if self.state.nominated:
             checks.append(self._beside_nominated(pod, checks))
         return checks
 
-    def _beside_nominated(self, pod: Pod, checks: list[Check]) -> Check:
+    def _beside_nominated(self, pod: Pod, checks: list[FilterResult]) -> FilterResult:
         allowed, feasible, filters = self.nodes.all.copy(), passing(self.nodes.all, checks), dict(FILTERS)
         if inter_pod_affinity.skipped(pod, checks):
             del filters[inter_pod_affinity.NAME]
@@ -125,7 +125,7 @@ class Scheduler:
             if ahead and feasible[node]:
                 with self.state.supposing(added=[replace(other, node=other.nominated) for other in ahead]):
                     allowed[node] = all(check.allowed[node] for check in self._run(filters, pod))
-        return Check("NominatedPods", allowed, "promised to a pod that is waiting for it", local=True)
+        return FilterResult("NominatedPods", allowed, "promised to a pod that is waiting for it", local=True)
 
     def scores(self, pod: Pod, positions: Ints) -> dict[str, Ints]:
         """Each plugin's weighted scores, if the scheduler ranks just these nodes."""
@@ -141,7 +141,7 @@ class Scheduler:
 
     def place(self, pod: Pod) -> Placement:
         """Where the scheduler would put a pod that is not in the state, without preempting."""
-        checks = self.checks(pod)
+        checks = self.filter(pod)
         feasible = passing(self.nodes.all, checks)
         positions = np.flatnonzero(feasible)
         if len(positions) < 2:
@@ -155,14 +155,14 @@ class Scheduler:
         return Placement(checks, feasible, scores, best, winners)
 
     def _sample_winners(self, pod: Pod, sample: Sample, scores: dict[str, Ints]) -> Mask:
-        profile, merits = self.profile(pod), []
-        for name, merit in MERITS.items():
+        profile, raw_scores = self.profile(pod), []
+        for name, raw_score in RAW_SCORES.items():
             weight: int = getattr(profile.weights, SCORES[name][1])
-            if weight and (found := merit(self.state, pod, profile, sample)):
-                merits.append((weight, found))
-        unscaled = (points for name, points in scores.items() if name not in MERITS)
+            if weight and (found := raw_score(self.state, pod, profile, sample)):
+                raw_scores.append((weight, found))
+        unscaled = (points for name, points in scores.items() if name not in RAW_SCORES)
         fixed = sum(unscaled, np.zeros(len(sample.feasible), dtype=np.int64))
-        return self._at(sample.feasible[possible_winners(sample, fixed, merits)])
+        return self._at(sample.feasible[possible_winners(sample, fixed, raw_scores)])
 
     def _at(self, positions: Ints) -> Mask:
         mask = self.nodes.none.copy()

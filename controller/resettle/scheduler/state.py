@@ -14,7 +14,7 @@ from resettle.model.shapes import Shape
 from resettle.model.snapshot import Snapshot
 from resettle.scheduler.arrays import Ints
 from resettle.scheduler.nodes import Nodes
-from resettle.scheduler.tallies import LabelIndex
+from resettle.scheduler.pod_counts import LabelIndex
 
 T = TypeVar("T")
 _SCORES_SIDECARS_FROM = (1, 32)

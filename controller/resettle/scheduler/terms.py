@@ -8,8 +8,8 @@ from resettle.model.pods import Pod
 from resettle.model.selector_index import Namespaces, SelectorIndex
 from resettle.model.selectors import EVERYTHING
 from resettle.model.shapes import Term
+from resettle.scheduler.pod_counts import PodCount
 from resettle.scheduler.state import State
-from resettle.scheduler.tallies import PodCount
 
 
 class Terms:

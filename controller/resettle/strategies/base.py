@@ -9,8 +9,8 @@ from typing import Generic, NamedTuple, TypeVar
 from resettle.model.pods import Pod
 from resettle.model.shapes import Shape
 from resettle.scheduler.arrays import Ints, Mask
+from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.scheduler import Scheduler
-from resettle.scheduler.tallies import Tally
 
 Settings = TypeVar("Settings")
 # Each entry is an array as long as the node list.
@@ -76,14 +76,14 @@ class Context:
             self._eligible[pod.shape] = self.scheduler.eligible(pod)
         return self._eligible[pod.shape]
 
-    def _sum(self, tally: Tally, key: str, version: int) -> Ints:
+    def _sum(self, tally: NodeCounts, key: str, version: int) -> Ints:
         return self.nodes.topology(key).per_domain(tally.array())
 
-    def near(self, tally: Tally, key: str, node: int) -> int:
+    def near(self, tally: NodeCounts, key: str, node: int) -> int:
         """The count in this node's domain."""
         return int(self._per_domain(tally, key, tally.version)[self.nodes.topology(key).codes[node]])
 
-    def around(self, tally: Tally, key: str) -> Ints:
+    def around(self, tally: NodeCounts, key: str) -> Ints:
         """For each node, the count in its domain."""
         return self._per_domain(tally, key, tally.version)[self.nodes.topology(key).codes]
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from resettle.model.pods import Pod
 from resettle.policy.strategies import Duplicates
+from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.state import State
-from resettle.scheduler.tallies import Tally
 from resettle.strategies.base import Effect, Strategy, Tier, Violation, by_cost
 
 _Owner = tuple[str, str, str]
@@ -20,7 +20,7 @@ def _owner(pod: Pod) -> _Owner | None:
 
 class _Replicas:
     def __init__(self, state: State) -> None:
-        self.of: dict[_Owner, Tally] = defaultdict(lambda: Tally(state.nodes.size))
+        self.of: dict[_Owner, NodeCounts] = defaultdict(lambda: NodeCounts(state.nodes.size))
         for pod in state.pods.values():
             self.change(pod, state.position(pod), 1)
 
@@ -30,7 +30,7 @@ class _Replicas:
 
 
 class DuplicatesStrategy(Strategy[Duplicates]):
-    def _replicas(self, pod: Pod) -> Tally | None:
+    def _replicas(self, pod: Pod) -> NodeCounts | None:
         if (owner := _owner(pod)) is None or pod.owner_kind in self.settings.exclude_owner_kinds:
             return None
         return self.state.part(_Replicas).of[owner]

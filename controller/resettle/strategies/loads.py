@@ -99,13 +99,13 @@ class MeasuredLoads(Loads):
         return at_start + moved, at_start
 
     def knows(self, pod: Pod) -> bool:
-        sample = self._context.snapshot.pod_metrics.get(pod.key)
+        sample = self._context.snapshot.pod_metrics.get(pod.api_key)
         return sample is not None and self._is_recent(sample.timestamp)
 
     def of(self, pod: Pod) -> Floats:
         if not self.knows(pod):
             return super().of(pod)
-        total = self._context.snapshot.pod_metrics[pod.key].total | {"pods": 1}
+        total = self._context.snapshot.pod_metrics[pod.api_key].total | {"pods": 1}
         return np.array([total.get(name, 0) for name in self.resources], dtype=np.float64)
 
 
@@ -128,8 +128,8 @@ class QueriedLoads(Loads):
         requested = np.maximum(self._state.scoring_requested["cpu"], 1)
         per_request = dict(zip(self._nodes.names, (at_start[0] / requested).tolist(), strict=True))
         for pod in (*self._state.pods.values(), *(move.original for move in self._context.earlier)):
-            self._parts[pod.key] = per_request.get(pod.node, 0) * pod.held.scoring_requests.get("cpu", 0)
+            self._parts[pod.api_key] = per_request.get(pod.node, 0) * pod.held.scoring_requests.get("cpu", 0)
         return at_start + self._moved(), at_start
 
     def of(self, pod: Pod) -> Floats:
-        return np.array([self._parts.get(pod.key, 0.0)])
+        return np.array([self._parts.get(pod.api_key, 0.0)])

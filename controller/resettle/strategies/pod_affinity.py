@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from resettle.model.pods import Pod
+from resettle.model.pods import Pod, PodLabels
 from resettle.model.shapes import Shape, Term
 from resettle.policy.strategies import Affinity
 from resettle.scheduler.arrays import Ints, Mask
@@ -90,12 +90,12 @@ class PodAffinityStrategy(Strategy[Affinity]):
         """The pods in the original's domain that carry this term, and have no other partner there."""
         source, topology = self.state.position(original), self.nodes.topology(term.topology_key)
         carriers = self._terms.carriers[term].active.array() * (topology.codes == topology.codes[source])
-        alone: dict[tuple[Shape, int], bool] = {}
+        alone: dict[tuple[Shape, PodLabels], bool] = {}
         for node in np.flatnonzero(carriers * topology.present).tolist():
             for pod in self.state.on_node[node].values():
                 if term not in pod.shape.terms or pod.terminating:
                     continue
-                if (alike := (pod.shape, id(pod.labels))) not in alone:
+                if (alike := (pod.shape, pod.labels)) not in alone:
                     terms = [term] if term.weight else required_affinity(pod.shape)
                     relied = all(self._terms.matches(each, original) for each in terms)
                     alone[alike] = relied and not topology.around(self._others(pod, terms, placed=True))[node]

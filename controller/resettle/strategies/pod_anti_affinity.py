@@ -7,7 +7,7 @@ from resettle.model.pods import Pod
 from resettle.model.shapes import Term
 from resettle.policy.strategies import Affinity
 from resettle.scheduler.arrays import Ints
-from resettle.scheduler.tallies import Tally
+from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.terms import Terms
 from resettle.strategies.base import FINEST_RANK, Context, Effect, Strategy, Tier, Violation, by_cost
 from resettle.strategies.words import domain_of
@@ -20,7 +20,7 @@ class PodAntiAffinityStrategy(Strategy[Affinity]):
         self._terms = self.state.part(Terms)
         self._tiers = [tier for tier, on in ((Tier.HARD, settings.required), (Tier.SOFT, settings.preferred)) if on]
 
-    def _rivals(self, pod: Pod, tier: Tier) -> Iterator[tuple[Term, Tally, bool]]:
+    def _rivals(self, pod: Pod, tier: Tier) -> Iterator[tuple[Term, NodeCounts, bool]]:
         """Each term between this pod and others, with those others, and whether this pod carries it."""
         for term in pod.shape.terms:
             if term.anti and _tier(term) == tier:

@@ -14,8 +14,8 @@ from resettle.model.shapes import Spread
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.nodes import Topology
 from resettle.scheduler.plugins.pod_topology_spread import configured_constraints, included, with_all_keys
+from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.scheduler import Scheduler
-from resettle.scheduler.tallies import Tally
 from resettle.strategies.base import CACHED_ARRAYS
 
 
@@ -30,7 +30,7 @@ class Domains:
 class Group:
     constraint: Spread
     domains: Domains
-    tally: Tally
+    tally: NodeCounts
     example: Pod  # The first, by name, of the pods that carry the constraint.
 
 
@@ -67,7 +67,7 @@ class SpreadGroups:
     def carried_by(self, pod: Pod) -> list[Group]:
         if not pod.shape.spread and not self._scheduler.profile(pod).default_constraints:
             return []
-        key = pod.shape if pod.shape.spread else (pod.shape, id(pod.labels), id(pod.owner))
+        key = pod.shape if pod.shape.spread else (pod.shape, pod.labels, id(pod.owner))
         if key not in self._of:
             given = configured_constraints(self._state, pod, self._scheduler.profile(pod))
             groups = [

@@ -9,11 +9,11 @@ from resettle.model.pods import Pod
 from resettle.model.shapes import Shape, Term
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
-from resettle.scheduler.checks import Check
-from resettle.scheduler.contest import Merit, of_the_range
+from resettle.scheduler.filter_result import FilterResult
+from resettle.scheduler.pod_counts import PodCount
+from resettle.scheduler.sampled_scores import RawScore, of_the_range
 from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
-from resettle.scheduler.tallies import PodCount
 from resettle.scheduler.terms import Terms
 
 NAME = "InterPodAffinity"
@@ -35,16 +35,18 @@ def near_partners(state: State, pod: Pod, partners: Ints) -> Mask:
     return keyed if not anywhere and all(terms.matches(term, pod) for term in wanted) else near
 
 
-def _away_from(state: State, term: Term, pods: PodCount, why: str) -> Check:
+def _away_from(state: State, term: Term, pods: PodCount, why: str) -> FilterResult:
     allowed = state.nodes.topology(term.topology_key).around(pods.array()) == 0
-    return Check(NAME, allowed, f"{why} {term.selector} over {term.topology_key}", local=term.topology_key == HOSTNAME)
+    return FilterResult(
+        NAME, allowed, f"{why} {term.selector} over {term.topology_key}", local=term.topology_key == HOSTNAME
+    )
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
+def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     terms = state.part(Terms)
     if wanted := required_affinity(pod.shape):
         allowed = near_partners(state, pod, terms.matched_by_all(wanted).array())
-        yield Check(NAME, allowed, f"no pod with {wanted[0].selector} in the same {wanted[0].topology_key}")
+        yield FilterResult(NAME, allowed, f"no pod with {wanted[0].selector} in the same {wanted[0].topology_key}")
     for term in pod.shape.terms:
         if term.anti and not term.weight:
             yield _away_from(state, term, terms.matched(term), "its anti-affinity to")
@@ -53,7 +55,7 @@ def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
             yield _away_from(state, term, carriers, "another pod's anti-affinity to")
 
 
-def skipped(pod: Pod, checks: list[Check]) -> bool:
+def skipped(pod: Pod, checks: list[FilterResult]) -> bool:
     """With nothing to enforce, the scheduler drops this filter before it looks at nominated pods."""
     own = any(not term.weight for term in pod.shape.terms)
     return not own and all(check.allowed.all() for check in checks if check.plugin == NAME)
@@ -82,6 +84,6 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
     return (100 * ((raw - least) / (most - least))).astype(np.int64) if most > least else None
 
 
-def merit(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> Merit | None:
+def raw_score(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> RawScore | None:
     raw = _raw(state, pod, profile, sample.feasible)
     return None if raw is None else of_the_range(raw, sample)

@@ -7,9 +7,9 @@ from resettle.model.pods import Pod
 from resettle.model.selectors import NodeSelector, Requirement, Selector
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
-from resettle.scheduler.checks import Check
-from resettle.scheduler.contest import Merit, of_the_most
+from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.nodes import Nodes
+from resettle.scheduler.sampled_scores import RawScore, of_the_most
 from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
 
@@ -28,12 +28,12 @@ def preferred(nodes: Nodes, terms: Iterable[PreferredNodeTerm]) -> Ints:
     return weights
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
+def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     if profile.node_selector:
         added = Selector.of({}, *(Requirement(key, "In", tuple(v)) for key, v in profile.node_selector.items()))
-        yield Check("NodeAffinity", state.nodes.matching(added), f"no match for the scheduler profile's {added}")
+        yield FilterResult("NodeAffinity", state.nodes.matching(added), f"no match for the scheduler profile's {added}")
     for selector in pod.shape.required_nodes:
-        yield Check("NodeAffinity", state.nodes.selected(selector), f"no match for {selector}")
+        yield FilterResult("NodeAffinity", state.nodes.selected(selector), f"no match for {selector}")
 
 
 def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
@@ -43,6 +43,6 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
     return 100 * weights // most if (most := int(weights.max())) > 0 else None
 
 
-def merit(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> Merit | None:
+def raw_score(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> RawScore | None:
     terms = pod.shape.preferred_nodes
     return of_the_most(preferred(state.nodes, terms)[sample.feasible], sample) if terms else None

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from resettle.model.pods import Pod
 from resettle.model.shapes import HostPort
 from resettle.policy.scheduler import SchedulerProfile
-from resettle.scheduler.checks import Check
+from resettle.scheduler.filter_result import FilterResult
+from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.state import State
-from resettle.scheduler.tallies import Tally
 
 _ANY_ADDRESS = "0.0.0.0"
 _SIDECARS_COUNT_FROM = ((1, 33), 6)  # A fix of 1.34 that was taken back into 1.33.
@@ -24,7 +24,7 @@ def _ports(state: State, pod: Pod) -> list[HostPort]:
 class _Taken:
     def __init__(self, state: State) -> None:
         self._state = state
-        self.by_port: dict[tuple[str, int], dict[str, Tally]] = defaultdict(dict)
+        self.by_port: dict[tuple[str, int], dict[str, NodeCounts]] = defaultdict(dict)
         for shape, pods in state.by_shape.items():
             for pod in pods.values() if shape.ports else ():
                 self.change(pod, state.position(pod), 1)
@@ -32,12 +32,12 @@ class _Taken:
     def change(self, pod: Pod, node: int, step: int) -> None:
         for port in _ports(self._state, pod) if pod.shape.ports else ():
             by_address = self.by_port[port.protocol, port.port]
-            by_address.setdefault(port.ip, Tally(self._state.nodes.size)).change(node, step)
+            by_address.setdefault(port.ip, NodeCounts(self._state.nodes.size)).change(node, step)
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
+def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     for port in _ports(state, pod) if pod.shape.ports else ():
         for address, users in state.part(_Taken).by_port[port.protocol, port.port].items():
             if _ANY_ADDRESS in (address, port.ip) or address == port.ip:
                 why = f"host port {port.port}/{port.protocol} is taken"
-                yield Check("NodePorts", users.array() == 0, why, local=True)
+                yield FilterResult("NodePorts", users.array() == 0, why, local=True)

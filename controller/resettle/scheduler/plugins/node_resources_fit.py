@@ -12,7 +12,7 @@ from resettle.model.quantities import Resources, show_amount
 from resettle.model.requests import pod_requests, scoring_requests
 from resettle.policy.scheduler import SchedulerProfile, ShapePoint
 from resettle.scheduler.arrays import Ints
-from resettle.scheduler.checks import Check
+from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.state import State
 
 NAME = "NodeResourcesFit"
@@ -25,13 +25,13 @@ def _shortage(resource: str, wanted: int, free: Ints, node: int) -> str:
     )
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
-    yield Check(NAME, state.requested["pods"] < state.nodes.allocatable("pods"), "too many pods", local=True)
+def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
+    yield FilterResult(NAME, state.requested["pods"] < state.nodes.allocatable("pods"), "too many pods", local=True)
     for resource, wanted in pod.shape.requests.items():
         if wanted > 0:
             free = state.nodes.allocatable(resource) - state.requested[resource]
             why = f"less than {show_amount(resource, wanted)} {resource} free"
-            yield Check(NAME, free >= wanted, why, partial(_shortage, resource, wanted, free), local=True)
+            yield FilterResult(NAME, free >= wanted, why, partial(_shortage, resource, wanted, free), local=True)
 
 
 def is_scored(resource: str, pod: Pod) -> bool:

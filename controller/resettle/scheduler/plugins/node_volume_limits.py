@@ -11,8 +11,8 @@ from resettle.model.snapshot import Snapshot
 from resettle.model.storage import PersistentVolumeSpec
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints
-from resettle.scheduler.checks import Check
 from resettle.scheduler.claims import claims_of
+from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.migration import DRIVERS, MIGRATED
 from resettle.scheduler.state import State
 
@@ -79,7 +79,7 @@ class _Attached:
                 self._use(attachable, node, step)
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
+def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     if not pod.claim_volumes and not pod.shape.volumes:
         return
     attached = state.part(_Attached)
@@ -90,4 +90,4 @@ def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
             added[driver][list(attached.users.get((driver, handle), ()))] -= 1
     for driver, more in added.items():
         allowed = (more == 0) | (attached.counts[driver] + more <= attached.limits[driver])
-        yield Check("NodeVolumeLimits", allowed, f"no more volumes of {driver} can attach", local=True)
+        yield FilterResult("NodeVolumeLimits", allowed, f"no more volumes of {driver} can attach", local=True)

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from resettle.model.meta import HOSTNAME, ZONE
-from resettle.model.pods import Pod
+from resettle.model.pods import Pod, PodLabels
 from resettle.model.selector_index import SelectorIndex
 from resettle.model.selectors import EVERYTHING, Selector
 from resettle.model.shapes import Shape, Spread
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
-from resettle.scheduler.checks import Check
-from resettle.scheduler.contest import Merit
+from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.plugins import node_affinity
 from resettle.scheduler.plugins.taint_toleration import Taints
+from resettle.scheduler.sampled_scores import RawScore
 from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
 
@@ -26,14 +26,14 @@ class _DefaultSelectors:
     def __init__(self, state: State) -> None:
         self._snapshot = state.snapshot
         self._services: SelectorIndex[Selector] = SelectorIndex()
-        self._known: dict[tuple[str, int, int], tuple[Pod, Selector]] = {}
+        self._known: dict[tuple[str, PodLabels, int], tuple[Pod, Selector]] = {}
         for service in state.snapshot.services.values():
             if service.spec.selector:
                 selector = Selector.of(service.spec.selector)
                 self._services.add(frozenset([service.metadata.namespace]), selector, selector)
 
     def of(self, pod: Pod) -> Selector:
-        key = (pod.namespace, id(pod.labels), id(pod.owner))
+        key = (pod.namespace, pod.labels, id(pod.owner))
         if key not in self._known:
             parts = list(self._services.matching(pod.namespace, pod.labels))
             if pod.owner_kind in _SPREAD_BY_DEFAULT and (owner := self._snapshot.owner(pod.namespace, pod.owner)):
@@ -87,7 +87,7 @@ def matching_pods(state: State, namespace: str, constraint: Spread) -> Ints:
     return state.labels.count(frozenset([namespace]), constraint.selector).active.array()
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
+def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     constraints = [constraint for constraint in configured_constraints(state, pod, profile) if constraint.hard]
     keyed = with_all_keys(state, constraints)
     for constraint in constraints:
@@ -100,8 +100,8 @@ def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
         why = f"the skew over {key} would pass {constraint.max_skew}"
         if len(domains) < constraint.min_domains:
             why += f" (minDomains is {constraint.min_domains}, and there are {len(domains)})"
-        yield Check("PodTopologySpread", topology.present, f"no label {key}")
-        yield Check("PodTopologySpread", within[topology.codes] | ~topology.present, why, local=key == HOSTNAME)
+        yield FilterResult("PodTopologySpread", topology.present, f"no label {key}")
+        yield FilterResult("PodTopologySpread", within[topology.codes] | ~topology.present, why, local=key == HOSTNAME)
 
 
 class _Crowding:
@@ -155,7 +155,7 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
     return points
 
 
-def merit(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> Merit | None:
+def raw_score(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> RawScore | None:
     crowding = _crowding(state, pod, profile, sample.feasible)
     if crowding is None:
         return None
@@ -174,4 +174,4 @@ def merit(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> 
     least_span, most_span = max(int(sample.reached(spread_out(least, 0))), int(least.min())), int(most.max())
     # A node that lacks a key scores 0, as one would whose raw score were the sample's largest plus its smallest.
     low, high = spread_out(-most, -2 * most_span - 1), spread_out(-least, -least_span - int(least.min()))
-    return Merit(low, high, least_span, most_span)
+    return RawScore(low, high, least_span, most_span)

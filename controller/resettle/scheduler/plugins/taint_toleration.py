@@ -7,8 +7,8 @@ from resettle.model.pods import Pod
 from resettle.model.taints import Taint, Toleration, tolerated
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
-from resettle.scheduler.checks import Check
-from resettle.scheduler.contest import Merit, of_the_most
+from resettle.scheduler.filter_result import FilterResult
+from resettle.scheduler.sampled_scores import RawScore, of_the_most
 from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
 
@@ -41,12 +41,14 @@ class Taints:
         return counts if counts.any() else None
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
+def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     def detail(node: int) -> str:
         taints = (taint for taint in state.nodes.objects[node].spec.taints if taint.effect != "PreferNoSchedule")
         return f"the taint {next(taint for taint in taints if untolerated(taint, pod.shape.tolerations))}"
 
-    yield Check("TaintToleration", state.part(Taints).allowed(pod.shape.tolerations), "an untolerated taint", detail)
+    yield FilterResult(
+        "TaintToleration", state.part(Taints).allowed(pod.shape.tolerations), "an untolerated taint", detail
+    )
 
 
 def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
@@ -56,6 +58,6 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
     return 100 - 100 * counts[nodes] // most
 
 
-def merit(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> Merit | None:
+def raw_score(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> RawScore | None:
     counts = state.part(Taints).discouraged(pod.shape.tolerations)
     return None if counts is None else of_the_most(counts[sample.feasible], sample, sign=-1)

@@ -9,8 +9,8 @@ from resettle.model.snapshot import Snapshot
 from resettle.model.storage import Claim, PersistentVolume, StorageClass
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Mask
-from resettle.scheduler.checks import Check
 from resettle.scheduler.claims import claims_of
+from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.migration import bound_affinity
 from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.state import State
@@ -113,14 +113,14 @@ def _provisionable(state: State, claim: Claim, storage_class: StorageClass) -> M
     return mask & roomy
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
+def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     nodes, snapshot, unbound = state.nodes, state.snapshot, []
     for key, claim in claims_of(snapshot, pod):
         if why := problem(snapshot, key, claim):
-            yield Check(NAME, nodes.none, why)
+            yield FilterResult(NAME, nodes.none, why)
         elif claim and claim.bound:
             volume = snapshot.volumes[claim.spec.volume_name]
-            yield Check(NAME, reach(nodes, volume), f"out of reach of volume {volume.name}")
+            yield FilterResult(NAME, reach(nodes, volume), f"out of reach of volume {volume.name}")
         elif claim:
             unbound.append(claim)
     if not unbound:
@@ -132,4 +132,4 @@ def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
             allowed = allowed & nodes.mask(name == selected for name in nodes.names)
         else:
             allowed = allowed | found[claim.name]
-        yield Check(NAME, allowed, f"no volume of class {claim.storage_class} can be had there")
+        yield FilterResult(NAME, allowed, f"no volume of class {claim.storage_class} can be had there")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from resettle.model.pods import Pod
 from resettle.policy.scheduler import SchedulerProfile
-from resettle.scheduler.checks import Check
 from resettle.scheduler.claims import ClaimUsers
+from resettle.scheduler.filter_result import FilterResult
+from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.state import State
-from resettle.scheduler.tallies import Tally
 
 NAME = "VolumeRestrictions"
 
@@ -28,7 +28,7 @@ def inline_disks(pod: Pod) -> Iterator[tuple[str, bool]]:
 
 class _Mounts:
     def __init__(self, state: State) -> None:
-        self.of: dict[tuple[str, bool], Tally] = defaultdict(lambda: Tally(state.nodes.size))
+        self.of: dict[tuple[str, bool], NodeCounts] = defaultdict(lambda: NodeCounts(state.nodes.size))
         for shape, pods in state.by_shape.items():
             for pod in pods.values() if shape.volumes else ():
                 self.change(pod, state.position(pod), 1)
@@ -38,12 +38,12 @@ class _Mounts:
             self.of[mount].change(node, step)
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
+def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     for key in pod.claims:
         claim = state.snapshot.claims.get(key)
         if claim and "ReadWriteOncePod" in claim.spec.access_modes and state.part(ClaimUsers).of(key):
-            yield Check(NAME, state.nodes.none, f"another pod uses the ReadWriteOncePod claim {claim.name}")
+            yield FilterResult(NAME, state.nodes.none, f"another pod uses the ReadWriteOncePod claim {claim.name}")
     for disk, shareable in inline_disks(pod):
         mounts = state.part(_Mounts).of
         rivals = mounts[disk, False].array() + (0 if shareable else mounts[disk, True].array())
-        yield Check(NAME, rivals == 0, f"another pod there mounts {disk}", local=True)
+        yield FilterResult(NAME, rivals == 0, f"another pod there mounts {disk}", local=True)

@@ -8,8 +8,8 @@ from resettle.model.selectors import Requirement, Selector
 from resettle.model.storage import PersistentVolume
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Mask
-from resettle.scheduler.checks import Check
 from resettle.scheduler.claims import bound_volumes
+from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.state import State
 
@@ -27,7 +27,7 @@ def reach(nodes: Nodes, volume: PersistentVolume) -> Mask:
     return mask
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Check]:
+def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     for _, volume in bound_volumes(state.snapshot, pod):
         if volume.metadata.labels:
-            yield Check("VolumeZone", reach(state.nodes, volume), f"outside the zone of volume {volume.name}")
+            yield FilterResult("VolumeZone", reach(state.nodes, volume), f"outside the zone of volume {volume.name}")

@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from resettle.cluster.listing import Listing, add_raw
-from resettle.cluster.reading import adopt
+from resettle.cluster.cache.listing import Listing, add_raw
+from resettle.cluster.cache.reading import replace_kind
 from resettle.model.kinds import KINDS, Kind
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
@@ -33,7 +33,7 @@ def identify(data: bytes | msgspec.Raw) -> Identity:
     return msgspec.json.decode(data, type=_Identified).metadata
 
 
-class Mirror:
+class Cache:
     """A single read can be ahead of the watch or behind it. Neither may undo what the other has shown."""
 
     def __init__(self, snapshot: Snapshot, listings: dict[str, Listing]) -> None:
@@ -65,7 +65,7 @@ class Mirror:
 
     def replace(self, kind: Kind, listing: Listing) -> None:
         with self._lock:
-            adopt(self._snapshot, kind, listing)
+            replace_kind(self._snapshot, kind, listing)
             listing.builder.snapshot = self._snapshot
             self._listings[kind.name] = listing
             self._versions[kind.name] = int(listing.version) if listing.version.isdecimal() else 0

@@ -1,9 +1,9 @@
 """Live runs in the test's own process, with a place to act at each of their steps."""
 
-from resettle.cluster.api import Api
+from resettle.cluster.client.api import Api
 from resettle.execution.runs import plan_cluster, run_policy
 from resettle.execution.supervisor import Supervisor
-from tests.support.plans import Planned, policy_of
+from tests.support.offline_plans import Planned, policy_of
 
 # A wait timeout that a test sits out, but in which the real controllers and scheduler must still do their part.
 SHORT_WAIT = 6

@@ -9,15 +9,15 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from resettle.cluster.api import Api, ApiError
-from resettle.cluster.listing import Forbidden, Listing, list_kind
-from resettle.cluster.retries import persist
-from resettle.cluster.threads import in_background
+from resettle.cluster.cache.listing import Forbidden, Listing, list_kind
+from resettle.cluster.client.api import Api, ApiError
+from resettle.cluster.client.retries import retry_read
+from resettle.cluster.client.threads import in_background
 from resettle.errors import ClusterError
 from resettle.model.kinds import KINDS, METRICS_API, Kind
 from resettle.model.snapshot import Snapshot
 
-Check = Callable[[], object]
+AbortCheck = Callable[[], object]
 
 SIDE_BY_SIDE = 4
 # A wrong address is likelier than a restart at just this moment, and should be reported at once.
@@ -26,12 +26,12 @@ FIRST_CONTACT_SECONDS = 15.0
 _POLL_SECONDS = 0.1
 
 
-def read_snapshot(api: Api, kinds: Iterable[str], check: Check | None = None) -> Snapshot:
+def read_snapshot(api: Api, kinds: Iterable[str], check: AbortCheck | None = None) -> Snapshot:
     """`check` is called often, in the caller's thread, and may raise to abort."""
     return read_listings(api, kinds, check)[0]
 
 
-def read_listings(api: Api, kinds: Iterable[str], check: Check | None) -> tuple[Snapshot, dict[str, Listing]]:
+def read_listings(api: Api, kinds: Iterable[str], check: AbortCheck | None) -> tuple[Snapshot, dict[str, Listing]]:
     wanted, stop = set(kinds), threading.Event()
     try:
         asking = in_background(lambda: _server_version(api, stop))
@@ -53,12 +53,12 @@ def read_listings(api: Api, kinds: Iterable[str], check: Check | None) -> tuple[
                 snapshot.notes.append(note)
         else:
             listings[name] = future.result()
-            adopt(snapshot, KINDS[name], listings[name])
+            replace_kind(snapshot, KINDS[name], listings[name])
     snapshot.taken_at = datetime.now(UTC)
     return snapshot, listings
 
 
-def adopt(snapshot: Snapshot, kind: Kind, listing: Listing) -> None:
+def replace_kind(snapshot: Snapshot, kind: Kind, listing: Listing) -> None:
     """Makes the listing's table the snapshot's own."""
     listed = listing.builder.snapshot
     setattr(snapshot, kind.field, listed.table(kind.name))
@@ -67,7 +67,7 @@ def adopt(snapshot: Snapshot, kind: Kind, listing: Listing) -> None:
     snapshot.kinds.add(kind.name)
 
 
-def done_soon(futures: Iterable[Future[Any]], check: Check | None) -> bool:
+def done_soon(futures: Iterable[Future[Any]], check: AbortCheck | None) -> bool:
     """Waits a moment for all of them."""
     if check:
         check()
@@ -86,7 +86,7 @@ def name_all_forbidden(errors: list[BaseException]) -> BaseException:
 
 def _server_version(api: Api, stop: threading.Event) -> tuple[tuple[int, int], int | None]:
     """Also its patch release, if it tells one."""
-    info = persist(lambda: api.json("GET", "/version", timeout=FIRST_CONTACT_SECONDS), stop, FIRST_CONTACT_PATIENCE)
+    info = retry_read(lambda: api.json("GET", "/version", timeout=FIRST_CONTACT_SECONDS), stop, FIRST_CONTACT_PATIENCE)
     if isinstance(info, dict):
         built = re.match(r"v(\d+\.\d+)\.(\d{1,6})", str(info.get("gitVersion")))
         # A server that emulates an older version also schedules like it.
@@ -99,7 +99,9 @@ def _server_version(api: Api, stop: threading.Event) -> tuple[tuple[int, int], i
     raise ClusterError(f"The server at {api.url} tells no Kubernetes version. Is it an API server?")
 
 
-def _list_all(api: Api, kinds: list[Kind], stop: threading.Event, check: Check | None) -> dict[str, Future[Listing]]:
+def _list_all(
+    api: Api, kinds: list[Kind], stop: threading.Event, check: AbortCheck | None
+) -> dict[str, Future[Listing]]:
     """Returns when all are done, and raises soon after one that is needed has failed."""
     slots = threading.Semaphore(SIDE_BY_SIDE)
 

@@ -10,9 +10,9 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from resettle.cluster.api import Api, ApiError
-from resettle.cluster.retries import has_expired, persist
-from resettle.cluster.threads import in_background
+from resettle.cluster.client.api import Api, ApiError
+from resettle.cluster.client.retries import has_expired, retry_read
+from resettle.cluster.client.threads import in_background
 from resettle.errors import ClusterError
 from resettle.model.builder import SnapshotBuilder
 from resettle.model.kinds import Kind
@@ -90,7 +90,7 @@ def _list(api: Api, kind: Kind, stop: threading.Event) -> Listing:
     def fetch(limit: int, token: str = "") -> bytes:
         query = {"limit": str(limit)} | ({"continue": token} if token else {})
         seconds, patience = (OPTIONAL_SECONDS, 0.0) if kind.optional else (PAGE_SECONDS, None)
-        return persist(lambda: api.request("GET", kind.path(), query=query, timeout=seconds), stop, patience)
+        return retry_read(lambda: api.request("GET", kind.path(), query=query, timeout=seconds), stop, patience)
 
     data = fetch(PAGE_SIZE)
     if (limit := page_size(_peek(data).remaining_item_count or 0, len(data))) != PAGE_SIZE:

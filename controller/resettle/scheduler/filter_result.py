@@ -6,7 +6,7 @@ from typing import NamedTuple
 from resettle.scheduler.arrays import Mask
 
 
-class Check(NamedTuple):
+class FilterResult(NamedTuple):
     plugin: str
     allowed: Mask
     # Why the other nodes refuse, to follow "2 nodes:".

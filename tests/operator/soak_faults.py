@@ -52,7 +52,7 @@ EVICTIONS = {
 }
 
 
-class Troubles:
+class SoakFaults:
     def __init__(self, dice, staged, proxy, operators):
         self.dice, self.staged, self.plane, self.proxy, self.operators = dice, staged, staged.plane, proxy, operators
         self._pending, self._deck = [], []

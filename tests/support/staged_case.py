@@ -8,14 +8,14 @@ from collections import defaultdict
 from pathlib import Path
 
 from tests.support import objects
+from tests.support.case_setup import set_up
 from tests.support.kubelet import Kubelet, is_unschedulable, workload
 from tests.support.processes import ProcessGroup, until
-from tests.support.staging import set_up
 
 RESETTLE = Path(sys.executable).with_name("resettle")
 
 
-class Stage:
+class StagedCase:
     """`delays` are the Kubelet's start_seconds and stop_seconds."""
 
     def __init__(self, case, plane, folder, **delays):

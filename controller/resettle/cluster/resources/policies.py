@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 import msgspec
 
-from resettle.cluster.api import Api, ApiError
-from resettle.cluster.own import TIMEOUT, get_or_none
-from resettle.cluster.records import PolicyStatus
+from resettle.cluster.client.api import Api, ApiError
+from resettle.cluster.resources.common import TIMEOUT, get_or_none
+from resettle.cluster.resources.records import PolicyStatus
 from resettle.errors import ClusterError
 from resettle.policy.schema import API_VERSION
 

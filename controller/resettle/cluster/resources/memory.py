@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from resettle.cluster.api import Api, ApiError
-from resettle.cluster.own import LABELS, TIMEOUT, get_or_none
+from resettle.cluster.client.api import Api, ApiError
+from resettle.cluster.resources.common import LABELS, TIMEOUT, get_or_none
 
 NAME = "resettle-memory"
 

@@ -7,13 +7,14 @@ from typing import Any
 
 import msgspec
 
-from resettle.cluster.api import Api, ApiError
-from resettle.cluster.listing import Forbidden, list_kind
-from resettle.cluster.mirror import Mirror
-from resettle.cluster.reading import Check, done_soon, name_all_forbidden, read_listings
-from resettle.cluster.retries import persist
-from resettle.cluster.threads import in_background
-from resettle.cluster.watching import Watch
+from resettle.cluster.cache.listing import Forbidden, list_kind
+from resettle.cluster.cache.objects import Cache
+from resettle.cluster.cache.reading import AbortCheck, done_soon, name_all_forbidden, read_listings
+from resettle.cluster.cache.watching import Watch
+from resettle.cluster.client.api import Api, ApiError
+from resettle.cluster.client.retries import retry_read
+from resettle.cluster.client.threads import in_background
+from resettle.cluster.eviction import Answer, evict
 from resettle.errors import ClusterError
 from resettle.model.kinds import KINDS
 from resettle.model.pods import Pod
@@ -27,18 +28,18 @@ METRICS_SECONDS = 60.0
 class LiveCluster:
     """A context manager. Entering it lists every kind and opens the watches, or raises; `check` may abort that."""
 
-    def __init__(self, api: Api, kinds: Iterable[str], check: Check | None = None) -> None:
+    def __init__(self, api: Api, kinds: Iterable[str], check: AbortCheck | None = None) -> None:
         self._api, self._kinds, self._check = api, set(kinds), check
         self._stop = threading.Event()
         self._watches: list[Watch] = []
 
     def __enter__(self) -> "LiveCluster":
         snapshot, listings = read_listings(self._api, self._kinds, self._check)
-        self._mirror = Mirror(snapshot, listings)
+        self._cache = Cache(snapshot, listings)
         try:
             for name, listing in listings.items():
                 if not KINDS[name].optional:
-                    self._watches.append(Watch(self._api, KINDS[name], listing.version, self._mirror, self._stop))
+                    self._watches.append(Watch(self._api, KINDS[name], listing.version, self._cache, self._stop))
                     in_background(self._watches[-1].run)
             while not done_soon((watch.opened for watch in self._watches), self._check):
                 pass
@@ -63,42 +64,45 @@ class LiveCluster:
 
     def snapshot(self) -> Snapshot:
         """A copy that later changes do not touch."""
-        return self._mirror.snapshot()
+        return self._cache.snapshot()
 
     def pods_of(self, namespace: str) -> list[Pod]:
-        return self._mirror.pods_of(namespace)
+        return self._cache.pods_of(namespace)
 
     def wait(self, timeout: float) -> bool:
         """Whether anything has changed since the last call. Waits up to `timeout` seconds for that."""
-        changed = self._mirror.changed.wait(max(timeout, 0.0))
+        changed = self._cache.changed.wait(max(timeout, 0.0))
         if changed:
-            self._mirror.changed.clear()
+            self._cache.changed.clear()
         return changed
 
     def confirm(self, kind: str, key: str) -> Any:
         """Asks the server for one object, as a Snapshot would hold it. None if it is gone. Raises ClusterError."""
         known = KINDS[kind]
-        path, before = known.path(key), self._mirror.get(known, key)
+        path, before = known.path(key), self._cache.get(known, key)
 
         def read() -> Any:
             try:
-                return self._mirror.found(known, self._api.request("GET", path, timeout=CONFIRM_SECONDS))
+                return self._cache.found(known, self._api.request("GET", path, timeout=CONFIRM_SECONDS))
             except (msgspec.DecodeError, ValueError):
                 raise self._api.garbled(path) from None
 
         try:
-            return persist(read, self._stop, CONFIRM_PATIENCE)
+            return retry_read(read, self._stop, CONFIRM_PATIENCE)
         except ApiError as error:
             if error.status == 403:
                 raise Forbidden("get", known, error) from None
             if error.status != 404 or not error.is_status:
                 raise
-        self._mirror.missed(known, key, before)
+        self._cache.missed(known, key, before)
         return None
+
+    def evict(self, pod: Pod, grace: int | None) -> Answer:
+        return evict(self._api, pod, grace)
 
     def _poll(self, names: list[str]) -> None:
         """Metrics cannot be watched. After a failure the old ones stay, and their timestamps show their age."""
         while not self._stop.wait(METRICS_SECONDS):
             for name in names:
                 with suppress(ClusterError):
-                    self._mirror.replace(KINDS[name], list_kind(self._api, KINDS[name], self._stop))
+                    self._cache.replace(KINDS[name], list_kind(self._api, KINDS[name], self._stop))

@@ -11,9 +11,9 @@ from urllib.parse import urlencode
 import msgspec
 import urllib3
 
-from resettle.cluster.credentials import Credentials, Login
-from resettle.cluster.failures import ApiError, Unreachable, refusal
-from resettle.cluster.transport import Exchange, pool_for, proxy_for
+from resettle.cluster.client.credentials import Credentials, Login
+from resettle.cluster.client.failures import ApiError, Unreachable, refusal
+from resettle.cluster.client.transport import Exchange, pool_for, proxy_for
 from resettle.errors import ClusterError
 
 __all__ = ["Api", "ApiError", "Unreachable"]

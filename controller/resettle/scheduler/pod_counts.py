@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from resettle.model.meta import Labels
-from resettle.model.pods import Pod
+from resettle.model.pods import Pod, PodLabels
 from resettle.model.selector_index import Namespaces, SelectorIndex
 from resettle.model.selectors import Selector
 from resettle.scheduler.arrays import Ints
@@ -16,7 +16,7 @@ from resettle.scheduler.arrays import Ints
 _KEEP_ARRAY_ABOVE = 200
 
 
-class Tally:
+class NodeCounts:
     """A count for each node, stored sparsely."""
 
     __slots__ = ("_array", "_size", "counts", "total", "version")
@@ -56,7 +56,7 @@ class PodCount:
     __slots__ = ("active", "terminating")
 
     def __init__(self, size: int) -> None:
-        self.active, self.terminating = Tally(size), Tally(size)
+        self.active, self.terminating = NodeCounts(size), NodeCounts(size)
 
     def change(self, pod: Pod, node: int, step: int) -> None:
         (self.active if pod.deleted is None else self.terminating).change(node, step)
@@ -82,7 +82,7 @@ class LabelIndex:
 
     def __init__(self, node_index: dict[str, int]) -> None:
         self._node_index = node_index
-        self._cohorts: dict[str, dict[int, _Cohort]] = defaultdict(dict)
+        self._cohorts: dict[str, dict[PodLabels, _Cohort]] = defaultdict(dict)
         self._by_label: dict[str | None, dict[str, dict[str, list[tuple[str, _Cohort]]]]] = defaultdict(dict)
         self._counts: dict[tuple[Namespaces, Selector], PodCount] = {}
         self._watching: SelectorIndex[PodCount] = SelectorIndex()
@@ -90,10 +90,9 @@ class LabelIndex:
     def file(self, pod: Pod) -> None:
         """Adds a pod without telling the counts."""
         cohorts = self._cohorts[pod.namespace]
-        # Replicas share one labels object.
-        cohort = cohorts.get(id(pod.labels))
+        cohort = cohorts.get(pod.labels)
         if cohort is None:
-            cohort = cohorts[id(pod.labels)] = _Cohort(pod.labels)
+            cohort = cohorts[pod.labels] = _Cohort(pod.labels)
             for where in (pod.namespace, None):
                 for key, by_value in self._by_label[where].items():
                     if key in pod.labels:
@@ -104,7 +103,7 @@ class LabelIndex:
         if step > 0:
             self.file(pod)
         else:
-            del self._cohorts[pod.namespace][id(pod.labels)].pods[pod.key]
+            del self._cohorts[pod.namespace][pod.labels].pods[pod.key]
         for count in self._watching.matching(pod.namespace, pod.labels):
             count.change(pod, node, step)
 

@@ -1,4 +1,4 @@
-"""Keeps one kind of a Mirror current, and knows when it cannot vouch for that."""
+"""Keeps one kind of a Cache current, and knows when it cannot vouch for that."""
 
 import threading
 import time
@@ -6,12 +6,12 @@ from concurrent.futures import Future
 
 import msgspec
 
-from resettle.cluster.api import Api, ApiError, Unreachable
-from resettle.cluster.failures import refusal
-from resettle.cluster.listing import Forbidden, list_kind
-from resettle.cluster.mirror import Mirror, identify
-from resettle.cluster.retries import has_expired, may_pass, pause_after
-from resettle.cluster.transport import Exchange
+from resettle.cluster.cache.listing import Forbidden, list_kind
+from resettle.cluster.cache.objects import Cache, identify
+from resettle.cluster.client.api import Api, ApiError, Unreachable
+from resettle.cluster.client.failures import refusal
+from resettle.cluster.client.retries import Retry, has_expired, how_to_retry, pause_after
+from resettle.cluster.client.transport import Exchange
 from resettle.errors import ClusterError
 from resettle.model.kinds import Kind
 
@@ -30,9 +30,9 @@ class _Event(msgspec.Struct):
 
 
 class Watch:
-    def __init__(self, api: Api, kind: Kind, version: str, mirror: Mirror, stop: threading.Event) -> None:
+    def __init__(self, api: Api, kind: Kind, version: str, cache: Cache, stop: threading.Event) -> None:
         self.opened: Future[None] = Future()  # The first try. It fails only if trying again is pointless.
-        self._api, self._kind, self._mirror, self._stop = api, kind, mirror, stop
+        self._api, self._kind, self._cache, self._stop = api, kind, cache, stop
         self._version: str | None = version
         self._failure: str | None = None
         self._due = float("inf")
@@ -66,14 +66,14 @@ class Watch:
     def _step(self) -> None:
         if self._version is None:
             listing = list_kind(self._api, self._kind, self._stop)
-            self._mirror.replace(self._kind, listing)
+            self._cache.replace(self._kind, listing)
             self._version = listing.version
         if self._failure:
             # What was missed comes first in a new watch, so the view is current once a short one has run its course.
             self._follow(self._version, CATCH_UP_SECONDS)
             self._due = time.monotonic() + GRACE_SECONDS
             self._failure = None
-            self._mirror.changed.set()
+            self._cache.changed.set()
         else:
             self._follow(self._version, URGENT_WATCH_SECONDS if self._kind.name in URGENT_KINDS else WATCH_SECONDS)
 
@@ -101,7 +101,7 @@ class Watch:
             if event.type == "ERROR":
                 raise refusal(f"the watch on {self._kind.plural}", None, bytes(event.object))
             identity = identify(event.object)
-            self._mirror.apply(self._kind, event.type, identity, event.object)
+            self._cache.apply(self._kind, event.type, identity, event.object)
         except (msgspec.DecodeError, ValueError):
             raise self._api.garbled(self._kind.path()) from None
         self._version = identity.resource_version
@@ -112,9 +112,9 @@ class Watch:
         if has_expired(error):
             self._version = None
         self._failure = str(error)
-        self._mirror.changed.set()
+        self._cache.changed.set()
         if not self.opened.done():
-            if may_pass(error) or has_expired(error):
+            if how_to_retry(error) is Retry.AS_IS or has_expired(error):
                 self.opened.set_result(None)
             else:
                 self.opened.set_exception(error)

@@ -9,7 +9,7 @@ from msgspec import Meta
 from resettle.report.value import Summary
 
 Trigger = Literal["Schedule", "RunNow", "Resume"]
-Result = Literal["Completed", "Halted", "Stopped", "Interrupted", "Failed"]
+RunResult = Literal["Completed", "Halted", "Stopped", "Interrupted", "Failed"]
 
 
 def _about(description: str) -> Meta:
@@ -42,7 +42,7 @@ class RunRecord(Record, frozen=True, kw_only=True):
     attempts: Annotated[
         Attempts, _about("Evictions that count against the limits, with those of the runs that this one resumes.")
     ] = Attempts()
-    result: Annotated[Result, _about("How the run ended.")] | None = None
+    result: Annotated[RunResult, _about("How the run ended.")] | None = None
     message: Annotated[str, _about("What the run did, or why it ended early.")] = ""
     finished_at: Annotated[datetime, _time("When the run ended.")] | None = None
     resume_at: Annotated[datetime, _time("When a run that was cut short is to be resumed.")] | None = None

@@ -4,8 +4,8 @@ import secrets
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from resettle.cluster.api import Api, ApiError
-from resettle.cluster.own import TIMEOUT
+from resettle.cluster.client.api import Api, ApiError
+from resettle.cluster.resources.common import TIMEOUT
 
 _LONGEST_MESSAGE = 1024
 _REMEMBERED = 512

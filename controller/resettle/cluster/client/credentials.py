@@ -16,7 +16,7 @@ from kubernetes.client import Configuration
 from kubernetes.config import ConfigException, load_incluster_config
 from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
 
-from resettle.cluster.threads import in_background
+from resettle.cluster.client.threads import in_background
 from resettle.errors import ClusterError
 
 RELOAD_SECONDS = 60.0

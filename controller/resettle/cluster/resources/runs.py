@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from resettle.cluster.api import Api, ApiError
-from resettle.cluster.own import LABELS, get_or_none
-from resettle.cluster.policies import RUN_NOW, PolicyObject, get_policy, list_policies
-from resettle.cluster.records import RunRecord
+from resettle.cluster.client.api import Api, ApiError
+from resettle.cluster.resources.common import LABELS, get_or_none
+from resettle.cluster.resources.policies import RUN_NOW, PolicyObject, get_policy, list_policies
+from resettle.cluster.resources.records import RunRecord
 from resettle.errors import ClusterError
 from resettle.policy.schema import API_VERSION
 from resettle.report.value import REPORT_VERSION, Report
@@ -26,7 +26,7 @@ _PATH = f"/apis/{API_VERSION}/{PLURAL}"
 _LISTS = ("moves", "blocked", "advice", "nodes", "skew", "notes")
 
 
-class _Ending(msgspec.Struct, rename="camel"):
+class _RunStatus(msgspec.Struct, rename="camel"):
     name: str
     started_at: datetime
     result: str = ""
@@ -34,7 +34,7 @@ class _Ending(msgspec.Struct, rename="camel"):
 
 
 class _Listed(msgspec.Struct):
-    status: _Ending
+    status: _RunStatus
 
 
 class _Page(msgspec.Struct):
@@ -142,9 +142,9 @@ def _read_report(run: str, body: dict[str, Any]) -> Report:
         raise ClusterError(f"This resettle cannot read the report of {run}: {error}. Is the operator newer?") from None
 
 
-def _newest_first(api: Api, policy: PolicyObject) -> list[_Ending]:
+def _newest_first(api: Api, policy: PolicyObject) -> list[_RunStatus]:
     query = {"labelSelector": f"{UID_LABEL}={policy.uid}", "limit": "10"}
-    runs: list[_Ending] = []
+    runs: list[_RunStatus] = []
     while True:
         try:
             page = msgspec.json.decode(api.request("GET", _PATH, query=query), type=_Page)

@@ -11,11 +11,11 @@ import numpy as np
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.sampling import Sample
 
-# Nodes of equal merits are judged together. With more kinds than this, similar ones are, which admits more winners.
+# Nodes of equal raw_scores are judged together. With more kinds than this, similar ones are, which admits more winners.
 _MOST_KINDS = 48
 
 
-class Merit(NamedTuple):
+class RawScore(NamedTuple):
     """A plugin's raw score for each feasible node, where more is better. A lead of one span is worth 100 points."""
 
     low: Ints
@@ -24,35 +24,35 @@ class Merit(NamedTuple):
     most_span: int
 
 
-def of_the_most(raw: Ints, sample: Sample, sign: int = 1) -> Merit | None:
+def of_the_most(raw: Ints, sample: Sample, sign: int = 1) -> RawScore | None:
     """For a score that is scaled to the largest raw value, which is not negative."""
     most = int(raw.max())
-    return Merit(sign * raw, sign * raw, int(sample.reached(raw)), most) if most > raw.min() else None
+    return RawScore(sign * raw, sign * raw, int(sample.reached(raw)), most) if most > raw.min() else None
 
 
-def of_the_range(raw: Ints, sample: Sample) -> Merit | None:
+def of_the_range(raw: Ints, sample: Sample) -> RawScore | None:
     """For a score that is scaled to run from the smallest raw value to the largest."""
     span = int(np.ptp(raw))
-    return Merit(raw, raw, int(sample.reached(raw) + sample.reached(-raw)), span) if span else None
+    return RawScore(raw, raw, int(sample.reached(raw) + sample.reached(-raw)), span) if span else None
 
 
-def possible_winners(sample: Sample, fixed: Ints, merits: list[tuple[int, Merit]]) -> Mask:
-    """One entry for each feasible node. `fixed` sums the scores that no sample changes; each merit has its weight."""
-    if not merits:
+def possible_winners(sample: Sample, fixed: Ints, raw_scores: list[tuple[int, RawScore]]) -> Mask:
+    """One entry for each feasible node. `fixed` sums the scores that no sample changes; raw scores have weights."""
+    if not raw_scores:
         return fixed >= sample.reached(fixed)
-    kinds, count = _kinds([merit.high for _, merit in merits])
+    kinds, count = _kinds([raw_score.high for _, raw_score in raw_scores])
     rivals = np.tile(fixed, (count, 1))
-    for weight, merit in merits:
-        own = np.full(count, merit.high.min())
-        np.maximum.at(own, kinds, merit.high)
-        values, which = _distinct(merit.low)
-        rivals += (weight * _least_points(values - own[:, None], merit))[:, which]
+    for weight, raw_score in raw_scores:
+        own = np.full(count, raw_score.high.min())
+        np.maximum.at(own, kinds, raw_score.high)
+        values, which = _distinct(raw_score.low)
+        rivals += (weight * _least_points(values - own[:, None], raw_score))[:, which]
     return fixed >= sample.reached(rivals)[kinds]
 
 
-def _least_points(lead: Ints, merit: Merit) -> Ints:
+def _least_points(lead: Ints, raw_score: RawScore) -> Ints:
     """The least that a rival gains by this lead in raw score, which may be negative."""
-    span = np.where(lead > 0, np.maximum(merit.most_span, lead), np.maximum(max(merit.least_span, 1), -lead))
+    span = np.where(lead > 0, np.maximum(raw_score.most_span, lead), np.maximum(max(raw_score.least_span, 1), -lead))
     # Scores are rounded down, and one that is worked out in floating point can fall just short of a whole number.
     points: Ints = np.where(lead == 0, 0, (100 * lead - 1) // span)
     return points
@@ -68,9 +68,9 @@ def _distinct(values: Ints) -> tuple[Ints, Ints]:
     return present.nonzero()[0] + least, (present.cumsum() - 1)[offsets]
 
 
-def _kinds(merits: list[Ints]) -> tuple[Ints, int]:
+def _kinds(raw_scores: list[Ints]) -> tuple[Ints, int]:
     """A number for each node, and how many there are."""
-    ranks = [_distinct(values)[1] for values in merits]
+    ranks = [_distinct(values)[1] for values in raw_scores]
     while True:
         levels = [int(rank.max()) + 1 for rank in ranks]
         found, kinds = _distinct(np.ravel_multi_index(ranks, levels).astype(np.int64))

@@ -13,8 +13,8 @@ import urllib3
 from kubernetes.client.rest import should_bypass_proxies
 from kubernetes.utils.keepalive import tcp_keepalive_socket_options
 
-from resettle.cluster.credentials import Login
-from resettle.cluster.failures import NETWORK_ERRORS, Unreachable, unreachable
+from resettle.cluster.client.credentials import Login
+from resettle.cluster.client.failures import NETWORK_ERRORS, Unreachable, unreachable
 from resettle.errors import ClusterError
 
 CONNECT_SECONDS = 10.0

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from resettle.cluster.api import Api
-from resettle.cluster.own import LABELS, get_or_none
+from resettle.cluster.client.api import Api
+from resettle.cluster.resources.common import LABELS, get_or_none
 
 NAME = "resettle"
 

@@ -1,0 +1,1 @@
+"""How a request reaches the API server: credentials, TLS, deadlines, failures and retries."""

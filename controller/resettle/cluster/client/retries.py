@@ -1,0 +1,133 @@
+"""Which failures may pass, and how long to wait for that. An eviction never comes here: it is sent once."""
+
+import threading
+import time
+from collections.abc import Callable, Container
+from enum import Enum, auto
+from typing import TypeVar, cast
+
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
+
+from resettle.cluster.client.failures import ApiError, Unreachable
+from resettle.errors import ClusterError
+
+T = TypeVar("T")
+
+PATIENCE = 45.0  # Enough for an API server to restart, and for the longest Retry-After that it sends.
+# An API server that has just come back refuses everyone until it has loaded its roles and ServiceAccounts.
+STARTUP_SECONDS = 5.0
+FIRST_PAUSE = 0.1
+LONGEST_PAUSE = 2.0
+
+
+class Retry(Enum):
+    """How a request that failed could succeed, with nobody's help."""
+
+    AS_IS = auto()  # The server is overloaded, restarting or out of reach.
+    AFRESH = auto()  # Only with new credentials, or after reading the object or the list again.
+    NEVER = auto()
+
+
+def how_to_retry(error: BaseException) -> Retry:
+    if isinstance(error, ApiError):
+        if error.status in (401, 409) or has_expired(error):
+            return Retry.AFRESH
+        if error.status in (408, 429) or error.status >= 500:
+            return Retry.AS_IS
+        return Retry.NEVER
+    if isinstance(error, Unreachable):
+        return Retry.AFRESH if error.lasting else Retry.AS_IS
+    return Retry.NEVER
+
+
+def is_transient(error: BaseException) -> bool:
+    return how_to_retry(error) is not Retry.NEVER
+
+
+def has_status(error: BaseException, *statuses: int) -> bool:
+    return isinstance(error, ApiError) and error.status in statuses
+
+
+def has_expired(error: BaseException) -> bool:
+    """Whether the server no longer has, or does not yet have, the version that was asked for."""
+    return isinstance(error, ApiError) and (error.status == 410 or "ResourceVersionTooLarge" in error.causes)
+
+
+def pause_after(error: ClusterError, failures: int) -> float:
+    asked = error.retry_after if isinstance(error, ApiError) else None
+    doubling = FIRST_PAUSE * 2.0 ** min(failures, 10)
+    return max(asked or 0.0, min(doubling, LONGEST_PAUSE))
+
+
+class Outage:
+    """Failures in a row, and how long to put up with them. Make a new one after a success."""
+
+    def __init__(self, patience: float, *, for_refusals: float = STARTUP_SECONDS) -> None:
+        self._patience = patience
+        self._for_refusals = for_refusals
+        self._began: float | None = None
+        self._first_refusal: float | None = None
+
+    def seconds_left(self, now: float, *, transient: bool) -> float:
+        """Takes note of a failure. One that is not `transient` passes only if the server is still starting."""
+        if self._began is None:
+            self._began = now
+        deadline = self._began + self._patience
+        if not transient:
+            if self._first_refusal is None:
+                self._first_refusal = now
+            deadline = min(deadline, self._first_refusal + self._for_refusals)
+        return deadline - now
+
+
+def retry_read(read: Callable[[], T], stop: threading.Event, patience: float | None = None) -> T:
+    """Raises the last failure once `patience` seconds have passed since the first, or `stop` is set."""
+    seconds = PATIENCE if patience is None else patience
+
+    def may_pass(error: ClusterError, attempt: int) -> bool:
+        # A first refusal is a missing permission, to be reported at once. After a failure, it is a server that starts.
+        return how_to_retry(error) is Retry.AS_IS or (attempt > 1 and has_status(error, 401, 403))
+
+    return _retry(read, stop, Outage(seconds, for_refusals=seconds), may_pass)
+
+
+def retry_write(write: Callable[[], T], stop: threading.Event, outage: Outage) -> T:
+    """For a write that reads what it needs itself, and does no harm if it goes through twice."""
+    return _retry(write, stop, outage, lambda error, attempt: True)
+
+
+def retry_on_conflict(update: Callable[[], T], attempts: int, statuses: Container[int] = (409,)) -> T:
+    """For a read and a write that someone else's write may come between."""
+    retrying = Retrying(
+        retry=retry_if_exception(lambda error: isinstance(error, ApiError) and error.status in statuses),
+        stop=stop_after_attempt(attempts),
+        reraise=True,
+    )
+    return retrying(update)
+
+
+def _retry(
+    request: Callable[[], T], stop: threading.Event, outage: Outage, may_pass: Callable[[ClusterError, int], bool]
+) -> T:
+    def gives_up(state: RetryCallState) -> bool:
+        error = _failure(state)
+        if stop.is_set() or not may_pass(error, state.attempt_number):
+            return True
+        return outage.seconds_left(time.monotonic(), transient=is_transient(error)) < state.upcoming_sleep
+
+    def sleep(seconds: float) -> None:
+        stop.wait(seconds)
+
+    retrying = Retrying(
+        retry=retry_if_exception(lambda error: isinstance(error, ClusterError)),
+        wait=lambda state: pause_after(_failure(state), state.attempt_number - 1),
+        stop=gives_up,
+        sleep=sleep,
+        reraise=True,
+    )
+    return retrying(request)
+
+
+def _failure(state: RetryCallState) -> ClusterError:
+    assert state.outcome
+    return cast(ClusterError, state.outcome.exception())
