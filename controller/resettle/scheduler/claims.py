@@ -13,16 +13,18 @@ from resettle.scheduler.state import State
 
 
 def _default_class(snapshot: Snapshot) -> str:
-    """The newest of the default classes, as admission chooses."""
-    classes = sorted((c for c in snapshot.storage_classes.values() if c.is_default), key=lambda c: c.name)
-    newest = max(classes, key=lambda c: c.metadata.creation_timestamp or snapshot.taken_at, default=None)
+    """The newest of the default classes, as admission chooses. Among equally new ones, the first by name."""
+    defaults = [each for each in snapshot.storage_classes.values() if each.is_default]
+    defaults.sort(key=lambda each: each.name)
+    newest = max(defaults, key=lambda each: each.metadata.creation_timestamp or snapshot.taken_at, default=None)
     return newest.name if newest else ""
 
 
 def claims_of(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[str, Claim | None]]:
     """Each claim's key, and the claim if it exists. A pod that is yet to be made gets new ephemeral claims."""
     if pod.claim_volumes:
-        yield from ((key, snapshot.claims.get(key)) for key in dict.fromkeys(pod.claims))
+        for key in dict.fromkeys(pod.claims):
+            yield key, snapshot.claims.get(key)
     for volume in pod.shape.volumes:
         if volume.ephemeral:
             key = f"{pod.api_key}-{volume.name}"
@@ -38,18 +40,25 @@ def claims_of(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[str, Claim | None]
 
 def bound_volumes(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[Claim, PersistentVolume]]:
     for _, claim in claims_of(snapshot, pod):
-        if claim and claim.bound and (volume := snapshot.volumes.get(claim.spec.volume_name)):
+        if claim is None or not claim.bound:
+            continue
+        if volume := snapshot.volumes.get(claim.spec.volume_name):
             yield claim, volume
 
 
 class ClaimUsers:
+    """The scheduled pods that mount each claim."""
+
     def __init__(self, state: State) -> None:
         self._users: dict[str, list[Pod]] = defaultdict(list)
         for pod in state.pods.values():
-            self.change(pod, 0, 1)
+            self.change(pod, state.position(pod), 1)
+        state.follow(self)
 
     def change(self, pod: Pod, node: int, step: int) -> None:
-        for key in pod.claims if pod.claim_volumes else ():
+        if not pod.claim_volumes:
+            return
+        for key in pod.claims:
             if step > 0:
                 self._users[key].append(pod)
             else:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from resettle.model.meta import LEGACY_REGION, LEGACY_ZONE, REGION, ZONE
+from resettle.model.meta import LEGACY_REGION, LEGACY_ZONE, REGION, ZONE, Labels
 from resettle.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
 from resettle.model.storage import PersistentVolume
 
@@ -25,21 +25,32 @@ MIGRATED = (
 DRIVERS = {each.provisioner: each.driver for each in MIGRATED}
 
 
+def _zone_key(rules: list[Requirement], labels: Labels) -> str:
+    """The zone label that a volume goes by. Its node affinity counts before its labels."""
+    for keys in ({rule.key for rule in rules}, labels):
+        for key in (ZONE, LEGACY_ZONE):
+            if key in keys:
+                return key
+    return ZONE
+
+
 def bound_affinity(volume: PersistentVolume) -> NodeSelector | None:
     """The node affinity that the scheduler applies to a bound volume."""
-    required, labels = volume.spec.node_affinity.required, volume.metadata.labels
+    required = volume.spec.node_affinity.required
+    labels = volume.metadata.labels
     driver_key = next((each.zone_key for each in MIGRATED if getattr(volume.spec, each.field)), None)
     if driver_key is None:
         return required
+
     terms = required.node_selector_terms if required else ()
     rules = [rule for term in terms for rule in term.match_expressions]
-    used = {rule.key for rule in rules}
-    zone_key = next((key for keys in (used, labels) for key in (ZONE, LEGACY_ZONE) if key in keys), ZONE)
+    zone_key = _zone_key(rules, labels)
     renamed = {LEGACY_REGION: REGION} if zone_key == LEGACY_ZONE else {}
     added: tuple[Requirement, ...] = ()
     if any(rule.key == zone_key and rule.values for rule in rules):
         renamed[zone_key] = driver_key
     elif zone_key in labels:
+        # A regional disk lists its zones in one label, joined by two underscores.
         added = (Requirement(driver_key, "In", tuple(labels[zone_key].split("__"))),)
     elif required is None:
         return None

@@ -27,7 +27,8 @@ class Topology:
 
     @staticmethod
     def of(values: list[str | None]) -> "Topology":
-        domains = {value: code for code, value in enumerate(sorted({value for value in values if value is not None}))}
+        names = sorted({value for value in values if value is not None})
+        domains = {name: code for code, name in enumerate(names)}
         codes = np.array([len(domains) if value is None else domains[value] for value in values], dtype=np.int64)
         return Topology(domains, codes, codes < len(domains))
 
@@ -46,14 +47,19 @@ class Topology:
         return self.per_domain(per_node)[self.codes]
 
     def accepted(self, requirement: Requirement) -> Mask:
+        """The nodes whose value of this label meets the requirement."""
         if requirement.operator in ("In", "NotIn"):
+            # The hostname label has a domain for every node, so look up the few values instead of trying each domain.
             named = np.zeros(len(self.domains) + 1, dtype=bool)
             named[[self.domains[value] for value in requirement.values if value in self.domains]] = True
             return named[self.codes] if requirement.operator == "In" else ~named[self.codes]
-        return np.array([requirement.accepts(value) for value in (*self.domains, None)], dtype=bool)[self.codes]
+        by_code = np.array([requirement.accepts(value) for value in (*self.domains, None)], dtype=bool)
+        return by_code[self.codes]
 
 
 class Nodes:
+    """The nodes in the order of their names. A node's position in that order is its index in every array."""
+
     def __init__(self, nodes: Iterable[Node]) -> None:
         self.objects = sorted(nodes, key=lambda node: node.name)
         self.names = [node.name for node in self.objects]
@@ -96,6 +102,7 @@ class Nodes:
         return mask
 
     def _term(self, term: NodeSelectorTerm) -> Mask:
+        # Unlike an empty label selector, an empty node selector term matches nothing.
         if not term.match_expressions and not term.match_fields:
             return self.none
         mask = self.matching(Selector(term.match_expressions))

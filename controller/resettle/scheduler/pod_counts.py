@@ -8,7 +8,7 @@ import numpy as np
 
 from resettle.model.meta import Labels
 from resettle.model.pods import Pod, PodLabels
-from resettle.model.selector_index import Namespaces, SelectorIndex
+from resettle.model.selector_index import Namespaces, SelectorIndex, only_namespace
 from resettle.model.selectors import Selector
 from resettle.scheduler.arrays import Ints
 
@@ -31,7 +31,8 @@ class NodeCounts:
     def change(self, node: int, step: int) -> None:
         self.total += step
         self.version += 1
-        if count := self.counts.get(node, 0) + step:
+        count = self.counts.get(node, 0) + step
+        if count:
             self.counts[node] = count
         else:
             del self.counts[node]
@@ -56,23 +57,28 @@ class PodCount:
     __slots__ = ("active", "terminating")
 
     def __init__(self, size: int) -> None:
-        self.active, self.terminating = NodeCounts(size), NodeCounts(size)
+        self.active = NodeCounts(size)
+        self.terminating = NodeCounts(size)
 
     def change(self, pod: Pod, node: int, step: int) -> None:
-        (self.active if pod.deleted is None else self.terminating).change(node, step)
+        counts = self.active if pod.deleted is None else self.terminating
+        counts.change(node, step)
 
     @property
     def total(self) -> int:
         return self.active.total + self.terminating.total
 
     def array(self) -> Ints:
-        return self.active.array() + self.terminating.array() if self.terminating.total else self.active.array()
+        if self.terminating.total:
+            return self.active.array() + self.terminating.array()
+        return self.active.array()
 
 
 @dataclass(slots=True)
-class _Cohort:
-    """Pods of one namespace with the same labels."""
+class _SameLabels:
+    """Pods of one namespace with the same labels. A selector is tried once for all of them."""
 
+    namespace: str
     labels: Labels
     pods: dict[str, Pod] = field(default_factory=dict)
 
@@ -82,62 +88,71 @@ class LabelIndex:
 
     def __init__(self, node_index: dict[str, int]) -> None:
         self._node_index = node_index
-        self._cohorts: dict[str, dict[PodLabels, _Cohort]] = defaultdict(dict)
-        self._by_label: dict[str | None, dict[str, dict[str, list[tuple[str, _Cohort]]]]] = defaultdict(dict)
+        self._groups: dict[str, dict[PodLabels, _SameLabels]] = defaultdict(dict)
+        # By namespace (None for all), label key and label value. A key is indexed once a selector has asked for it.
+        self._by_label: dict[str | None, dict[str, dict[str, list[_SameLabels]]]] = defaultdict(dict)
         self._counts: dict[tuple[Namespaces, Selector], PodCount] = {}
-        self._watching: SelectorIndex[PodCount] = SelectorIndex()
+        self._counts_by_selector: SelectorIndex[PodCount] = SelectorIndex()
 
     def file(self, pod: Pod) -> None:
         """Adds a pod without telling the counts."""
-        cohorts = self._cohorts[pod.namespace]
-        cohort = cohorts.get(pod.labels)
-        if cohort is None:
-            cohort = cohorts[pod.labels] = _Cohort(pod.labels)
+        groups = self._groups[pod.namespace]
+        group = groups.get(pod.labels)
+        if group is None:
+            group = _SameLabels(pod.namespace, pod.labels)
+            groups[pod.labels] = group
             for where in (pod.namespace, None):
                 for key, by_value in self._by_label[where].items():
                     if key in pod.labels:
-                        by_value.setdefault(pod.labels[key], []).append((pod.namespace, cohort))
-        cohort.pods[pod.key] = pod
+                        by_value.setdefault(pod.labels[key], []).append(group)
+        group.pods[pod.key] = pod
 
     def change(self, pod: Pod, node: int, step: int) -> None:
         if step > 0:
             self.file(pod)
         else:
-            del self._cohorts[pod.namespace][pod.labels].pods[pod.key]
-        for count in self._watching.matching(pod.namespace, pod.labels):
+            del self._groups[pod.namespace][pod.labels].pods[pod.key]
+        for count in self._counts_by_selector.matching(pod.namespace, pod.labels):
             count.change(pod, node, step)
 
-    def _everyone(self, namespace: str | None) -> list[tuple[str, _Cohort]]:
-        names = list(self._cohorts) if namespace is None else [namespace]
-        return [(name, cohort) for name in names for cohort in self._cohorts[name].values()]
+    def _all_groups(self, namespace: str | None) -> list[_SameLabels]:
+        names = list(self._groups) if namespace is None else [namespace]
+        return [group for name in names for group in self._groups[name].values()]
 
-    def _with_key(self, namespace: str | None, key: str) -> dict[str, list[tuple[str, _Cohort]]]:
+    def _with_key(self, namespace: str | None, key: str) -> dict[str, list[_SameLabels]]:
         by_value = self._by_label[namespace].get(key)
         if by_value is None:
-            by_value = self._by_label[namespace][key] = {}
-            for entry in self._everyone(namespace):
-                if key in entry[1].labels:
-                    by_value.setdefault(entry[1].labels[key], []).append(entry)
+            by_value = {}
+            for group in self._all_groups(namespace):
+                if key in group.labels:
+                    by_value.setdefault(group.labels[key], []).append(group)
+            self._by_label[namespace][key] = by_value
         return by_value
 
+    def _candidates(self, namespace: str | None, selector: Selector) -> list[list[_SameLabels]]:
+        """A match has one value of each `In` requirement, so the one with the fewest groups narrows the search most."""
+        choices = []
+        for requirement in selector.requirements:
+            if requirement.operator == "In":
+                by_value = self._with_key(namespace, requirement.key)
+                choices.append([by_value.get(value, []) for value in set(requirement.values)])
+        if not choices:
+            return [self._all_groups(namespace)]
+        return min(choices, key=lambda lists: sum(map(len, lists)))
+
     def pods(self, namespaces: Namespaces, selector: Selector) -> Iterator[Pod]:
-        where = next(iter(namespaces)) if namespaces and len(namespaces) == 1 else None
-        choices = [
-            [self._with_key(where, requirement.key).get(value, []) for value in set(requirement.values)]
-            for requirement in selector.requirements
-            if requirement.operator == "In"
-        ]
-        narrowest = min(choices, key=lambda lists: sum(map(len, lists))) if choices else [self._everyone(where)]
-        for entries in narrowest:
-            for namespace, cohort in entries:
-                if (namespaces is None or namespace in namespaces) and selector.matches(cohort.labels):
-                    yield from cohort.pods.values()
+        for groups in self._candidates(only_namespace(namespaces), selector):
+            for group in groups:
+                in_namespace = namespaces is None or group.namespace in namespaces
+                if in_namespace and selector.matches(group.labels):
+                    yield from group.pods.values()
 
     def count(self, namespaces: Namespaces, selector: Selector) -> PodCount:
         count = self._counts.get((namespaces, selector))
         if count is None:
-            count = self._counts[namespaces, selector] = PodCount(len(self._node_index))
+            count = PodCount(len(self._node_index))
+            self._counts[namespaces, selector] = count
             for pod in self.pods(namespaces, selector):
                 count.change(pod, self._node_index[pod.node], 1)
-            self._watching.add(namespaces, selector, count)
+            self._counts_by_selector.add(namespaces, selector, count)
         return count

@@ -39,15 +39,20 @@ def describe_nodes(nodes: Nodes, mask: Mask, as_zones: bool = True) -> str:
     inside = zones.per_domain(mask) > 0
     if as_zones and np.array_equal(inside[zones.codes], mask):
         names = [zones.names[code] for code in np.flatnonzero(inside)]
-        return f"zone{'s' if len(names) > 1 else ''} {listed(names)}"
+        noun = "zones" if len(names) > 1 else "zone"
+        return f"{noun} {listed(names)}"
     if number > 3:
         return f"{counted(number, 'node')} ({', '.join(nodes.named(mask, 2))}, ...)"
-    return f"node{'s' if number > 1 else ''} {listed(nodes.named(mask))}"
+    noun = "nodes" if number > 1 else "node"
+    return f"{noun} {listed(nodes.named(mask))}"
 
 
 def describe_reach(nodes: Nodes, reach: Reach) -> str:
     """Such as 'only in zone a' or 'only on node a1'."""
     if reach.nodes.all():
         return "on every node"
+    if not reach.nodes.any():
+        return "on no present node"
     place = describe_nodes(nodes, reach.nodes, as_zones=not reach.volume.on_a_node_disk)
-    return f"only {'in' if place.startswith('zone') else 'on'} {place}" if reach.nodes.any() else "on no present node"
+    preposition = "in" if place.startswith("zone") else "on"
+    return f"only {preposition} {place}"

@@ -1,7 +1,7 @@
 """Which nodes could win when the scheduler scores only a sample.
 
 Four plugins scale their scores to the range that they find in the sample, so the same two nodes can rank either way
-in different samples. A node is ruled out only if every sample holds a rival that beats it at any scale.
+in different samples. A node is ruled out only if every sample holds another node that beats it at any scale.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,8 @@ import numpy as np
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.sampling import Sample
 
-# Nodes of equal raw_scores are judged together. With more kinds than this, similar ones are, which admits more winners.
+# Nodes with equal raw scores are of one kind, and are judged together. Beyond this many kinds, similar ones are
+# merged. That can only admit more winners, which is the safe side.
 _MOST_KINDS = 48
 
 
@@ -24,16 +25,22 @@ class RawScore(NamedTuple):
     most_span: int
 
 
-def of_the_most(raw: Ints, sample: Sample, sign: int = 1) -> RawScore | None:
+def scaled_to_max(raw: Ints, sample: Sample, sign: int = 1) -> RawScore | None:
     """For a score that is scaled to the largest raw value, which is not negative."""
     most = int(raw.max())
-    return RawScore(sign * raw, sign * raw, int(sample.reached(raw)), most) if most > raw.min() else None
+    if most == raw.min():
+        return None
+    signed = sign * raw
+    return RawScore(low=signed, high=signed, least_span=int(sample.reached(raw)), most_span=most)
 
 
-def of_the_range(raw: Ints, sample: Sample) -> RawScore | None:
+def scaled_to_range(raw: Ints, sample: Sample) -> RawScore | None:
     """For a score that is scaled to run from the smallest raw value to the largest."""
     span = int(np.ptp(raw))
-    return RawScore(raw, raw, int(sample.reached(raw) + sample.reached(-raw)), span) if span else None
+    if not span:
+        return None
+    least_span = int(sample.reached(raw) + sample.reached(-raw))
+    return RawScore(low=raw, high=raw, least_span=least_span, most_span=span)
 
 
 def possible_winners(sample: Sample, fixed: Ints, raw_scores: list[tuple[int, RawScore]]) -> Mask:
@@ -41,18 +48,23 @@ def possible_winners(sample: Sample, fixed: Ints, raw_scores: list[tuple[int, Ra
     if not raw_scores:
         return fixed >= sample.reached(fixed)
     kinds, count = _kinds([raw_score.high for _, raw_score in raw_scores])
-    rivals = np.tile(fixed, (count, 1))
+    # A row for each kind, a column for each node: the least that the node totals, if that kind's scaled scores are 0.
+    totals = np.tile(fixed, (count, 1))
     for weight, raw_score in raw_scores:
-        own = np.full(count, raw_score.high.min())
-        np.maximum.at(own, kinds, raw_score.high)
-        values, which = _distinct(raw_score.low)
-        rivals += (weight * _least_points(values - own[:, None], raw_score))[:, which]
-    return fixed >= sample.reached(rivals)[kinds]
+        best_of_kind = np.full(count, raw_score.high.min())
+        np.maximum.at(best_of_kind, kinds, raw_score.high)
+        values, value_of_node = _distinct(raw_score.low)
+        points = weight * _least_points(values - best_of_kind[:, None], raw_score)
+        totals += points[:, value_of_node]
+    return fixed >= sample.reached(totals)[kinds]
 
 
 def _least_points(lead: Ints, raw_score: RawScore) -> Ints:
-    """The least that a rival gains by this lead in raw score, which may be negative."""
-    span = np.where(lead > 0, np.maximum(raw_score.most_span, lead), np.maximum(max(raw_score.least_span, 1), -lead))
+    """The fewest points that a node gains on another by this lead in raw score, which may be negative."""
+    # A lead is worth least in the widest span, and a deficit costs most in the narrowest.
+    widest = np.maximum(raw_score.most_span, lead)
+    narrowest = np.maximum(max(raw_score.least_span, 1), -lead)
+    span = np.where(lead > 0, widest, narrowest)
     # Scores are rounded down, and one that is worked out in floating point can fall just short of a whole number.
     points: Ints = np.where(lead == 0, 0, (100 * lead - 1) // span)
     return points
@@ -76,4 +88,5 @@ def _kinds(raw_scores: list[Ints]) -> tuple[Ints, int]:
         found, kinds = _distinct(np.ravel_multi_index(ranks, levels).astype(np.int64))
         if len(found) <= _MOST_KINDS:
             return kinds, len(found)
-        ranks[levels.index(max(levels))] //= 2
+        finest = levels.index(max(levels))
+        ranks[finest] //= 2

@@ -20,15 +20,22 @@ def sample_size(nodes: int, percentage: int) -> int:
     """How many feasible nodes the scheduler looks for."""
     if nodes < _ALWAYS_SCORED:
         return nodes
-    return max(_ALWAYS_SCORED, nodes * (percentage or max(5, 50 - nodes // 125)) // 100)
+    # With percentageOfNodesToScore unset, kube-scheduler takes a smaller share the larger the cluster is.
+    percentage = percentage or max(5, 50 - nodes // 125)
+    return max(_ALWAYS_SCORED, nodes * percentage // 100)
 
 
 class Walk:
+    """The order in which the scheduler visits the nodes, as far as it can be known."""
+
     def __init__(self, state: State) -> None:
         self.zones = Topology.of([f"{node.region}/{node.zone}" for node in state.nodes.objects])
         self.fewest_met = lru_cache(None)(self._fewest_met)
         # Most pods fit the same nodes as the one before.
-        self._sample = lru_cache(_CACHED)(lambda feasible, size: Sample(self, np.frombuffer(feasible, np.int64), size))
+        self._sample = lru_cache(_CACHED)(self._new_sample)
+
+    def _new_sample(self, feasible: bytes, size: int) -> "Sample":
+        return Sample(self, np.frombuffer(feasible, np.int64), size)
 
     def sample(self, feasible: Ints, size: int) -> "Sample":
         return self._sample(feasible.tobytes(), size)
@@ -40,9 +47,11 @@ class Walk:
         walk = np.repeat(np.arange(len(sizes)), sizes)[np.argsort(turns, kind="stable")]
         fewest = []
         for zone in range(len(sizes)):
+            # Twice over, since a stretch may wrap around the end of the list.
             seen = np.cumsum(np.tile(walk == zone, 2))
+            in_stretch = seen[length : length + len(walk)] - seen[: len(walk)]
             # One fewer, as the order of the zones within a turn is unknown.
-            fewest.append(int((seen[length : length + len(walk)] - seen[: len(walk)]).min()) - 1)
+            fewest.append(int(in_stretch.min()) - 1)
         return fewest
 
 
@@ -50,12 +59,13 @@ class Sample:
     """What is sure of the `size` nodes that the scheduler picks from the feasible ones, whichever they are."""
 
     def __init__(self, walk: Walk, feasible: Ints, size: int) -> None:
-        self.feasible, self.size = feasible, size
+        self.feasible = feasible
+        self.size = size
         self._covered: dict[bytes, int] = {}
         codes = walk.zones.codes[feasible]
-        refusing = np.bincount(walk.zones.codes)
-        refusing -= np.bincount(codes, minlength=len(refusing))
-        sure = walk.fewest_met(size) - refusing
+        infeasible = np.bincount(walk.zones.codes)
+        infeasible -= np.bincount(codes, minlength=len(infeasible))
+        sure = walk.fewest_met(size) - infeasible
         # Each is some of the feasible nodes, and how many of those are picked at least.
         self._shares = [(np.flatnonzero(codes == zone), int(sure[zone])) for zone in np.flatnonzero(sure > 0)]
 
@@ -63,7 +73,8 @@ class Sample:
         """Given a value for each feasible node, one that some picked node reaches. Each row is taken by itself."""
         floor: Ints = np.partition(values, self.size - 1)[..., self.size - 1]
         for members, picked in self._shares:
-            floor = np.maximum(floor, np.partition(values[..., members], picked - 1)[..., picked - 1])
+            in_zone = np.partition(values[..., members], picked - 1)[..., picked - 1]
+            floor = np.maximum(floor, in_zone)
         return floor
 
     def fewest_domains(self, codes: Ints) -> int:
@@ -77,9 +88,13 @@ class Sample:
 
     def _fewest_domains(self, codes: Ints) -> int:
         sizes = np.bincount(codes + 1)
-        largest = np.cumsum(np.concatenate([sizes[:1], -np.sort(-sizes[1:])]))
+        # The fewest are covered if the sample fills up with nodes in no domain, and then with the largest domains.
+        largest_first = -np.sort(-sizes[1:])
+        filled = np.cumsum(np.concatenate([sizes[:1], largest_first]))
         # A domain cannot be missed if too few of a share are outside it.
         unavoidable = np.zeros(len(sizes), dtype=bool)
         for members, picked in self._shares:
-            unavoidable |= len(members) - np.bincount(codes[members] + 1, minlength=len(sizes)) < picked
-        return max(int(np.searchsorted(largest, self.size)), int(unavoidable[1:].sum()))
+            outside = len(members) - np.bincount(codes[members] + 1, minlength=len(sizes))
+            unavoidable |= outside < picked
+        needed_to_fill = int(np.searchsorted(filled, self.size))
+        return max(needed_to_fill, int(unavoidable[1:].sum()))

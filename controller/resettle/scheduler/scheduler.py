@@ -36,19 +36,19 @@ Score = Callable[[State, Pod, SchedulerProfile, Ints], Ints | None]
 
 # These look at the node alone, not at its pods or at volumes.
 NODE_FILTERS: dict[str, Filter] = {
-    "NodeUnschedulable": node_unschedulable.check,
-    "TaintToleration": taint_toleration.check,
-    "NodeAffinity": node_affinity.check,
+    "NodeUnschedulable": node_unschedulable.filter,
+    "TaintToleration": taint_toleration.filter,
+    "NodeAffinity": node_affinity.filter,
 }
 FILTERS: dict[str, Filter] = NODE_FILTERS | {
-    "VolumeBinding": volume_binding.check,
-    "VolumeZone": volume_zone.check,
-    "NodePorts": node_ports.check,
-    "NodeResourcesFit": node_resources_fit.check,
-    "VolumeRestrictions": volume_restrictions.check,
-    "NodeVolumeLimits": node_volume_limits.check,
-    "PodTopologySpread": pod_topology_spread.check,
-    "InterPodAffinity": inter_pod_affinity.check,
+    "VolumeBinding": volume_binding.filter,
+    "VolumeZone": volume_zone.filter,
+    "NodePorts": node_ports.filter,
+    "NodeResourcesFit": node_resources_fit.filter,
+    "VolumeRestrictions": volume_restrictions.filter,
+    "NodeVolumeLimits": node_volume_limits.filter,
+    "PodTopologySpread": pod_topology_spread.filter,
+    "InterPodAffinity": inter_pod_affinity.filter,
 }
 # Each with the field that holds its weight in a profile.
 SCORES: dict[str, tuple[Score, str]] = {
@@ -80,9 +80,10 @@ class Placement:
 
 
 def passing(everyone: Mask, checks: list[FilterResult]) -> Mask:
+    """Those of the given nodes that every filter allows."""
     mask = everyone.copy()
-    for check in checks:
-        mask &= check.allowed
+    for result in checks:
+        mask &= result.allowed
     return mask
 
 
@@ -92,7 +93,9 @@ class Scheduler:
         self.nodes = self.state.nodes
         self._default = SchedulerProfile()
         self._profiles = {self._default.scheduler_name: self._default}
-        self._profiles |= {profile.scheduler_name: profile for profile in (settings.profiles if settings else ())}
+        if settings:
+            for profile in settings.profiles:
+                self._profiles[profile.scheduler_name] = profile
 
     def profile(self, pod: Pod) -> SchedulerProfile:
         """A scheduler that we do not know is taken to filter like the default one."""
@@ -103,36 +106,44 @@ class Scheduler:
 
     def _run(self, filters: dict[str, Filter], pod: Pod) -> list[FilterResult]:
         profile = self.profile(pod)
-        return [check for run in filters.values() for check in run(self.state, pod, profile)]
+        return [result for plugin in filters.values() for result in plugin(self.state, pod, profile)]
 
     def eligible(self, pod: Pod) -> Mask:
         """The ready nodes that the pod's tolerations and node affinity allow."""
         return passing(self.nodes.ready, self._run(NODE_FILTERS, pod))
 
     def filter(self, pod: Pod) -> list[FilterResult]:
-        """Every filter's verdicts on a pod that is not in the state."""
-        checks = self._run(FILTERS, pod)
+        """Every filter's results for a pod that is not in the state."""
+        results = self._run(FILTERS, pod)
         if self.state.nominated:
-            checks.append(self._beside_nominated(pod, checks))
-        return checks
+            results.append(self._beside_nominated(pod, results))
+        return results
 
-    def _beside_nominated(self, pod: Pod, checks: list[FilterResult]) -> FilterResult:
-        allowed, feasible, filters = self.nodes.all.copy(), passing(self.nodes.all, checks), dict(FILTERS)
-        if inter_pod_affinity.skipped(pod, checks):
+    def _beside_nominated(self, pod: Pod, results: list[FilterResult]) -> FilterResult:
+        """Filters again with the nominated pods in place, as kube-scheduler does to keep the room that they freed."""
+        feasible = passing(self.nodes.all, results)
+        filters = dict(FILTERS)
+        if inter_pod_affinity.skipped(pod, results):
             del filters[inter_pod_affinity.NAME]
+        allowed = self.nodes.all.copy()
         for node, waiting in self.state.nominated.items():
             ahead = [other for other in waiting if other.shape.priority >= pod.shape.priority and other.key != pod.key]
             if ahead and feasible[node]:
-                with self.state.supposing(added=[replace(other, node=other.nominated) for other in ahead]):
-                    allowed[node] = all(check.allowed[node] for check in self._run(filters, pod))
+                placed = [replace(other, node=other.nominated) for other in ahead]
+                with self.state.supposing(added=placed):
+                    allowed[node] = all(result.allowed[node] for result in self._run(filters, pod))
         return FilterResult("NominatedPods", allowed, "promised to a pod that is waiting for it", local=True)
 
     def scores(self, pod: Pod, positions: Ints) -> dict[str, Ints]:
         """Each plugin's weighted scores, if the scheduler ranks just these nodes."""
-        profile, scores = self.profile(pod), {}
+        profile = self.profile(pod)
+        scores = {}
         for name, (score, field) in SCORES.items():
             weight: int = getattr(profile.weights, field)
-            if weight and (points := score(self.state, pod, profile, positions)) is not None:
+            if not weight:
+                continue
+            points = score(self.state, pod, profile, positions)
+            if points is not None:
                 scores[name] = weight * points
         return scores
 
@@ -141,24 +152,32 @@ class Scheduler:
 
     def place(self, pod: Pod) -> Placement:
         """Where the scheduler would put a pod that is not in the state, without preempting."""
-        checks = self.filter(pod)
-        feasible = passing(self.nodes.all, checks)
+        results = self.filter(pod)
+        feasible = passing(self.nodes.all, results)
         positions = np.flatnonzero(feasible)
         if len(positions) < 2:
-            return Placement(checks, feasible, {}, feasible, feasible)
+            return Placement(results, feasible, scores={}, best=feasible, winners=feasible)
+
         scores = self.scores(pod, positions)
         totals = sum(scores.values(), np.zeros(len(positions), dtype=np.int64))
-        best = winners = self._at(positions[totals == totals.max()])
-        if len(positions) > (size := self.sample_size(pod)):
+        best = self._at(positions[totals == totals.max()])
+        winners = best
+        size = self.sample_size(pod)
+        if len(positions) > size:
+            sample = self.state.part(Walk).sample(positions, size)
             # `best` is what a plan expects, so it stays a winner even if no sample would rank it first.
-            winners = best | self._sample_winners(pod, self.state.part(Walk).sample(positions, size), scores)
-        return Placement(checks, feasible, scores, best, winners)
+            winners = best | self._sample_winners(pod, sample, scores)
+        return Placement(results, feasible, scores, best, winners)
 
     def _sample_winners(self, pod: Pod, sample: Sample, scores: dict[str, Ints]) -> Mask:
-        profile, raw_scores = self.profile(pod), []
+        profile = self.profile(pod)
+        raw_scores = []
         for name, raw_score in RAW_SCORES.items():
-            weight: int = getattr(profile.weights, SCORES[name][1])
-            if weight and (found := raw_score(self.state, pod, profile, sample)):
+            _, field = SCORES[name]
+            weight: int = getattr(profile.weights, field)
+            if not weight:
+                continue
+            if found := raw_score(self.state, pod, profile, sample):
                 raw_scores.append((weight, found))
         unscaled = (points for name, points in scores.items() if name not in RAW_SCORES)
         fixed = sum(unscaled, np.zeros(len(sample.feasible), dtype=np.int64))

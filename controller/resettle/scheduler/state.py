@@ -21,6 +21,8 @@ _SCORES_SIDECARS_FROM = (1, 32)
 
 
 class Follower(Protocol):
+    """An index over the pods, which asks `State.follow` to keep it up to date."""
+
     def change(self, pod: Pod, node: int, step: int) -> None:
         """A pod came to a node (step 1) or left it (step -1)."""
 
@@ -34,6 +36,7 @@ class State:
         self.on_node: list[dict[str, Pod]] = [{} for _ in range(self.nodes.size)]
         self.by_shape: dict[Shape, dict[str, Pod]] = defaultdict(dict)
         self.labels = LabelIndex(self.nodes.index)
+        # The Pending pods that have preempted others on a node, and wait for them to go.
         self.nominated: dict[int, list[Pod]] = defaultdict(list)
         self._parts: dict[Callable[[State], Any], Any] = {}
         self._followers: list[Follower] = [self.labels]
@@ -42,7 +45,7 @@ class State:
         for pod in snapshot.pods.values():
             node = self.nodes.index.get(pod.node)
             if node is not None and not pod.finished:
-                self.pods[pod.key] = self.on_node[node][pod.key] = self.by_shape[pod.shape][pod.key] = pod
+                self._store(pod, node)
                 self.labels.file(pod)
                 held[pod.held].append(node)
             elif not pod.node and pod.active and pod.nominated in self.nodes.index:
@@ -59,27 +62,27 @@ class State:
         return self._scored_apart[shape]
 
     def _sum(self, groups: Iterable[tuple[Resources, list[int]]]) -> dict[str, Ints]:
-        columns: dict[str, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        """Each node's total of each resource. A group is one pod's requests, and the node of every pod like it."""
+        positions: dict[str, list[int]] = defaultdict(list)
+        amounts: dict[str, list[int]] = defaultdict(list)
         for requests, nodes in groups:
             for resource, value in requests.items():
-                columns[resource][0].extend(nodes)
-                columns[resource][1].extend([value] * len(nodes))
+                positions[resource].extend(nodes)
+                amounts[resource].extend([value] * len(nodes))
         sums: dict[str, Ints] = defaultdict(self.nodes.zeros)
-        for resource, (nodes, values) in columns.items():
-            np.add.at(sums[resource], nodes, values)
+        for resource, nodes in positions.items():
+            np.add.at(sums[resource], nodes, amounts[resource])
         return sums
 
     def part(self, make: Callable[["State"], T]) -> T:
-        """A plugin's own index, made on first use. One that has a `change` method then follows every move."""
+        """A shared index, made on first use. One that depends on the pods must call `follow` when it is made."""
         if make not in self._parts:
-            made: Any = make(self)
-            self._parts[make] = made
-            if hasattr(made, "change"):
-                self.follow(made)
+            self._parts[make] = make(self)
         found: T = self._parts[make]
         return found
 
     def follow(self, follower: Follower) -> None:
+        """Tells the follower of every pod that is added or removed from now on."""
         self._followers.append(follower)
 
     def position(self, pod: Pod) -> int:
@@ -87,13 +90,20 @@ class State:
 
     def add(self, pod: Pod) -> None:
         node = self.position(pod)
-        self.pods[pod.key] = self.on_node[node][pod.key] = self.by_shape[pod.shape][pod.key] = pod
+        self._store(pod, node)
         self._change(pod, node, 1)
 
     def remove(self, pod: Pod) -> None:
         node = self.position(pod)
-        del self.pods[pod.key], self.on_node[node][pod.key], self.by_shape[pod.shape][pod.key]
+        del self.pods[pod.key]
+        del self.on_node[node][pod.key]
+        del self.by_shape[pod.shape][pod.key]
         self._change(pod, node, -1)
+
+    def _store(self, pod: Pod, node: int) -> None:
+        self.pods[pod.key] = pod
+        self.on_node[node][pod.key] = pod
+        self.by_shape[pod.shape][pod.key] = pod
 
     def _change(self, pod: Pod, node: int, step: int) -> None:
         self.requested["pods"][node] += step
@@ -106,7 +116,9 @@ class State:
 
     @contextmanager
     def supposing(self, added: Iterable[Pod] = (), removed: Iterable[Pod] = ()) -> Iterator[None]:
-        added, removed = list(added), list(removed)
+        """Makes these changes for the length of a `with` block."""
+        added = list(added)
+        removed = list(removed)
         for pod in removed:
             self.remove(pod)
         for pod in added:

@@ -17,18 +17,19 @@ class Terms:
         self._state = state
         self._namespaces: dict[Term, Namespaces] = {}
         self._index: SelectorIndex[Term] = SelectorIndex()
-        self.carriers: dict[Term, PodCount] = {}
+        self.pods_with: dict[Term, PodCount] = {}
         for shape, pods in state.by_shape.items():
             if shape.terms:
                 for pod in pods.values():
                     self.change(pod, state.position(pod), 1)
+        state.follow(self)
 
     def change(self, pod: Pod, node: int, step: int) -> None:
         for term in pod.shape.terms:
-            if term not in self.carriers:
-                self.carriers[term] = PodCount(self._state.nodes.size)
+            if term not in self.pods_with:
+                self.pods_with[term] = PodCount(self._state.nodes.size)
                 self._index.add(self.namespaces(term), term.selector, term)
-            self.carriers[term].change(pod, node, step)
+            self.pods_with[term].change(pod, node, step)
 
     def namespaces(self, term: Term) -> Namespaces:
         if term.namespace_selector is None:
@@ -37,6 +38,7 @@ class Terms:
             return None
         if term not in self._namespaces:
             snapshot = self._state.snapshot
+            # A dump may hold no Namespace objects.
             known = snapshot.namespaces or {pod.namespace for pod in snapshot.pods.values()}
             chosen = (name for name in known if term.namespace_selector.matches(snapshot.namespace_labels(name)))
             self._namespaces[term] = term.namespaces.union(chosen)
@@ -47,17 +49,19 @@ class Terms:
         return (namespaces is None or pod.namespace in namespaces) and term.selector.matches(pod.labels)
 
     def matched(self, term: Term) -> PodCount:
+        """The scheduled pods that the term selects."""
         return self._state.labels.count(self.namespaces(term), term.selector)
 
     def matched_by_all(self, terms: Sequence[Term]) -> PodCount:
         if len(terms) == 1:
             return self.matched(terms[0])
-        limited = [names for term in terms if (names := self.namespaces(term)) is not None]
+        limited = [names for names in map(self.namespaces, terms) if names is not None]
+        namespaces = reduce(and_, limited) if limited else None
         selector = reduce(and_, (term.selector for term in terms))
-        return self._state.labels.count(reduce(and_, limited) if limited else None, selector)
+        return self._state.labels.count(namespaces, selector)
 
-    def aimed_at(self, pod: Pod) -> Iterator[tuple[Term, PodCount]]:
-        """The terms of scheduled pods that match this pod, each with the pods that carry it."""
+    def selecting(self, pod: Pod) -> Iterator[tuple[Term, PodCount]]:
+        """The terms of scheduled pods that match this pod, each with the pods that have it."""
         for term in self._index.matching(pod.namespace, pod.labels):
-            if self.carriers[term].total:
-                yield term, self.carriers[term]
+            if self.pods_with[term].total:
+                yield term, self.pods_with[term]

@@ -23,6 +23,7 @@ class _Replicas:
         self.of: dict[_Owner, NodeCounts] = defaultdict(lambda: NodeCounts(state.nodes.size))
         for pod in state.pods.values():
             self.change(pod, state.position(pod), 1)
+        state.follow(self)
 
     def change(self, pod: Pod, node: int, step: int) -> None:
         if not pod.terminating and (owner := _owner(pod)):

@@ -8,10 +8,10 @@ from resettle.model.pods import Pod, PodLabels
 from resettle.model.shapes import Shape, Term
 from resettle.policy.strategies import Affinity
 from resettle.scheduler.arrays import Ints, Mask
-from resettle.scheduler.plugins.inter_pod_affinity import near_partners, required_affinity
+from resettle.scheduler.plugins.inter_pod_affinity import affinity_satisfied, required_affinity
 from resettle.scheduler.terms import Terms
 from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation, by_cost
-from resettle.strategies.words import domain_of
+from resettle.strategies.messages import domain_of
 
 
 def _preferred(pod: Pod) -> list[Term]:
@@ -33,7 +33,7 @@ class PodAffinityStrategy(Strategy[Affinity]):
         return partners
 
     def _satisfied(self, pod: Pod, placed: bool, leaving: bool = False) -> Mask:
-        return near_partners(self.state, pod, self._others(pod, required_affinity(pod.shape), placed, leaving))
+        return affinity_satisfied(self.state, pod, self._others(pod, required_affinity(pod.shape), placed, leaving))
 
     def _met(self, pod: Pod, term: Term, placed: bool) -> Mask:
         return self.nodes.topology(term.topology_key).around(self._others(pod, [term], placed)) > 0
@@ -81,7 +81,7 @@ class PodAffinityStrategy(Strategy[Affinity]):
         if self.settings.preferred and _preferred(replacement):
             missed = self._missed_weight(replacement, placed=False)
             yield by_cost(Tier.SOFT, int(missed[source]), missed)
-        for term, _ in list(self._terms.aimed_at(original)):
+        for term, _ in list(self._terms.selecting(original)):
             if self._enforces(term) and (orphans := tuple(self._orphans(original, term))):
                 codes = self.nodes.topology(term.topology_key).codes
                 yield Effect(Tier.SOFT if term.weight else Tier.HARD, none, codes != codes[source], orphans)
@@ -89,7 +89,7 @@ class PodAffinityStrategy(Strategy[Affinity]):
     def _orphans(self, original: Pod, term: Term) -> Iterator[Pod]:
         """The pods in the original's domain that carry this term, and have no other partner there."""
         source, topology = self.state.position(original), self.nodes.topology(term.topology_key)
-        carriers = self._terms.carriers[term].active.array() * (topology.codes == topology.codes[source])
+        carriers = self._terms.pods_with[term].active.array() * (topology.codes == topology.codes[source])
         alone: dict[tuple[Shape, PodLabels], bool] = {}
         for node in np.flatnonzero(carriers * topology.present).tolist():
             for pod in self.state.on_node[node].values():

@@ -10,7 +10,7 @@ from resettle.scheduler.arrays import Ints
 from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.terms import Terms
 from resettle.strategies.base import FINEST_RANK, Context, Effect, Strategy, Tier, Violation, by_cost
-from resettle.strategies.words import domain_of
+from resettle.strategies.messages import domain_of
 from resettle.wording import counted
 
 
@@ -25,7 +25,7 @@ class PodAntiAffinityStrategy(Strategy[Affinity]):
         for term in pod.shape.terms:
             if term.anti and _tier(term) == tier:
                 yield term, self._terms.matched(term).active, True
-        for term, carriers in self._terms.aimed_at(pod):
+        for term, carriers in self._terms.selecting(pod):
             if term.anti and _tier(term) == tier:
                 yield term, carriers.active, False
 

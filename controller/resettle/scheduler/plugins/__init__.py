@@ -1,5 +1,6 @@
 """One module for each of kube-scheduler's plugins.
 
-`check` yields a filter's verdicts on all nodes. `score` gives 0 to 100 for the nodes at the given positions, or None
-where the plugin would score them all alike.
+`filter` and `score` are kube-scheduler's Filter and Score, for many nodes at once. `filter` yields a result for each
+rule that applies to the pod. `score` gives 0 to 100 for the nodes at the given positions, or None where the plugin
+would score them all alike. A plugin that normalizes its scores also has `raw_score`, which `sampled_scores` explains.
 """

@@ -14,6 +14,7 @@ _SCORES_THE_CHANGE_FROM = (1, 36)
 
 
 def _balance(state: State, requests: Resources, nodes: Ints) -> Ints:
+    """100 where the node's resources would be used in equal shares, and less the more the shares differ."""
     room = np.array([state.nodes.allocatable(resource)[nodes] for resource in requests])
     used = np.array([state.requested[resource][nodes] + wanted for resource, wanted in requests.items()])
     counted = room > 0
@@ -36,4 +37,5 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
     with_pod = _balance(state, requests, nodes)
     if version < _SCORES_THE_CHANGE_FROM:
         return with_pod
-    return 50 + (50 + with_pod - _balance(state, dict.fromkeys(requests, 0), nodes)) // 2
+    without_pod = _balance(state, dict.fromkeys(requests, 0), nodes)
+    return 50 + (50 + with_pod - without_pod) // 2

@@ -9,30 +9,41 @@ from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints
 from resettle.scheduler.state import State
 
-_LEAST, _MOST_PER_CONTAINER = 23 * 2**20, 1000 * 2**20
+# kube-scheduler's range of image bytes, over which the score runs from 0 to 100.
+_LEAST = 23 * 2**20
+_MOST_PER_CONTAINER = 1000 * 2**20
+# Keeps an absurd size from overflowing the sums.
+_LARGEST_IMAGE = 2**50
 
 
 class _Images:
     def __init__(self, state: State) -> None:
-        self.holders: dict[str, list[int]] = defaultdict(list)
+        self.nodes_with: dict[str, list[int]] = defaultdict(list)
         self.sizes: dict[str, int] = {}
         for position, node in enumerate(state.nodes.objects):
             for image in node.status.images:
                 for name in image.names or ():
-                    self.holders[name].append(position)
-                    self.sizes.setdefault(name, min(image.size_bytes, 2**50))
+                    self.nodes_with[name].append(position)
+                    self.sizes.setdefault(name, min(image.size_bytes, _LARGEST_IMAGE))
+
+
+def _with_tag(image: str) -> str:
+    # A colon before the last slash belongs to the registry's port.
+    has_tag = image.rfind(":") > image.rfind("/")
+    return image if has_tag else f"{image}:latest"
 
 
 def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
     images = state.part(_Images)
-    names = (name if name.rfind(":") > name.rfind("/") else f"{name}:latest" for name in pod.shape.images)
-    present = [name for name in names if name in images.sizes]
+    present = [name for name in map(_with_tag, pod.shape.images) if name in images.sizes]
     if not present:
         return None
     sums = state.nodes.zeros()
     for name in present:
-        holders = images.holders[name]
-        sums[holders] += int(images.sizes[name] * (len(holders) / state.nodes.size))
+        positions = images.nodes_with[name]
+        # A rare image counts for less, or all pods that use it would pile onto the few nodes that have it.
+        share = len(positions) / state.nodes.size
+        sums[positions] += int(images.sizes[name] * share)
     most = _MOST_PER_CONTAINER * len(pod.shape.images)
     points: Ints = 100 * (np.clip(sums[nodes], _LEAST, most) - _LEAST) // (most - _LEAST)
     return points

@@ -11,7 +11,7 @@ from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.pod_counts import PodCount
-from resettle.scheduler.sampled_scores import RawScore, of_the_range
+from resettle.scheduler.sampled_scores import RawScore, scaled_to_range
 from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
 from resettle.scheduler.terms import Terms
@@ -23,55 +23,67 @@ def required_affinity(shape: Shape) -> list[Term]:
     return [term for term in shape.terms if not term.anti and not term.weight]
 
 
-def near_partners(state: State, pod: Pod, partners: Ints) -> Mask:
+def affinity_satisfied(state: State, pod: Pod, matching: Ints) -> Mask:
     """Where the pod's required affinity holds, given each node's count of pods that match all its terms."""
-    wanted, terms = required_affinity(pod.shape), state.part(Terms)
-    keyed, near, anywhere = state.nodes.all, state.nodes.all, False
-    for term in wanted:
+    required = required_affinity(pod.shape)
+    terms = state.part(Terms)
+    has_keys = state.nodes.all
+    satisfied = state.nodes.all
+    any_match = False
+    for term in required:
         topology = state.nodes.topology(term.topology_key)
-        found = topology.around(partners) > 0
-        keyed, near, anywhere = keyed & topology.present, near & found, anywhere or bool(found.any())
-    # The first pod of a group that attracts itself may go anywhere.
-    return keyed if not anywhere and all(terms.matches(term, pod) for term in wanted) else near
+        match_in_domain = topology.around(matching) > 0
+        has_keys = has_keys & topology.present
+        satisfied = satisfied & match_in_domain
+        any_match = any_match or bool(match_in_domain.any())
+    # The first of some pods with affinity to each other may go anywhere, or none of them could ever start.
+    if not any_match and all(terms.matches(term, pod) for term in required):
+        return has_keys
+    return satisfied
 
 
-def _away_from(state: State, term: Term, pods: PodCount, why: str) -> FilterResult:
+def _away_from(state: State, term: Term, pods: PodCount, whose: str) -> FilterResult:
     allowed = state.nodes.topology(term.topology_key).around(pods.array()) == 0
-    return FilterResult(
-        NAME, allowed, f"{why} {term.selector} over {term.topology_key}", local=term.topology_key == HOSTNAME
-    )
+    why = f"{whose} {term.selector} over {term.topology_key}"
+    return FilterResult(NAME, allowed, why, local=term.topology_key == HOSTNAME)
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
+def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     terms = state.part(Terms)
     if wanted := required_affinity(pod.shape):
-        allowed = near_partners(state, pod, terms.matched_by_all(wanted).array())
+        allowed = affinity_satisfied(state, pod, terms.matched_by_all(wanted).array())
         yield FilterResult(NAME, allowed, f"no pod with {wanted[0].selector} in the same {wanted[0].topology_key}")
     for term in pod.shape.terms:
         if term.anti and not term.weight:
             yield _away_from(state, term, terms.matched(term), "its anti-affinity to")
-    for term, carriers in terms.aimed_at(pod):
+    for term, pods in terms.selecting(pod):
         if term.anti and not term.weight:
-            yield _away_from(state, term, carriers, "another pod's anti-affinity to")
+            yield _away_from(state, term, pods, "another pod's anti-affinity to")
 
 
-def skipped(pod: Pod, checks: list[FilterResult]) -> bool:
+def skipped(pod: Pod, results: list[FilterResult]) -> bool:
     """With nothing to enforce, the scheduler drops this filter before it looks at nominated pods."""
     own = any(not term.weight for term in pod.shape.terms)
-    return not own and all(check.allowed.all() for check in checks if check.plugin == NAME)
+    return not own and all(result.allowed.all() for result in results if result.plugin == NAME)
 
 
 def _raw(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
     terms = state.part(Terms)
-    credits = [(term, terms.matched(term)) for term in pod.shape.terms if term.weight]
-    if not credits and profile.ignore_preferred_terms_of_existing_pods:
+    scored = [(term, terms.matched(term)) for term in pod.shape.terms if term.weight]
+    if not scored and profile.ignore_preferred_terms_of_existing_pods:
         return None
-    credits += [(term, carriers) for term, carriers in terms.aimed_at(pod) if term.weight or not term.anti]
-    if not credits:
+    # Other pods' required affinity draws this pod too. Their required anti-affinity has already been filtered on.
+    scored += [(term, pods) for term, pods in terms.selecting(pod) if term.weight or not term.anti]
+    if not scored:
         return None
     raw = np.zeros(len(nodes), dtype=np.int64)
-    for term, pods in credits:
-        weight = -term.weight if term.anti else term.weight or profile.hard_pod_affinity_weight
+    for term, pods in scored:
+        if term.anti:
+            weight = -term.weight
+        elif term.weight:
+            weight = term.weight
+        else:
+            weight = profile.hard_pod_affinity_weight
         raw += weight * state.nodes.topology(term.topology_key).around(pods.array())[nodes]
     return raw
 
@@ -80,10 +92,15 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
     raw = _raw(state, pod, profile, nodes)
     if raw is None:
         return None
-    least, most = int(raw.min()), int(raw.max())
-    return (100 * ((raw - least) / (most - least))).astype(np.int64) if most > least else None
+    least = int(raw.min())
+    most = int(raw.max())
+    if most == least:
+        return None
+    # Dividing first, in floating point, rounds as kube-scheduler does.
+    share = (raw - least) / (most - least)
+    return (100 * share).astype(np.int64)
 
 
 def raw_score(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> RawScore | None:
     raw = _raw(state, pod, profile, sample.feasible)
-    return None if raw is None else of_the_range(raw, sample)
+    return None if raw is None else scaled_to_range(raw, sample)

@@ -9,7 +9,7 @@ from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.nodes import Nodes
-from resettle.scheduler.sampled_scores import RawScore, of_the_most
+from resettle.scheduler.sampled_scores import RawScore, scaled_to_max
 from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
 
@@ -28,9 +28,10 @@ def preferred(nodes: Nodes, terms: Iterable[PreferredNodeTerm]) -> Ints:
     return weights
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
+def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     if profile.node_selector:
-        added = Selector.of({}, *(Requirement(key, "In", tuple(v)) for key, v in profile.node_selector.items()))
+        rules = [Requirement(key, "In", tuple(values)) for key, values in profile.node_selector.items()]
+        added = Selector.of({}, *rules)
         yield FilterResult("NodeAffinity", state.nodes.matching(added), f"no match for the scheduler profile's {added}")
     for selector in pod.shape.required_nodes:
         yield FilterResult("NodeAffinity", state.nodes.selected(selector), f"no match for {selector}")
@@ -40,9 +41,14 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
     if not pod.shape.preferred_nodes:
         return None
     weights = preferred(state.nodes, pod.shape.preferred_nodes)[nodes]
-    return 100 * weights // most if (most := int(weights.max())) > 0 else None
+    most = int(weights.max())
+    if most <= 0:
+        return None
+    return 100 * weights // most
 
 
 def raw_score(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> RawScore | None:
-    terms = pod.shape.preferred_nodes
-    return of_the_most(preferred(state.nodes, terms)[sample.feasible], sample) if terms else None
+    if not pod.shape.preferred_nodes:
+        return None
+    weights = preferred(state.nodes, pod.shape.preferred_nodes)[sample.feasible]
+    return scaled_to_max(weights, sample)

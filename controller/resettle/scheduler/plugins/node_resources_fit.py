@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 from msgspec.structs import replace
@@ -20,12 +21,11 @@ _DEFAULT_WEIGHTS = {"cpu": 1, "memory": 1}
 
 
 def _shortage(resource: str, wanted: int, free: Ints, node: int) -> str:
-    return (
-        f"{show_amount(resource, max(0, int(free[node])))} {resource} free, of {show_amount(resource, wanted)} needed"
-    )
+    left = max(0, int(free[node]))
+    return f"{show_amount(resource, left)} {resource} free, of {show_amount(resource, wanted)} needed"
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
+def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     yield FilterResult(NAME, state.requested["pods"] < state.nodes.allocatable("pods"), "too many pods", local=True)
     for resource, wanted in pod.shape.requests.items():
         if wanted > 0:
@@ -39,19 +39,21 @@ def is_scored(resource: str, pod: Pod) -> bool:
     return resource in ("cpu", "memory", "ephemeral-storage") or pod.shape.requests.get(resource, 0) > 0
 
 
+def _score_at(shape: list[ShapePoint], percent: int) -> int:
+    """A shape's scores run from 0 to 10, and a plugin's from 0 to 100."""
+    if percent <= shape[0].utilization:
+        return 10 * shape[0].score
+    for low, high in pairwise(shape):
+        if percent <= high.utilization:
+            rise = 10 * (high.score - low.score) * (percent - low.utilization)
+            # Go's division rounds toward zero, and `//` would round a falling line down.
+            return 10 * low.score + int(rise / (high.utilization - low.utilization))
+    return 10 * shape[-1].score
+
+
 def _curve(shape: list[ShapePoint]) -> Ints:
-    """The score for each whole percent, with Go's division, which rounds toward zero."""
-
-    def at(percent: int) -> int:
-        for low, high in zip([None, *shape], shape, strict=False):
-            if percent <= high.utilization:
-                if low is None:
-                    return 10 * high.score
-                rise = 10 * (high.score - low.score) * (percent - low.utilization)
-                return 10 * low.score + int(rise / (high.utilization - low.utilization))
-        return 10 * shape[-1].score
-
-    return np.array([at(percent) for percent in range(101)], dtype=np.int64)
+    """The score of RequestedToCapacityRatio for each whole percent."""
+    return np.array([_score_at(shape, percent) for percent in range(101)], dtype=np.int64)
 
 
 def _scored_requests(state: State, pod: Pod) -> Resources:
@@ -64,15 +66,18 @@ def _scored_requests(state: State, pod: Pod) -> Resources:
 
 
 def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
-    strategy, wanted = profile.scoring_strategy, _scored_requests(state, pod)
+    strategy = profile.scoring_strategy
+    wanted = _scored_requests(state, pod)
     curve = _curve(strategy.shape) if strategy.shape else None
-    total, weights = np.zeros(len(nodes), dtype=np.int64), np.zeros(len(nodes), dtype=np.int64)
+    total = np.zeros(len(nodes), dtype=np.int64)
+    weights = np.zeros(len(nodes), dtype=np.int64)
     for resource, weight in (strategy.resources or _DEFAULT_WEIGHTS).items():
         if not is_scored(resource, pod):
             continue
         room = state.nodes.allocatable(resource)[nodes]
         used = np.minimum(room, state.scoring_requested[resource][nodes] + wanted.get(resource, 0))
-        points = (room - used if strategy.type == "LeastAllocated" else used) * 100 // np.maximum(room, 1)
+        rewarded = room - used if strategy.type == "LeastAllocated" else used
+        points = rewarded * 100 // np.maximum(room, 1)
         counted = room > 0
         if curve is not None:
             points = curve[points] * counted
@@ -80,4 +85,7 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
         total += weight * points
         weights += weight * counted
     weights = np.maximum(weights, 1)
-    return total // weights if curve is None else (2 * total + weights) // (2 * weights)
+    if curve is None:
+        return total // weights
+    # RequestedToCapacityRatio alone rounds to the nearest point.
+    return (2 * total + weights) // (2 * weights)

@@ -9,6 +9,6 @@ from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.state import State
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
+def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     if state.nodes.cordoned.any() and not all(tolerated(CORDON, given) for given in pod.shape.tolerations):
         yield FilterResult("NodeUnschedulable", ~state.nodes.cordoned, "cordoned", local=True)

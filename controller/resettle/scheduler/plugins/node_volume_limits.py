@@ -14,6 +14,7 @@ from resettle.scheduler.arrays import Ints
 from resettle.scheduler.claims import claims_of
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.migration import DRIVERS, MIGRATED
+from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.state import State
 
 _COUNTS_ATTACHMENTS_FROM = (1, 32)
@@ -32,32 +33,45 @@ def _attachable(source: Volume | PersistentVolumeSpec) -> Iterator[Attachable]:
 def _volumes(snapshot: Snapshot, pod: Pod) -> set[Attachable]:
     found = {attachable for volume in pod.shape.volumes for attachable in _attachable(volume)}
     for key, claim in claims_of(snapshot, pod):
-        if claim and (volume := snapshot.volumes.get(claim.spec.volume_name)):
+        if claim is None:
+            continue
+        if volume := snapshot.volumes.get(claim.spec.volume_name):
             found.update(_attachable(volume.spec))
-        elif claim and (storage_class := snapshot.storage_classes.get(claim.storage_class)):
-            found.add((DRIVERS.get(storage_class.provisioner, storage_class.provisioner), key))
+        elif storage_class := snapshot.storage_classes.get(claim.storage_class):
+            # The volume is yet to be provisioned, so the claim's key stands in for its handle.
+            driver = DRIVERS.get(storage_class.provisioner, storage_class.provisioner)
+            found.add((driver, key))
     return found
 
 
 class _Attached:
     def __init__(self, state: State) -> None:
-        self._snapshot, nodes = state.snapshot, state.nodes
+        self._snapshot = state.snapshot
+        nodes = state.nodes
         self.limits: dict[str, Ints] = defaultdict(lambda: np.full(nodes.size, _UNLIMITED))
         self.counts: dict[str, Ints] = defaultdict(nodes.zeros)
         self.users: dict[Attachable, dict[int, int]] = defaultdict(dict)
         self._attachments: set[tuple[Attachable, int]] = set()
-        for name, csi_node in state.snapshot.csi_nodes.items():
+        self._read_limits(nodes)
+        if self.limits:
+            for pod in state.pods.values():
+                self.change(pod, state.position(pod), 1)
+        if state.snapshot.version >= _COUNTS_ATTACHMENTS_FROM:
+            self._read_attachments(nodes)
+        state.follow(self)
+
+    def _read_limits(self, nodes: Nodes) -> None:
+        for name, csi_node in self._snapshot.csi_nodes.items():
             for driver in csi_node.spec.drivers or ():
                 if name in nodes.index and driver.allocatable.count is not None:
                     self.limits[driver.name][nodes.index[name]] = min(driver.allocatable.count, _UNLIMITED)
-        for pod in state.pods.values() if self.limits else ():
-            self.change(pod, state.position(pod), 1)
-        if state.snapshot.version >= _COUNTS_ATTACHMENTS_FROM:
-            for attachment in state.snapshot.attachments.values():
-                volume = state.snapshot.volumes.get(attachment.spec.source.persistent_volume_name)
-                if volume and volume.spec.csi and attachment.spec.node_name in nodes.index:
-                    attachable = attachment.spec.attacher, volume.spec.csi.volume_handle
-                    self._attach(attachable, nodes.index[attachment.spec.node_name])
+
+    def _read_attachments(self, nodes: Nodes) -> None:
+        for attachment in self._snapshot.attachments.values():
+            volume = self._snapshot.volumes.get(attachment.spec.source.persistent_volume_name)
+            if volume and volume.spec.csi and attachment.spec.node_name in nodes.index:
+                attachable = (attachment.spec.attacher, volume.spec.csi.volume_handle)
+                self._attach(attachable, nodes.index[attachment.spec.node_name])
 
     def _attach(self, attachable: Attachable, node: int) -> None:
         """A volume that no pod there uses takes a slot, and a pod that wants this very volume still needs another."""
@@ -68,10 +82,11 @@ class _Attached:
     def _use(self, attachable: Attachable, node: int, step: int) -> None:
         users = self.users[attachable]
         before = users.pop(node, 0)
-        if before + step:
-            users[node] = before + step
+        after = before + step
+        if after:
+            users[node] = after
         if (attachable, node) not in self._attachments:
-            self.counts[attachable[0]][node] += (before + step > 0) - (before > 0)
+            self.counts[attachable[0]][node] += (after > 0) - (before > 0)
 
     def change(self, pod: Pod, node: int, step: int) -> None:
         if self.limits and (pod.claim_volumes or pod.shape.volumes):
@@ -79,7 +94,7 @@ class _Attached:
                 self._use(attachable, node, step)
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
+def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     if not pod.claim_volumes and not pod.shape.volumes:
         return
     attached = state.part(_Attached)
@@ -87,7 +102,9 @@ def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterR
     for driver, handle in sorted(_volumes(state.snapshot, pod)):
         if driver in attached.limits:
             added[driver] += 1
-            added[driver][list(attached.users.get((driver, handle), ()))] -= 1
+            # A volume that a pod on the node already uses needs no second slot.
+            already_there = list(attached.users.get((driver, handle), ()))
+            added[driver][already_there] -= 1
     for driver, more in added.items():
         allowed = (more == 0) | (attached.counts[driver] + more <= attached.limits[driver])
         yield FilterResult("NodeVolumeLimits", allowed, f"no more volumes of {driver} can attach", local=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from resettle.model.meta import HOSTNAME, ZONE
+from resettle.model.meta import HOSTNAME, ZONE, OwnerReference
 from resettle.model.pods import Pod, PodLabels
 from resettle.model.selector_index import SelectorIndex
 from resettle.model.selectors import EVERYTHING, Selector
@@ -23,24 +23,33 @@ _SPREAD_BY_DEFAULT = ("ReplicaSet", "StatefulSet", "ReplicationController")
 
 
 class _DefaultSelectors:
+    """A default constraint has no selector of its own. It takes those of the pod's Services and of its controller."""
+
     def __init__(self, state: State) -> None:
         self._snapshot = state.snapshot
         self._services: SelectorIndex[Selector] = SelectorIndex()
-        self._known: dict[tuple[str, PodLabels, int], tuple[Pod, Selector]] = {}
+        self._known: dict[tuple[str, PodLabels, OwnerReference | None], Selector] = {}
         for service in state.snapshot.services.values():
             if service.spec.selector:
                 selector = Selector.of(service.spec.selector)
                 self._services.add(frozenset([service.metadata.namespace]), selector, selector)
 
     def of(self, pod: Pod) -> Selector:
-        key = (pod.namespace, pod.labels, id(pod.owner))
-        if key not in self._known:
-            parts = list(self._services.matching(pod.namespace, pod.labels))
-            if pod.owner_kind in _SPREAD_BY_DEFAULT and (owner := self._snapshot.owner(pod.namespace, pod.owner)):
-                parts.append(owner.selector)
-            # Keeping the pod keeps the identities in the key from being used again.
-            self._known[key] = pod, Selector.of({}, *(rule for part in parts for rule in part.requirements))
-        return self._known[key][1]
+        key = (pod.namespace, pod.labels, pod.owner)
+        selector = self._known.get(key)
+        if selector is None:
+            selector = self._combine(pod)
+            self._known[key] = selector
+        return selector
+
+    def _combine(self, pod: Pod) -> Selector:
+        selectors = list(self._services.matching(pod.namespace, pod.labels))
+        if pod.owner_kind in _SPREAD_BY_DEFAULT:
+            owner = self._snapshot.owner(pod.namespace, pod.owner)
+            if owner:
+                selectors.append(owner.selector)
+        requirements = [rule for selector in selectors for rule in selector.requirements]
+        return Selector.of({}, *requirements)
 
 
 def configured_constraints(state: State, pod: Pod, profile: SchedulerProfile) -> Sequence[Spread]:
@@ -48,18 +57,19 @@ def configured_constraints(state: State, pod: Pod, profile: SchedulerProfile) ->
     if pod.shape.spread or not profile.default_constraints:
         return pod.shape.spread
     selector = state.part(_DefaultSelectors).of(pod)
+    if selector == EVERYTHING:
+        return []
     return [
         Spread(
-            given.topology_key,
-            given.max_skew,
-            given.when_unsatisfiable == "DoNotSchedule",
-            selector,
-            given.min_domains,
-            given.node_affinity_policy == "Honor",
-            given.node_taints_policy == "Honor",
+            topology_key=given.topology_key,
+            max_skew=given.max_skew,
+            hard=given.when_unsatisfiable == "DoNotSchedule",
+            selector=selector,
+            min_domains=given.min_domains,
+            honor_affinity=given.node_affinity_policy == "Honor",
+            honor_taints=given.node_taints_policy == "Honor",
         )
         for given in profile.default_constraints
-        if selector != EVERYTHING
     ]
 
 
@@ -70,11 +80,13 @@ def with_all_keys(state: State, constraints: Sequence[Spread]) -> Mask:
     return mask
 
 
-def included(state: State, shape: Shape, constraint: Spread, keyed: Mask) -> Mask:
+def included(state: State, shape: Shape, constraint: Spread, has_keys: Mask) -> Mask:
     """The nodes that form the constraint's domains."""
     if constraint.honor_affinity and shape.required_nodes:
-        keyed = keyed & node_affinity.required(state.nodes, shape.required_nodes)
-    return keyed & state.part(Taints).allowed(shape.tolerations) if constraint.honor_taints else keyed
+        has_keys = has_keys & node_affinity.required(state.nodes, shape.required_nodes)
+    if constraint.honor_taints:
+        has_keys = has_keys & state.part(Taints).allowed(shape.tolerations)
+    return has_keys
 
 
 def matching_pods(state: State, namespace: str, constraint: Spread) -> Ints:
@@ -87,16 +99,19 @@ def matching_pods(state: State, namespace: str, constraint: Spread) -> Ints:
     return state.labels.count(frozenset([namespace]), constraint.selector).active.array()
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
+def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     constraints = [constraint for constraint in configured_constraints(state, pod, profile) if constraint.hard]
-    keyed = with_all_keys(state, constraints)
+    has_keys = with_all_keys(state, constraints)
     for constraint in constraints:
         key = constraint.topology_key
-        topology, members = state.nodes.topology(key), included(state, pod.shape, constraint, keyed)
+        topology = state.nodes.topology(key)
+        members = included(state, pod.shape, constraint, has_keys)
         counts = topology.per_domain(matching_pods(state, pod.namespace, constraint) * members)
         domains = counts[topology.per_domain(members) > 0]
+        # Until there are minDomains domains, the emptiest is taken to have no pod.
         fewest = domains.min() if len(domains) >= max(1, constraint.min_domains) else 0
-        within = counts + constraint.selector.matches(pod.labels) - fewest <= constraint.max_skew
+        counts_itself = constraint.selector.matches(pod.labels)
+        within = counts + counts_itself - fewest <= constraint.max_skew
         why = f"the skew over {key} would pass {constraint.max_skew}"
         if len(domains) < constraint.min_domains:
             why += f" (minDomains is {constraint.min_domains}, and there are {len(domains)})"
@@ -104,11 +119,11 @@ def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterR
         yield FilterResult("PodTopologySpread", within[topology.codes] | ~topology.present, why, local=key == HOSTNAME)
 
 
-class _Crowding:
+class _SoftSpread:
     """The raw score, where less is better, of those nodes that have the keys of the pod's soft constraints."""
 
-    def __init__(self, state: State, pod: Pod, constraints: list[Spread], keyed: Mask, nodes: Ints) -> None:
-        self.scored = keyed[nodes]
+    def __init__(self, state: State, pod: Pod, constraints: list[Spread], has_keys: Mask, nodes: Ints) -> None:
+        self.scored = has_keys[nodes]
         chosen = nodes[self.scored]
         self.domains: list[Ints] = []  # For each constraint, each scored node's domain.
         self._parts: list[tuple[Ints, int, Mask]] = []
@@ -116,10 +131,11 @@ class _Crowding:
             topology = state.nodes.topology(constraint.topology_key)
             counts = matching_pods(state, pod.namespace, constraint)
             if constraint.topology_key == HOSTNAME:
-                codes, near = chosen, counts[chosen]
+                codes = chosen
+                near = counts[chosen]
             else:
                 codes = topology.codes[chosen]
-                near = topology.per_domain(counts * included(state, pod.shape, constraint, keyed))[codes]
+                near = topology.per_domain(counts * included(state, pod.shape, constraint, has_keys))[codes]
             self.domains.append(codes)
             self._parts.append((near, constraint.max_skew, topology.present[chosen]))
         self.sizes = [int(np.count_nonzero(np.bincount(codes))) for codes in self.domains]
@@ -132,46 +148,57 @@ class _Crowding:
         return (raw + 0.5).astype(np.int64)
 
 
-def _crowding(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> _Crowding | None:
+def _soft_spread(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> _SoftSpread | None:
     if not pod.shape.spread and profile.default_constraints is None:
         selector = state.part(_DefaultSelectors).of(pod)
         if selector == EVERYTHING:
             return None
-        constraints = [Spread(HOSTNAME, 3, False, selector), Spread(ZONE, 5, False, selector)]
-        keyed = state.nodes.all
+        # kube-scheduler's built-in defaults. Unlike other constraints, they also score a node that lacks a key.
+        constraints = [
+            Spread(HOSTNAME, max_skew=3, hard=False, selector=selector),
+            Spread(ZONE, max_skew=5, hard=False, selector=selector),
+        ]
+        has_keys = state.nodes.all
     else:
         constraints = [constraint for constraint in configured_constraints(state, pod, profile) if not constraint.hard]
-        keyed = with_all_keys(state, constraints)
-    return _Crowding(state, pod, constraints, keyed, nodes) if constraints and keyed[nodes].any() else None
+        has_keys = with_all_keys(state, constraints)
+    if not constraints or not has_keys[nodes].any():
+        return None
+    return _SoftSpread(state, pod, constraints, has_keys, nodes)
 
 
 def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
-    crowding = _crowding(state, pod, profile, nodes)
-    if crowding is None:
+    spread = _soft_spread(state, pod, profile, nodes)
+    if spread is None:
         return None
-    raw = crowding.raw(crowding.sizes)
-    most, points = int(raw.max()), np.zeros(len(nodes), dtype=np.int64)
-    points[crowding.scored] = 100 * (most + raw.min() - raw) // most if most else 100
+    raw = spread.raw(spread.sizes)
+    most = int(raw.max())
+    points = np.zeros(len(nodes), dtype=np.int64)
+    points[spread.scored] = 100 * (most + raw.min() - raw) // most if most else 100
     return points
 
 
 def raw_score(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> RawScore | None:
-    crowding = _crowding(state, pod, profile, sample.feasible)
-    if crowding is None:
+    spread = _soft_spread(state, pod, profile, sample.feasible)
+    if spread is None:
         return None
 
-    def spread_out(values: Ints, others: int) -> Ints:
+    def for_all_feasible(values: Ints, others: int) -> Ints:
         if len(values) == len(sample.feasible):
             return values
         everywhere = np.full(len(sample.feasible), others, dtype=np.int64)
-        everywhere[crowding.scored] = values
+        everywhere[spread.scored] = values
         return everywhere
 
-    fewest = [sample.fewest_domains(spread_out(codes, -1)) for codes in crowding.domains]
-    limits = [min(size, sample.size) for size in crowding.sizes]
-    least = crowding.raw(fewest)
-    most = least if limits == fewest else crowding.raw(limits)
-    least_span, most_span = max(int(sample.reached(spread_out(least, 0))), int(least.min())), int(most.max())
+    # The raw score grows with the number of domains in the sample, so it is known only between two bounds.
+    fewest_domains = [sample.fewest_domains(for_all_feasible(codes, -1)) for codes in spread.domains]
+    most_domains = [min(size, sample.size) for size in spread.sizes]
+    least = spread.raw(fewest_domains)
+    most = least if most_domains == fewest_domains else spread.raw(most_domains)
+    smallest = int(least.min())
+    least_span = max(int(sample.reached(for_all_feasible(least, 0))), smallest)
+    most_span = int(most.max())
     # A node that lacks a key scores 0, as one would whose raw score were the sample's largest plus its smallest.
-    low, high = spread_out(-most, -2 * most_span - 1), spread_out(-least, -least_span - int(least.min()))
+    low = for_all_feasible(-most, -2 * most_span - 1)
+    high = for_all_feasible(-least, -least_span - smallest)
     return RawScore(low, high, least_span, most_span)

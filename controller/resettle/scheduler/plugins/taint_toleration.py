@@ -8,7 +8,7 @@ from resettle.model.taints import Taint, Toleration, tolerated
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
-from resettle.scheduler.sampled_scores import RawScore, of_the_most
+from resettle.scheduler.sampled_scores import RawScore, scaled_to_max
 from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
 
@@ -20,6 +20,8 @@ def untolerated(taint: Taint, tolerations: Tolerations) -> bool:
 
 
 class Taints:
+    """For given tolerations: the nodes that are allowed, and each node's untolerated PreferNoSchedule taints."""
+
     def __init__(self, state: State) -> None:
         self._nodes = state.nodes
         self.allowed = lru_cache(256)(self._allowed)
@@ -41,23 +43,26 @@ class Taints:
         return counts if counts.any() else None
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
+def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     def detail(node: int) -> str:
         taints = (taint for taint in state.nodes.objects[node].spec.taints if taint.effect != "PreferNoSchedule")
-        return f"the taint {next(taint for taint in taints if untolerated(taint, pod.shape.tolerations))}"
+        first = next(taint for taint in taints if untolerated(taint, pod.shape.tolerations))
+        return f"the taint {first}"
 
-    yield FilterResult(
-        "TaintToleration", state.part(Taints).allowed(pod.shape.tolerations), "an untolerated taint", detail
-    )
+    allowed = state.part(Taints).allowed(pod.shape.tolerations)
+    yield FilterResult("TaintToleration", allowed, "an untolerated taint", detail)
 
 
 def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
     counts = state.part(Taints).discouraged(pod.shape.tolerations)
-    if counts is None or not (most := int(counts[nodes].max())):
+    if counts is None:
+        return None
+    most = int(counts[nodes].max())
+    if not most:
         return None
     return 100 - 100 * counts[nodes] // most
 
 
 def raw_score(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> RawScore | None:
     counts = state.part(Taints).discouraged(pod.shape.tolerations)
-    return None if counts is None else of_the_most(counts[sample.feasible], sample, sign=-1)
+    return None if counts is None else scaled_to_max(counts[sample.feasible], sample, sign=-1)

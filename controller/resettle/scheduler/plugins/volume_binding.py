@@ -19,7 +19,7 @@ NAME = "VolumeBinding"
 
 
 def reach(nodes: Nodes, volume: PersistentVolume) -> Mask:
-    """Of a bound volume."""
+    """The nodes that can use a bound volume."""
     return _selected(nodes, bound_affinity(volume))
 
 
@@ -29,8 +29,10 @@ def _selected(nodes: Nodes, required: NodeSelector | None) -> Mask:
     mask = nodes.none
     for term in required.node_selector_terms:
         # The scheduler shows a volume's selector the node's labels alone, so its fields have no effect.
-        by_labels = nodes.selected(NodeSelector((NodeSelectorTerm(term.match_expressions),)))
-        mask = mask | (nodes.all if term.match_fields and not term.match_expressions else by_labels)
+        if term.match_fields and not term.match_expressions:
+            return nodes.all
+        by_labels = NodeSelector((NodeSelectorTerm(term.match_expressions),))
+        mask = mask | nodes.selected(by_labels)
     return mask
 
 
@@ -39,8 +41,10 @@ def problem(snapshot: Snapshot, key: str, claim: Claim | None) -> str | None:
     name = key.partition("/")[2]
     if claim is None:
         return f"claim {name} was not found"
-    if claim.metadata.deletion_timestamp or claim.status.phase == "Lost":
-        return f"claim {name} is {'being deleted' if claim.metadata.deletion_timestamp else 'lost'}"
+    if claim.metadata.deletion_timestamp:
+        return f"claim {name} is being deleted"
+    if claim.status.phase == "Lost":
+        return f"claim {name} is lost"
     if claim.bound:
         missing = claim.spec.volume_name not in snapshot.volumes
         return f"volume {claim.spec.volume_name} of claim {name} was not found" if missing else None
@@ -71,50 +75,65 @@ class _FreeVolumes:
             if volume.status.phase != "Bound" and not volume.metadata.deletion_timestamp:
                 self._by_class[volume.spec.storage_class_name].append(volume)
         for volumes in self._by_class.values():
+            # The scheduler takes the smallest volume that is large enough.
             volumes.sort(key=lambda volume: (volume.size, volume.name))
+        state.follow(self)
 
     def change(self, pod: Pod, node: int, step: int) -> None:
         self._taken.pop(pod.key, None)
         if step > 0 and self._by_class and (pod.claim_volumes or pod.shape.volumes):
             unbound = [claim for _, claim in claims_of(self._state.snapshot, pod) if claim and not claim.bound]
             if unbound:
-                self._taken[pod.key] = {name for name, used in self.assign(unbound)[1].items() if used[node]}
+                _, used = self.assign(unbound)
+                self._taken[pod.key] = {name for name, where in used.items() if where[node]}
+
+    def _candidates(self, claim: Claim) -> list[PersistentVolume]:
+        suitable = [volume for volume in self._by_class.get(claim.storage_class, ()) if _suits(volume, claim)]
+        # A volume that is reserved for the claim is the only one that it can get.
+        reserved = [volume for volume in suitable if volume.spec.claim_ref]
+        return reserved[:1] or suitable
 
     def assign(self, claims: list[Claim]) -> tuple[dict[str, Mask], dict[str, Mask]]:
         """The nodes on which each claim finds a volume, and those on which each volume would be used."""
-        nodes, taken = self._state.nodes, set().union(*self._taken.values())
+        nodes = self._state.nodes
+        taken = set().union(*self._taken.values())
         found: dict[str, Mask] = {}
         used: dict[str, Mask] = {}
         unplaced = (claim for claim in claims if not claim.metadata.annotations.selected_node)
         for claim in sorted(unplaced, key=lambda claim: claim.spec.size):
-            suitable = [v for v in self._by_class.get(claim.storage_class, ()) if _suits(v, claim)]
             found[claim.name] = nodes.none
-            for volume in [volume for volume in suitable if volume.spec.claim_ref][:1] or suitable:
-                if volume.name not in taken:
-                    here = _selected(nodes, volume.spec.node_affinity.required)
-                    here = here & ~found[claim.name] & ~used.get(volume.name, nodes.none)
-                    found[claim.name] = found[claim.name] | here
-                    used[volume.name] = used.get(volume.name, nodes.none) | here
+            for volume in self._candidates(claim):
+                if volume.name in taken:
+                    continue
+                already_used = used.get(volume.name, nodes.none)
+                reachable = _selected(nodes, volume.spec.node_affinity.required)
+                chosen = reachable & ~found[claim.name] & ~already_used
+                found[claim.name] = found[claim.name] | chosen
+                used[volume.name] = already_used | chosen
         return found, used
 
 
 def _provisionable(state: State, claim: Claim, storage_class: StorageClass) -> Mask:
-    nodes, snapshot = state.nodes, state.snapshot
+    nodes = state.nodes
+    snapshot = state.snapshot
     if not storage_class.provisions:
         return nodes.none
-    mask = nodes.selected(allowed) if (allowed := storage_class.allowed_nodes) else nodes.all
+    allowed = storage_class.allowed_nodes
+    mask = nodes.selected(allowed) if allowed else nodes.all
     driver = snapshot.csi_drivers.get(storage_class.provisioner)
     if not driver or not driver.spec.storage_capacity or not claim.spec.size:
         return mask
-    roomy = nodes.none
+    with_capacity = nodes.none
     for capacity in snapshot.capacities.values():
         if capacity.storage_class_name == storage_class.name and capacity.largest >= claim.spec.size:
-            roomy = roomy | nodes.matching(compile_selector(capacity.node_topology))
-    return mask & roomy
+            with_capacity = with_capacity | nodes.matching(compile_selector(capacity.node_topology))
+    return mask & with_capacity
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
-    nodes, snapshot, unbound = state.nodes, state.snapshot, []
+def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
+    nodes = state.nodes
+    snapshot = state.snapshot
+    unbound = []
     for key, claim in claims_of(snapshot, pod):
         if why := problem(snapshot, key, claim):
             yield FilterResult(NAME, nodes.none, why)

@@ -23,27 +23,32 @@ def inline_disks(pod: Pod) -> Iterator[tuple[str, bool]]:
         if disk := volume.iscsi:
             yield f"iSCSI target {disk.identity}", disk.read_only
         if disk := volume.rbd:
-            yield from ((f"RBD image {disk.identity} at {monitor}", disk.read_only) for monitor in disk.monitors)
+            for monitor in disk.monitors:
+                yield f"RBD image {disk.identity} at {monitor}", disk.read_only
 
 
 class _Mounts:
     def __init__(self, state: State) -> None:
         self.of: dict[tuple[str, bool], NodeCounts] = defaultdict(lambda: NodeCounts(state.nodes.size))
         for shape, pods in state.by_shape.items():
-            for pod in pods.values() if shape.volumes else ():
-                self.change(pod, state.position(pod), 1)
+            if shape.volumes:
+                for pod in pods.values():
+                    self.change(pod, state.position(pod), 1)
+        state.follow(self)
 
     def change(self, pod: Pod, node: int, step: int) -> None:
         for mount in inline_disks(pod):
             self.of[mount].change(node, step)
 
 
-def check(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
+def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     for key in pod.claims:
         claim = state.snapshot.claims.get(key)
         if claim and "ReadWriteOncePod" in claim.spec.access_modes and state.part(ClaimUsers).of(key):
             yield FilterResult(NAME, state.nodes.none, f"another pod uses the ReadWriteOncePod claim {claim.name}")
     for disk, shareable in inline_disks(pod):
         mounts = state.part(_Mounts).of
-        rivals = mounts[disk, False].array() + (0 if shareable else mounts[disk, True].array())
-        yield FilterResult(NAME, rivals == 0, f"another pod there mounts {disk}", local=True)
+        conflicts = mounts[disk, False].array()
+        if not shareable:
+            conflicts = conflicts + mounts[disk, True].array()
+        yield FilterResult(NAME, conflicts == 0, f"another pod there mounts {disk}", local=True)
