@@ -1,1 +1,5 @@
-"""Strategies name what is wrong and say which landings would mend it. They know no budget, limit or volume."""
+"""Strategies name what is wrong with a pod's place, and say which nodes would be better or worse.
+
+Each has one module, and a row in `table.py`; `base.py` is the interface. A strategy only reads the scheduler model. It
+knows no budget, limit or volume: whether a move is safe is for `planning`.
+"""

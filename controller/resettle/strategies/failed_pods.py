@@ -21,11 +21,13 @@ class FailedPodsStrategy(Renewal[FailedPods]):
         settings = self.settings
         if pod.phase != "Failed" or self.age(pod) < parse_duration(settings.min_age):
             return None
-        among = containers(pod.status, settings.init_containers)
-        why = reasons(pod.status, among)
-        if is_owned_by(pod, settings.exclude_owner_kinds) or (settings.reasons and why.isdisjoint(settings.reasons)):
+        if is_owned_by(pod, settings.exclude_owner_kinds):
             return None
-        if settings.exit_codes and exit_codes(among).isdisjoint(settings.exit_codes):
+        statuses = containers(pod.status, settings.init_containers)
+        why = reasons(pod.status, statuses)
+        if settings.reasons and why.isdisjoint(settings.reasons):
+            return None
+        if settings.exit_codes and exit_codes(statuses).isdisjoint(settings.exit_codes):
             return None
         because = f" ({listed(sorted(why))})" if why else ""
         return Violation(Tier.RENEWAL, f"has failed{because}, and is {show_duration(self.age(pod))} old")

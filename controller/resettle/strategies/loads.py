@@ -23,12 +23,14 @@ class Loads:
     problem = ""
 
     def __init__(self, context: Context, resources: Iterable[str]) -> None:
-        self._context, self._state, self._nodes = context, context.state, context.nodes
+        self._context = context
+        self._state = context.state
+        self._nodes = context.nodes
         self.resources = sorted(resources)
         self.counted = context.in_scope & self._nodes.ready
         self.capacity = np.array([self._capacity(resource) for resource in self.resources], dtype=np.float64)
         self.used, self.at_start = self._measure()
-        self.version = 0
+        self.version = 0  # Lets callers cache what they derive.
         self._state.follow(self)
 
     def _capacity(self, resource: str) -> Floats:
@@ -52,9 +54,11 @@ class Loads:
         return change
 
     def of(self, pod: Pod) -> Floats:
+        """The pod's load, with an entry for each resource."""
         return np.array([1 if name == "pods" else pod.held.requests.get(name, 0) for name in self.resources], float)
 
     def knows(self, pod: Pod) -> bool:
+        """Whether the pod's load is known well enough to move it for that."""
         return True
 
     def change(self, pod: Pod, node: int, step: int) -> None:
@@ -89,7 +93,8 @@ class MeasuredLoads(Loads):
             self.problem = "metrics.k8s.io gave no samples"
         elif lacking := self._lacking("metrics.k8s.io", samples):
             self.problem = f"{lacking} (one from the last {show_duration(_STALE_AFTER)})"
-        moved, at_start = self._moved(), np.zeros_like(self.capacity)
+        moved = self._moved()
+        at_start = np.zeros_like(self.capacity)
         for row, resource in enumerate(self.resources):
             if resource == "pods":
                 at_start[row] = self._state.requested["pods"] - moved[row]
@@ -114,7 +119,7 @@ class QueriedLoads(Loads):
 
     def __init__(self, context: Context, resources: Iterable[str], query: str) -> None:
         self._result = context.snapshot.queries.get(query)
-        self._parts: dict[str, float] = {}
+        self._pod_loads: dict[str, float] = {}
         super().__init__(context, resources)
 
     def _capacity(self, resource: str) -> Floats:
@@ -123,13 +128,17 @@ class QueriedLoads(Loads):
     def _measure(self) -> tuple[Floats, Floats]:
         result = self._result
         loads = result.loads if result else {}
-        self.problem = (result.problem or self._lacking("Prometheus", loads)) if result else "Prometheus was not asked"
+        if result:
+            self.problem = result.problem or self._lacking("Prometheus", loads)
+        else:
+            self.problem = "Prometheus was not asked"
         at_start = self.capacity * [loads.get(name, 0.0) for name in self._nodes.names]
         requested = np.maximum(self._state.scoring_requested["cpu"], 1)
         per_request = dict(zip(self._nodes.names, (at_start[0] / requested).tolist(), strict=True))
-        for pod in (*self._state.pods.values(), *(move.original for move in self._context.earlier)):
-            self._parts[pod.api_key] = per_request.get(pod.node, 0) * pod.held.scoring_requests.get("cpu", 0)
+        evicted = [move.original for move in self._context.earlier]
+        for pod in (*self._state.pods.values(), *evicted):
+            self._pod_loads[pod.api_key] = per_request.get(pod.node, 0) * pod.held.scoring_requests.get("cpu", 0)
         return at_start + self._moved(), at_start
 
     def of(self, pod: Pod) -> Floats:
-        return np.array([self._parts.get(pod.api_key, 0.0)])
+        return np.array([self._pod_loads.get(pod.api_key, 0.0)])

@@ -13,15 +13,18 @@ from resettle.strategies.base import Effect, Strategy, Tier, Violation, by_cost
 class NodeAffinityStrategy(Strategy[Affinity]):
     def _below_the_best(self, pod: Pod) -> Mask:
         weights = preferred(self.nodes, pod.shape.preferred_nodes)
-        below: Mask = weights < weights.max(where=self.context.eligible(pod), initial=0)
+        best = weights.max(where=self.context.eligible(pod), initial=0)
+        below: Mask = weights < best
         return below
 
     def suspects(self) -> Iterator[Pod]:
         for shape, pods in self.state.by_shape.items():
+            if not pods:
+                continue
             wrong = None
-            if pods and self.settings.required and shape.required_nodes:
+            if self.settings.required and shape.required_nodes:
                 wrong = ~required(self.nodes, shape.required_nodes)
-            if pods and self.settings.preferred and shape.preferred_nodes:
+            if self.settings.preferred and shape.preferred_nodes:
                 below = self._below_the_best(next(iter(pods.values())))
                 wrong = below if wrong is None else wrong | below
             if wrong is not None:
@@ -29,9 +32,10 @@ class NodeAffinityStrategy(Strategy[Affinity]):
 
     def violation(self, pod: Pod) -> Violation | None:
         node = self.state.position(pod)
-        for selector in pod.shape.required_nodes if self.settings.required else ():
-            if not self.nodes.selected(selector)[node]:
-                return Violation(Tier.HARD, f"requires {selector}, which {pod.node} does not match")
+        if self.settings.required:
+            for selector in pod.shape.required_nodes:
+                if not self.nodes.selected(selector)[node]:
+                    return Violation(Tier.HARD, f"requires {selector}, which {pod.node} does not match")
         if self.settings.preferred and pod.shape.preferred_nodes and self._below_the_best(pod)[node]:
             terms = sorted(pod.shape.preferred_nodes, key=lambda term: -term.weight)
             missed = next(t for t in terms if not self.nodes.selected(NodeSelector((t.preference,)))[node])
@@ -42,8 +46,11 @@ class NodeAffinityStrategy(Strategy[Affinity]):
         source = self.state.position(original)
         if self.settings.required and replacement.shape.required_nodes:
             matching = required(self.nodes, replacement.shape.required_nodes)
-            matched = required(self.nodes, original.shape.required_nodes)[source]
-            yield Effect(Tier.HARD, self.nodes.none if matched else matching, ~matching if matched else self.nodes.none)
+            source_matches = required(self.nodes, original.shape.required_nodes)[source]
+            if source_matches:
+                yield Effect(Tier.HARD, better=self.nodes.none, worse=~matching)
+            else:
+                yield Effect(Tier.HARD, better=matching, worse=self.nodes.none)
         if self.settings.preferred and replacement.shape.preferred_nodes:
             weights = preferred(self.nodes, replacement.shape.preferred_nodes)
             yield by_cost(Tier.SOFT, -int(weights[source]), -weights)

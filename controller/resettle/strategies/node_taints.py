@@ -17,23 +17,29 @@ _TIERS = {"NoSchedule": Tier.HARD, "PreferNoSchedule": Tier.SOFT}
 class NodeTaintsStrategy(Strategy[NodeTaints]):
     def __init__(self, context: Context, settings: NodeTaints) -> None:
         super().__init__(context, settings)
+        # A cordon counts as its taint, which the node controller adds only a moment later.
         tainted = self.nodes.tainted | {CORDON: np.flatnonzero(self.nodes.cordoned)}
-        self._tainted = {taint: nodes for taint, nodes in tainted.items() if len(nodes) and self._counts(taint)}
+        self._tainted = {taint: nodes for taint, nodes in tainted.items() if len(nodes) and self._is_enforced(taint)}
         self._on_node: dict[int, list[Taint]] = {}
         for taint in sorted(self._tainted, key=str):
             for node in self._tainted[taint].tolist():
                 self._on_node.setdefault(node, []).append(taint)
 
-    def _counts(self, taint: Taint) -> bool:
-        settings, names = self.settings, {taint.key, taint.pair}
+    def _is_enforced(self, taint: Taint) -> bool:
+        settings = self.settings
         # Kubernetes itself removes the pods that do not tolerate NoExecute.
-        if taint.effect == "NoExecute" or (taint.effect == "PreferNoSchedule" and not settings.prefer_no_schedule):
+        if taint.effect == "NoExecute":
             return False
-        if names.intersection(settings.exclude) or (is_system_taint(taint) and not settings.system_taints):
+        if taint.effect == "PreferNoSchedule" and not settings.prefer_no_schedule:
+            return False
+        if is_system_taint(taint) and not settings.system_taints:
+            return False
+        names = {taint.key, taint.pair}
+        if names.intersection(settings.exclude):
             return False
         return settings.include is None or bool(names.intersection(settings.include))
 
-    def _offending(self, pod: Pod, tier: Tier) -> list[Taint]:
+    def _untolerated(self, pod: Pod, tier: Tier) -> list[Taint]:
         taints = self._on_node.get(self.state.position(pod), ())
         return [taint for taint in taints if _TIERS[taint.effect] == tier and untolerated(taint, pod.shape.tolerations)]
 
@@ -43,20 +49,25 @@ class NodeTaintsStrategy(Strategy[NodeTaints]):
 
     def violation(self, pod: Pod) -> Violation | None:
         for tier in _TIERS.values():
-            if taints := self._offending(pod, tier):
+            if taints := self._untolerated(pod, tier):
                 return Violation(tier, f"does not tolerate {listed(map(str, taints))} on {pod.node}")
         return None
 
     def notes(self) -> list[str]:
-        named = (name for name in self.settings.include or () if is_system_taint(Taint(name, "NoSchedule")))
-        ignored = [] if self.settings.system_taints else list(named)
-        return [f"nodeTaints includes {listed(ignored)}, which counts only with systemTaints: true."] if ignored else []
+        if self.settings.system_taints:
+            return []
+        included = self.settings.include or ()
+        ignored = [name for name in included if is_system_taint(Taint(name, "NoSchedule"))]
+        if not ignored:
+            return []
+        return [f"nodeTaints includes {listed(ignored)}, which counts only with systemTaints: true."]
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
         for effect, tier in _TIERS.items():
-            if taints := [taint for taint in self._tainted if taint.effect == effect]:
+            taints = [taint for taint in self._tainted if taint.effect == effect]
+            if taints:
                 after = self.nodes.zeros()
                 for taint in taints:
                     if untolerated(taint, replacement.shape.tolerations):
                         after[self._tainted[taint]] += 1
-                yield by_cost(tier, len(self._offending(original, tier)), after)
+                yield by_cost(tier, len(self._untolerated(original, tier)), after)

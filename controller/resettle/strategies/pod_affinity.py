@@ -1,4 +1,4 @@
-"""podAffinity: pods whose partners are no longer in their domain. Only the pod that carries the term moves."""
+"""podAffinity: pods with no pod in their domain that their affinity selects. Only the pod that has the term moves."""
 
 from collections.abc import Iterator
 
@@ -18,54 +18,72 @@ def _preferred(pod: Pod) -> list[Term]:
     return [term for term in pod.shape.terms if term.weight and not term.anti]
 
 
+def _judged_together(term: Term, shape: Shape) -> list[Term]:
+    """kube-scheduler counts a pod toward required affinity only if it matches all the required terms."""
+    return [term] if term.weight else required_affinity(shape)
+
+
 class PodAffinityStrategy(Strategy[Affinity]):
     def __init__(self, context: Context, settings: Affinity) -> None:
         super().__init__(context, settings)
         self._terms = self.state.part(Terms)
 
-    def _others(self, pod: Pod, terms: list[Term], placed: bool, leaving: bool = False) -> Ints:
-        """The pods on each node that match all the terms, but for the pod itself."""
+    def _others(self, pod: Pod, terms: list[Term], placed: bool, with_terminating: bool = False) -> Ints:
+        """The pods on each node that match all the terms, but for the pod itself if it is `placed` in the state."""
         count = self._terms.matched_by_all(terms)
-        partners = count.array() if leaving else count.active.array()
+        matching = count.array() if with_terminating else count.active.array()
         if placed and all(self._terms.matches(term, pod) for term in terms):
-            partners = partners.copy()
-            partners[self.state.position(pod)] -= 1
-        return partners
+            matching = matching.copy()
+            matching[self.state.position(pod)] -= 1
+        return matching
 
-    def _satisfied(self, pod: Pod, placed: bool, leaving: bool = False) -> Mask:
-        return affinity_satisfied(self.state, pod, self._others(pod, required_affinity(pod.shape), placed, leaving))
+    def _satisfied(self, pod: Pod, placed: bool, with_terminating: bool = False) -> Mask:
+        """Where all of the pod's required terms hold."""
+        others = self._others(pod, required_affinity(pod.shape), placed, with_terminating)
+        return affinity_satisfied(self.state, pod, others)
 
     def _met(self, pod: Pod, term: Term, placed: bool) -> Mask:
-        return self.nodes.topology(term.topology_key).around(self._others(pod, [term], placed)) > 0
+        """Where this one term holds."""
+        others = self._others(pod, [term], placed)
+        return self.nodes.topology(term.topology_key).around(others) > 0
 
     def _missed_weight(self, pod: Pod, placed: bool) -> Ints:
-        return sum((term.weight * ~self._met(pod, term, placed) for term in _preferred(pod)), self.nodes.zeros())
+        missed = self.nodes.zeros()
+        for term in _preferred(pod):
+            missed += term.weight * ~self._met(pod, term, placed)
+        return missed
 
     def _enforces(self, term: Term) -> bool:
-        return not term.anti and (self.settings.preferred if term.weight else self.settings.required)
+        if term.anti:
+            return False
+        return self.settings.preferred if term.weight else self.settings.required
 
     def suspects(self) -> Iterator[Pod]:
         for shape, pods in self.state.by_shape.items():
-            if terms := [term for term in shape.terms if self._enforces(term)]:
-                # Two matches in a domain are one more than the pod itself.
-                crowded = self.nodes.all
-                for term in terms:
-                    partners = self._terms.matched_by_all([term] if term.weight else required_affinity(shape))
-                    crowded = crowded & (self.context.around(partners.active, term.topology_key) > 1)
-                yield from (pod for pod in pods.values() if not crowded[self.state.position(pod)])
+            terms = [term for term in shape.terms if self._enforces(term)]
+            if not terms:
+                continue
+            surely_met = self.nodes.all
+            for term in terms:
+                matching = self._terms.matched_by_all(_judged_together(term, shape))
+                # One match in a domain may be the pod itself. Of two, one is another pod.
+                surely_met = surely_met & (self.context.around(matching.active, term.topology_key) > 1)
+            yield from (pod for pod in pods.values() if not surely_met[self.state.position(pod)])
 
     def violation(self, pod: Pod) -> Violation | None:
         if not pod.shape.terms:
             return None
-        node, required = self.state.position(pod), required_affinity(pod.shape)
-        # A partner that is still terminating may be about to come back.
-        if self.settings.required and required and not self._satisfied(pod, placed=True, leaving=True)[node]:
-            term = next((term for term in required if not self._met(pod, term, True)[node]), required[0])
+        node = self.state.position(pod)
+        required = required_affinity(pod.shape)
+        # A matching pod that is still terminating may be about to come back.
+        if self.settings.required and required and not self._satisfied(pod, placed=True, with_terminating=True)[node]:
+            unmet = (term for term in required if not self._met(pod, term, placed=True)[node])
+            term = next(unmet, required[0])
             return Violation(Tier.HARD, f"requires {self._describe(term, node)}")
         if self.settings.preferred and _preferred(pod):
             missed = self._missed_weight(pod, placed=True)
             if (missed[self.context.eligible(pod)] < missed[node]).any():
-                term = next(term for term in _preferred(pod) if not self._met(pod, term, True)[node])
+                term = next(term for term in _preferred(pod) if not self._met(pod, term, placed=True)[node])
                 return Violation(Tier.SOFT, f"prefers {self._describe(term, node)}")
         return None
 
@@ -73,31 +91,46 @@ class PodAffinityStrategy(Strategy[Affinity]):
         return f"a pod with {term.selector} nearby, and {domain_of(self.nodes, term.topology_key, node)} has none"
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
-        source, none = self.state.position(original), self.nodes.none
+        source = self.state.position(original)
         if self.settings.required and required_affinity(replacement.shape):
-            held = not required_affinity(original.shape) or self._satisfied(original, placed=False)[source]
+            was_satisfied = not required_affinity(original.shape) or self._satisfied(original, placed=False)[source]
             satisfied = self._satisfied(replacement, placed=False)
-            yield Effect(Tier.HARD, none, ~satisfied) if held else Effect(Tier.HARD, satisfied, none)
+            if was_satisfied:
+                yield Effect(Tier.HARD, better=self.nodes.none, worse=~satisfied)
+            else:
+                yield Effect(Tier.HARD, better=satisfied, worse=self.nodes.none)
         if self.settings.preferred and _preferred(replacement):
             missed = self._missed_weight(replacement, placed=False)
             yield by_cost(Tier.SOFT, int(missed[source]), missed)
-        for term, _ in list(self._terms.selecting(original)):
-            if self._enforces(term) and (orphans := tuple(self._orphans(original, term))):
-                codes = self.nodes.topology(term.topology_key).codes
-                yield Effect(Tier.SOFT if term.weight else Tier.HARD, none, codes != codes[source], orphans)
+        yield from self._effects_on_dependents(original)
 
-    def _orphans(self, original: Pod, term: Term) -> Iterator[Pod]:
-        """The pods in the original's domain that carry this term, and have no other partner there."""
-        source, topology = self.state.position(original), self.nodes.topology(term.topology_key)
-        carriers = self._terms.pods_with[term].active.array() * (topology.codes == topology.codes[source])
-        alone: dict[tuple[Shape, PodLabels], bool] = {}
-        for node in np.flatnonzero(carriers * topology.present).tolist():
+    def _effects_on_dependents(self, original: Pod) -> Iterator[Effect]:
+        """Leaving the domain would break the affinity of the pods that depend on the original."""
+        source = self.state.position(original)
+        for term, _ in list(self._terms.selecting(original)):
+            if not self._enforces(term):
+                continue
+            dependents = tuple(self._dependents(original, term))
+            if dependents:
+                tier = Tier.SOFT if term.weight else Tier.HARD
+                codes = self.nodes.topology(term.topology_key).codes
+                yield Effect(tier, better=self.nodes.none, worse=codes != codes[source], unless_followed_by=dependents)
+
+    def _dependents(self, original: Pod, term: Term) -> Iterator[Pod]:
+        """The pods in the original's domain that have this term, and no other matching pod there."""
+        source = self.state.position(original)
+        topology = self.nodes.topology(term.topology_key)
+        same_domain = (topology.codes == topology.codes[source]) & topology.present
+        with_term = self._terms.pods_with[term].active.array() * same_domain
+        depends: dict[tuple[Shape, PodLabels], bool] = {}  # Replicas in one domain share the answer.
+        for node in np.flatnonzero(with_term).tolist():
             for pod in self.state.on_node[node].values():
                 if term not in pod.shape.terms or pod.terminating:
                     continue
-                if (alike := (pod.shape, pod.labels)) not in alone:
-                    terms = [term] if term.weight else required_affinity(pod.shape)
-                    relied = all(self._terms.matches(each, original) for each in terms)
-                    alone[alike] = relied and not topology.around(self._others(pod, terms, placed=True))[node]
-                if alone[alike]:
+                key = (pod.shape, pod.labels)
+                if key not in depends:
+                    terms = _judged_together(term, pod.shape)
+                    selects_original = all(self._terms.matches(each, original) for each in terms)
+                    depends[key] = selects_original and not topology.around(self._others(pod, terms, placed=True))[node]
+                if depends[key]:
                     yield pod

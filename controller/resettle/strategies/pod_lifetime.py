@@ -22,11 +22,14 @@ class PodLifetimeStrategy(Renewal[PodLifetime]):
         return self._by_state
 
     def suspects(self) -> Iterable[Pod]:
-        pods = [*self.state.pods.values(), *(self.finished_pods() if self._by_state else ())]
+        pods = list(self.state.pods.values())
+        if self._by_state:
+            pods += self.finished_pods()
         return (pod for pod in pods if self.violation(pod))
 
     def violation(self, pod: Pod) -> Violation | None:
-        settings, facts = self.settings, []
+        settings = self.settings
+        facts = []
         if is_owned_by(pod, settings.exclude_owner_kinds):
             return None
         if settings.owner_kinds and not is_owned_by(pod, settings.owner_kinds):
@@ -36,23 +39,40 @@ class PodLifetimeStrategy(Renewal[PodLifetime]):
                 return None
             facts.append(f"is {show_duration(self.age(pod))} old (maxAge is {settings.max_age})")
         if self._by_state:
-            if (state := self._state_facts(pod)) is None:
+            state = self._state_facts(pod)
+            if state is None:
                 return None
             facts += state
         return Violation(Tier.RENEWAL, listed(facts, 4), rank=-int(self.age(pod)))
 
     def _state_facts(self, pod: Pod) -> list[str] | None:
-        settings, status = self.settings, pod.status
-        among = containers(status, settings.init_containers, settings.ephemeral_containers)
-        states = sorted(({status.phase} | reasons(status, among)).intersection(settings.states))
-        codes = sorted(exit_codes(among).intersection(settings.exit_codes))
-        conditions = [c for c in status.conditions if any(self._passes(c, given) for given in settings.conditions)]
-        facts = [f"is in the state {state}" for state in states[:1]]
-        facts += [f"has a container that ended with code {code}" for code in codes[:1]]
-        facts += [f"has the condition {condition.type}={condition.status}" for condition in conditions[:1]]
-        return (
-            facts if len(facts) == sum(map(bool, (settings.states, settings.exit_codes, settings.conditions))) else None
-        )
+        """A fact for each filter on the pod's state, or None if one of them does not pass."""
+        settings = self.settings
+        status = pod.status
+        statuses = containers(status, settings.init_containers, settings.ephemeral_containers)
+        facts = []
+        if settings.states:
+            states = ({status.phase} | reasons(status, statuses)).intersection(settings.states)
+            if not states:
+                return None
+            facts.append(f"is in the state {min(states)}")
+        if settings.exit_codes:
+            codes = exit_codes(statuses).intersection(settings.exit_codes)
+            if not codes:
+                return None
+            facts.append(f"has a container that ended with code {min(codes)}")
+        if settings.conditions:
+            condition = self._first_passing(status.conditions)
+            if condition is None:
+                return None
+            facts.append(f"has the condition {condition.type}={condition.status}")
+        return facts
+
+    def _first_passing(self, conditions: Iterable[Condition]) -> Condition | None:
+        for condition in conditions:
+            if any(self._passes(condition, given) for given in self.settings.conditions):
+                return condition
+        return None
 
     def _passes(self, condition: Condition, given: ConditionFilter) -> bool:
         pairs = ((given.type, condition.type), (given.status, condition.status), (given.reason, condition.reason))
@@ -60,5 +80,6 @@ class PodLifetimeStrategy(Renewal[PodLifetime]):
             return False
         if given.min_age is None:
             return True
-        changed, now = condition.last_transition_time, self.context.snapshot.taken_at
+        changed = condition.last_transition_time
+        now = self.context.snapshot.taken_at
         return changed is not None and (now - changed).total_seconds() >= parse_duration(given.min_age)

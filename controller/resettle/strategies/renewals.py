@@ -18,17 +18,21 @@ class Renewal(Strategy[Settings]):
 
 
 def containers(status: PodStatus, init: bool, ephemeral: bool = False) -> tuple[ContainerStatus, ...]:
-    more = (status.init_container_statuses if init else ()) + (status.ephemeral_container_statuses if ephemeral else ())
-    return status.container_statuses + more
+    statuses = status.container_statuses
+    if init:
+        statuses += status.init_container_statuses
+    if ephemeral:
+        statuses += status.ephemeral_container_statuses
+    return statuses
 
 
-def reasons(status: PodStatus, among: Iterable[ContainerStatus]) -> set[str]:
-    details = (detail for container in among for detail in (container.state.waiting, container.state.terminated))
+def reasons(status: PodStatus, statuses: Iterable[ContainerStatus]) -> set[str]:
+    details = (detail for container in statuses for detail in (container.state.waiting, container.state.terminated))
     return {status.reason, *(detail.reason for detail in details if detail)} - {""}
 
 
-def exit_codes(among: Iterable[ContainerStatus]) -> set[int]:
-    return {container.state.terminated.exit_code for container in among if container.state.terminated}
+def exit_codes(statuses: Iterable[ContainerStatus]) -> set[int]:
+    return {container.state.terminated.exit_code for container in statuses if container.state.terminated}
 
 
 def is_owned_by(pod: Pod, kinds: list[str]) -> bool:

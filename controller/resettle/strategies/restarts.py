@@ -14,11 +14,15 @@ class RestartsStrategy(Renewal[Restarts]):
 
     def violation(self, pod: Pod) -> Violation | None:
         settings = self.settings
+        # This total includes init containers. It rules most pods out before their status is unpacked.
         if pod.restarts < settings.threshold:
             return None
-        among = containers(pod.status, settings.init_containers)
-        restarts = sum(container.restart_count for container in among)
-        states = {pod.phase, *(container.state.waiting.reason for container in among if container.state.waiting)}
-        if restarts < settings.threshold or (settings.states and not states.intersection(settings.states)):
+        statuses = containers(pod.status, settings.init_containers)
+        restarts = sum(container.restart_count for container in statuses)
+        if restarts < settings.threshold:
+            return None
+        waiting_reasons = {container.state.waiting.reason for container in statuses if container.state.waiting}
+        states = {pod.phase} | waiting_reasons
+        if settings.states and states.isdisjoint(settings.states):
             return None
         return Violation(Tier.RENEWAL, f"has restarted {restarts} times (the threshold is {settings.threshold})")

@@ -30,8 +30,8 @@ class Domains:
 class Group:
     constraint: Spread
     domains: Domains
-    tally: NodeCounts
-    example: Pod  # The first, by name, of the pods that carry the constraint.
+    pods: NodeCounts  # Those that the constraint's selector matches.
+    example: Pod  # The first, by name, of the pods that have the constraint.
 
 
 class Counts(NamedTuple):
@@ -46,48 +46,63 @@ class Counts(NamedTuple):
 
 class SpreadGroups:
     def __init__(self, scheduler: Scheduler, hard: bool = True, soft: bool = True) -> None:
-        self._scheduler, self._state = scheduler, scheduler.state
-        self._wanted = {True: hard, False: soft}
+        self._scheduler = scheduler
+        self._state = scheduler.state
+        self._hard = hard
+        self._soft = soft
         self._domains: dict[object, Domains] = {}
         self._groups: dict[tuple[str, Spread, Domains], Group] = {}
-        self._of: dict[object, tuple[Pod, list[Group]]] = {}
+        self._declared: dict[object, list[Group]] = {}
         self._index: SelectorIndex[Group] = SelectorIndex()
         self._counts = lru_cache(CACHED_ARRAYS)(self._count)
         for shape, pods in list(self._state.by_shape.items()):
             first = next(iter(pods.values()), None)
             if first and shape.spread:
-                self.carried_by(pods[min(pods)])
+                self.declared_by(pods[min(pods)])
             elif first and scheduler.profile(first).default_constraints:
                 for key in sorted(pods):
-                    self.carried_by(pods[key])
+                    self.declared_by(pods[key])
 
     def __iter__(self) -> Iterator[Group]:
         return iter(list(self._groups.values()))
 
-    def carried_by(self, pod: Pod) -> list[Group]:
-        if not pod.shape.spread and not self._scheduler.profile(pod).default_constraints:
+    def declared_by(self, pod: Pod) -> list[Group]:
+        """The pod's own constraints, or the default ones of its scheduler profile."""
+        key: object
+        if pod.shape.spread:
+            key = pod.shape
+        elif self._scheduler.profile(pod).default_constraints:
+            # A default constraint takes its selector from the pod's Services and owner.
+            key = (pod.shape, pod.labels, pod.owner)
+        else:
             return []
-        key = pod.shape if pod.shape.spread else (pod.shape, pod.labels, id(pod.owner))
-        if key not in self._of:
-            given = configured_constraints(self._state, pod, self._scheduler.profile(pod))
-            groups = [
-                self._group(pod, constraint, [other for other in given if other.hard == constraint.hard])
-                for constraint in given
-                # The scheduler counts no pod for an empty selector.
-                if self._wanted[constraint.hard] and constraint.selector != EVERYTHING
-            ]
-            # Keeping the pod keeps the identities in the key from being used again.
-            self._of[key] = pod, [group for group in groups if len(group.domains.codes)]
-        return self._of[key][1]
+        if key not in self._declared:
+            self._declared[key] = self._find_groups(pod)
+        return self._declared[key]
+
+    def _find_groups(self, pod: Pod) -> list[Group]:
+        constraints = configured_constraints(self._state, pod, self._scheduler.profile(pod))
+        groups = []
+        for constraint in constraints:
+            wanted = self._hard if constraint.hard else self._soft
+            # The scheduler counts no pod for an empty selector.
+            if not wanted or constraint.selector == EVERYTHING:
+                continue
+            alongside = [other for other in constraints if other.hard == constraint.hard]
+            group = self._group(pod, constraint, self._domains_of(pod, constraint, alongside))
+            if len(group.domains.codes):
+                groups.append(group)
+        return groups
 
     def counting(self, pod: Pod) -> Iterator[Group]:
         """The constraints, of any pod, whose selector matches this one."""
         return self._index.matching(pod.namespace, pod.labels)
 
     def counts(self, group: Group) -> Counts:
-        return self._counts(group, group.tally.version)
+        return self._counts(group, group.pods.version)
 
-    def _group(self, pod: Pod, constraint: Spread, alongside: list[Spread]) -> Group:
+    def _domains_of(self, pod: Pod, constraint: Spread, alongside: list[Spread]) -> Domains:
+        """The scheduler counts only the nodes that also have the keys of the constraints `alongside` this one."""
         basis = (
             constraint.topology_key,
             frozenset(other.topology_key for other in alongside),
@@ -98,12 +113,16 @@ class SpreadGroups:
             topology = self._state.nodes.topology(constraint.topology_key)
             members = included(self._state, pod.shape, constraint, with_all_keys(self._state, alongside))
             self._domains[basis] = Domains(topology, members, np.flatnonzero(topology.per_domain(members)))
-        key = (pod.namespace, constraint, self._domains[basis])
+        return self._domains[basis]
+
+    def _group(self, pod: Pod, constraint: Spread, domains: Domains) -> Group:
+        key = (pod.namespace, constraint, domains)
         if known := self._groups.get(key):
             known.example = min(known.example, pod, key=lambda each: each.key)
             return known
         namespaces = frozenset([pod.namespace])
-        group = Group(constraint, key[2], self._state.labels.count(namespaces, constraint.selector).active, pod)
+        matching = self._state.labels.count(namespaces, constraint.selector)
+        group = Group(constraint, domains, matching.active, pod)
         if len(group.domains.codes):
             self._groups[key] = group
             self._index.add(namespaces, constraint.selector, group)
@@ -111,8 +130,8 @@ class SpreadGroups:
 
     def _count(self, group: Group, version: int) -> Counts:
         domains = group.domains
-        by_code = domains.topology.per_domain(group.tally.array() * domains.members)
+        by_code = domains.topology.per_domain(group.pods.array() * domains.members)
         counted = by_code[domains.codes]
-        return Counts(
-            by_code, np.sort(np.append(counted, 0) if len(counted) < group.constraint.min_domains else counted)
-        )
+        if len(counted) < group.constraint.min_domains:
+            counted = np.append(counted, 0)
+        return Counts(by_code, np.sort(counted))
