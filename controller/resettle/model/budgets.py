@@ -38,4 +38,6 @@ class Budget(Object, frozen=True):
     def rule(self) -> str:
         if self.spec.max_unavailable is not None:
             return f"maxUnavailable: {self.spec.max_unavailable}"
-        return "no limit set" if self.spec.min_available is None else f"minAvailable: {self.spec.min_available}"
+        if self.spec.min_available is not None:
+            return f"minAvailable: {self.spec.min_available}"
+        return "no limit set"

@@ -21,7 +21,9 @@ _UNREADABLE = (msgspec.ValidationError, ValueError, OverflowError)
 def without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: without_nulls(item) for key, item in value.items() if item is not None}
-    return [without_nulls(item) for item in value if item is not None] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [without_nulls(item) for item in value if item is not None]
+    return value
 
 
 class SnapshotBuilder:
@@ -35,6 +37,7 @@ class SnapshotBuilder:
         if isinstance(item, PodObject):
             return self._compactor.compact(item)
         if isinstance(item, Node):
+            # Nodes repeat each other's labels and images, so one copy of each saves memory.
             labels = {sys.intern(key): sys.intern(value) for key, value in item.metadata.labels.items()}
             images = tuple(self._images.setdefault(image, image) for image in item.status.images)
             status = replace(item.status, images=images)
@@ -62,7 +65,10 @@ class SnapshotBuilder:
             raise ValueError(f"a {kind.name} has no metadata.name")
         if not isinstance(meta.get("namespace", ""), str):
             raise ValueError(f"the namespace of the {kind.name} {meta['name'][:253]} is not text; put it in quotes")
-        meta["namespace"] = (meta.get("namespace") or "default") if kind.namespaced else ""
+        if not kind.namespaced:
+            meta["namespace"] = ""
+        elif not meta.get("namespace"):
+            meta["namespace"] = "default"
         key = Metadata(meta["name"], meta["namespace"]).key
         try:
             stored = self._convert(kind, plain)

@@ -35,7 +35,8 @@ class Kind:
         """The address of all objects of this kind, or of the one with this key."""
         namespace, _, name = key.rpartition("/")
         root = f"/apis/{self.api_version}" if self.group else "/api/v1"
-        return "/".join(filter(None, [root, namespace and f"namespaces/{namespace}", self.plural, name]))
+        scope = f"namespaces/{namespace}" if namespace else ""
+        return "/".join(part for part in (root, scope, self.plural, name) if part)
 
 
 _STORAGE = "storage.k8s.io/v1"

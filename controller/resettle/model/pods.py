@@ -158,9 +158,15 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
 
     def as_object(self) -> PodObject:
         metadata = Metadata(
-            self.name, self.namespace, self.uid, 0, self.created, self.deleted, self.labels, self.annotations,
-            self.owners,
-        )  # fmt: skip
+            name=self.name,
+            namespace=self.namespace,
+            uid=self.uid,
+            creation_timestamp=self.created,
+            deletion_timestamp=self.deleted,
+            labels=self.labels,
+            annotations=self.annotations,
+            owner_references=self.owners,
+        )
         spec = self.shape.spec
         spec = replace(spec, node_name=self.node, volumes=spec.volumes + self.claim_volumes)
         return PodObject(metadata, spec, self.status)
@@ -168,7 +174,10 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
 
 def split_volumes(spec: PodSpec) -> tuple[tuple[Volume, ...], tuple[Volume, ...]]:
     """The volumes that replicas share, and the claims. The rest (tokens, ConfigMaps) do not affect placement."""
-    shared, claims = [], []
+    if not spec.volumes:
+        return (), ()
+    shared = []
+    claims = []
     for volume in spec.volumes:
         if volume.persistent_volume_claim:
             claims.append(volume)
@@ -185,13 +194,16 @@ def _resized(spec: PodSpec, status: PodStatus) -> PodSpec | None:
     infeasible = any(c.type == "PodResizePending" and c.reason == "Infeasible" for c in status.conditions)
 
     def held(container: Container) -> Container:
-        found, asked = granted.get(container.name), container.resources.requests
+        found = granted.get(container.name)
+        asked = container.resources.requests
         if not found or not found.resources:
             return container
         if found.resources.requests == asked == (found.allocated_resources or asked):
             return container
         requests = larger_requests(found.resources.requests, found.allocated_resources or {})
-        requests = requests if infeasible else larger_requests(requests, asked)
+        # The scheduler keeps room for a resize that may still happen, but not for one that the kubelet has refused.
+        if not infeasible:
+            requests = larger_requests(requests, asked)
         return replace(container, resources=replace(container.resources, requests=requests))
 
     containers = tuple(map(held, spec.containers))
@@ -201,7 +213,11 @@ def _resized(spec: PodSpec, status: PodStatus) -> PodSpec | None:
 
 
 class PodCompactor:
-    """Makes compact pods that share their equal parts."""
+    """Makes compact pods that share their equal parts.
+
+    The tables only grow, by one entry for each distinct value. They last as long as the SnapshotBuilder: for one file,
+    or for one listing of the pods and the watch that follows it, which ends with the run.
+    """
 
     def __init__(self) -> None:
         self._shapes: dict[tuple[str, bytes], Shape] = {}
@@ -221,21 +237,26 @@ class PodCompactor:
         key = (namespace, _pack(spec))
         shape = self._shapes.get(key)
         if shape is None:
-            shape = self._shapes[key] = shape_of(spec, namespace)
+            shape = shape_of(spec, namespace)
+            self._shapes[key] = shape
         return shape
 
     def compact(self, pod: PodObject) -> Pod:
         """Raises ValueError for a bad quantity."""
-        meta, spec, status = pod.metadata, pod.spec, pod.status
+        meta = pod.metadata
+        spec = pod.spec
+        status = pod.status
         namespace = sys.intern(meta.namespace or "default")
-        shared, claims = split_volumes(spec) if spec.volumes else ((), ())
+        shared, claims = split_volumes(spec)
         spread = resolve_spread(spec, meta.labels) if spec.topology_spread_constraints else ()
         common = replace(spec, node_name="", volumes=shared, topology_spread_constraints=spread)
-        shape, resized = self._shape(common, namespace), _resized(common, status)
-        ready, restarts = None, 0
+        shape = self._shape(common, namespace)
+        resized = _resized(common, status)
+        ready = None
         for condition in status.conditions:
             if condition.type == "Ready" and condition.status == "True":
                 ready = condition
+        restarts = 0
         for container in status.container_statuses + status.init_container_statuses:
             restarts += container.restart_count
         return Pod(

@@ -22,12 +22,15 @@ def parse_quantity(quantity: Quantity) -> Fraction:
     if not found:
         raise ValueError(f"{str(quantity)[:60]!r} is not a quantity such as 500m, 2 or 1.5Gi")
     number, exponent, suffix = found.groups()
-    return Fraction(number) * (Fraction(10) ** int(exponent) if exponent else _SUFFIXES[suffix])
+    scale = Fraction(10) ** int(exponent) if exponent else _SUFFIXES[suffix]
+    return Fraction(number) * scale
 
 
 def whole(resource: str, value: Fraction) -> int:
     """Rounds up, as the scheduler does."""
-    return max(0, min(_LARGEST, math.ceil(value * 1000 if resource == "cpu" else value)))
+    if resource == "cpu":
+        value *= 1000
+    return max(0, min(_LARGEST, math.ceil(value)))
 
 
 @lru_cache(maxsize=8192, typed=True)

@@ -24,6 +24,7 @@ def _larger(one: dict[str, Fraction], other: dict[str, Fraction]) -> dict[str, F
 
 
 def pod_requests(spec: PodSpec, assumed: Mapping[str, Quantity] | None = None) -> Resources:
+    """The larger of what the pod needs once it runs, and at the peak while its init containers run one by one."""
     steady: dict[str, Fraction] = {}
     peak: dict[str, Fraction] = {}
     for container in spec.init_containers:
@@ -60,12 +61,14 @@ def scoring_requests_apart(spec: PodSpec) -> Resources:
         total = _add(total, _exact(container, _ASSUMED))
     for container in spec.init_containers:
         together = _add(sidecars, _exact(container, {}))
-        sidecars = together if container.restart_policy == "Always" else sidecars
+        if container.restart_policy == "Always":
+            sidecars = together
         total = _larger(total, defaults | together)
     total = _add(total, {name: parse_quantity(value) for name, value in spec.overhead.items()})
     return pod_requests(spec) | {name: whole(name, total.get(name, _ZERO)) for name in _ASSUMED}
 
 
 def larger_requests(one: Mapping[str, Quantity], other: Mapping[str, Quantity]) -> dict[str, Quantity]:
+    """The larger quantity of each resource. In ascending order, that is the one that the dict keeps."""
     both = [*one.items(), *other.items()]
     return dict(sorted(both, key=lambda pair: parse_quantity(pair[1])))

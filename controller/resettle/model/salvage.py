@@ -22,16 +22,23 @@ def salvaged(given: dict[str, Any], readable: Callable[[dict[str, Any]], bool]) 
             into.append(value)
         else:
             into[key] = value
-        if not (fits := readable(kept)):
+        fits = readable(kept)
+        if not fits:
             del into[key]
         return fits
 
     # Level by level, so that the trials go to the fields that matter most.
     queue: list[tuple[Any, Any]] = [(given, kept), (given["metadata"], kept["metadata"])]
     for source, into in queue:
-        for key, value in source.items() if isinstance(source, dict) else enumerate(source):
-            if (isinstance(into, dict) and key in into) or put(into, key, value):
+        entries = source.items() if isinstance(source, dict) else enumerate(source)
+        for key, value in entries:
+            if isinstance(into, dict) and key in into:
                 continue
-            if isinstance(value, dict | list) and put(into, key, part := type(value)()):
-                queue.append((value, part))
+            if put(into, key, value):
+                continue
+            if isinstance(value, dict | list):
+                # It cannot be read whole, so keep it empty and try its parts in a later turn.
+                part = type(value)()
+                if put(into, key, part):
+                    queue.append((value, part))
     return kept

@@ -30,7 +30,8 @@ class Requirement(Value, frozen=True, order=True):
                 return value is None
         if value is None or len(self.values) != 1:
             return False
-        have, bound = as_integer(value), as_integer(self.values[0])
+        have = as_integer(value)
+        bound = as_integer(self.values[0])
         if have is None or bound is None:
             return False
         return have > bound if self.operator == "Gt" else have < bound
@@ -112,27 +113,33 @@ _CLAUSE = re.compile(
 )
 
 
+def _requirement(clause: re.Match[str]) -> Requirement | None:
+    """None for a set with a value that no label can have."""
+    if clause["absent"]:
+        return Requirement(clause["absent"], "DoesNotExist")
+    key = clause["key"]
+    if clause["sign"]:
+        return Requirement(key, "NotIn" if clause["sign"] == "!=" else "In", (clause["value"],))
+    if clause["order"]:
+        return Requirement(key, "Gt" if clause["order"] == ">" else "Lt", (clause["bound"],))
+    if clause["set"]:
+        values = tuple(value.strip() for value in clause["values"].split(","))
+        if not all(re.fullmatch(LABEL_VALUE_PATTERN, value) for value in values):
+            return None
+        return Requirement(key, "In" if clause["set"] == "in" else "NotIn", values)
+    return Requirement(key, "Exists")
+
+
 def parse_selector(text: str) -> Selector:
     """Reads kubectl's notation, such as `tier=web,zone in (a,b),!legacy`."""
-    requirements, position, text = [], 0, " ".join(text.split())
-    problem = ValueError(f"{text[:100]!r} is not a label selector such as tier=web,zone in (a,b),!legacy")
+    text = " ".join(text.split())
+    requirements = []
+    position = 0
     while position < len(text):
-        if not (found := _CLAUSE.match(text, position)):
-            raise problem
-        position = found.end()
-        if found["absent"]:
-            requirements.append(Requirement(found["absent"], "DoesNotExist"))
-        elif found["sign"]:
-            requirements.append(
-                Requirement(found["key"], "NotIn" if found["sign"] == "!=" else "In", (found["value"],))
-            )
-        elif found["order"]:
-            requirements.append(Requirement(found["key"], "Gt" if found["order"] == ">" else "Lt", (found["bound"],)))
-        elif found["set"]:
-            values = tuple(value.strip() for value in found["values"].split(","))
-            if not all(re.fullmatch(LABEL_VALUE_PATTERN, value) for value in values):
-                raise problem
-            requirements.append(Requirement(found["key"], "In" if found["set"] == "in" else "NotIn", values))
-        else:
-            requirements.append(Requirement(found["key"], "Exists"))
+        clause = _CLAUSE.match(text, position)
+        requirement = _requirement(clause) if clause else None
+        if clause is None or requirement is None:
+            raise ValueError(f"{text[:100]!r} is not a label selector such as tier=web,zone in (a,b),!legacy")
+        requirements.append(requirement)
+        position = clause.end()
     return Selector.of({}, *requirements)

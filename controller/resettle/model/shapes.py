@@ -71,8 +71,10 @@ class Shape:
     @property
     def qos(self) -> str:
         spec = self.spec
-        parts = [spec.resources] if spec.resources.requests else []
-        parts = parts or [container.resources for container in spec.containers + spec.init_containers]
+        if spec.resources.requests:
+            parts = [spec.resources]
+        else:
+            parts = [container.resources for container in spec.containers + spec.init_containers]
         pairs = [
             (amounts(part.requests).get(name, 0), amounts(part.limits).get(name, 0))
             for part in parts
@@ -95,67 +97,89 @@ def with_label_keys(
 
 
 def resolve_spread(spec: PodSpec, labels: Labels) -> tuple[TopologySpreadConstraint, ...]:
-    return tuple(
-        replace(c, label_selector=with_label_keys(c.label_selector, labels, c.match_label_keys), match_label_keys=())
-        if c.match_label_keys
-        else c
-        for c in spec.topology_spread_constraints
-    )
+    """The spec's constraints, with matchLabelKeys folded into their selectors. A shape has no labels to do it later."""
+    resolved = []
+    for constraint in spec.topology_spread_constraints:
+        if constraint.match_label_keys:
+            selector = with_label_keys(constraint.label_selector, labels, constraint.match_label_keys)
+            constraint = replace(constraint, label_selector=selector, match_label_keys=())
+        resolved.append(constraint)
+    return tuple(resolved)
 
 
 def _spread(constraint: TopologySpreadConstraint) -> Spread:
     return Spread(
-        constraint.topology_key,
-        constraint.max_skew,
-        constraint.when_unsatisfiable == "DoNotSchedule",
-        compile_selector(constraint.label_selector),
-        constraint.min_domains,
-        constraint.node_affinity_policy == "Honor",
-        constraint.node_taints_policy == "Honor",
+        topology_key=constraint.topology_key,
+        max_skew=constraint.max_skew,
+        hard=constraint.when_unsatisfiable == "DoNotSchedule",
+        selector=compile_selector(constraint.label_selector),
+        min_domains=constraint.min_domains,
+        honor_affinity=constraint.node_affinity_policy == "Honor",
+        honor_taints=constraint.node_taints_policy == "Honor",
     )
 
 
 def _term(term: PodAffinityTerm, namespace: str, anti: bool, weight: int) -> Term:
     by_label = None if term.namespace_selector is None else compile_selector(term.namespace_selector)
+    # A term that names no namespace, in either way, means its pod's own.
     named = term.namespaces if term.namespaces or by_label else (namespace,)
     return Term(term.topology_key, compile_selector(term.label_selector), frozenset(named), by_label, anti, weight)
 
 
 def _terms(spec: PodSpec, namespace: str) -> Iterator[Term]:
     for anti, rules in ((False, spec.affinity.pod_affinity), (True, spec.affinity.pod_anti_affinity)):
-        yield from (_term(term, namespace, anti, 0) for term in rules.required)
-        yield from (_term(p.pod_affinity_term, namespace, anti, p.weight) for p in rules.preferred if p.weight > 0)
+        for term in rules.required:
+            yield _term(term, namespace, anti, weight=0)
+        for preferred in rules.preferred:
+            # A weight of 0 counts for nothing, and here it would mark the term as required.
+            if preferred.weight > 0:
+                yield _term(preferred.pod_affinity_term, namespace, anti, preferred.weight)
 
 
 def _ports(spec: PodSpec) -> Iterator[HostPort]:
     sidecars = [container for container in spec.init_containers if container.restart_policy == "Always"]
     for sidecar, containers in ((False, spec.containers), (True, sidecars)):
-        for port in (port for container in containers for port in container.ports):
-            if (number := port.host_port or (port.container_port if spec.host_network else 0)) > 0:
-                yield HostPort(port.protocol or "TCP", number, port.host_ip or "0.0.0.0", sidecar)
+        for container in containers:
+            for port in container.ports:
+                number = port.host_port
+                if not number and spec.host_network:
+                    # The API server fills this in for a pod, but not for a template.
+                    number = port.container_port
+                if number > 0:
+                    yield HostPort(port.protocol or "TCP", number, port.host_ip or "0.0.0.0", sidecar)
+
+
+def _required_nodes(spec: PodSpec) -> Iterator[NodeSelector]:
+    if spec.node_selector:
+        yield NodeSelector.of(Selector.of(spec.node_selector))
+    if spec.affinity.node_affinity.required:
+        yield spec.affinity.node_affinity.required
+
+
+def _priority(spec: PodSpec) -> int:
+    if spec.priority is not None:
+        return spec.priority
+    # Admission fills the number in, so a template has only the class. The prefix is reserved for the critical classes.
+    return SYSTEM_CRITICAL if spec.priority_class_name.startswith("system-") else 0
 
 
 def shape_of(spec: PodSpec, namespace: str) -> Shape:
     """`spec` must have its spread constraints resolved. Raises ValueError for a bad quantity."""
     spec.check()
-    requests, affinity = pod_requests(spec), spec.affinity.node_affinity
-    required = [NodeSelector.of(Selector.of(spec.node_selector))] if spec.node_selector else []
-    priority = spec.priority
-    if priority is None:
-        priority = SYSTEM_CRITICAL if spec.priority_class_name.startswith("system-") else 0
+    requests = pod_requests(spec)
     return Shape(
         namespace=namespace,
         spec=spec,
         requests=requests,
         scoring_requests=scoring_requests(spec, requests),
         ports=tuple(_ports(spec)),
-        required_nodes=(*required, affinity.required) if affinity.required else tuple(required),
-        preferred_nodes=affinity.preferred,
+        required_nodes=tuple(_required_nodes(spec)),
+        preferred_nodes=spec.affinity.node_affinity.preferred,
         tolerations=(frozenset(spec.tolerations),),
         spread=tuple(map(_spread, spec.topology_spread_constraints)),
         terms=tuple(_terms(spec, namespace)),
         images=tuple(sorted(container.image for container in spec.containers + spec.init_containers)),
         volumes=tuple(v for v in spec.volumes if v.empty_dir is None and v.host_path is None),
-        priority=priority,
+        priority=_priority(spec),
         scheduler_name=spec.scheduler_name,
     )

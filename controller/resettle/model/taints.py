@@ -54,8 +54,11 @@ class Toleration(Value, frozen=True):
         if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
             return False
         if self.operator in ("Gt", "Lt"):
-            have, bound = as_integer(taint.value), as_integer(self.value)
-            return have is not None and bound is not None and (have > bound if self.operator == "Gt" else have < bound)
+            have = as_integer(taint.value)
+            bound = as_integer(self.value)
+            if have is None or bound is None:
+                return False
+            return have > bound if self.operator == "Gt" else have < bound
         return self.operator == "Exists" or self.value == taint.value
 
 

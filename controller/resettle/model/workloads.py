@@ -22,8 +22,10 @@ class Workload(NamedTuple):
 
 
 def top_owner(snapshot: Snapshot, pod: Pod) -> OwnerReference | None:
-    if pod.owner_kind == "ReplicaSet" and (replica_set := snapshot.owner(pod.namespace, pod.owner)):
-        return replica_set.metadata.controller or pod.owner
+    if pod.owner_kind == "ReplicaSet":
+        replica_set = snapshot.owner(pod.namespace, pod.owner)
+        if replica_set:
+            return replica_set.metadata.controller or pod.owner
     return pod.owner
 
 
@@ -36,13 +38,13 @@ def workload_of(snapshot: Snapshot, pod: Pod) -> Workload:
 def pods_by_workload(snapshot: Snapshot) -> dict[Workload, list[Pod]]:
     """Every pod, finished and terminating ones included."""
     groups: dict[Workload, list[Pod]] = defaultdict(list)
-    # Replicas share one owner reference, so most pods need no look-up.
-    known: dict[tuple[str, int], list[Pod]] = {}
+    # Replicas have equal owner references, so most pods need no look-up.
+    known: dict[tuple[str, OwnerReference | None], list[Pod]] = {}
     for pod in snapshot.pods.values():
-        group = known.get((pod.namespace, id(pod.owner)))
+        group = known.get((pod.namespace, pod.owner))
         if group is None:
             group = groups[workload_of(snapshot, pod)]
             if pod.owner:
-                known[pod.namespace, id(pod.owner)] = group
+                known[pod.namespace, pod.owner] = group
         group.append(pod)
     return dict(groups)
