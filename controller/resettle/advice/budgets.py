@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from resettle.advice.context import AdviceContext
 from resettle.advice.finding import Finding
-from resettle.advice.survey import Survey
 from resettle.model.budgets import Budget
 from resettle.model.pods import Pod, PodLabels
 from resettle.model.selector_index import SelectorIndex
@@ -13,14 +13,15 @@ from resettle.model.workloads import Workload
 from resettle.wording import counted, listed
 
 
-def _coverage(survey: Survey, budgets: Iterable[Budget]) -> Iterator[tuple[Workload, list[Pod], list[str]]]:
+def _coverage(context: AdviceContext, budgets: Iterable[Budget]) -> Iterator[tuple[Workload, list[Pod], list[str]]]:
     """Scheduled pods with the same labels, and the keys of those of the budgets that cover them."""
     index: SelectorIndex[str] = SelectorIndex()
     namespaces = set()
     for budget in budgets:
         namespaces.add(budget.metadata.namespace)
-        index.add(frozenset([budget.metadata.namespace]), compile_selector(budget.spec.selector), budget.metadata.key)
-    for workload, pods in survey.movable.items():
+        selector = compile_selector(budget.spec.selector)
+        index.add(frozenset([budget.metadata.namespace]), selector, budget.metadata.key)
+    for workload, pods in context.movable.items():
         if workload.namespace in namespaces:
             alike: dict[PodLabels, list[Pod]] = defaultdict(list)
             for pod in pods:
@@ -31,15 +32,17 @@ def _coverage(survey: Survey, budgets: Iterable[Budget]) -> Iterator[tuple[Workl
                     yield workload, group, keys
 
 
-def budget_never_allows(survey: Survey) -> Iterator[Finding]:
-    budgets = survey.snapshot.budgets
+def budget_never_allows(context: AdviceContext) -> Iterator[Finding]:
+    budgets = context.snapshot.budgets
     covered: dict[str, dict[Workload, int]] = defaultdict(lambda: defaultdict(int))
+    # A budget that expects no pods may be one whose controller could not count them.
     suspects = (budget for budget in budgets.values() if budget.never_allows or not budget.status.expected_pods)
-    for workload, pods, keys in _coverage(survey, suspects):
+    for workload, pods, keys in _coverage(context, suspects):
         for key in keys:
             covered[key][workload] += len(pods)
     for key, workloads in covered.items():
-        budget, number = budgets[key], sum(workloads.values())
+        budget = budgets[key]
+        number = sum(workloads.values())
         what = f"{counted(number, 'pod')} of {listed(sorted(map(str, workloads)))}"
         if budget.never_allows:
             cause = f"With {budget.rule} and {what}, it allows no eviction even when every pod is healthy."
@@ -56,14 +59,15 @@ def budget_never_allows(survey: Survey) -> Iterator[Finding]:
 
 
 def _lacks_a_scale(budget: Budget, workloads: Iterable[Workload]) -> bool:
+    """maxUnavailable and percentages need a replica count, which bare pods and Jobs do not have."""
     relative = budget.spec.max_unavailable is not None or isinstance(budget.spec.min_available, str)
     return relative and all(workload.kind in ("Pod", "Job") for workload in workloads)
 
 
-def overlapping_budgets(survey: Survey) -> Iterator[Finding]:
+def overlapping_budgets(context: AdviceContext) -> Iterator[Finding]:
     overlaps: dict[Workload, set[str]] = defaultdict(set)
     number: dict[Workload, int] = defaultdict(int)
-    for workload, pods, keys in _coverage(survey, survey.snapshot.budgets.values()):
+    for workload, pods, keys in _coverage(context, context.snapshot.budgets.values()):
         if len(keys) > 1:
             overlaps[workload].update(key.partition("/")[2] for key in keys)
             number[workload] += len(pods)

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from resettle.advice.context import AdviceContext, names
 from resettle.advice.finding import Finding
-from resettle.advice.survey import Survey, names
 from resettle.model.pods import ContainerStatus, Pod
 from resettle.model.quantities import Quantity
 from resettle.wording import counted
 
-_RECENT, _MANY_RESTARTS = timedelta(hours=1), 5
+_RECENT = timedelta(hours=1)
+_MANY_RESTARTS = 5
 
 
 class _Crash(NamedTuple):
@@ -22,10 +23,10 @@ class _Crash(NamedTuple):
     limit: Quantity | None
 
 
-def crash_looping(survey: Survey) -> Iterator[Finding]:
-    now = survey.snapshot.taken_at
-    for workload, pods in survey.workloads.items():
-        crashes = [crash for pod in pods if pod.restarts and (crash := _crash(pod, now))]
+def crash_looping(context: AdviceContext) -> Iterator[Finding]:
+    now = context.snapshot.taken_at
+    for workload, pods in context.workloads.items():
+        crashes = _crashes(pods, now)
         if not crashes or _may_be_the_node(crashes, pods):
             continue
         worst = min(crashes, key=lambda crash: (crash.limit is None, -crash.restarts, crash.pod.name))
@@ -37,24 +38,34 @@ def crash_looping(survey: Survey) -> Iterator[Finding]:
         else:
             evidence += f"{worst.last_end}. Nothing suggests that another node would help."
             fix = "Read why it ends, with kubectl logs --previous and kubectl describe pod."
-        likewise = f" {names(others)} restart{'s' * (len(others) == 1)} too." if others else ""
-        yield Finding("CrashLooping", workload.key, evidence + likewise, fix, len(crashes))
+        if others:
+            verb = "restarts" if len(others) == 1 else "restart"
+            evidence += f" {names(others)} {verb} too."
+        yield Finding("CrashLooping", workload.key, evidence, fix, len(crashes))
+
+
+def _crashes(pods: list[Pod], now: datetime) -> list[_Crash]:
+    found = (_crash(pod, now) for pod in pods if pod.restarts)
+    return [crash for crash in found if crash]
 
 
 def _crash(pod: Pod, now: datetime) -> _Crash | None:
-    status, spec = pod.status, pod.shape.spec
+    status = pod.status
+    spec = pod.shape.spec
     failing = [c for c in status.container_statuses + status.init_container_statuses if _failing(c, pod, now)]
     if not failing:
         return None
     worst = max(failing, key=lambda container: container.restart_count)
-    end, limit, words = worst.state.terminated or worst.last_state.terminated, None, ""
+    end = worst.state.terminated or worst.last_state.terminated
+    limit = None
+    last_end = ""
     if end and end.reason == "OOMKilled":
         limits = (c.resources.limits for c in spec.containers + spec.init_containers if c.name == worst.name)
         limit = (spec.resources.limits | next(limits, {})).get("memory")
-        words = ", and was last killed for lack of memory"
+        last_end = ", and was last killed for lack of memory"
     elif end:
-        words = f", and last ended with exit code {end.exit_code}"
-    return _Crash(pod, worst.name, worst.restart_count, words, limit)
+        last_end = f", and last ended with exit code {end.exit_code}"
+    return _Crash(pod, worst.name, worst.restart_count, last_end, limit)
 
 
 def _failing(container: ContainerStatus, pod: Pod, now: datetime) -> bool:
@@ -63,13 +74,20 @@ def _failing(container: ContainerStatus, pod: Pod, now: datetime) -> bool:
     end = container.state.terminated or container.last_state.terminated
     if container.state.terminated and container.state.terminated.reason == "Completed":
         return False  # An init container that got there in the end.
-    recent = now - end.finished_at <= _RECENT if end and end.finished_at else not pod.ready
-    return recent and (container.restart_count >= _MANY_RESTARTS or (end is not None and end.reason == "OOMKilled"))
+    out_of_memory = end is not None and end.reason == "OOMKilled"
+    if container.restart_count < _MANY_RESTARTS and not out_of_memory:
+        return False
+    # The restart count never falls, so it says nothing of a pod that has long since recovered.
+    if end and end.finished_at:
+        return now - end.finished_at <= _RECENT
+    return not pod.ready
 
 
 def _may_be_the_node(crashes: list[_Crash], pods: list[Pod]) -> bool:
     """Whether the crashes are all on one node, while the same pod runs well on another."""
-    first, failing = crashes[0].pod, {crash.pod.key for crash in crashes}
+    first = crashes[0].pod
+    failing = {crash.pod.key for crash in crashes}
+    # A memory limit and the data on a volume follow the pod to any node.
     if any(crash.limit is not None or crash.pod.claim_volumes or crash.pod.node != first.node for crash in crashes):
         return False
     well = (pod for pod in pods if pod.ready and pod.key not in failing and pod.node != first.node)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from resettle.advice.context import AdviceContext, names
 from resettle.advice.finding import Finding
 from resettle.advice.places import zones_of
-from resettle.advice.survey import Survey, names
 from resettle.model.pods import Pod
 from resettle.scheduler.plugins import node_affinity
 from resettle.wording import counted, listed
@@ -22,16 +22,19 @@ _SPOT_LABELS = {
 }
 
 
-def single_zone_data(survey: Survey) -> Iterator[Finding]:
-    if not survey.multi_zone:
+def single_zone_data(context: AdviceContext) -> Iterator[Finding]:
+    if not context.multi_zone:
         return
-    for workload, pods in survey.with_claims.items():
-        bound = [pod for pod in pods if survey.places.disks(pod)]
+    for workload, pods in context.with_claims.items():
+        bound = [pod for pod in pods if context.places.disks(pod)]
         # A single replica has to be somewhere.
-        if len(bound) < 2 or not (zone := _only_zone(survey, bound)):
+        if len(bound) < 2:
+            continue
+        zone = _only_zone(context, bound)
+        if not zone:
             continue
         # One StatefulSet for each zone is a way to spread, not a fault.
-        allowed = zones_of(survey.nodes, node_affinity.required(survey.nodes, bound[0].shape.required_nodes))
+        allowed = zones_of(context.nodes, node_affinity.required(context.nodes, bound[0].shape.required_nodes))
         if others := sorted(allowed - {zone}):
             yield Finding(
                 "SingleZoneData",
@@ -44,40 +47,47 @@ def single_zone_data(survey: Survey) -> Iterator[Finding]:
             )
 
 
-def _only_zone(survey: Survey, pods: list[Pod]) -> str:
+def _only_zone(context: AdviceContext, pods: list[Pod]) -> str:
     found: set[str] = set()
     for pod in pods:
-        found |= frozenset.intersection(*(disk.place.zones for disk in survey.places.disks(pod))) or {""}
+        zones = frozenset.intersection(*(disk.place.zones for disk in context.places.disks(pod)))
+        found |= zones or {""}
         if len(found) > 1:
             return ""
     return found.pop()
 
 
-def fragile_data(survey: Survey) -> Iterator[Finding]:
+def fragile_data(context: AdviceContext) -> Iterator[Finding]:
     spot = {
         node.name: f"{key}={value}"
         for key, value in _SPOT_LABELS.items()
-        for node in survey.nodes.objects
+        for node in context.nodes.objects
         if node.metadata.labels.get(key) == value
     }
-    for workload, pods in (survey.movable if spot else survey.with_claims).items():
-        causes = [cause for cause in (_on_one_disk(survey, pods), _on_spot_nodes(survey, pods, spot)) if cause]
+    # Without spot nodes, only a pod with a claim can be at risk.
+    workloads = context.movable if spot else context.with_claims
+    for workload, pods in workloads.items():
+        causes = [cause for cause in (_on_one_disk(context, pods), _on_spot_nodes(context, pods, spot)) if cause]
         if causes:
             evidence, fixes = zip(*causes, strict=True)
             yield Finding("FragileData", workload.key, " ".join(evidence), " ".join(fixes), len(pods))
 
 
-def _on_one_disk(survey: Survey, pods: list[Pod]) -> tuple[str, str] | None:
-    hosts, claims = set(), set()
-    for pod in (pod for pod in pods if pod.claim_volumes):
-        disks = survey.places.disks(pod)
+def _on_one_disk(context: AdviceContext, pods: list[Pod]) -> tuple[str, str] | None:
+    hosts: set[str] = set()
+    claims: set[str] = set()
+    for pod in pods:
+        if not pod.claim_volumes:
+            continue
+        disks = context.places.disks(pod)
         local = [disk for disk in disks if disk.place.host or disk.volume.on_a_node_disk]
         # A hostPath volume names no node: its data is wherever the pod is.
         hosts |= {disk.place.host or pod.node for disk in local}
         claims |= {disk.claim.name for disk in local}
         if len(hosts) > 1 or (disks and not local):
             return None
-    if not hosts or not (host := hosts.pop()):
+    host = hosts.pop() if hosts else ""
+    if not host:
         return None
     return (
         f"Its data ({listed(sorted(claims))}) is on the disk of node {host}, and it has no replica with data on "
@@ -86,8 +96,8 @@ def _on_one_disk(survey: Survey, pods: list[Pod]) -> tuple[str, str] | None:
     )
 
 
-def _on_spot_nodes(survey: Survey, pods: list[Pod], spot: dict[str, str]) -> tuple[str, str] | None:
-    exposed = [pod for pod in pods if pod.node in spot and _stateful(survey, pod)]
+def _on_spot_nodes(context: AdviceContext, pods: list[Pod], spot: dict[str, str]) -> tuple[str, str] | None:
+    exposed = [pod for pod in pods if pod.node in spot and _stateful(context, pod)]
     if not exposed:
         return None
     hosts = sorted({pod.node for pod in exposed})
@@ -98,7 +108,7 @@ def _on_spot_nodes(survey: Survey, pods: list[Pod], spot: dict[str, str]) -> tup
     )
 
 
-def _stateful(survey: Survey, pod: Pod) -> bool:
+def _stateful(context: AdviceContext, pod: Pod) -> bool:
     if pod.owner_kind == "StatefulSet":
         return True
-    return bool(pod.claim_volumes) and any(disk.claim.single_node for disk in survey.places.disks(pod))
+    return bool(pod.claim_volumes) and any(disk.claim.single_node for disk in context.places.disks(pod))

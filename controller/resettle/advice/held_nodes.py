@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
+from resettle.advice.context import AdviceContext
 from resettle.advice.finding import Finding
 from resettle.advice.places import Disk
-from resettle.advice.survey import Survey
 from resettle.model.pods import Pod
 from resettle.scheduler.arrays import Floats, Mask
 from resettle.scheduler.plugins.taint_toleration import untolerated
@@ -17,37 +19,53 @@ from resettle.wording import listed
 _NEARLY_EMPTY = 0.15
 
 
-def node_held_by_volume(survey: Survey) -> Iterator[Finding]:
-    if not survey.with_claims:
+class _HeldPod(NamedTuple):
+    key: str
+    node_state: str  # Why the node should go, such as "is cordoned".
+    disk: Disk
+
+
+def node_held_by_volume(context: AdviceContext) -> Iterator[Finding]:
+    if not context.with_claims:
         return
-    nodes, load = survey.nodes, _load(survey)
-    idle = _nearly_empty(load, nodes.ready)
-    held: dict[str, list[tuple[str, str, Disk]]] = defaultdict(list)
-    for pod in (pod for pods in survey.with_claims.values() for pod in pods):
+    for name, pods in _held_pods(context).items():
+        first, *others = sorted(pods, key=lambda pod: pod.key)
+        volume = context.places.describe(first.disk)
+        message = f"It {first.node_state}, but no other node can take {first.key}: its {volume}."
+        if others:
+            message += f" Likewise {listed(pod.key for pod in others)}."
+        move = "the data to a volume that other nodes reach, or rebuild the replica elsewhere from its peers."
+        fix = f"Move {move}" if first.disk.place.host else f"Add a node that the volume reaches. Or move {move}"
+        yield Finding("NodeHeldByVolume", f"Node/{name}", message, fix, len(pods))
+
+
+def _held_pods(context: AdviceContext) -> dict[str, list[_HeldPod]]:
+    """For each node that should go, the pods that a volume keeps on it."""
+    nodes = context.nodes
+    load = _load(context)
+    nearly_empty = _nearly_empty(load, nodes.ready)
+    held: dict[str, list[_HeldPod]] = defaultdict(list)
+    for pod in chain.from_iterable(context.with_claims.values()):
         at = nodes.index.get(pod.node)
         if at is None or not nodes.ready[at]:
             continue
-        state = _unwelcome(survey, pod, at)
-        if (state or idle[at]) and survey.in_scope(pod) and (disk := _holding(survey, pod, at)):
-            if not state and not disk.place.host and survey.asks_for_spread(pod):
-                continue  # It is meant to keep a node in this zone.
-            held[pod.node].append((pod.key, state or f"is nearly empty ({load[at]:.0%} requested)", disk))
-    for name, pods in held.items():
-        (key, state, disk), *others = sorted(pods, key=lambda entry: entry[0])
-        likewise = f" Likewise {listed(entry[0] for entry in others)}." if others else ""
-        move = "Move the data to a volume that other nodes reach, or rebuild the replica elsewhere from its peers"
-        yield Finding(
-            "NodeHeldByVolume",
-            f"Node/{name}",
-            f"It {state}, but no other node can take {key}: its {survey.places.describe(disk)}.{likewise}",
-            f"{move}." if disk.place.host else f"Add a node that the volume reaches. Or {move[0].lower()}{move[1:]}.",
-            len(pods),
-        )
+        state = _cordon_or_taint(context, pod, at)
+        should_go = state or nearly_empty[at]
+        if not should_go or not context.in_scope(pod):
+            continue
+        disk = _holding(context, pod, at)
+        if disk is None:
+            continue
+        if not state and not disk.place.host and context.asks_for_spread(pod):
+            continue  # It is meant to keep a node in this zone.
+        state = state or f"is nearly empty ({load[at]:.0%} requested)"
+        held[pod.node].append(_HeldPod(pod.key, state, disk))
+    return held
 
 
-def _load(survey: Survey) -> Floats:
-    requested = survey.scheduler.state.requested
-    shares = [requested[name] / np.maximum(survey.nodes.allocatable(name), 1) for name in ("cpu", "memory")]
+def _load(context: AdviceContext) -> Floats:
+    requested = context.scheduler.state.requested
+    shares = [requested[name] / np.maximum(context.nodes.allocatable(name), 1) for name in ("cpu", "memory")]
     load: Floats = np.maximum(*shares)
     return load
 
@@ -58,20 +76,25 @@ def _nearly_empty(load: Floats, ready: Mask) -> Mask:
     return (load < _NEARLY_EMPTY) & (others >= _NEARLY_EMPTY) & (load < others / 2)
 
 
-def _unwelcome(survey: Survey, pod: Pod, at: int) -> str:
-    spec = survey.nodes.objects[at].spec
+def _cordon_or_taint(context: AdviceContext, pod: Pod, at: int) -> str:
+    spec = context.nodes.objects[at].spec
     if spec.unschedulable:
         return "is cordoned"
     # A taint that the pod tolerates marks a dedicated node, not one on its way out.
-    return next((f"has the taint {taint}" for taint in spec.taints if untolerated(taint, pod.shape.tolerations)), "")
+    for taint in spec.taints:
+        if untolerated(taint, pod.shape.tolerations):
+            return f"has the taint {taint}"
+    return ""
 
 
-def _holding(survey: Survey, pod: Pod, at: int) -> Disk | None:
-    disks = survey.places.disks(pod)
-    if local := next((disk for disk in disks if disk.place.host), None):
-        return local
-    others = survey.eligible(pod).copy()
+def _holding(context: AdviceContext, pod: Pod, at: int) -> Disk | None:
+    """The disk that keeps the pod from every other node that would take it."""
+    disks = context.places.disks(pod)
+    for disk in disks:
+        if disk.place.host:
+            return disk
+    others = context.eligible(pod).copy()
     others[at] = False
-    if not disks or not others.any() or (others & survey.places.reach(pod)).any():
+    if not disks or not others.any() or (others & context.places.reach(pod)).any():
         return None
     return min(disks, key=lambda disk: np.count_nonzero(disk.place.nodes))

@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Iterator
 from datetime import datetime
 
+from resettle.advice.context import AdviceContext, names
 from resettle.advice.finding import Finding
-from resettle.advice.survey import Survey, names
 from resettle.model.durations import show_duration
 from resettle.model.nodes import Node
 from resettle.wording import listed
@@ -13,13 +13,16 @@ from resettle.wording import listed
 _OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
 
-def stuck_on_lost_node(survey: Survey) -> Iterator[Finding]:
-    lost = {node.name: node for node in survey.nodes.objects if _lost(node)}
-    for workload, pods in survey.all_pods.items() if lost else ():
-        stuck = [pod for pod in pods if pod.node in lost and pod.owner_kind == "StatefulSet" and not pod.finished]
-        if stuck := list(filter(survey.in_scope, stuck)):
+def stuck_on_lost_node(context: AdviceContext) -> Iterator[Finding]:
+    lost = {node.name: node for node in context.nodes.objects if _lost(node)}
+    if not lost:
+        return
+    for workload, pods in context.all_pods.items():
+        on_lost = (pod for pod in pods if pod.node in lost and pod.owner_kind == "StatefulSet")
+        stuck = [pod for pod in on_lost if not pod.finished and context.in_scope(pod)]
+        if stuck:
             hosts = sorted({pod.node for pod in stuck})
-            where = listed(_with_time(lost[name], survey.snapshot.taken_at) for name in hosts)
+            where = listed(_with_time(lost[name], context.snapshot.taken_at) for name in hosts)
             yield Finding(
                 "StuckOnLostNode",
                 workload.key,
@@ -42,4 +45,6 @@ def _lost(node: Node) -> bool:
 def _with_time(node: Node, now: datetime) -> str:
     times = (c.last_transition_time for c in node.status.conditions if c.type == "Ready" and c.status == "Unknown")
     since = next(times, None)
-    return f"{node.name} (unreachable{f' for {show_duration((now - since).total_seconds())}' if since else ''})"
+    if since is None:
+        return f"{node.name} (unreachable)"
+    return f"{node.name} (unreachable for {show_duration((now - since).total_seconds())})"

@@ -32,7 +32,8 @@ class Disk(NamedTuple):
 
 class Places:
     def __init__(self, snapshot: Snapshot, nodes: Nodes) -> None:
-        self._snapshot, self._nodes = snapshot, nodes
+        self._snapshot = snapshot
+        self._nodes = nodes
         self._places: dict[object, Place] = {}
         self._disks: dict[str, list[Disk]] = {}
 
@@ -42,7 +43,8 @@ class Places:
         place = self._places.get(key)
         if place is None:
             mask = volume_reach(self._nodes, volume)
-            place = self._places[key] = Place(mask, zones_of(self._nodes, mask), self._host(volume, mask))
+            place = Place(mask, zones_of(self._nodes, mask), self._host(volume, mask))
+            self._places[key] = place
         return place
 
     def _host(self, volume: PersistentVolume, mask: Mask) -> str:
@@ -55,13 +57,18 @@ class Places:
         return name if any(rule.key == HOSTNAME or rule.values == (name,) for rule in rules) else ""
 
     def disks(self, pod: Pod) -> list[Disk]:
-        disks = self._disks.get(pod.key)
-        if disks is None:
-            disks = self._disks[pod.key] = []
-            for key in dict.fromkeys(pod.claims):
-                claim = self._snapshot.claims.get(key)
-                if claim and claim.bound and (volume := self._snapshot.volumes.get(claim.spec.volume_name)):
-                    disks.append(Disk(claim, volume, self.of(volume)))
+        if pod.key not in self._disks:
+            self._disks[pod.key] = self._find_disks(pod)
+        return self._disks[pod.key]
+
+    def _find_disks(self, pod: Pod) -> list[Disk]:
+        disks = []
+        for key in dict.fromkeys(pod.claims):
+            claim = self._snapshot.claims.get(key)
+            if claim is None or not claim.bound:
+                continue
+            if volume := self._snapshot.volumes.get(claim.spec.volume_name):
+                disks.append(Disk(claim, volume, self.of(volume)))
         return disks
 
     def reach(self, pod: Pod) -> Mask:
@@ -79,7 +86,8 @@ class Places:
             where = f"which exists only on node {disk.place.host}"
         else:
             place = describe_nodes(self._nodes, disk.place.nodes)
-            where = f"which exists only {'in' if place.startswith('zone') else 'on'} {place}"
+            preposition = "in" if place.startswith("zone") else "on"
+            where = f"which exists only {preposition} {place}"
         return f"claim {disk.claim.name} is bound to {disk.volume.name}, {where}"
 
 

@@ -3,21 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from resettle.advice.context import AdviceContext
 from resettle.advice.finding import Finding
-from resettle.advice.survey import Survey
 from resettle.model.pods import Pod
 from resettle.model.workloads import Workload, workload_of
 from resettle.wording import counted
 
 
-def no_readiness_probe(survey: Survey) -> Iterator[Finding]:
+def no_readiness_probe(context: AdviceContext) -> Iterator[Finding]:
     moved: dict[Workload, list[Pod]] = defaultdict(list)
-    for pod in survey.moved:
+    for pod in context.moved:
         # Nothing waits for a finished pod's replacement, and a Job serves nobody.
         if not pod.finished and pod.owner_kind != "Job":
-            moved[workload_of(survey.snapshot, pod)].append(pod)
+            moved[workload_of(context.snapshot, pod)].append(pod)
     for workload, pods in moved.items():
-        if not _probed(survey, pods[0]):
+        if not _probed(context, pods[0]):
             yield Finding(
                 "NoReadinessProbe",
                 workload.key,
@@ -28,8 +28,8 @@ def no_readiness_probe(survey: Survey) -> Iterator[Finding]:
             )
 
 
-def _probed(survey: Survey, pod: Pod) -> bool:
+def _probed(context: AdviceContext, pod: Pod) -> bool:
     # The template describes the replacement, and leaves out a mesh's sidecar, whose probe says nothing of the app.
-    owner = survey.snapshot.owner(pod.namespace, pod.owner)
+    owner = context.snapshot.owner(pod.namespace, pod.owner)
     spec = owner.spec.template.spec if owner and owner.spec.template else pod.shape.spec
     return any(container.readiness_probe is not None for container in spec.containers + spec.init_containers)

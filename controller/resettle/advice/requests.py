@@ -2,24 +2,31 @@
 
 from collections.abc import Iterator
 
+from resettle.advice.context import AdviceContext
 from resettle.advice.finding import Finding
-from resettle.advice.survey import Survey
 from resettle.model.pod_spec import PodSpec
 from resettle.model.pods import Pod
 from resettle.model.quantities import Quantity, amount, show_amount
+from resettle.model.snapshot import Snapshot
 from resettle.model.usage import ContainerMetrics
 from resettle.wording import counted, listed
 
 _RESOURCES = ("cpu", "memory")
 # One sample is weak evidence, so only a wide gap counts: by ratio, and by amount for each pod.
-_TIMES_ABOVE, _SPARE = 5, {"cpu": 500, "memory": 2**30}
-_TIMES_BELOW, _SHORT = 2, {"cpu": 200, "memory": 256 * 2**20}
+_TIMES_ABOVE = 5
+_SPARE = {"cpu": 500, "memory": 2**30}
+_TIMES_BELOW = 2
+_SHORT = {"cpu": 200, "memory": 256 * 2**20}
+# A pod that has just started uses more or less than it will.
 _WARM_UP_SECONDS = 600
 
 
-def missing_requests(survey: Survey) -> Iterator[Finding]:
-    for workload, pods in survey.movable.items():
-        gaps = {shape: found for shape in {pod.shape: None for pod in pods} if (found := _gaps(shape.spec))}
+def missing_requests(context: AdviceContext) -> Iterator[Finding]:
+    for workload, pods in context.movable.items():
+        gaps = {}
+        for shape in {pod.shape for pod in pods}:
+            if missing := _missing(shape.spec):
+                gaps[shape] = missing
         if gaps:
             number = sum(pod.shape in gaps for pod in pods)
             what = listed(sorted({gap for found in gaps.values() for gap in found}))
@@ -32,25 +39,26 @@ def missing_requests(survey: Survey) -> Iterator[Finding]:
             )
 
 
-def _gaps(spec: PodSpec) -> list[str]:
+def _missing(spec: PodSpec) -> list[str]:
     gaps = []
-    for container in (*spec.containers, *(c for c in spec.init_containers if c.restart_policy == "Always")):
+    sidecars = [container for container in spec.init_containers if container.restart_policy == "Always"]
+    for container in (*spec.containers, *sidecars):
         # A limit stands in for a request that is not given.
         given = container.resources.limits | container.resources.requests | spec.resources.requests
-        if missing := [name for name in _RESOURCES if not amount(name, given.get(name, 0))]:
+        missing = [name for name in _RESOURCES if not amount(name, given.get(name, 0))]
+        if missing:
             gaps.append(f"container {container.name} requests no {' or '.join(missing)}")
     return gaps
 
 
-def requests_far_from_usage(survey: Survey) -> Iterator[Finding]:
-    metrics, now = survey.snapshot.pod_metrics, survey.snapshot.taken_at
-    for workload, pods in survey.workloads.items() if metrics else ():
-        measured = [
-            (pod, sample.containers)
-            for pod in pods
-            if pod.ready and (sample := metrics.get(pod.key)) and sample.containers and pod.age(now) >= _WARM_UP_SECONDS
-        ]
-        if gaps := [gap for resource in _RESOURCES if (gap := _gap(resource, measured))]:
+def requests_far_from_usage(context: AdviceContext) -> Iterator[Finding]:
+    if not context.snapshot.pod_metrics:
+        return
+    for workload, pods in context.workloads.items():
+        measured = _measured(context.snapshot, pods)
+        found = (_gap(resource, measured) for resource in _RESOURCES)
+        gaps = [gap for gap in found if gap]
+        if gaps:
             yield Finding(
                 "RequestsFarFromUsage",
                 workload.key,
@@ -60,29 +68,42 @@ def requests_far_from_usage(survey: Survey) -> Iterator[Finding]:
             )
 
 
+def _measured(snapshot: Snapshot, pods: list[Pod]) -> list[tuple[Pod, tuple[ContainerMetrics, ...]]]:
+    measured = []
+    for pod in pods:
+        sample = snapshot.pod_metrics.get(pod.key)
+        if pod.ready and sample and sample.containers and pod.age(snapshot.taken_at) >= _WARM_UP_SECONDS:
+            measured.append((pod, sample.containers))
+    return measured
+
+
 def _gap(resource: str, measured: list[tuple[Pod, tuple[ContainerMetrics, ...]]]) -> str:
-    number, asked, used, peak = 0, 0, 0.0, 0.0
+    number = 0
+    asked = 0
+    used = 0.0
+    peak = 0.0
     for pod, containers in measured:
         if request := pod.held.requests.get(resource):
             use = 0.0
             for container in containers:
                 use += _reading(resource, container.usage.get(resource, 0))
-            number, asked, used = number + 1, asked + request, used + use
+            number += 1
+            asked += request
+            used += use
             if use > peak:
                 peak = use
     if not used:
         return ""  # Nothing was requested, or nothing was measured.
-    wanted, mean = asked / number, used / number
+    wanted = asked / number
+    mean = used / number
     requests = f"A pod requests {show_amount(resource, round(wanted))} {resource}"
     # The busiest replica decides whether there is too much: the others may be standbys.
     if wanted >= peak * _TIMES_ABOVE and wanted - peak >= _SPARE[resource]:
-        return (
-            f"{requests} and the busiest uses {show_amount(resource, round(peak))}, so nodes look fuller than they are."
-        )
+        busiest = show_amount(resource, round(peak))
+        return f"{requests} and the busiest uses {busiest}, so nodes look fuller than they are."
     if mean >= wanted * _TIMES_BELOW and mean - wanted >= _SHORT[resource]:
-        return (
-            f"{requests} and uses {show_amount(resource, round(mean))} on average, so nodes are fuller than they look."
-        )
+        average = show_amount(resource, round(mean))
+        return f"{requests} and uses {average} on average, so nodes are fuller than they look."
     return ""
 
 

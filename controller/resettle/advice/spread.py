@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterator
 
+from resettle.advice.context import AdviceContext
 from resettle.advice.finding import Finding
 from resettle.advice.places import zones_of
-from resettle.advice.survey import Survey
 from resettle.model.meta import HOSTNAME, LEGACY_ZONE, ZONE
 from resettle.model.pods import Pod
 from resettle.model.selectors import Selector
@@ -18,20 +18,24 @@ _REVISION_LABELS = ("pod-template-hash", "controller-revision-hash", "rollouts-p
 _PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)\Z)[a-z][a-z0-9_./-]*", re.IGNORECASE | re.ASCII)
 
 
-def no_spread(survey: Survey) -> Iterator[Finding]:
-    zone_of = {node.name: node.zone for node in survey.nodes.objects}
-    for workload, replicas in survey.movable.items():
+def no_spread(context: AdviceContext) -> Iterator[Finding]:
+    zone_of = {node.name: node.zone for node in context.nodes.objects}
+    for workload, replicas in context.movable.items():
         pods = [pod for pod in replicas if pod.node in zone_of]
         if len(pods) < 2 or workload.kind == "Job":
             continue
-        host, zone = pods[0].node, zone_of[pods[0].node]
-        if any(zone_of[pod.node] != zone for pod in pods) or _placed_on_purpose(survey, pods):
+        host = pods[0].node
+        zone = zone_of[host]
+        if any(zone_of[pod.node] != zone for pod in pods) or _placed_on_purpose(context, pods):
             continue
-        open_nodes = _open_nodes(survey, pods)
-        other_zones = bool(zone and zones_of(survey.nodes, open_nodes) - {zone})
-        one_node = all(pod.node == host for pod in pods) and set(survey.nodes.named(open_nodes, 2)) - {host}
-        if (one_node or other_zones) and (selector := _selector(survey, pods)).requirements:
-            zone_key = ZONE if ZONE in survey.snapshot.nodes[host].metadata.labels else LEGACY_ZONE
+        possible = _possible_nodes(context, pods)
+        other_zones = bool(zone and zones_of(context.nodes, possible) - {zone})
+        one_node = all(pod.node == host for pod in pods) and set(context.nodes.named(possible, 2)) - {host}
+        if not one_node and not other_zones:
+            continue
+        selector = _selector(context, pods)
+        if selector.requirements:
+            zone_key = ZONE if ZONE in context.snapshot.nodes[host].metadata.labels else LEGACY_ZONE
             # Any constraint turns the scheduler's built-in spreading off, so the one over nodes is always given.
             keys = [zone_key, HOSTNAME] if other_zones else [HOSTNAME]
             place = f"on node {host}" if one_node else f"in zone {zone}"
@@ -45,35 +49,39 @@ def no_spread(survey: Survey) -> Iterator[Finding]:
             )
 
 
-def _placed_on_purpose(survey: Survey, pods: list[Pod]) -> bool:
+def _placed_on_purpose(context: AdviceContext, pods: list[Pod]) -> bool:
     """Whether some rule asks for spread already, or keeps the pods beside others."""
     by_shape = {pod.shape: pod for pod in pods}
     attracted = any(not term.anti and not term.weight for shape in by_shape for term in shape.terms)
-    return attracted or any(map(survey.asks_for_spread, by_shape.values()))
+    return attracted or any(map(context.asks_for_spread, by_shape.values()))
 
 
-def _open_nodes(survey: Survey, pods: list[Pod]) -> Mask:
+def _possible_nodes(context: AdviceContext, pods: list[Pod]) -> Mask:
     """Where a replica could go, as far as node rules and volumes say."""
-    nodes = survey.nodes
+    nodes = context.nodes
     if not all(pod.claim_volumes for pod in pods):
-        return survey.eligible(pods[0])
-    exclusive = [{disk.claim.name for disk in survey.places.disks(pod) if disk.claim.single_node} for pod in pods]
+        return context.eligible(pods[0])
+    # Replicas that share a claim which only one node can mount have to stay together.
+    exclusive = [{disk.claim.name for disk in context.places.disks(pod) if disk.claim.single_node} for pod in pods]
     if set.intersection(*exclusive):
         return nodes.none
     reach = nodes.none
     for pod in pods:
-        reach = reach | survey.places.reach(pod)
-    return survey.eligible(pods[0]) & reach
+        reach = reach | context.places.reach(pod)
+    return context.eligible(pods[0]) & reach
 
 
-def _selector(survey: Survey, pods: list[Pod]) -> Selector:
+def _selector(context: AdviceContext, pods: list[Pod]) -> Selector:
     """The workload's own selector or, where the owner is not known, the labels that its pods share."""
-    first, snapshot = pods[0], survey.snapshot
+    first = pods[0]
+    snapshot = context.snapshot
     owner = snapshot.owner(first.namespace, top_owner(snapshot, first)) or snapshot.owner(first.namespace, first.owner)
     if owner:
         selector = owner.selector
     else:
-        selector = Selector.of({k: v for k, v in first.labels.items() if all(p.labels.get(k) == v for p in pods)})
+        shared = {key: value for key, value in first.labels.items() if all(p.labels.get(key) == value for p in pods)}
+        selector = Selector.of(shared)
+    # A label of one revision would match no pod after the next rollout.
     return Selector(tuple(rule for rule in selector.requirements if rule.key not in _REVISION_LABELS))
 
 
@@ -83,7 +91,8 @@ def _scalar(text: str) -> str:
 
 def _snippet(keys: list[str], selector: Selector, per_revision: bool) -> str:
     """Written by hand, since PyYAML would take a millisecond for each workload."""
-    labels, expressions = {}, []
+    labels = {}
+    expressions = []
     for rule in selector.requirements:
         if rule.operator == "In" and len(rule.values) == 1 and rule.key not in labels:
             labels[rule.key] = f"      {_scalar(rule.key)}: {_scalar(rule.values[0])}"
@@ -93,7 +102,10 @@ def _snippet(keys: list[str], selector: Selector, per_revision: bool) -> str:
     lines = ["topologySpreadConstraints:"]
     for key in keys:
         lines += [f"- topologyKey: {key}", "  maxSkew: 1", "  whenUnsatisfiable: ScheduleAnyway", "  labelSelector:"]
-        lines += ["    matchLabels:", *labels.values()] if labels else []
-        lines += ["    matchExpressions:", *expressions] if expressions else []
-        lines += ["  matchLabelKeys: [pod-template-hash]"] if per_revision else []
+        if labels:
+            lines += ["    matchLabels:", *labels.values()]
+        if expressions:
+            lines += ["    matchExpressions:", *expressions]
+        if per_revision:
+            lines.append("  matchLabelKeys: [pod-template-hash]")
     return "\n".join(lines) + "\n"

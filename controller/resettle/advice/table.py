@@ -15,15 +15,15 @@ from resettle.advice import (
     spread,
     storage_classes,
 )
+from resettle.advice.context import AdviceContext
 from resettle.advice.finding import Finding
-from resettle.advice.survey import Survey
 from resettle.model.codes import AdviceCode
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.policy.schema import PolicySpec
 from resettle.scheduler.scheduler import Scheduler
 
-CHECKS: dict[AdviceCode, Callable[[Survey], Iterable[Finding]]] = {
+CHECKS: dict[AdviceCode, Callable[[AdviceContext], Iterable[Finding]]] = {
     "StuckOnLostNode": lost_nodes.stuck_on_lost_node,
     "VolumeConflict": pending.volume_conflict,
     "SpreadLeavesPending": pending.spread_leaves_pending,
@@ -52,8 +52,11 @@ def advise(
     codes = [code for code in get_args(AdviceCode) if code not in spec.advice.disabled]
     if not codes:
         return [], []
-    survey = Survey(snapshot, scheduler, moved, in_scope)
+    context = AdviceContext(snapshot, scheduler, moved, in_scope)
     findings = []
     for code in codes:
-        findings += sorted(CHECKS[code](survey), key=lambda finding: (-finding.pods, finding.object))
-    return findings, [_NO_METRICS] if "RequestsFarFromUsage" in codes and not snapshot.pod_metrics else []
+        findings += sorted(CHECKS[code](context), key=lambda finding: (-finding.pods, finding.object))
+    notes = []
+    if "RequestsFarFromUsage" in codes and not snapshot.pod_metrics:
+        notes.append(_NO_METRICS)
+    return findings, notes

@@ -14,12 +14,15 @@ from resettle.scheduler.terms import Terms
 from resettle.wording import listed
 
 
-class Survey:
+class AdviceContext:
     def __init__(
         self, snapshot: Snapshot, scheduler: Scheduler, moved: Iterable[Pod], in_scope: Callable[[Pod], bool]
     ) -> None:
-        self.snapshot, self.scheduler, self.nodes = snapshot, scheduler, scheduler.nodes
-        self.moved, self.in_scope = list(moved), in_scope
+        self.snapshot = snapshot
+        self.scheduler = scheduler
+        self.nodes = scheduler.nodes
+        self.moved = list(moved)
+        self.in_scope = in_scope
         self.places = Places(snapshot, self.nodes)
         self.multi_zone = len(self.nodes.zones.domains) > 1
         everything = pods_by_workload(snapshot)
