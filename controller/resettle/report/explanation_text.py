@@ -10,46 +10,81 @@ _MOST_GROUPS = 10
 
 
 def write(explanation: Explanation, stream: TextIO) -> None:
-    screen, it = Screen(stream), explanation
+    screen = Screen(stream)
+    _top(screen, explanation)
+    _section(screen, "Rules it breaks", _violations(explanation), if_empty="None.")
+    protections = [why[0].upper() + why[1:] for why in explanation.protections]
+    _section(screen, "What protects it", protections, if_empty="Nothing.")
+    _section(screen, "PodDisruptionBudgets", _budgets(explanation), if_empty="None covers it.")
+    _section(screen, "Volumes", _volumes(explanation, screen.arrow))
+    if explanation.nodes:
+        whose = "its replacement" if explanation.node else "it"
+        fitting = [group for group in explanation.nodes if group.fits]
+        others = [group for group in explanation.nodes if not group.fits]
+        _section(screen, f"Nodes that fit {whose}", _rows(fitting), if_empty="None.")
+        _section(screen, "Nodes that do not", _rows(others))
+    _section(screen, "Notes", explanation.notes)
 
-    def section(title: str, lines: list[str], empty: str | None) -> None:
-        if lines or empty:
-            screen.line()
-            screen.line((title, "bold"))
-            for line in lines or [empty or ""]:
-                screen.line(line, indent=2, hang=2)
 
-    place = f"on {it.node}" if it.node else "with no node"
-    screen.line((f"{it.namespace}/{it.pod}", "bold"), f" of {it.workload}, {it.phase} {place}, policy {it.policy}")
-    screen.line(*([(f"{it.blocked.reason}: ", "yellow")] if it.blocked else []), it.verdict)
-    rules = [f"{rule.strategy}{' (hard)' if rule.hard else ''}: {rule.message}" for rule in it.violations]
-    section("Rules it breaks", rules, "None.")
-    section("What protects it", [why[0].upper() + why[1:] for why in it.protections], "Nothing.")
-    budgets = [
-        f"{b.name} ({b.rule}): {b.healthy} healthy, {b.needed} needed, so {b.disruptions_allowed} may go"
-        for b in it.budgets
-    ]
-    section("PodDisruptionBudgets", budgets, "None covers it.")
-    volumes = [
-        f" {screen.arrow} ".join(filter(None, [f"claim {v.claim}", v.volume and f"volume {v.volume}", v.reach]))
-        + (f" (class {v.storage_class})" if v.storage_class else "")
-        for v in it.volumes
-    ]
-    section("Volumes", volumes, None)
-    whose = "its replacement" if it.node else "it"
-    section(f"Nodes that fit {whose}", _rows([g for g in it.nodes if g.fits]), "None." if it.nodes else None)
-    section("Nodes that do not", _rows([group for group in it.nodes if not group.fits]), None)
-    section("Notes", it.notes, None)
+def _top(screen: Screen, explanation: Explanation) -> None:
+    name = f"{explanation.namespace}/{explanation.pod}"
+    place = f"on {explanation.node}" if explanation.node else "with no node"
+    screen.line((name, "bold"), f" of {explanation.workload}, {explanation.phase} {place}, policy {explanation.policy}")
+    if explanation.blocked:
+        screen.line((f"{explanation.blocked.reason}: ", "yellow"), explanation.verdict)
+    else:
+        screen.line(explanation.verdict)
+
+
+def _section(screen: Screen, title: str, lines: list[str], if_empty: str = "") -> None:
+    if not lines and not if_empty:
+        return
+    screen.line()
+    screen.line((title, "bold"))
+    for line in lines or [if_empty]:
+        screen.line(line, indent=2, hang=2)
+
+
+def _violations(explanation: Explanation) -> list[str]:
+    lines = []
+    for rule in explanation.violations:
+        hard = " (hard)" if rule.hard else ""
+        lines.append(f"{rule.strategy}{hard}: {rule.message}")
+    return lines
+
+
+def _budgets(explanation: Explanation) -> list[str]:
+    lines = []
+    for budget in explanation.budgets:
+        counts = f"{budget.healthy} healthy, {budget.needed} needed"
+        lines.append(f"{budget.name} ({budget.rule}): {counts}, so {budget.disruptions_allowed} may go")
+    return lines
+
+
+def _volumes(explanation: Explanation, arrow: str) -> list[str]:
+    lines = []
+    for volume in explanation.volumes:
+        line = f"claim {volume.claim}"
+        if volume.volume:
+            line += f" {arrow} volume {volume.volume}"
+        if volume.reach:
+            line += f" {arrow} {volume.reach}"
+        if volume.storage_class:
+            line += f" (class {volume.storage_class})"
+        lines.append(line)
+    return lines
 
 
 def _rows(groups: list[NodeGroup]) -> list[str]:
+    if not groups:
+        return []
     # Plugins that score all nodes alike explain nothing.
-    telling = [name for name in (groups[0].scores if groups else ()) if len({g.scores[name] for g in groups}) > 1]
+    plugins = [name for name in groups[0].scores if len({group.scores[name] for group in groups}) > 1]
     rows = []
     for group in groups[:_MOST_GROUPS]:
         facts = [group.why, "could be chosen" if group.could_win else ""]
         if group.score is not None:
-            parts = ", ".join(f"{name} {group.scores[name]}" for name in telling)
+            parts = ", ".join(f"{name} {group.scores[name]}" for name in plugins)
             facts.append(f"score {group.score}" + (f" ({parts})" if parts else ""))
         rows.append(f"{listed(group.nodes)}: {'; '.join(filter(None, facts))}")
     if rest := groups[_MOST_GROUPS:]:

@@ -24,10 +24,19 @@ def urgent_first(moves: Iterable[Move]) -> list[Move]:
 
 def move_groups(moves: Iterable[Move], most: int) -> tuple[list[list[Move]], list[Move]]:
     """The groups to show, and the moves that are left out."""
-    groups = grouped(urgent_first(moves), lambda move: (move.namespace, move.workload, move.strategy))
-    # Each failure is a kind of its own, so that none gives way to a move that went well.
-    shown, rest = sample(groups, most, lambda group: id(group) if went_wrong(group[0]) else group[0].strategy)
+    groups = grouped(urgent_first(moves), _move_key)
+    shown, rest = sample(groups, most, _kind_of_moves)
     return shown, [move for group in rest for move in group]
+
+
+def _move_key(move: Move) -> Hashable:
+    return (move.namespace, move.workload, move.strategy)
+
+
+def _kind_of_moves(group: list[Move]) -> Hashable:
+    # Each failure is a kind of its own, so that none gives way to a move that went well.
+    first = group[0]
+    return _move_key(first) if went_wrong(first) else first.strategy
 
 
 def blocked_groups(blocked: Iterable[Blocked], most: int) -> tuple[list[list[Blocked]], list[Blocked]]:
@@ -44,5 +53,8 @@ def sample(items: Sequence[T], most: int, kind: Callable[[T], Hashable]) -> tupl
     for item in items:
         turns.append(seen[kind(item)])
         seen[kind(item)] += 1
-    chosen = set(sorted(range(len(items)), key=turns.__getitem__)[:most])
-    return [items[at] for at in sorted(chosen)], [item for at, item in enumerate(items) if at not in chosen]
+    by_turn = sorted(range(len(items)), key=lambda at: turns[at])
+    chosen = set(by_turn[:most])
+    shown = [item for at, item in enumerate(items) if at in chosen]
+    rest = [item for at, item in enumerate(items) if at not in chosen]
+    return shown, rest

@@ -36,31 +36,51 @@ def title(report: Report) -> str:
 
 
 def extent(report: Report) -> str:
-    summary, moment = report.summary, report.taken_at.astimezone(UTC)
+    summary = report.summary
+    moment = report.taken_at.astimezone(UTC)
     return f"{counted(summary.nodes, 'node')}, {counted(summary.pods, 'pod')}, {moment:%Y-%m-%d %H:%M} UTC"
 
 
 def headline(report: Report) -> str:
-    moves, blocked = report.summary.moves, report.summary.blocked
     if report.drained:
-        stall = f"{counted(blocked, 'pod')} would stall it" if blocked else "Nothing would stall it"
-        return f"Draining {listed(report.drained)} would move {counted(moves, 'pod')}. {stall}."
-    if report.run:
-        stayed = f" {counted(blocked, 'misplaced pod')} stayed." if blocked else ""
-        if moves:
-            results = [RESULTS[move.outcome.result] for move in report.moves if move.outcome]
-            # A cut list would give a false tally.
-            outcomes = f": {tally(results)}" if len(results) == moves else ""
-            # A request with no clear answer may have left its pod in place.
-            did = "Asked to evict" if RESULTS["Unknown"] in results else "Evicted"
-            return f"{did} {counted(moves, 'pod')}{outcomes}.{stayed}"
-        if blocked or report.run.result != "Completed":
-            return f"Nothing was evicted.{stayed}"
-    if not moves and not blocked:
+        return _drain_headline(report)
+    summary = report.summary
+    if report.run and (summary.moves or summary.blocked or report.run.result != "Completed"):
+        return _run_headline(report)
+    if not summary.moves and not summary.blocked:
         return "No pod is misplaced. There is nothing to move."
-    total = moves + blocked
-    fates = [f"{number:,} would {verb}" for number, verb in ((moves, "move"), (blocked, "stay")) if number]
-    return f"{counted(total, 'pod')} {'is' if total == 1 else 'are'} misplaced: {listed(fates)}. Nothing was evicted."
+    return _plan_headline(report)
+
+
+def _drain_headline(report: Report) -> str:
+    summary = report.summary
+    stall = f"{counted(summary.blocked, 'pod')} would stall it" if summary.blocked else "Nothing would stall it"
+    return f"Draining {listed(report.drained)} would move {counted(summary.moves, 'pod')}. {stall}."
+
+
+def _run_headline(report: Report) -> str:
+    summary = report.summary
+    stayed = f" {counted(summary.blocked, 'misplaced pod')} stayed." if summary.blocked else ""
+    if not summary.moves:
+        return f"Nothing was evicted.{stayed}"
+    results = [RESULTS[move.outcome.result] for move in report.moves if move.outcome]
+    # A cut list would give false counts.
+    outcomes = f": {count_each(results)}" if len(results) == summary.moves else ""
+    # A request with no clear answer may have left its pod in place.
+    did = "Asked to evict" if RESULTS["Unknown"] in results else "Evicted"
+    return f"{did} {counted(summary.moves, 'pod')}{outcomes}.{stayed}"
+
+
+def _plan_headline(report: Report) -> str:
+    summary = report.summary
+    parts = []
+    if summary.moves:
+        parts.append(f"{summary.moves:,} would move")
+    if summary.blocked:
+        parts.append(f"{summary.blocked:,} would stay")
+    total = summary.moves + summary.blocked
+    verb = "is" if total == 1 else "are"
+    return f"{counted(total, 'pod')} {verb} misplaced: {listed(parts)}. Nothing was evicted."
 
 
 def ending(run: Run) -> str:
@@ -81,7 +101,7 @@ def notes(report: Report) -> list[str]:
     return [*report.notes, cut]
 
 
-def tally(words: Iterable[str]) -> str:
+def count_each(words: Iterable[str]) -> str:
     """'3 Ready, 1 not Ready'."""
     return ", ".join(f"{number:,} {word}" for word, number in Counter(words).most_common())
 
@@ -94,13 +114,16 @@ def destination(move: Move) -> str:
         return "(removed)" if move.outcome and move.outcome.result == "Removed" else "(no node)"
     if move.outcome:
         return f"{move.to} (predicted)"
-    others = move.alternatives
-    return f"{move.to} (or {others[0] if len(others) == 1 else 'others'})" if others else move.to
+    if not move.alternatives:
+        return move.to
+    others = move.alternatives[0] if len(move.alternatives) == 1 else "others"
+    return f"{move.to} (or {others})"
 
 
 def verdict(move: Move) -> str:
     """How an eviction went, such as 'Ready, as predicted'. Nothing for a move that is only planned."""
-    if not (outcome := move.outcome):
+    outcome = move.outcome
+    if not outcome:
         return ""
     parts = [RESULTS[outcome.result]]
     if outcome.landed and move.to:

@@ -18,8 +18,13 @@ class Tile:
     @property
     def states(self) -> list[str]:
         node = self.node
-        flags = {"drained": self.drained, "not Ready": not node.ready, "cordoned": node.cordoned}
-        return [word for word, holds in (flags | {"tainted": bool(node.taints)}).items() if holds]
+        flags = {
+            "drained": self.drained,
+            "not Ready": not node.ready,
+            "cordoned": node.cordoned,
+            "tainted": bool(node.taints),
+        }
+        return [word for word, holds in flags.items() if holds]
 
 
 @dataclass(frozen=True)
@@ -48,8 +53,9 @@ def zones(report: Report) -> list[Zone]:
     # A pod may be listed once for each strategy that objects to it.
     staying = Counter({(pod.namespace, pod.pod): pod.node for pod in report.blocked}.values())
     drained = set(report.drained)
+    # Shorter names first, so that node-9 comes before node-10.
+    nodes = sorted(report.nodes, key=lambda node: (not node.zone, node.zone, len(node.name), node.name))
     tiles = [
-        Tile(node, leaving[node.name], arriving[node.name], staying[node.name], node.name in drained)
-        for node in sorted(report.nodes, key=lambda node: (not node.zone, node.zone, len(node.name), node.name))
+        Tile(node, leaving[node.name], arriving[node.name], staying[node.name], node.name in drained) for node in nodes
     ]
     return [Zone(group[0].node.zone, group) for group in grouped(tiles, lambda tile: tile.node.zone)]

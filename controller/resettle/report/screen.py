@@ -11,7 +11,9 @@ from resettle.wording import printable
 # Text, or text and its style.
 Piece = str | tuple[str, str]
 
-_PIPE_WIDTH, _NARROWEST, _WIDEST = 80, 40, 110
+_PIPE_WIDTH = 80
+_NARROWEST = 40
+_WIDEST = 110
 
 
 def encodable(text: str, stream: TextIO) -> str:
@@ -32,10 +34,13 @@ class Screen:
         """Lines after the first are indented by `hang` more."""
         text = Text()
         for piece in pieces:
-            words, style = (piece, "") if isinstance(piece, str) else piece
+            if isinstance(piece, str):
+                piece = (piece, "")
+            words, style = piece
             text.append(encodable(printable(words), self._stream), style)
         fits = text.cell_len <= self.width - indent
-        for number, part in enumerate([text] if fits else text.wrap(self._console, self.width - indent - hang)):
+        lines = [text] if fits else text.wrap(self._console, self.width - indent - hang)
+        for number, part in enumerate(lines):
             part.rstrip()
             margin = " " * (indent + hang if number else indent)
             with self._console.capture() as captured:

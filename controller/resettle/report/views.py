@@ -9,6 +9,7 @@ from resettle.model.pods import Pod
 from resettle.model.shapes import Spread
 from resettle.model.workloads import Workload, workload_of
 from resettle.report.value import Load, NodeView, Skew
+from resettle.scheduler.arrays import Ints
 from resettle.scheduler.scheduler import Scheduler
 from resettle.strategies.spread_groups import SpreadGroups
 
@@ -28,31 +29,50 @@ class View:
     def __init__(self, scheduler: Scheduler, in_scope: Callable[[Pod], bool]) -> None:
         self.nodes = scheduler.nodes.objects
         self.loads = _loads(scheduler)
-        self.spread: dict[tuple[str, Spread], _Spreading] = {}
-        groups = SpreadGroups(scheduler)
-        for group in groups:
-            pod, counts, domains = group.example, groups.counts(group), group.domains
-            if in_scope(pod):
-                codes = domains.codes.tolist() if len(domains.codes) <= _MOST_DOMAINS else []
-                by_name = {domains.topology.names[code]: int(counts.by_code[code]) for code in codes}
-                found = _Spreading(workload_of(scheduler.state.snapshot, pod), counts.skew, by_name)
-                known = self.spread.setdefault((pod.namespace, group.constraint), found)
-                if (-found.skew, found.workload) < (-known.skew, known.workload):
-                    self.spread[pod.namespace, group.constraint] = found
+        self.spread = _spread(scheduler, in_scope)
+
+
+def _spread(scheduler: Scheduler, in_scope: Callable[[Pod], bool]) -> dict[tuple[str, Spread], _Spreading]:
+    """By namespace and constraint. Where workloads with different nodes share one, the most skewed is shown."""
+    spread: dict[tuple[str, Spread], _Spreading] = {}
+    groups = SpreadGroups(scheduler)
+    for group in groups:
+        pod = group.example
+        if not in_scope(pod):
+            continue
+        counts = groups.counts(group)
+        domains = group.domains
+        codes = domains.codes.tolist() if len(domains.codes) <= _MOST_DOMAINS else []
+        by_name = {domains.topology.names[code]: int(counts.by_code[code]) for code in codes}
+        found = _Spreading(workload_of(scheduler.state.snapshot, pod), counts.skew, by_name)
+        key = (pod.namespace, group.constraint)
+        known = spread.get(key)
+        if known is None or (-found.skew, found.workload) < (-known.skew, known.workload):
+            spread[key] = found
+    return spread
 
 
 def _loads(scheduler: Scheduler) -> dict[str, Load]:
-    state, nodes = scheduler.state, scheduler.nodes
+    """Terminating pods are left out, so that an evicted pod does not count beside its replacement."""
+    state = scheduler.state
+    nodes = scheduler.nodes
     used = {resource: state.requested[resource].copy() for resource in ("pods", "cpu", "memory")}
-    for pod in [pod for pod in state.pods.values() if pod.deleted is not None]:
-        for resource, amounts in used.items():
-            amounts[state.position(pod)] -= pod.held.requests.get(resource, resource == "pods")
-    cpu, memory = (
-        np.rint(100 * (used[name] / np.maximum(nodes.allocatable(name), 1)) * (nodes.allocatable(name) > 0)).tolist()
-        for name in ("cpu", "memory")
-    )
-    rows = zip(nodes.names, used["pods"].tolist(), cpu, memory, strict=True)
-    return {name: Load(pods=pods, cpu=int(cpu), memory=int(memory)) for name, pods, cpu, memory in rows}
+    for pod in state.pods.values():
+        if pod.deleted is not None:
+            requests = {"pods": 1} | pod.held.requests
+            for resource, amounts in used.items():
+                amounts[state.position(pod)] -= requests.get(resource, 0)
+    cpu = _percent(used["cpu"], nodes.allocatable("cpu"))
+    memory = _percent(used["memory"], nodes.allocatable("memory"))
+    pods = used["pods"].tolist()
+    return {name: Load(pods=pods[at], cpu=cpu[at], memory=memory[at]) for at, name in enumerate(nodes.names)}
+
+
+def _percent(used: Ints, allocatable: Ints) -> list[int]:
+    """0 for a node that has none of the resource."""
+    share = used / np.maximum(allocatable, 1)
+    rounded = np.rint(100 * share * (allocatable > 0))
+    return [int(percent) for percent in rounded.tolist()]
 
 
 def node_views(before: View, after: View) -> list[NodeView]:

@@ -44,6 +44,8 @@ def _template() -> Template:
 
 def write(report: Report, stream: TextIO) -> None:
     script = _asset("filter.js")
+    # The page's Content-Security-Policy allows this one script, by its hash.
+    digest = hashlib.sha256(script.encode()).digest()
     page = _template().render(
         report=report,
         headings=phrases.headings(report),
@@ -52,7 +54,7 @@ def write(report: Report, stream: TextIO) -> None:
         detailed=len(report.nodes) <= _DETAILED_NODES,
         style=_asset("style.css"),
         script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        script_hash=base64.b64encode(digest).decode(),
     )
     # As ASCII, the page is right whatever the stream's encoding.
     stream.write(page.encode("ascii", "xmlcharrefreplace").decode() + "\n")

@@ -10,7 +10,9 @@ from resettle.report.value import Advice, Blocked, Move, Report
 from resettle.wording import listed, printable
 
 # Trackers limit a ticket's length: GitHub to 65,536 characters.
-_WORKLOADS, _REPLICAS, _ADVICE = 30, 4, 20
+_WORKLOADS = 30
+_REPLICAS = 4
+_ADVICE = 20
 # Inline markup, what would become a link or an emoji, and what would start a list.
 _ACTIVE = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=//|[a-z0-9_+-]+:)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= )", re.IGNORECASE)
 
@@ -26,11 +28,14 @@ def _text(words: str) -> str:
 
 
 def _blocks(report: Report) -> Iterator[str]:
-    summary, headings = report.summary, phrases.headings(report)
+    summary = report.summary
+    headings = phrases.headings(report)
     yield f"## {_text(phrases.title(report))}"
     yield f"**{_text(phrases.headline(report))}** {_text(phrases.extent(report))}."
-    ending = phrases.ending(report.run) if report.run else ""
-    yield from map(_text, filter(None, [ending, phrases.downtime(report)]))
+    if report.run:
+        yield _text(phrases.ending(report.run))
+    if warning := phrases.downtime(report):
+        yield _text(warning)
     if summary.moves:
         moves, more_moves = move_groups(report.moves, _WORKLOADS)
         yield f"### {headings.moves} ({summary.moves:,})"
@@ -60,7 +65,7 @@ def _table(columns: list[str], rows: list[list[str]]) -> Iterator[str]:
 
 def _left_out(kinds: Sequence[str]) -> Iterator[str]:
     if kinds:
-        yield f"And {len(kinds):,} more: {_text(phrases.tally(kinds))}. `-o html` and `-o json` list them all."
+        yield f"And {len(kinds):,} more: {_text(phrases.count_each(kinds))}. `-o html` and `-o json` list them all."
 
 
 def _moves(moves: list[Move]) -> list[list[str]]:
@@ -84,7 +89,8 @@ def _move(move: Move) -> str:
 
 
 def _blocked(pods: list[Blocked]) -> list[str]:
-    first, names = pods[0], listed((pod.pod for pod in pods), _REPLICAS)
+    first = pods[0]
+    names = listed((pod.pod for pod in pods), _REPLICAS)
     cells = [f"{first.namespace}/{first.workload}", first.strategy, names, first.reason, first.violation, first.message]
     return [_text(cell) for cell in cells]
 
@@ -92,5 +98,7 @@ def _blocked(pods: list[Blocked]) -> list[str]:
 def _advice(advice: Advice) -> Iterator[str]:
     yield f"**{advice.code}**: {_text(advice.object)}. {_text(advice.message)} **Fix:** {_text(advice.fix)}"
     if advice.snippet:
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", advice.snippet))])
+        # The fence must be longer than any run of backticks inside it, or the snippet could end its own block.
+        longest = max(map(len, re.findall("`+", advice.snippet)), default=0)
+        fence = "`" * max(3, longest + 1)
         yield "\n".join([f"{fence}yaml", *map(printable, advice.snippet.splitlines()), fence])

@@ -9,13 +9,19 @@ from resettle.report.screen import Piece, Screen
 from resettle.report.value import Advice, Blocked, Move, Report
 from resettle.wording import listed
 
-_WORKLOADS, _REPLICAS, _ADVICE = 12, 4, 8
+# How many of each are shown.
+_WORKLOADS = 12
+_REPLICAS = 4
+_ADVICE = 8
+# The most that a line of a snippet is indented, so that a narrow terminal has room left for its text.
 _DEEPEST = 16
 _THE_REST = "Not everything is shown. -o html, -o json and -o yaml list it all, and plan -n NAMESPACE narrows a plan."
 
 
 def write(report: Report, stream: TextIO) -> None:
-    screen, summary, headings = Screen(stream), report.summary, phrases.headings(report)
+    screen = Screen(stream)
+    summary = report.summary
+    headings = phrases.headings(report)
     moves, more_moves = move_groups(report.moves, _WORKLOADS)
     blocked, more_blocked = blocked_groups(report.blocked, _WORKLOADS)
     advice, more_advice = sample(report.advice, _ADVICE, lambda entry: entry.code)
@@ -37,8 +43,10 @@ def write(report: Report, stream: TextIO) -> None:
         _advice(screen, entry)
     _left_out(screen, [entry.code for entry in more_advice])
 
-    crowded = any(len(group) > _REPLICAS for group in moves) or any(len(group) > _REPLICAS for group in blocked)
-    notes = phrases.notes(report) + ([_THE_REST] if more_moves or more_blocked or more_advice or crowded else [])
+    notes = phrases.notes(report)
+    more_replicas = any(size > _REPLICAS for size in [*map(len, moves), *map(len, blocked)])
+    if more_moves or more_blocked or more_advice or more_replicas:
+        notes = [*notes, _THE_REST]
     if notes:
         screen.line()
     for note in notes:
@@ -59,16 +67,18 @@ def _top(screen: Screen, report: Report) -> None:
 def _heading(screen: Screen, words: str, total: int, present: int) -> None:
     if total:
         screen.line()
-        screen.line((words, "bold underline"), f" ({total:,}{'' if present == total else f', {present:,} listed'})")
+        count = f"{total:,}" if present == total else f"{total:,}, {present:,} listed"
+        screen.line((words, "bold underline"), f" ({count})")
 
 
 def _left_out(screen: Screen, kinds: Sequence[str]) -> None:
     if kinds:
-        screen.line((f"and {len(kinds):,} more: {phrases.tally(kinds)}", "dim"), indent=2, hang=2)
+        screen.line((f"and {len(kinds):,} more: {phrases.count_each(kinds)}", "dim"), indent=2, hang=2)
 
 
 def _moves(screen: Screen, moves: list[Move], with_cause: bool) -> None:
-    first, shown = moves[0], moves[:_REPLICAS]
+    first = moves[0]
+    shown = moves[:_REPLICAS]
     screen.line((f"{first.namespace}/{first.workload}", "bold"), "  ", (first.strategy, "cyan"), indent=2, hang=4)
     # One very long name must not push the others' nodes off the line.
     column = min(max(len(move.pod) for move in shown), screen.width // 2)
