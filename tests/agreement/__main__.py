@@ -41,14 +41,18 @@ def _recording(plane, seed, given):
 
 
 def main():
-    given, recordings, comparisons = _arguments(), [], []
+    given = _arguments()
+    recordings = []
+    comparisons = []
     with ExitStack() as stack:
         plane = cache(lambda: stack.enter_context(Plane()))
-        while (placed := sum(bool(each.attempt.node) for each in comparisons)) < given.placements:
+        placed = 0
+        while placed < given.placements:
             seed = given.seed + len(recordings)
             print(f"{placed} placed; now seed {seed}", file=sys.stderr)
             recordings.append(_recording(plane, seed, given))
             comparisons += replay(recordings[-1])
+            placed = sum(bool(each.attempt.node) for each in comparisons)
     differing = [each for each in comparisons if each.differences]
     for each in differing[:_MOST_SHOWN]:
         print(each)

@@ -52,7 +52,8 @@ def observe(plane, name, objects, configuration=None):
         attempts = _schedule(plane, configuration, [key for key, pod in snapshot.pods.items() if not pod.node])
     finally:
         plane.etcd.delete(sorted(_keys(plane) - before))
-    write_snapshot(snapshot, written := io.BytesIO())
+    written = io.BytesIO()
+    write_snapshot(snapshot, written)
     return Recording(name, json.loads(written.getvalue()), configuration, attempts)
 
 
@@ -67,16 +68,19 @@ def _keys(plane):
 
 def _create_all(plane, objects):
     """Returns the keys of the claims that it made for ephemeral volumes."""
-    uids, claims = {}, []
+    uids = {}
+    claims = []
     for given in objects:
         meta = given["metadata"]
         owners = [each | {"uid": uids[each["kind"], each["name"]]} for each in meta.get("ownerReferences", ())]
-        uid = uids[given["kind"], meta["name"]] = _create(
-            plane, merged(given, {"metadata": {"ownerReferences": owners}})
-        )
-        for volume in given["spec"].get("volumes", ()) if given["kind"] == "Pod" else ():
+        uid = _create(plane, merged(given, {"metadata": {"ownerReferences": owners}}))
+        uids[given["kind"], meta["name"]] = uid
+        if given["kind"] != "Pod":
+            continue
+        for volume in given["spec"].get("volumes", ()):
             if "ephemeral" in volume:
-                name, spec = f"{meta['name']}-{volume['name']}", volume["ephemeral"]["volumeClaimTemplate"]["spec"]
+                name = f"{meta['name']}-{volume['name']}"
+                spec = volume["ephemeral"]["volumeClaimTemplate"]["spec"]
                 claim = item("v1", "PersistentVolumeClaim", name, meta["namespace"], spec=spec)
                 owner = {"apiVersion": "v1", "kind": "Pod", "name": meta["name"], "uid": uid, "controller": True}
                 _create(plane, merged(claim, {"metadata": {"ownerReferences": [owner]}}))

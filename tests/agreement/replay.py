@@ -59,14 +59,17 @@ def disagreements(recordings):
 
 
 def _compare(name, scheduler, pod, attempt):
-    placement, nodes, real = scheduler.place(pod), scheduler.nodes, attempt.feasible
-    feasible, best, winners = (
-        set(nodes.named(mask)) for mask in (placement.feasible, placement.best, placement.winners)
-    )
+    placement = scheduler.place(pod)
+    nodes = scheduler.nodes
+    real = attempt.feasible
+    feasible = set(nodes.named(placement.feasible))
+    best = set(nodes.named(placement.best))
+    winners = set(nodes.named(placement.winners))
     sample = scheduler.sample_size(pod)
-    sampled, differences = len(feasible) > sample, []
+    sampled = len(feasible) > sample
+    differences = []
     for node in sorted(real - feasible)[:3]:
-        whys = [f"{check.plugin}: {check.why}" for check in placement.filters if not check.allowed[nodes.index[node]]]
+        whys = [f"{each.plugin}: {each.why}" for each in placement.filters if not each.allowed[nodes.index[node]]]
         differences.append(f"only the model refuses {node} ({', '.join(whys)})")
     if sampled and len(real) != sample:
         differences.append(f"the scheduler scored {len(real)} nodes, not {sample}")

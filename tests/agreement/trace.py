@@ -32,7 +32,10 @@ def read_attempts(lines, pods):
 
     Scheduling is serial, so each attempt saw the placements of all before it. Binding is not, so a node is logged late.
     """
-    attempts, latest, unanswered, others = [], {}, set(pods), []
+    attempts = []
+    latest = {}
+    unanswered = set(pods)
+    others = []
     for line in lines:
         found = _LINE.search(line)
         fields = {name: quoted or bare for name, quoted, bare in _FIELD.findall(found[2])} if found else {}

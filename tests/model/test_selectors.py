@@ -31,7 +31,8 @@ MATCHES = {
     "a.io/n>5": "db",
     "a.io/n < 12": "web",
 }
-KEYS, VALUES = st.sampled_from(["a", "b", "x.io/c"]), st.sampled_from(["1", "2", ""])
+KEYS = st.sampled_from(["a", "b", "x.io/c"])
+VALUES = st.sampled_from(["1", "2", ""])
 LABELS = st.dictionaries(KEYS, VALUES)
 REQUIREMENTS = st.one_of(
     st.builds(Requirement, KEYS, st.sampled_from(["In", "NotIn"]), st.lists(VALUES, min_size=1, max_size=3).map(tuple)),

@@ -26,7 +26,8 @@ def test_the_size_of_the_sample(nodes, percentage, size):
 
 def samples(scheduler, pod, feasible, dice):
     """Stretches of possible walks. In some, the nodes that one plugin scores worst stand together."""
-    size, positions = scheduler.sample_size(pod), np.flatnonzero(feasible)
+    size = scheduler.sample_size(pod)
+    positions = np.flatnonzero(feasible)
     for points in [*scheduler.scores(pod, positions).values(), *[None] * 4]:
         rank = {} if points is None else dict(zip(positions, points, strict=True))
         zones = defaultdict(list)
@@ -42,7 +43,9 @@ def samples(scheduler, pod, feasible, dice):
 def test_the_best_of_any_sample_is_a_winner(monkeypatch, seed, most_kinds):
     monkeypatch.setattr(sampled_scores, "_MOST_KINDS", most_kinds)
     snapshot, settings, waiting = random_model(seed, size=400, waiting=50)
-    scheduler, dice, upsets = Scheduler(snapshot, settings), random.Random(seed), 0
+    scheduler = Scheduler(snapshot, settings)
+    dice = random.Random(seed)
+    upsets = 0
     for pod in waiting:
         placement = scheduler.place(pod)
         if placement.feasible.sum() > scheduler.sample_size(pod):

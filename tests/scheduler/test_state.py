@@ -15,7 +15,9 @@ def answers(scheduler, pods):
 @pytest.mark.parametrize("seed", range(6))
 def test_a_model_that_followed_moves_answers_like_a_new_one(seed):
     snapshot, settings, waiting = random_model(seed)
-    scheduler, dice, after = Scheduler(snapshot, settings), random.Random(seed), snapshot.copy()
+    scheduler = Scheduler(snapshot, settings)
+    dice = random.Random(seed)
+    after = snapshot.copy()
     before = answers(scheduler, waiting)
     removed = dice.sample(list(scheduler.state.pods.values()), len(scheduler.state.pods) // 2)
     added = [replace(pod, node=dice.choice(scheduler.nodes.names)) for pod in removed[::2]]

@@ -9,7 +9,8 @@ from tests.support.snapshots import snapshot_of
 
 def place(case, version, patch=None):
     snapshot = snapshot_of({"nodes": {"a1": {}, "a2": {}}} | case)
-    snapshot.version, snapshot.patch = version, patch
+    snapshot.version = version
+    snapshot.patch = patch
     scheduler = Scheduler(snapshot)
     placement = scheduler.place(next(pod for pod in snapshot.pods.values() if not pod.node))
     return scheduler.nodes.named(placement.feasible), placement.scores

@@ -1,14 +1,16 @@
 from tests.support.offline_plans import PAIR, affinity, planned, term
 
 TWO = {"a1": {}, "a2": {}}
-APART, TOGETHER = {"podAntiAffinity": {}}, {"podAffinity": {}}
+APART = {"podAntiAffinity": {}}
+TOGETHER = {"podAffinity": {}}
 AVOIDS_DB = affinity("podAntiAffinity", term("db"))
 NEEDS_CACHE = affinity("podAffinity", term("cache"))
 OPT_OUT = {"annotations": {"resettle.dev/evict": "false"}}
 
 
 def test_either_pod_of_a_conflict_may_move():
-    web, db = {"at": ["a1"], "spec": AVOIDS_DB}, {"at": ["a1"]}
+    web = {"at": ["a1"], "spec": AVOIDS_DB}
+    db = {"at": ["a1"]}
     assert planned(TWO, {"web": web, "db": db | OPT_OUT}, APART) == {"web-0": "a2"}
     assert planned(TWO, {"web": web | OPT_OUT, "db": db}, APART) == {"db-0": "a2"}
 
@@ -65,7 +67,8 @@ def test_a_lone_pod_that_attracts_itself_is_tied_to_its_terminating_original():
 
 def test_a_partner_is_not_taken_from_a_pod_that_cannot_follow():
     both = TOGETHER | {"nodeTaints": {}}
-    web, cache = {"at": ["a1"], "spec": NEEDS_CACHE}, {"at": ["a1"]}
+    web = {"at": ["a1"], "spec": NEEDS_CACHE}
+    cache = {"at": ["a1"]}
     assert list(planned(PAIR, {"web": web, "cache": cache}, both).moves.items()) == [("cache-0", "a2"), ("web-0", "a2")]
     settled = web | {"spec": NEEDS_CACHE | {"tolerations": [{"operator": "Exists"}]}}
     assert planned(PAIR, {"web": settled, "cache": cache}, both) == {"cache-0": "NoNodeFits"}
@@ -79,7 +82,8 @@ def test_preferred_affinity_counts_only_on_request():
 
 
 def test_nor_from_one_that_is_misplaced_too_but_cannot_move():
-    both, cache = TOGETHER | {"nodeTaints": {}}, {"at": ["a1"]}
+    both = TOGETHER | {"nodeTaints": {}}
+    cache = {"at": ["a1"]}
     plan = planned(PAIR, {"web": {"at": ["a1"], "spec": NEEDS_CACHE, "volume": "node"}, "cache": cache}, both)
     assert plan == {"cache-0": "NoNodeFits", "web-0": "PinnedByVolume"}
     assert "default/web-0 has an affinity to it, and would not follow" in plan.why["cache-0"]

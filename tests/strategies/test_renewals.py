@@ -23,7 +23,8 @@ def test_old_pods_are_replaced_oldest_first_even_on_the_same_node():
 
 
 def test_a_running_pods_replacement_must_fit_somewhere():
-    web, old = {"web": {"at": ["a1", "a1"], "cpu": 2}}, {"podLifetime": {"maxAge": "1h"}}
+    web = {"web": {"at": ["a1", "a1"], "cpu": 2}}
+    old = {"podLifetime": {"maxAge": "1h"}}
     assert planned(ONE, web, old) == {"web-0": "a1", "web-1": "a1"}
     assert planned({"a1": {"cordoned": True}}, web, old) == {"web-0": "NoNodeFits", "web-1": "NoNodeFits"}
 

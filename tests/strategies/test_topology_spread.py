@@ -50,7 +50,8 @@ def test_node_taints_policy_decides_whether_a_tainted_zone_is_a_domain():
 
 
 def test_node_affinity_policy_decides_whether_an_unwanted_zone_is_a_domain():
-    nodes, needs = {"a1": {"labels": {"x": "y"}}, "b1": {}}, {"needs": {"x": "y"}}
+    nodes = {"a1": {"labels": {"x": "y"}}, "b1": {}}
+    needs = {"needs": {"x": "y"}}
     assert planned(nodes, {"web": spread("a1 a1") | needs}, SPREAD) == {}
     plan = planned(nodes, {"web": spread("a1 a1", nodeAffinityPolicy="Ignore") | needs}, SPREAD)
     assert plan == {"web-0": "NoNodeFits", "web-1": "NoNodeFits"}

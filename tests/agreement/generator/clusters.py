@@ -39,9 +39,13 @@ def random_cluster(seed, version, size=None, waiting=70):
 
 class _Workload:
     def __init__(self, dice, index, node_names, storage):
-        self._dice, self._nodes, self._storage, self._made = dice, node_names, storage, 0
+        self._dice = dice
+        self._nodes = node_names
+        self._storage = storage
+        self._made = 0
         app = dice.choice(APPS)
-        self._name, self._namespace = f"{app}{index}", dice.choices(list(NAMESPACES), (4, 1, 1))[0]
+        self._name = f"{app}{index}"
+        self._namespace = dice.choices(list(NAMESPACES), (4, 1, 1))[0]
         self._labels = {"app": app, "set": self._name} | dice.fields(tier=(0.7, dice.choice(TIERS)))
         self._spec = containers(dice) | rules(dice, app, node_names)
         self._spec["schedulerName"] = dice.choices(profiles.NAMES, (3, 1, 1, 1))[0]
@@ -81,7 +85,8 @@ class _Workload:
     def placed(self, resizes):
         """On any node, whatever its rules say."""
         dice = self._dice
-        pod, roll = self._pod(may_wait=False, nodeName=dice.choice(self._nodes)), dice.random()
+        pod = self._pod(may_wait=False, nodeName=dice.choice(self._nodes))
+        roll = dice.random()
         if roll < 0.07:
             return pod | {"status": {"phase": dice.pick("Succeeded", "Failed")}}
         if roll < 0.25 and resizes:

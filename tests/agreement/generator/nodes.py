@@ -2,8 +2,10 @@
 
 from tests.support.objects import HOST, ZONE, item, taint
 
-REGION, LEGACY_ZONE = "topology.kubernetes.io/region", "failure-domain.beta.kubernetes.io/zone"
-GPU, HUGE_PAGES = "example.com/gpu", "hugepages-2Mi"
+REGION = "topology.kubernetes.io/region"
+LEGACY_ZONE = "failure-domain.beta.kubernetes.io/zone"
+GPU = "example.com/gpu"
+HUGE_PAGES = "hugepages-2Mi"
 EBS_ZONE = "topology.ebs.csi.aws.com/zone"
 ZONES = ("a", "b", "c")
 LABELS = {"disk": ("ssd", "hdd"), "rack": ("r1", "r2", "r3", "r4", "r5"), "generation": ("1", "2", "10", "new")}

@@ -4,7 +4,10 @@ from tests.agreement.generator.nodes import LEGACY_ZONE, REGION, ZONES, selector
 from tests.support.objects import HOST, ZONE, item, match, merged
 
 API = "storage.k8s.io/v1"
-DISK, POOL, EBS, GCE = "disk.example", "pool.example", "ebs.csi.aws.com", "pd.csi.storage.gke.io"
+DISK = "disk.example"
+POOL = "pool.example"
+EBS = "ebs.csi.aws.com"
+GCE = "pd.csi.storage.gke.io"
 _MIGRATED = {EBS: "kubernetes.io/aws-ebs", GCE: "kubernetes.io/gce-pd"}
 _WAITING_CLASSES = ("zonal", "pooled", "local", "local", "in-tree")
 
@@ -13,7 +16,10 @@ class Storage:
     """Collects in `objects` all that the volumes which it hands out need."""
 
     def __init__(self, dice, node_names):
-        self._dice, self._nodes, self._serial, self._shared = dice, node_names, 0, {}
+        self._dice = dice
+        self._nodes = node_names
+        self._serial = 0
+        self._shared = {}
         self.objects = [*self._classes(), *self._capacities(), *map(self._csi_node, node_names)]
         for _ in range(min(len(node_names), 14)):
             self._free_volume()
@@ -102,7 +108,8 @@ class Storage:
         return made
 
     def _bound_claim(self, namespace, mode="ReadWriteOnce"):
-        dice, labels = self._dice, {}
+        dice = self._dice
+        labels = {}
         in_tree = {"awsElasticBlockStore": {"volumeID": self._name("vol")}}
         spec = {"accessModes": [mode]} | (in_tree if dice.chance(0.15) else {"csi": self._csi()})
         if dice.chance(0.4):
@@ -125,7 +132,8 @@ class Storage:
         return claim["metadata"]["name"]
 
     def _waiting_claim(self, namespace):
-        dice, spec = self._dice, self._claim_spec()
+        dice = self._dice
+        spec = self._claim_spec()
         chosen = dice.fields(**{"volume.kubernetes.io/selected-node": (0.15, dice.choice(self._nodes))})
         name = self._claim(namespace, spec, chosen)["metadata"]["name"]
         if spec.get("storageClassName") == "local" and dice.chance(0.25):
@@ -140,7 +148,8 @@ class Storage:
 
     def _inline_disk(self):
         dice = self._dice
-        read_only, number = dice.chance(0.6), dice.pick(1, 1, 2)
+        read_only = dice.chance(0.6)
+        number = dice.pick(1, 1, 2)
         monitors = dice.some(["one.invalid", "two.invalid"])
         iscsi = {"targetPortal": "portal.invalid", "iqn": f"iqn.2020-01.invalid.example:{number}", "lun": 0}
         return dice.pick(
