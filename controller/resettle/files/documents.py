@@ -11,7 +11,7 @@ import yaml
 
 from resettle.errors import InputError
 from resettle.files import limits
-from resettle.files.text import as_utf8, check_size
+from resettle.files.text import as_text, check_size
 from resettle.files.yaml_values import Loader, YamlReader
 from resettle.wording import printable
 
@@ -98,7 +98,7 @@ def read_documents(data: bytes, source: str, first_line: int = 1) -> list[Docume
     """Leaves out empty documents, and gives a List's items in its place."""
     check_size(len(data), limits.POLICY_BYTES, source)
     documents: list[Document] = []
-    for text in _texts(as_utf8(data, source), first_line):
+    for text in _texts(as_text(data, source).encode(), first_line):
         for index, (value, _) in enumerate(YamlReader(text.data, source, text.first_line).documents()):
             if value is not None:
                 documents += _unlisted(Document(value, source, text, index))

@@ -12,7 +12,7 @@ from resettle.files import limits
 from resettle.files.assembly import Assembly
 from resettle.files.json_values import json_documents, looks_like_json
 from resettle.files.snapshots import SNAPSHOT_KIND
-from resettle.files.text import STDIN, as_utf8, read_bytes, source_name
+from resettle.files.text import STDIN, as_text, read_bytes, source_name
 from resettle.files.yaml_values import YamlReader
 from resettle.model.snapshot import Snapshot
 
@@ -28,8 +28,7 @@ def read_dump(sources: Sequence[str | Path], now: datetime) -> Snapshot:
     for path in (path for given in sources for path in _files(given)):
         source = source_name(path)
         try:
-            data = as_utf8(read_bytes(path, limits.DUMP_BYTES), source)
-            (_read_json if looks_like_json(data) else _read_yaml)(assembly, data, source)
+            _read_file(assembly, path, source)
         except MemoryError:
             raise InputError(f"{source}: there is not enough memory to read it.") from None
         except RecursionError:
@@ -55,6 +54,15 @@ def _files(given: str | Path) -> Iterator[str | Path]:
     if not found:
         raise InputError(f"{source_name(given)}: has no .yaml, .yml or .json file.")
     yield from found
+
+
+def _read_file(assembly: Assembly, path: str | Path, source: str) -> None:
+    # One expression, so that each copy of a large file is freed as soon as the next is made.
+    data = as_text(read_bytes(path, limits.DUMP_BYTES), source).encode()
+    if looks_like_json(data):
+        _read_json(assembly, data, source)
+    else:
+        _read_yaml(assembly, data, source)
 
 
 def _read_yaml(assembly: Assembly, data: bytes, source: str) -> None:

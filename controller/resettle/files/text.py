@@ -1,7 +1,7 @@
-"""Gets a file's bytes, and brings them to UTF-8."""
+"""Gets a file's bytes, and turns them into text."""
 
-import codecs
 import io
+import json
 import sys
 from pathlib import Path
 from typing import BinaryIO
@@ -11,14 +11,10 @@ from resettle.files.limits import MIB
 from resettle.wording import printable
 
 STDIN = "-"
-# UTF-32's little-endian mark starts with UTF-16's, so it goes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9")
+_BYTE_ORDER_MARK = "\ufeff"
+_REPLACEMENT = "\ufffd"
+# How gzip, zip, zstd, xz and bzip2 files start.
+_COMPRESSED = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9")
 
 
 def source_name(path: str | Path) -> str:
@@ -54,39 +50,17 @@ def check_size(size: int, limit: int, source: str) -> None:
         raise InputError(f"{source}: is larger than the limit of {limit // MIB:,} MiB.")
 
 
-def as_utf8(data: bytes, source: str) -> bytes:
+def as_text(data: bytes, source: str) -> str:
     """The text, with no byte-order mark."""
-    if data.startswith(_PACKED):
+    if data.startswith(_COMPRESSED):
         raise InputError(f"{source}: is compressed. Unpack it first.")
-    if encoding := _wide_encoding(data):
-        try:
-            data = data.decode(encoding).encode()
-        except UnicodeError:
-            cause = f"starts as {encoding.upper()} but does not go on so. Is it cut off?"
-            raise InputError(f"{source}: {cause}") from None
-    if b"\0" in data:
+    encoding = json.detect_encoding(data)
+    # Kubernetes' names are ASCII, so a byte that is replaced was in free text, such as a comment or an annotation.
+    text = data.decode(encoding, "replace")
+    if "\0" in text:
         raise InputError(f"{source}: is not text, or mixes encodings. Expected YAML or JSON.")
-    if data.isascii():
-        return data
-    # Files that were joined with cat have a mark each.
-    data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
-    # Kubernetes' names are ASCII, so a wrong guess at a legacy code page can only garble comments and annotations.
-    return data if _is_utf8(data) else data.decode("cp1252", "replace").encode()
-
-
-def _wide_encoding(data: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    zeros = [byte == 0 for byte in data[:4]]
-    return "utf-16-le" if zeros == [False, True] * 2 else "utf-16-be" if zeros == [True, False] * 2 else None
-
-
-def _is_utf8(data: bytes) -> bool:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    try:
-        for start in range(0, len(data), MIB):
-            decoder.decode(data[start : start + MIB], final=start + MIB >= len(data))
-    except UnicodeDecodeError:
-        return False
-    return True
+    # YAML that is cut short is often valid, and the part that is missing may hold the protections.
+    if encoding.startswith(("utf-16", "utf-32")) and text.endswith(_REPLACEMENT):
+        raise InputError(f"{source}: starts as {encoding.upper()} but does not go on so. Is it cut off?")
+    # iconv keeps a file's mark beside the one that it adds, and files that were joined with cat have a mark each.
+    return text.removeprefix(_BYTE_ORDER_MARK).replace("\n" + _BYTE_ORDER_MARK, "\n")

@@ -1,0 +1,37 @@
+import bz2
+import gzip
+import lzma
+
+import pytest
+
+from resettle.errors import InputError
+from resettle.files.documents import read_documents
+
+TEXT = "note: größer 😀\n"
+
+
+def test_a_stray_byte_does_not_garble_the_rest():
+    [document] = read_documents(b"# caf\xe9\n" + TEXT.encode(), "given")
+    assert document.value == {"note": "größer 😀"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32", "utf-32-le"])
+@pytest.mark.parametrize("missing", [1, 2, 3])
+def test_a_wide_encoding_that_ends_inside_a_character_is_refused(encoding, missing):
+    data = TEXT.rstrip().encode(encoding)[:-missing]
+    with pytest.raises(InputError, match="cut off"):
+        read_documents(data, "given")
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
+def test_a_compressed_file_is_refused(compress):
+    with pytest.raises(InputError, match="is compressed"):
+        read_documents(compress(TEXT.encode()), "given")
+
+
+@pytest.mark.parametrize(
+    "data", [b"k8s\0\n\x0f", b"\x7fELF\x02\x01\x01\0", bytes(64), b"a: 1\n" + TEXT.encode("utf-16")]
+)
+def test_a_file_that_is_not_text_is_refused(data):
+    with pytest.raises(InputError, match="is not text, or mixes encodings"):
+        read_documents(data, "given")
