@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,13 +12,14 @@ import yaml
 
 from resettle.errors import InputError
 from resettle.files import limits
+from resettle.files.json_values import json_documents
 from resettle.files.text import as_text, check_size
 from resettle.files.yaml_values import Loader, YamlReader
 from resettle.wording import printable
 
 FieldPath = tuple[str | int, ...]
-_BLANK = re.compile(r"\s*")
-_ESCAPE = re.compile(r"(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})|\\.")
+# A surrogate pair, or any other escape, so that an escaped backslash never starts a pair.
+_ESCAPE = re.compile(rb"(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})|\\.")
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ def read_documents(data: bytes, source: str, first_line: int = 1) -> list[Docume
     """Leaves out empty documents, and gives a List's items in its place."""
     check_size(len(data), limits.POLICY_BYTES, source)
     documents: list[Document] = []
-    for text in _texts(as_text(data, source).encode(), first_line):
+    for text in _texts(as_text(data, source), source, first_line):
         for index, (value, _) in enumerate(YamlReader(text.data, source, text.first_line).documents()):
             if value is not None:
                 documents += _unlisted(Document(value, source, text, index))
@@ -124,27 +126,18 @@ def _unlisted(document: Document) -> Iterator[Document]:
         yield from _unlisted(items.part(index))
 
 
-def _texts(data: bytes, first_line: int) -> list[_Text]:
-    """JSON is read as YAML, which knows lines and duplicate keys, once the two things that YAML lacks are mended."""
-    if not data.lstrip().startswith((b"{", b"[")):
-        return [_Text(data, first_line)]
-    text, texts, start, line = data.decode(), [], 0, first_line
-    decoder = json.JSONDecoder()
-    try:
-        while (position := _skip_blanks(text, start)) < len(text):
-            end = decoder.raw_decode(text, position)[1]
-            line += text.count("\n", start, position)
-            texts.append(_Text(_ESCAPE.sub(_join_surrogates, text[position:end]).encode(), line))
-            line, start = line + text.count("\n", position, end), end
-    except (ValueError, RecursionError):
-        return [_Text(data, first_line)]
-    return texts
+def _texts(text: str, source: str, first_line: int) -> list[_Text]:
+    """JSON is read as YAML, which knows lines and duplicate keys, but neither appended documents nor surrogate pairs."""
+    data = text.encode()
+    if data.lstrip().startswith((b"{", b"[")):
+        # What is not JSON may still be YAML in flow style. If it is neither, the YAML reader says why.
+        with suppress(InputError):
+            documents = json_documents(text.rstrip().encode(), source, first_line)
+            return [_Text(_ESCAPE.sub(_join_surrogates, document), line) for document, line in documents]
+    return [_Text(data, first_line)]
 
 
-def _skip_blanks(text: str, position: int) -> int:
-    found = _BLANK.match(text, position)
-    return found.end() if found else position
-
-
-def _join_surrogates(found: re.Match[str]) -> str:
-    return str(json.loads(f'"{found[1]}"')) if found[1] else found[0]
+def _join_surrogates(escape: re.Match[bytes]) -> bytes:
+    if pair := escape[1]:
+        return str(json.loads(b'"' + pair + b'"')).encode()
+    return escape[0]
