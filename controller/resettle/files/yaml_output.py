@@ -10,16 +10,25 @@ import yaml
 _NOT_TEXT_TO_KUBECTL = re.compile(r"[yYnN]|[-+]?[.0-9][-+._0-9a-fA-FoOxX]*")
 
 
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    def ignore_aliases(self, data: object) -> bool:
         return True
 
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        # A file name that is not UTF-8 holds lone surrogates, which libyaml refuses.
+        encodable = text.encode(errors="backslashreplace").decode()
+        return yaml.ScalarNode("tag:yaml.org,2002:str", encodable, style=_style(text))
 
-def _text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, "'" if _NOT_TEXT_TO_KUBECTL.fullmatch(text) else None)
+
+_Dumper.add_representer(str, _Dumper.represent_text)
 
 
-_Dumper.add_representer(str, _text)
+def _style(text: str) -> str | None:
+    if "\n" in text:
+        return "|"
+    if _NOT_TEXT_TO_KUBECTL.fullmatch(text):
+        return '"'
+    return None
 
 
 def to_yaml(documents: Iterable[Any]) -> str:
