@@ -2,8 +2,9 @@ import io
 
 import pytest
 
+from resettle.cli.commands.convert import convert
+from resettle.cli.commands.validate import validate
 from resettle.cli.inputs import read_policy
-from resettle.cli.policies import convert, validate
 from resettle.errors import InputError
 from tests.policy.texts import MINIMAL, SCHEDULER, STORED, UPSTREAM, load
 

@@ -51,11 +51,13 @@ def plan(
     context: options.KubeContext = None,
 ) -> None:
     """Report what would move and what would stay. Changes nothing."""
-    from resettle.cli import looking, results, sources
+    from resettle.cli import results, sources
+    from resettle.cli.commands.plan import plan
 
     source = sources.Source(dumps or [], demo, kubeconfig, context)
     chosen = source.policy(policy, name, scheduler_config, namespaces or [])
-    results.show(looking.plan(source, chosen, drain or [], bool(namespaces)), output, fail_on or [])
+    planned = plan(source, chosen, drain or [], narrowed=bool(namespaces))
+    results.show(planned, output, fail_on or [])
 
 
 @app.command()
@@ -98,10 +100,12 @@ def explain(
     context: options.KubeContext = None,
 ) -> None:
     """Show why one pod would move or stay, node by node."""
-    from resettle.cli import looking, sources
+    from resettle.cli import sources
+    from resettle.cli.commands.explain import explain
 
     source = sources.Source(dumps or [], demo, kubeconfig, context)
-    looking.explain(source, source.policy(policy, name, scheduler_config, []), pod, namespace, output)
+    chosen = source.policy(policy, name, scheduler_config, [])
+    explain(source, chosen, pod, namespace, output)
 
 
 @app.command()
@@ -117,10 +121,12 @@ def snapshot(
     context: options.KubeContext = None,
 ) -> None:
     """Save what planning needs, for plan --from and explain --from."""
-    from resettle.cli import saving, sources
+    from resettle.cli import sources
+    from resettle.cli.commands.snapshot import save
 
     source = sources.Source(dumps or [], demo, kubeconfig, context)
-    saving.save(source, source.policy(policy, name, None, []), file)
+    chosen = source.policy(policy, name, None, [])
+    save(source, chosen, file)
 
 
 @app.command()
@@ -133,18 +139,18 @@ def report(
 ) -> None:
     """Show the operator's latest run of a policy."""
     from resettle.cli import results
-    from resettle.cluster.client.api import Api
-    from resettle.cluster.resources.runs import latest_report
+    from resettle.cli.commands.report import report
 
-    results.show(latest_report(Api.connect(kubeconfig, context), policy), output, fail_on or [], own_run=False)
+    latest = report(policy, kubeconfig, context)
+    results.show(latest, output, fail_on or [], own_run=False)
 
 
 @app.command()
 def validate(files: Annotated[list[str], Argument(metavar="FILE")]) -> None:
     """Check policy files of either format. Needs no cluster."""
-    from resettle.cli import policies
+    from resettle.cli.commands.validate import validate
 
-    policies.validate(files)
+    validate(files)
 
 
 @app.command()
@@ -155,9 +161,9 @@ def convert(
     scheduler_config: options.SchedulerConfig = None,
 ) -> None:
     """Print a policy of either format as a DeschedulerPolicy in dry run."""
-    from resettle.cli import policies
+    from resettle.cli.commands.convert import convert
 
-    policies.convert(file, schedule, name, scheduler_config)
+    convert(file, schedule, name, scheduler_config)
 
 
 @app.command()
@@ -175,15 +181,13 @@ def operator(
     context: options.KubeContext = None,
 ) -> None:
     """Run a cluster's policies on their schedules."""
-    from resettle.cli.sources import duration
-    from resettle.operator.main import serve
+    from resettle.cli.commands.operator import operate
 
-    status = serve(
-        kubeconfig=kubeconfig,
-        context=context,
+    operate(
         namespace=namespace,
         listen=listen,
-        log_format=log_format.value,
-        lease_seconds=duration("--lease-duration", lease_duration),
+        log_format=log_format,
+        lease_duration=lease_duration,
+        kubeconfig=kubeconfig,
+        context=context,
     )
-    raise typer.Exit(status)

@@ -1,5 +1,6 @@
 """Reads the files that commands are given."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -22,9 +23,12 @@ def read_policies(path: str | Path) -> list[Policy]:
 
 def read_policy(path: str | Path | None, name: str | None = None, scheduler_config: str | Path | None = None) -> Policy:
     """The file's one policy, or the one with this name. With no file, the built-in one. The caller shows warnings."""
-    if path is None and name:
+    if path is not None:
+        policy = _chosen(read_policies(path), name, source_name(path))
+    elif name:
         raise InputError("A policy's name picks one from a file, but --policy is not given.")
-    policy = built_in_policy() if path is None else _chosen(read_policies(path), name, source_name(path))
+    else:
+        policy = built_in_policy()
     return with_scheduler_config(policy, scheduler_config)
 
 
@@ -49,6 +53,11 @@ def _chosen(policies: list[Policy], name: str | None, source: str) -> Policy:
         cause = f"has no policy named {printable(name)}, only {listed(by_name, 10)}."
         raise InputError(f"{source}: {cause}{suggestion(name, by_name)}")
     return by_name[name]
+
+
+def warn_about(path: str | Path, *warnings: str) -> None:
+    for warning in warnings:
+        print(f"Warning: {source_name(path)}: {warning}", file=sys.stderr)
 
 
 def read_cluster_files(paths: Sequence[str | Path]) -> Snapshot:

@@ -20,5 +20,6 @@ def main() -> None:
     except OSError as error:
         # Python would try to flush the same output again on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        print(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.", file=sys.stderr)
+        file = f": {error.filename}" if error.filename else ""
+        print(f"Error: {error.strerror or error}{file}.", file=sys.stderr)
         sys.exit(1)

@@ -10,7 +10,7 @@ from resettle.errors import InputError
 from resettle.model.durations import parse_duration
 from resettle.model.snapshot import Snapshot
 from resettle.policy.schema import Policy, PolicySpec
-from resettle.wording import listed, printable, suggestion
+from resettle.wording import listed, printable
 
 if TYPE_CHECKING:
     from resettle.cluster.client.api import Api
@@ -43,11 +43,14 @@ class Source:
             "--demo": self.demo,
             "--kubeconfig or --context": self.kubeconfig or self.context,
         }
-        if len(named := [name for name, value in given.items() if value]) > 1:
+        named = [name for name, value in given.items() if value]
+        if len(named) > 1:
             raise InputError(f"{named[0]} and {named[1]} name different clusters. Give one of them.")
         # An unset shell variable must not send a run to whichever cluster is current.
-        if "" in (self.kubeconfig, self.context):
-            raise InputError(f"{'--kubeconfig' if self.kubeconfig == '' else '--context'} is empty.")
+        if self.kubeconfig == "":
+            raise InputError("--kubeconfig is empty.")
+        if self.context == "":
+            raise InputError("--context is empty.")
 
     def policy(self, path: str | None, name: str | None, scheduler_config: str | None, namespaces: list[str]) -> Policy:
         if [path, scheduler_config, *self.dumps].count("-") > 1:
@@ -82,20 +85,16 @@ class Source:
         return snapshot
 
 
-def warn_of_missing_namespaces(snapshot: Snapshot, spec: PolicySpec) -> None:
-    """A misspelt name would otherwise look like a clean bill of health."""
-    for name in spec.scope.namespaces.include or () if snapshot.namespaces else ():
-        if name not in snapshot.namespaces:
-            warn(f"There is no namespace {name}.{suggestion(name, snapshot.namespaces)}")
-
-
 def _narrowed(policy: Policy, given: list[str]) -> Policy:
     """The option narrows the policy's scope, and never widens it."""
-    scope, names = policy.spec.scope, list(dict.fromkeys(name for text in given for name in text.split(",")))
+    names = list(dict.fromkeys(name for text in given for name in text.split(",")))
     if "" in names:
         raise InputError("--namespace is empty.")
-    allowed = scope.namespaces
-    if outside := [name for name in names if name in allowed.exclude or name not in (allowed.include or names)]:
+    allowed = policy.spec.scope.namespaces
+    included = allowed.include or names
+    if outside := [name for name in names if name in allowed.exclude or name not in included]:
         raise InputError(f"--namespace: the policy's scope leaves out {printable(listed(outside))}.")
-    scope = scope.model_copy(update={"namespaces": allowed.model_copy(update={"include": names})})
-    return replace(policy, spec=policy.spec.model_copy(update={"scope": scope}))
+    namespaces = allowed.model_copy(update={"include": names})
+    scope = policy.spec.scope.model_copy(update={"namespaces": namespaces})
+    spec = policy.spec.model_copy(update={"scope": scope})
+    return replace(policy, spec=spec)

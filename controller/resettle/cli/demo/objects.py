@@ -12,7 +12,8 @@ Json = dict[str, Any]
 
 NOW = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
 _CREATED = "2026-03-01T22:10:00Z"
-_DRIVER, _CLASS = "ebs.csi.aws.com", "standard"
+_DRIVER = "ebs.csi.aws.com"
+_CLASS = "standard"
 _NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 # The percent of its requests that a pod uses.
 _USE = 70
@@ -83,7 +84,8 @@ class App:
         return {"matchLabels": {"app": self.name}}
 
     def objects(self) -> Iterator[Json]:
-        revision, labels = f"{self.name}-{_suffix(self.name, 9)}", {"app": self.name}
+        revision = f"{self.name}-{_suffix(self.name, 9)}"
+        labels = {"app": self.name}
         if self.daemon:
             owner = item("DaemonSet", self.name, self.namespace)
         elif self.disks:
@@ -118,7 +120,8 @@ class App:
         return spec
 
     def _owner(self, kind: str, name: str, labels: Json, above: Json | None = None) -> Json:
-        count, template = len(self.places), {"metadata": {"labels": labels}, "spec": self._spec()}
+        count = len(self.places)
+        template = {"metadata": {"labels": labels}, "spec": self._spec()}
         spec = {"replicas": count, "selector": {"matchLabels": labels}, "template": template}
         status = {"replicas": count, "updatedReplicas": count}
         return item(kind, name, self.namespace, owner=above, spec=spec, status=status)
@@ -135,7 +138,9 @@ class App:
         yield item("PodMetrics", name, self.namespace, timestamp=NOW.isoformat(), containers=containers)
 
     def _disk(self, claim: str, zone: str) -> Iterator[Json]:
-        name, size, bound = f"pvc-{crc32(claim.encode()):08x}", {"storage": "100Gi"}, {"phase": "Bound"}
+        name = f"pvc-{crc32(claim.encode()):08x}"
+        size = {"storage": "100Gi"}
+        bound = {"phase": "Bound"}
         common: Json = {"accessModes": ["ReadWriteOnce"], "storageClassName": _CLASS}
         term = {"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]}
         volume = common | {

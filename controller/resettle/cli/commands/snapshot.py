@@ -1,4 +1,4 @@
-"""`snapshot`."""
+"""`snapshot`: saves a cluster to a file."""
 
 import os
 import sys

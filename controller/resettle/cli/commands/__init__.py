@@ -1,0 +1,1 @@
+"""The work of each command. `app` imports a module only when its command runs."""

@@ -1,0 +1,55 @@
+"""`convert`: prints a policy of either format as a DeschedulerPolicy."""
+
+import re
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from resettle.cli.inputs import read_policies, warn_about, with_scheduler_config
+from resettle.errors import InputError
+from resettle.files.text import source_name
+from resettle.files.yaml_output import to_yaml
+from resettle.policy.export import policy_object
+from resettle.policy.fields import OBJECT_NAME, PATTERN_MEANINGS
+from resettle.policy.schedule import parse_cron
+
+_LONGEST_NAME = 253
+
+
+def convert(
+    path: str | Path, schedule: str | None = None, name: str | None = None, scheduler_config: str | Path | None = None
+) -> None:
+    """Prints each policy of the file as a DeschedulerPolicy object in dry run."""
+    policies = read_policies(path)
+    if name and len(policies) > 1:
+        raise InputError(f"{source_name(path)}: has several policies, so --name cannot name them.")
+    # The output is often piped to kubectl apply, before anyone has seen what it would evict.
+    changes: dict[str, object] = {"dry_run": True}
+    if schedule is not None:
+        _check_schedule(schedule)
+        changes["schedule"] = schedule
+    objects = []
+    for given in policies:
+        policy = with_scheduler_config(given, scheduler_config)
+        spec = policy.spec.model_copy(update=changes)
+        policy = replace(policy, name=name or policy.name, spec=spec)
+        _check_name(policy.name)
+        warn_about(path, *policy.warnings)
+        if not given.spec.dry_run:
+            warn_about(path, f"{policy.name} evicts as it is, but is printed in dry run. Set dryRun: false to evict.")
+        if spec.schedule is None:
+            warn_about(path, f"{policy.name} has no schedule, so it runs only on request. Give one with --schedule.")
+        objects.append(policy_object(policy))
+    sys.stdout.write(to_yaml(objects))
+
+
+def _check_schedule(schedule: str) -> None:
+    try:
+        parse_cron(schedule)
+    except ValueError as error:
+        raise InputError(f"--schedule: {error}.") from None
+
+
+def _check_name(name: str) -> None:
+    if len(name) > _LONGEST_NAME or not re.fullmatch(OBJECT_NAME, name):
+        raise InputError(f"{name[:60]!r} is not {PATTERN_MEANINGS[OBJECT_NAME]}. Give one with --name.")

@@ -1,0 +1,38 @@
+"""`plan`: what would move and what would stay."""
+
+import gc
+from importlib import import_module
+
+from resettle.cli.sources import Source, warn
+from resettle.errors import InputError
+from resettle.model.snapshot import Snapshot
+from resettle.policy.needs import kinds_needed
+from resettle.policy.schema import Policy, PolicySpec
+from resettle.report.value import Report
+from resettle.wording import suggestion
+
+
+def plan(source: Source, policy: Policy, drain: list[str], *, narrowed: bool) -> Report:
+    """`narrowed` tells whether --namespace was given."""
+    if drain and narrowed:
+        raise InputError("--drain concerns the pods of every namespace, so it does not go with --namespace.")
+    # Nearly all that is made lives until the process ends, so collecting would only take time.
+    gc.disable()
+    kinds = kinds_needed(policy.spec, advice=not drain)
+    # The planner takes a while to import, which is best done while waiting for the lists.
+    snapshot = source.snapshot(policy.spec, kinds, lambda: import_module("resettle.report.build"))
+    from resettle.report.build import drain_report, plan_report
+
+    _warn_of_missing_namespaces(snapshot, policy.spec)
+    if drain:
+        return drain_report(snapshot, policy, drain)
+    return plan_report(snapshot, policy)
+
+
+def _warn_of_missing_namespaces(snapshot: Snapshot, spec: PolicySpec) -> None:
+    """A misspelt name would otherwise look like a namespace with nothing to move."""
+    if not snapshot.namespaces:  # A dump need not have any.
+        return
+    for name in spec.scope.namespaces.include or ():
+        if name not in snapshot.namespaces:
+            warn(f"There is no namespace {name}.{suggestion(name, snapshot.namespaces)}")
