@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
@@ -61,7 +62,8 @@ class Assembly:
             self._snapshot.kinds.add(kind.name)
 
     def add_header(self, given: dict[str, Any], where: str) -> None:
-        if (version := given.get("apiVersion")) != SNAPSHOT_VERSION:
+        version = given.get("apiVersion")
+        if version != SNAPSHOT_VERSION:
             cause = f"is a snapshot of version {printable(str(version)[:60])}. This release reads {SNAPSHOT_VERSION}"
             raise InputError(f"{where}: {cause}; upgrade resettle.")
         if self._header:
@@ -76,7 +78,9 @@ class Assembly:
         try:
             typed = _type_of(raw)
             name = typed.kind or implied.get("kind")
-            if not (kind := _kind(typed.api_version or implied.get("apiVersion"), name)):
+            kind = _kind(typed.api_version or implied.get("apiVersion"), name)
+            if not kind:
+                # A kind that planning does not read is done with. A nested List, or an object with no kind, is not.
                 return bool(name) and not str(name).endswith("List")
             item = _DECODERS[kind.name](raw)
             if kind.name == "Node":
@@ -85,7 +89,8 @@ class Assembly:
             return False
         if not item.name or bool(item.metadata.namespace) != kind.namespaced:
             return False
-        if (kind.name, self._builder.add(kind, item)) in self._snapshot.unreadable:
+        key = self._builder.add(kind, item)
+        if (kind.name, key) in self._snapshot.unreadable:
             return False
         self._added[kind.name] += 1
         return True
@@ -95,54 +100,70 @@ class Assembly:
             raise InputError(f"{where}: an object has no kind. Is the file cut off, or not kubectl's output?")
         if given["kind"] == "Snapshot" and str(given.get("apiVersion")).startswith("resettle.dev/"):
             raise InputError(f"{where}: the snapshot has no items. Is the file cut off?")
-        if not (kind := _kind(given.get("apiVersion"), given["kind"])):
+        kind = _kind(given.get("apiVersion"), given["kind"])
+        if not kind:
             return
         try:
             self._builder.add_plain(kind, given)
         except ValueError as error:
             raise InputError(f"{where}: {printable(str(error))}. Is the file cut off, or edited?") from None
         self._added[kind.name] += 1
-        if kind.name == "Node" and isinstance(status := given.get("status"), dict):
+        status = given.get("status")
+        if kind.name == "Node" and isinstance(status, dict):
             info = status.get("nodeInfo")
             self._kubelets.add(str(info.get("kubeletVersion")) if isinstance(info, dict) else "")
 
     def finish(self, sources: str) -> Snapshot:
         snapshot = self._snapshot
         snapshot.kinds |= set(self._added)
-        if header := self._header:
-            snapshot.taken_at, snapshot.version = header.taken_at, header.kubernetes_version
-            snapshot.kinds |= set(header.kinds) & set(KINDS)
-            snapshot.unreadable |= {(each.kind, each.key): each.cause for each in header.unreadable}
-            snapshot.notes, snapshot.queries, snapshot.patch = header.notes, header.queries, header.kubernetes_patch
+        if self._header:
+            self._apply_header(self._header)
         elif missing := [KINDS[name].plural for name in ("Node", "Pod") if name not in snapshot.kinds]:
             raise InputError(f"{sources}: no {' or '.join(missing)} found. Make a dump with: {dump_command()}")
         else:
             # The control plane is never older than its newest kubelet.
-            versions = [(int(found[1]), int(found[2])) for found in map(_MINOR.match, self._kubelets) if found]
-            snapshot.version = max(versions, default=snapshot.version)
+            snapshot.version = max(self._kubelet_versions(), default=snapshot.version)
             snapshot.notes += self._absences()
         if repeats := sum(count - len(snapshot.table(name)) for name, count in self._added.items()):
             snapshot.notes.append(f"The files repeat {counted(repeats, 'object')}. The last copy of each was used.")
         return snapshot
 
+    def _apply_header(self, header: Header) -> None:
+        snapshot = self._snapshot
+        snapshot.taken_at = header.taken_at
+        snapshot.version = header.kubernetes_version
+        snapshot.patch = header.kubernetes_patch
+        snapshot.kinds |= set(header.kinds) & set(KINDS)
+        snapshot.unreadable |= {(each.kind, each.key): each.cause for each in header.unreadable}
+        snapshot.notes = header.notes
+        snapshot.queries = header.queries
+
+    def _kubelet_versions(self) -> Iterator[tuple[int, int]]:
+        for text in self._kubelets:
+            if found := _MINOR.match(text):
+                yield int(found[1]), int(found[2])
+
     def _absences(self) -> list[str]:
         """A List does not tell a kind that the cluster has none of from one that was not asked for."""
-        snapshot = self._snapshot
-        owners = {pod.owner_kind for pod in snapshot.pods.values()}
-        owners |= {owner.kind for each in snapshot.replica_sets.values() if (owner := each.metadata.controller)}
-        claims = any(pod.claim_volumes for pod in snapshot.pods.values())
-        effects = [
-            (["PodDisruptionBudget"], "the plan knows of no budget, and a live run may move less"),
-            (["PersistentVolumeClaim", "PersistentVolume"] * claims, "a pod whose claim cannot be followed stays"),
-            (["StorageClass", "CSINode"] * claims, "binding modes or attach limits were not checked"),
-            (sorted(name for name in owners if name in KINDS), "their pods' templates and rollouts are unknown"),
-            (["Namespace"], "namespaces' labels and opt-outs are unknown"),
-        ]
-        return [
-            f"The dump has no {listed(absent, 5)} objects, so {effect}."
-            for names, effect in effects
-            if (absent := [name for name in names if name not in snapshot.kinds])
-        ]
+        notes = []
+        for names, effect in self._effects_of_absence():
+            if absent := [name for name in names if name not in self._snapshot.kinds]:
+                notes.append(f"The dump has no {listed(absent, 5)} objects, so {effect}.")
+        return notes
+
+    def _effects_of_absence(self) -> Iterator[tuple[list[str], str]]:
+        """The kinds that matter to this cluster, and what it means for the plan to lack them."""
+        pods = self._snapshot.pods.values()
+        yield ["PodDisruptionBudget"], "the plan knows of no budget, and a live run may move less"
+        if any(pod.claim_volumes for pod in pods):
+            yield ["PersistentVolumeClaim", "PersistentVolume"], "a pod whose claim cannot be followed stays"
+            yield ["StorageClass", "CSINode"], "binding modes or attach limits were not checked"
+        owners = {pod.owner_kind for pod in pods}
+        for replica_set in self._snapshot.replica_sets.values():
+            if owner := replica_set.metadata.controller:
+                owners.add(owner.kind)
+        yield sorted(name for name in owners if name in KINDS), "their pods' templates and rollouts are unknown"
+        yield ["Namespace"], "namespaces' labels and opt-outs are unknown"
 
 
 def dump_command() -> str:

@@ -52,7 +52,9 @@ class Document:
 
     def embedded(self, *path: str | int) -> list["Document"]:
         """The documents inside a string, as a ConfigMap holds them."""
-        data, (node, line) = self.part(*path).value.encode(errors="replace"), self._find(path)
+        data = self.part(*path).value.encode(errors="replace")
+        node, line = self._find(path)
+        # Only in a literal block are the string's lines also the file's.
         if isinstance(node, yaml.ScalarNode) and node.style == "|":
             return read_documents(data, self.source, line + 1)
         return read_documents(data, f"{self.source} ({printable(str(path[-1]))})")
@@ -68,8 +70,9 @@ class Document:
 
     def describe(self, path: FieldPath, cause: str) -> str:
         line = self.line(path)
+        place = f"{self.source}:{line}" if line else self.source
         field = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:100]}" for step in self.path + path)
-        parts = (f"{self.source}:{line}" if line else self.source, field.removeprefix("."), cause)
+        parts = (place, field.removeprefix("."), cause)
         return printable(": ".join(filter(None, parts)))
 
     def error(self, path: FieldPath, cause: str) -> InputError:
@@ -81,9 +84,11 @@ class Document:
         node = self.text.roots[self.index]
         line = node.start_mark.line
         for step in self.path + path:
-            if not (found := _child(node, step)):
+            found = _child(node, step)
+            if not found:
                 return None, line + self.text.first_line
-            line, node = found[0].start_mark.line, found[1]
+            key, node = found
+            line = key.start_mark.line
         return node, line + self.text.first_line
 
 
@@ -101,7 +106,8 @@ def read_documents(data: bytes, source: str, first_line: int = 1) -> list[Docume
     check_size(len(data), limits.POLICY_BYTES, source)
     documents: list[Document] = []
     for text in _texts(as_text(data, source), source, first_line):
-        for index, (value, _) in enumerate(YamlReader(text.data, source, text.first_line).documents()):
+        reader = YamlReader(text.data, source, text.first_line)
+        for index, (value, _) in enumerate(reader.documents()):
             if value is not None:
                 documents += _unlisted(Document(value, source, text, index))
     return documents
@@ -127,7 +133,7 @@ def _unlisted(document: Document) -> Iterator[Document]:
 
 
 def _texts(text: str, source: str, first_line: int) -> list[_Text]:
-    """JSON is read as YAML, which knows lines and duplicate keys, but neither appended documents nor surrogate pairs."""
+    """JSON is read as YAML, which knows lines and duplicate keys, but not appended documents or surrogate pairs."""
     data = text.encode()
     if data.lstrip().startswith((b"{", b"[")):
         # What is not JSON may still be YAML in flow style. If it is neither, the YAML reader says why.

@@ -42,6 +42,7 @@ def _files(given: str | Path) -> Iterator[str | Path]:
         if str(given) == STDIN or not root.is_dir():
             yield given
             return
+        # Hidden folders hold other copies of the same files, as .git and a mounted ConfigMap's ..data do.
         found = sorted(
             path
             for path in root.rglob("*")
@@ -68,9 +69,11 @@ def _read_file(assembly: Assembly, path: str | Path, source: str) -> None:
 def _read_yaml(assembly: Assembly, data: bytes, source: str) -> None:
     def take_item(item: Any, line: int) -> bool:
         """Adds items as they are read, so that a List is never in memory whole."""
-        if typed := isinstance(item, dict) and "kind" in item:
-            _add(assembly, item, f"{source}:{line}")
-        return typed
+        # An item with no kind has that of its list, which may come after the items.
+        if not isinstance(item, dict) or "kind" not in item:
+            return False
+        _add(assembly, item, f"{source}:{line}")
+        return True
 
     for value, line in YamlReader(data, source, take_item=take_item).documents():
         if value is not None:
@@ -82,26 +85,29 @@ def _add(assembly: Assembly, value: Any, where: str, implied: dict[str, Any] | N
     if isinstance(value, list):
         items = value
     elif isinstance(value, dict) and "items" in value:
-        implied, items = _open_list(assembly, value, where), value["items"]
+        implied = _open_list(assembly, value, where)
+        items = value["items"]
         if not isinstance(items, list | None):
             raise InputError(f"{where}: items must be a list.")
     elif isinstance(value, dict):
-        return assembly.add_plain((implied or {}) | value, where)
+        assembly.add_plain((implied or {}) | value, where)
+        return
     else:
         raise InputError(f"{where}: {_NOT_AN_OBJECT}")
     for item in items or ():
         _add(assembly, item, where, implied)
-    return None
 
 
 def _open_list(assembly: Assembly, head: dict[str, Any], where: str) -> dict[str, Any]:
     """Gives the apiVersion and kind that the list's items have, unless they say."""
-    kind, metadata = head.get("kind"), head.get("metadata")
+    kind = head.get("kind")
+    metadata = head.get("metadata")
     if kind == SNAPSHOT_KIND:
         assembly.add_header(head, where)
         return {}
     if not isinstance(kind, str) or not kind.endswith("List"):
         raise InputError(f"{where}: has items, but no kind: List. kubectl writes that last: is the file cut off?")
+    # Without the other pages, nodes would look emptier than they are.
     if isinstance(metadata, dict) and metadata.get("continue"):
         raise InputError(f"{where}: is one page of a longer list. Use kubectl get, which joins the pages.")
     if kind == "List":
@@ -115,16 +121,27 @@ def _read_json(assembly: Assembly, data: bytes, source: str) -> None:
     for document, line in json_documents(data, source):
         where = f"{source}:{line}"
         try:
-            if document[0] == ord("["):
-                implied, items = {}, _elements(document)
-            elif "items" in (fields := _fields(document)):
-                items = _elements(fields.pop("items"))
-                implied = _open_list(assembly, {key: msgspec.json.decode(raw) for key, raw in fields.items()}, where)
-            else:
-                _add(assembly, msgspec.json.decode(document), where)
-                continue
-            for index, item in enumerate(items or ()):
-                if not assembly.add_json(item, implied):
-                    _add(assembly, msgspec.json.decode(item), f"{where}: items[{index}]", implied)
+            _add_json(assembly, document, where)
         except msgspec.DecodeError as error:
             raise InputError(f"{where}: {_NOT_AN_OBJECT} ({error})") from None
+
+
+def _add_json(assembly: Assembly, document: memoryview, where: str) -> None:
+    """Decodes a list's items one by one, so that it is never in memory as values."""
+    if document[0] == ord("["):
+        _add_json_items(assembly, _elements(document), where, {})
+        return
+    fields = _fields(document)
+    if "items" not in fields:
+        _add(assembly, msgspec.json.decode(document), where)
+        return
+    items = _elements(fields.pop("items"))
+    head = {key: msgspec.json.decode(raw) for key, raw in fields.items()}
+    implied = _open_list(assembly, head, where)
+    _add_json_items(assembly, items, where, implied)
+
+
+def _add_json_items(assembly: Assembly, items: list[msgspec.Raw] | None, where: str, implied: dict[str, Any]) -> None:
+    for index, item in enumerate(items or ()):
+        if not assembly.add_json(item, implied):
+            _add(assembly, msgspec.json.decode(item), f"{where}: items[{index}]", implied)

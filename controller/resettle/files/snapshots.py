@@ -43,10 +43,16 @@ def write_snapshot(snapshot: Snapshot, stream: IO[Any]) -> None:
         stream.write(data.decode() if as_text else data)
 
     header = Header(
-        SNAPSHOT_VERSION, SNAPSHOT_KIND, snapshot.taken_at, snapshot.version, sorted(snapshot.kinds),
-        [Unreadable(kind, key, cause) for (kind, key), cause in sorted(snapshot.unreadable.items())],
-        snapshot.notes, snapshot.queries, snapshot.patch,
-    )  # fmt: skip
+        api_version=SNAPSHOT_VERSION,
+        kind=SNAPSHOT_KIND,
+        taken_at=snapshot.taken_at,
+        kubernetes_version=snapshot.version,
+        kinds=sorted(snapshot.kinds),
+        unreadable=[Unreadable(kind, key, cause) for (kind, key), cause in sorted(snapshot.unreadable.items())],
+        notes=snapshot.notes,
+        queries=snapshot.queries,
+        kubernetes_patch=snapshot.patch,
+    )
     encode = msgspec.json.Encoder().encode
     write(encode(header)[:-1] + b',"items":[')
     separator = b"\n"
@@ -55,6 +61,7 @@ def write_snapshot(snapshot: Snapshot, stream: IO[Any]) -> None:
         table = snapshot.table(kind.name)
         for key in sorted(table):
             item = table[key]
-            write(separator + start + encode(item.as_object() if isinstance(item, Pod) else item)[1:])
+            fields = item.as_object() if isinstance(item, Pod) else item
+            write(separator + start + encode(fields)[1:])
             separator = b",\n"
     write(b"\n]}\n")

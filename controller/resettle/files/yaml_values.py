@@ -1,6 +1,7 @@
 """Builds plain values from libyaml's events.
 
 PyYAML's own loader lets a duplicate key win in silence, has no limits, and types plain words differently from kubectl.
+Its composer also holds a whole document in memory, which a large List cannot afford.
 """
 
 import math
@@ -14,6 +15,7 @@ from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, Se
 
 from resettle.errors import InputError
 from resettle.files import limits
+from resettle.files.yaml_errors import explain_syntax_error
 from resettle.wording import printable
 
 Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -29,8 +31,7 @@ _WORDS: dict[str, bool | None] = {
 # A leading zero means octal to some readers and decimal to others, so such a number stays text.
 _INTEGER = re.compile(r"[-+]?(0|[1-9](_?[0-9]){0,40}|0x[0-9a-fA-F]{1,40}|0o[0-7]{1,40})")
 _FLOAT = re.compile(r"[-+]?(?!0[0-9])(\.[0-9]+|[0-9]+\.[0-9]*|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?")
-_ODD_SPACE = re.compile(rb"(?m)(^ *|[:-])(\xc2\xa0|\xe3\x80\x80)")
-_SLASH_COMMENT = re.compile(rb"(?m)^[ \t]*//")
+# An alias of a long text costs as much as one of many values.
 _TEXT_PER_VALUE = 100
 _STANDARD = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", *(_STANDARD + name for name in ("str", "binary", "timestamp"))}
@@ -43,14 +44,21 @@ def _typed(text: str) -> Any:
         return _WORDS[text]
     if _INTEGER.fullmatch(text):
         return int(text, 0)
-    return float(text) if _FLOAT.fullmatch(text) and math.isfinite(float(text)) else text
+    if _FLOAT.fullmatch(text) and math.isfinite(float(text)):
+        return float(text)
+    return text
 
 
 class YamlReader:
     def __init__(self, data: bytes, source: str, first_line: int = 1, take_item: ItemTaker | None = None) -> None:
-        self._data, self._source, self._first_line, self._take_item = data, source, first_line, take_item
+        self._data = data
+        self._source = source
+        self._first_line = first_line
+        self._take_item = take_item
         self._anchors: dict[str, tuple[Any, int, int]] = {}  # The value, its size and its height.
-        self._count = self._aliased = self._deepest = 0
+        self._count = 0  # The values of this document that are kept.
+        self._aliased = 0  # The size of all that aliases have added.
+        self._deepest = 0  # The greatest depth within the value that is being read.
         self._weight = 0  # The size of all that has been read, with aliases and long texts at their full size.
 
     def documents(self) -> Iterator[tuple[Any, int]]:
@@ -59,10 +67,13 @@ class YamlReader:
             self._next = Loader(self._data).get_event
             while event := self._next():
                 if isinstance(event, yaml.DocumentStartEvent):
-                    self._anchors, self._count, first = {}, 0, self._next()
+                    self._anchors = {}
+                    self._count = 0
+                    first = self._next()
                     yield self._value(first, 0), self._line(first)
         except yaml.MarkedYAMLError as error:
-            raise self._syntax_error(error) from None
+            line, cause = explain_syntax_error(error, self._data)
+            raise InputError(f"{self._source}:{self._first_line + line}: {printable(cause)}") from None
         except yaml.reader.ReaderError as error:
             line = self._first_line + self._data.count(b"\n", 0, error.position)
             raise InputError(f"{self._source}:{line}: has a control character, which YAML does not allow.") from None
@@ -70,7 +81,8 @@ class YamlReader:
             raise InputError(f"{self._source}: has an escape that stands for no character.") from None
 
     def _value(self, event: Any, depth: int, items: bool = False) -> Any:
-        kind, before = type(event), self._weight
+        kind = type(event)
+        before = self._weight
         self._count += 1
         self._weight += 1
         if kind is AliasEvent:
@@ -81,12 +93,15 @@ class YamlReader:
         if kind is ScalarEvent:
             self._weight += len(event.value) // _TEXT_PER_VALUE
             as_text = event.tag in _TEXT_TAGS if event.tag else event.style
-            value, height = event.value if as_text else _typed(event.value), 0
+            value = event.value if as_text else _typed(event.value)
+            height = 0
         else:
             self._check_depth(event, depth + 1)
-            outer, self._deepest = self._deepest, depth + 1
+            outer = self._deepest
+            self._deepest = depth + 1
             value = self._mapping(depth + 1) if kind is MappingStartEvent else self._sequence(depth + 1, items)
-            height, self._deepest = self._deepest - depth, max(outer, self._deepest)
+            height = self._deepest - depth
+            self._deepest = max(outer, self._deepest)
         if event.anchor:
             self._anchors[event.anchor] = value, self._weight - before, height
         return value
@@ -105,7 +120,9 @@ class YamlReader:
 
     def _sequence(self, depth: int, items: bool) -> list[Any]:
         values = []
-        while type(event := self._next()) is not SequenceEndEvent:
+        while event := self._next():
+            if type(event) is SequenceEndEvent:
+                break
             before = self._count
             value = self._value(event, depth)
             if items and self._take_item and self._take_item(value, self._line(event)):
@@ -118,12 +135,16 @@ class YamlReader:
     def _mapping(self, depth: int) -> dict[str, Any]:
         values: dict[str, Any] = {}
         merged: dict[str, Any] = {}
-        while type(event := self._next()) is not MappingEndEvent:
+        while event := self._next():
+            if type(event) is MappingEndEvent:
+                break
             if type(event) is not ScalarEvent:
                 raise self._error(event, "a key must be plain text. Is this a template that is yet to be rendered?")
-            key, start = event.value, self._next()
+            key = event.value
+            start = self._next()
             self._weight += len(key) // _TEXT_PER_VALUE
-            value = self._value(start, depth, depth == 1 and key == "items" and type(start) is SequenceStartEvent)
+            is_items = depth == 1 and key == "items" and type(start) is SequenceStartEvent
+            value = self._value(start, depth, is_items)
             if key == "<<" and not event.style:
                 merged = self._merge(event, value, merged)
             elif key in values:
@@ -138,7 +159,8 @@ class YamlReader:
         if earlier:
             raise self._error(event, "the key << appears twice. Write <<: [*one, *other].")
         merged: dict[str, Any] = {}
-        for part in reversed(value) if isinstance(value, list) else [value]:
+        parts = value if isinstance(value, list) else [value]
+        for part in reversed(parts):  # In YAML, the first to have a key wins.
             if not isinstance(part, dict):
                 raise self._error(event, "<< takes a mapping, or a list of mappings.")
             merged |= part
@@ -157,40 +179,3 @@ class YamlReader:
 
     def _error(self, event: Any, cause: str) -> InputError:
         return InputError(f"{self._source}:{self._line(event)}: {cause}")
-
-    def _syntax_error(self, error: yaml.MarkedYAMLError) -> InputError:
-        mark, opened = error.problem_mark, error.context_mark
-        number = mark.line if mark else 0
-        start = 0
-        for _ in range(number):
-            start = self._data.find(b"\n", start) + 1 or len(self._data)
-        text = self._data[start : start + 2000].partition(b"\n")[0]
-        context = error.context or ""
-        if "depth" in str(error.problem):  # Newer versions of libyaml have a limit of their own, which looks ahead.
-            cause = f"is nested deeper than the limit of {limits.DEPTH} levels."
-        elif re.match(rb"[ -]*\t", text):
-            cause = "is indented with a tab. YAML allows only spaces."
-        elif text.startswith(b"```"):
-            cause = "is a Markdown fence. Remove it, and the one that closes it."
-        elif odd := _ODD_SPACE.search(self._data, max(0, start - 200), start + len(text)):
-            number = self._data.count(b"\n", 0, odd.end())
-            cause = "has a no-break space, as text copied from a web page can. Type a plain one."
-        elif odd := _SLASH_COMMENT.search(self._data, max(0, start - 200), start + len(text)):
-            number, cause = self._data.count(b"\n", 0, odd.end()), "a comment starts with #, not with //."
-        elif opened and ("quoted" in context or "flow" in context) and self._is_last(start):
-            number = opened.line
-            cause = "the quote or bracket here is never closed. Is the file cut off?"
-            if "node" in context:
-                cause = "a value is missing. Is the file cut off?"
-        elif opened and "simple key" in context:
-            number, cause = opened.line, "expected a key and a colon. Is the file cut off, or the line misplaced?"
-        elif "next token" in context and re.search(rb": +@", text):
-            cause = "a value that starts with '@' needs quotes."
-        elif "alias" in context:
-            cause = "a value that starts with '*' needs quotes."
-        else:
-            cause = f"is not valid YAML: {error.problem}{' ' + context if context else ''}."
-        return InputError(f"{self._source}:{number + self._first_line}: {printable(cause)}")
-
-    def _is_last(self, line_start: int) -> bool:
-        return self._data.find(b"\n", line_start) == -1
