@@ -35,7 +35,9 @@ def evict(api: Api, pod: Pod, grace: int | None = None) -> Answer:
     """Sends one request, whatever happens. `grace` overrides the pod's own grace period, in seconds."""
     if not pod.uid:
         return Answer("error", "The pod's UID is unknown, so another pod of its name could be evicted instead.")
-    options = {"preconditions": {"uid": pod.uid}} | ({} if grace is None else {"gracePeriodSeconds": grace})
+    options: dict[str, object] = {"preconditions": {"uid": pod.uid}}
+    if grace is not None:
+        options["gracePeriodSeconds"] = grace
     metadata = {"name": pod.name, "namespace": pod.namespace}
     body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": options}
     path = f"{KINDS['Pod'].path(pod.key)}/eviction"
@@ -44,7 +46,8 @@ def evict(api: Api, pod: Pod, grace: int | None = None) -> Answer:
     except ApiError as error:
         return _interpret(error)
     except ClusterError as error:
-        return Answer("unknown" if isinstance(error, Unreachable) and error.sent else "error", str(error))
+        sent = isinstance(error, Unreachable) and error.sent
+        return Answer("unknown" if sent else "error", str(error))
     if isinstance(answer, dict) and answer.get("status") == "Success":
         return Answer("evicted")
     return Answer("unknown", str(api.garbled(path)))
@@ -59,7 +62,8 @@ def _interpret(error: ApiError) -> Answer:
 
 
 def _result(error: ApiError) -> AnswerKind:
-    status, message = error.status, error.message
+    status = error.status
+    message = error.message
     # A webhook chooses its own status code, and one that migrates a virtual machine instead answers 429.
     if message.startswith("admission webhook") or "ValidatingAdmissionPolicy" in message:
         return "refused"

@@ -57,7 +57,8 @@ def query_loads(api: Api, prometheus: Prometheus, query: str) -> QueryResult:
         return QueryResult(_loads(_ask(prometheus.url, token, query)))
     except ClusterError as error:
         # A server may quote the request. The text is cut only afterwards, so that no part of the token is left.
-        return QueryResult(problem=one_line(str(error).replace(token, "[token]") if token else str(error)))
+        problem = str(error).replace(token, "[token]") if token else str(error)
+        return QueryResult(problem=one_line(problem))
 
 
 def _token(api: Api, secret: SecretReference) -> str:
@@ -82,10 +83,14 @@ def _token(api: Api, secret: SecretReference) -> str:
 
 def _ask(url: str, token: str, query: str) -> _Data:
     server = f"Prometheus at {url}"
-    address = f"{url.rstrip('/')}/api/v1/query?{urlencode({'query': query, 'timeout': f'{TIMEOUT:g}'})}"
-    headers = [("Accept", "application/json"), *([("Authorization", f"Bearer {token}")] if token else [])]
+    parameters = urlencode({"query": query, "timeout": f"{TIMEOUT:g}"})
+    address = f"{url.rstrip('/')}/api/v1/query?{parameters}"
+    headers = [("Accept", "application/json")]
+    if token:
+        headers.append(("Authorization", f"Bearer {token}"))
     with urllib3.PoolManager() as pool, Exchange(pool, server, "GET", address, headers, None, TIMEOUT) as exchange:
-        status, body = exchange.status, exchange.read()
+        status = exchange.status
+        body = exchange.read()
     if 300 <= status < 400:
         raise ClusterError(f"{server} redirects ({status}), which is not followed. Give the final address.")
     if status in (401, 403):
@@ -113,13 +118,15 @@ def _loads(data: _Data) -> dict[str, float]:
         raise ClusterError("The Prometheus query gives no data: its series are missing, or are stale.")
     loads: dict[str, float] = {}
     for labels, at, load in samples:
-        if not (node := labels.get("instance")):
+        node = labels.get("instance")
+        if not node:
             raise ClusterError("The Prometheus query gives a series without the label instance, which names the node.")
         if node in loads:
             raise ClusterError(f"The Prometheus query gives several series for {node}. Aggregate them by instance.")
         if not 0 <= load <= 1:
             raise ClusterError(f"The Prometheus query gives {load:g} for {node}, but a load must be from 0 to 1.")
-        if (age := time.time() - at) > OLDEST_SECONDS:
+        age = time.time() - at
+        if age > OLDEST_SECONDS:
             raise ClusterError(f"The Prometheus query's result for {node} is stale: it is {age // 60:.0f} minutes old.")
         loads[node] = load
     return loads

@@ -1,14 +1,14 @@
 """Lists one kind, page by page: all of it at one version, or an error."""
 
 import threading
-from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from typing import Any, Generic, TypeVar
 
 import msgspec
+from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
 from resettle.cluster.client.api import Api, ApiError
 from resettle.cluster.client.retries import has_expired, retry_read
@@ -34,7 +34,8 @@ class Forbidden(ApiError):
     """RBAC does not grant `permission`, such as "list persistentvolumes"."""
 
     def __init__(self, verb: str, kind: Kind, error: ApiError) -> None:
-        self.permission = f"{verb} {kind.plural}{f'.{kind.group}' if kind.group else ''}"
+        resource = f"{kind.plural}.{kind.group}" if kind.group else kind.plural
+        self.permission = f"{verb} {resource}"
         text = f"resettle lacks the permission to {self.permission} in the whole cluster: {error.message}"
         super().__init__(text, 403, error.reason, message=error.message)
 
@@ -63,19 +64,19 @@ class _Garbled(Exception):
 
 def list_kind(api: Api, kind: Kind, stop: threading.Event) -> Listing:
     """Starts over when the list expires: the token that the server offers then would mix two versions."""
-    problem: ClusterError = api.garbled(kind.path())
-    for _ in range(1 if kind.optional else MOST_STARTS):
-        try:
-            return _list(api, kind, stop)
-        except _Garbled:
-            problem = api.garbled(kind.path())
-        except ApiError as error:
-            if error.status == 403:
-                raise Forbidden("list", kind, error) from None
-            if not has_expired(error):
-                raise
-            problem = error
-    raise problem
+    retrying = Retrying(
+        retry=retry_if_exception(lambda error: isinstance(error, _Garbled) or has_expired(error)),
+        stop=stop_after_attempt(1 if kind.optional else MOST_STARTS),
+        reraise=True,
+    )
+    try:
+        return retrying(_list, api, kind, stop)
+    except _Garbled:
+        raise api.garbled(kind.path()) from None
+    except ApiError as error:
+        if error.status == 403:
+            raise Forbidden("list", kind, error) from None
+        raise
 
 
 def add_raw(builder: SnapshotBuilder, kind: Kind, data: bytes | msgspec.Raw) -> str:
@@ -87,20 +88,18 @@ def add_raw(builder: SnapshotBuilder, kind: Kind, data: bytes | msgspec.Raw) -> 
 
 
 def _list(api: Api, kind: Kind, stop: threading.Event) -> Listing:
-    def fetch(limit: int, token: str = "") -> bytes:
-        query = {"limit": str(limit)} | ({"continue": token} if token else {})
-        seconds, patience = (OPTIONAL_SECONDS, 0.0) if kind.optional else (PAGE_SECONDS, None)
-        return retry_read(lambda: api.request("GET", kind.path(), query=query, timeout=seconds), stop, patience)
-
+    fetch = partial(_fetch_page, api, kind, stop)
     data = fetch(PAGE_SIZE)
-    if (limit := page_size(_peek(data).remaining_item_count or 0, len(data))) != PAGE_SIZE:
+    limit = page_size(_peek(data).remaining_item_count or 0, len(data))
+    if limit != PAGE_SIZE:
         data = fetch(limit)  # A token holds only for the query that gave it.
     builder = SnapshotBuilder(Snapshot(datetime.now(UTC)))
-    table, fruitless = builder.snapshot.table(kind.name), 0
+    table = builder.snapshot.table(kind.name)
+    fruitless = 0
     while True:
         # The server encodes the next page while this one is decoded.
         token = _peek(data).token
-        ahead: Future[bytes] | None = in_background(lambda: fetch(limit, token)) if token else None  # noqa: B023
+        ahead = in_background(partial(fetch, limit, token)) if token else None
         before = len(table)
         position = _add_page(builder, kind, data)
         if not position.token:
@@ -111,6 +110,16 @@ def _list(api: Api, kind: Kind, stop: threading.Event) -> Listing:
         if stop.is_set():
             raise ClusterError(f"The list of {kind.plural} was stopped.")
         data = ahead.result() if ahead and token == position.token else fetch(limit, position.token)
+
+
+def _fetch_page(api: Api, kind: Kind, stop: threading.Event, limit: int, token: str = "") -> bytes:
+    query = {"limit": str(limit)}
+    if token:
+        query["continue"] = token
+    request = partial(api.request, "GET", kind.path(), query=query)
+    if kind.optional:  # A plan can do without it, so it is not waited for.
+        return retry_read(partial(request, timeout=OPTIONAL_SECONDS), stop, patience=0.0)
+    return retry_read(partial(request, timeout=PAGE_SECONDS), stop)
 
 
 def page_size(remaining: int, first_page_bytes: int) -> int:
@@ -137,6 +146,7 @@ def _add_page(builder: SnapshotBuilder, kind: Kind, data: bytes) -> _Position:
             for item in page.items or ():
                 builder.add(kind, item)
         except msgspec.ValidationError:
+            # One object that cannot be understood must not cost us the others.
             page = _decoder(_page_of(msgspec.Raw)).decode(data)
             for raw in page.items or ():
                 add_raw(builder, kind, raw)

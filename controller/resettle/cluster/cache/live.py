@@ -9,7 +9,7 @@ import msgspec
 
 from resettle.cluster.cache.listing import Forbidden, list_kind
 from resettle.cluster.cache.objects import Cache
-from resettle.cluster.cache.reading import AbortCheck, done_soon, name_all_forbidden, read_listings
+from resettle.cluster.cache.reading import AbortCheck, errors_of, name_all_forbidden, read_listings, wait_for_all
 from resettle.cluster.cache.watching import Watch
 from resettle.cluster.client.api import Api, ApiError
 from resettle.cluster.client.retries import retry_read
@@ -26,24 +26,27 @@ METRICS_SECONDS = 60.0
 
 
 class LiveCluster:
-    """A context manager. Entering it lists every kind and opens the watches, or raises; `check` may abort that."""
+    """A context manager. Entering it lists every kind and opens the watches, unless that fails or `check` raises."""
 
     def __init__(self, api: Api, kinds: Iterable[str], check: AbortCheck | None = None) -> None:
-        self._api, self._kinds, self._check = api, set(kinds), check
+        self._api = api
+        self._kinds = set(kinds)
+        self._abort_check = check
         self._stop = threading.Event()
         self._watches: list[Watch] = []
 
     def __enter__(self) -> "LiveCluster":
-        snapshot, listings = read_listings(self._api, self._kinds, self._check)
+        snapshot, listings = read_listings(self._api, self._kinds, self._abort_check)
         self._cache = Cache(snapshot, listings)
         try:
             for name, listing in listings.items():
                 if not KINDS[name].optional:
-                    self._watches.append(Watch(self._api, KINDS[name], listing.version, self._cache, self._stop))
-                    in_background(self._watches[-1].run)
-            while not done_soon((watch.opened for watch in self._watches), self._check):
-                pass
-            if errors := [error for watch in self._watches if (error := watch.opened.exception())]:
+                    watch = Watch(self._api, KINDS[name], listing.version, self._cache, self._stop)
+                    self._watches.append(watch)
+                    in_background(watch.run)
+            opened = [watch.opened for watch in self._watches]
+            wait_for_all(opened, self._abort_check)
+            if errors := errors_of(opened):
                 raise name_all_forbidden(errors)
         except BaseException:
             self.__exit__()
@@ -79,7 +82,8 @@ class LiveCluster:
     def confirm(self, kind: str, key: str) -> Any:
         """Asks the server for one object, as a Snapshot would hold it. None if it is gone. Raises ClusterError."""
         known = KINDS[kind]
-        path, before = known.path(key), self._cache.get(known, key)
+        path = known.path(key)
+        before = self._cache.get(known, key)
 
         def read() -> Any:
             try:
@@ -92,6 +96,7 @@ class LiveCluster:
         except ApiError as error:
             if error.status == 403:
                 raise Forbidden("get", known, error) from None
+            # A gateway's 404 says nothing about the object.
             if error.status != 404 or not error.is_status:
                 raise
         self._cache.missed(known, key, before)

@@ -78,13 +78,16 @@ class Cache:
 
     def apply(self, kind: Kind, change: str, identity: Identity, data: msgspec.Raw) -> None:
         """Takes a watch's event."""
-        version, ahead = int(identity.resource_version), self._ahead[kind.name]
+        version = int(identity.resource_version)
+        ahead = self._ahead[kind.name]
         with self._lock:
             self._versions[kind.name] = version
             if change == "BOOKMARK" or version < ahead.get(identity.key, 0):
                 return
             ahead.pop(identity.key, None)
-            self._store(kind, identity.key, None if change == "DELETED" or identity.uid in self._gone else data)
+            # A late event must not bring back an object that a single read has found gone.
+            gone = change == "DELETED" or identity.uid in self._gone
+            self._store(kind, identity.key, None if gone else data)
 
     def found(self, kind: Kind, data: bytes) -> Any:
         """Takes the answer to a single read, and returns the newest that is known of the object."""

@@ -17,6 +17,7 @@ from resettle.errors import ClusterError
 from resettle.model.kinds import KINDS, METRICS_API, Kind
 from resettle.model.snapshot import Snapshot
 
+# Called often while a read is waited for, in the caller's thread. It aborts the read by raising.
 AbortCheck = Callable[[], object]
 
 SIDE_BY_SIDE = 4
@@ -27,16 +28,15 @@ _POLL_SECONDS = 0.1
 
 
 def read_snapshot(api: Api, kinds: Iterable[str], check: AbortCheck | None = None) -> Snapshot:
-    """`check` is called often, in the caller's thread, and may raise to abort."""
     return read_listings(api, kinds, check)[0]
 
 
 def read_listings(api: Api, kinds: Iterable[str], check: AbortCheck | None) -> tuple[Snapshot, dict[str, Listing]]:
-    wanted, stop = set(kinds), threading.Event()
+    wanted = set(kinds)
+    stop = threading.Event()
     try:
         asking = in_background(lambda: _server_version(api, stop))
-        while not done_soon([asking], check):
-            pass
+        wait_for_all([asking], check)
         version, patch = asking.result()
         snapshot = Snapshot(datetime.now(UTC), version, patch=patch)
         futures = _list_all(api, [kind for kind in KINDS.values() if kind.name in wanted], stop, check)
@@ -67,7 +67,18 @@ def replace_kind(snapshot: Snapshot, kind: Kind, listing: Listing) -> None:
     snapshot.kinds.add(kind.name)
 
 
-def done_soon(futures: Iterable[Future[Any]], check: AbortCheck | None) -> bool:
+def wait_for_all(futures: list[Future[Any]], check: AbortCheck | None) -> None:
+    while not _done_soon(futures, check):
+        pass
+
+
+def errors_of(futures: Iterable[Future[Any]]) -> list[BaseException]:
+    """Of those that are done."""
+    outcomes = [future.exception() for future in futures if future.done()]
+    return [error for error in outcomes if error]
+
+
+def _done_soon(futures: Iterable[Future[Any]], check: AbortCheck | None) -> bool:
     """Waits a moment for all of them."""
     if check:
         check()
@@ -87,16 +98,28 @@ def name_all_forbidden(errors: list[BaseException]) -> BaseException:
 def _server_version(api: Api, stop: threading.Event) -> tuple[tuple[int, int], int | None]:
     """Also its patch release, if it tells one."""
     info = retry_read(lambda: api.json("GET", "/version", timeout=FIRST_CONTACT_SECONDS), stop, FIRST_CONTACT_PATIENCE)
-    if isinstance(info, dict):
-        built = re.match(r"v(\d+\.\d+)\.(\d{1,6})", str(info.get("gitVersion")))
-        # A server that emulates an older version also schedules like it.
-        for text in (f"v{info.get('emulationMajor')}.{info.get('emulationMinor')}", str(info.get("gitVersion"))):
-            if found := re.match(r"v([1-9]\d*)\.(\d+)", text):
-                patch = int(built[2]) if built and built[1] == f"{found[1]}.{found[2]}" else None
-                return (int(found[1]), int(found[2])), patch
-        if found := re.match(r"(\d+)\.(\d+)", f"{info.get('major')}.{info.get('minor')}"):
-            return (int(found[1]), int(found[2])), None
-    raise ClusterError(f"The server at {api.url} tells no Kubernetes version. Is it an API server?")
+    version = _minor_version(info) if isinstance(info, dict) else None
+    if not version:
+        raise ClusterError(f"The server at {api.url} tells no Kubernetes version. Is it an API server?")
+    return version, _patch_release(info, version)
+
+
+def _minor_version(info: dict[str, Any]) -> tuple[int, int] | None:
+    # A server that emulates an older version also schedules like it.
+    found = (
+        re.match(r"([1-9]\d*)\.(\d+)", f"{info.get('emulationMajor')}.{info.get('emulationMinor')}")
+        or re.match(r"v([1-9]\d*)\.(\d+)", str(info.get("gitVersion")))
+        or re.match(r"(\d+)\.(\d+)", f"{info.get('major')}.{info.get('minor')}")
+    )
+    return (int(found[1]), int(found[2])) if found else None
+
+
+def _patch_release(info: dict[str, Any], version: tuple[int, int]) -> int | None:
+    """None if the server emulates another version than the one that it was built as."""
+    major, minor = version
+    # A development build calls itself v0.0.0, which is no release.
+    found = re.match(rf"v(?!0){major}\.{minor}\.(\d{{1,6}})", str(info.get("gitVersion")))
+    return int(found[1]) if found else None
 
 
 def _list_all(
@@ -113,9 +136,8 @@ def _list_all(
     needed = [futures[kind.name] for kind in kinds if not kind.optional]
     deadline = None
     while True:
-        finished = done_soon(futures.values(), check)
-        errors = [error for future in needed if future.done() and (error := future.exception())]
-        if errors:
+        finished = _done_soon(futures.values(), check)
+        if errors := errors_of(needed):
             deadline = deadline or time.monotonic() + 2  # Time to learn what else is forbidden.
             if finished or time.monotonic() > deadline or not isinstance(errors[0], Forbidden):
                 raise name_all_forbidden(errors)

@@ -1,4 +1,4 @@
-"""Keeps one kind of a Cache current, and knows when it cannot vouch for that."""
+"""Watches one kind to keep the cache current, and tells when the cache may be out of date."""
 
 import threading
 import time
@@ -32,7 +32,10 @@ class _Event(msgspec.Struct):
 class Watch:
     def __init__(self, api: Api, kind: Kind, version: str, cache: Cache, stop: threading.Event) -> None:
         self.opened: Future[None] = Future()  # The first try. It fails only if trying again is pointless.
-        self._api, self._kind, self._cache, self._stop = api, kind, cache, stop
+        self._api = api
+        self._kind = kind
+        self._cache = cache
+        self._stop = stop
         self._version: str | None = version
         self._failure: str | None = None
         self._due = float("inf")
@@ -78,12 +81,18 @@ class Watch:
             self._follow(self._version, URGENT_WATCH_SECONDS if self._kind.name in URGENT_KINDS else WATCH_SECONDS)
 
     def _follow(self, version: str, seconds: int) -> None:
-        path, started = self._kind.path(), time.monotonic()
-        query = {"watch": "true", "resourceVersion": version, "allowWatchBookmarks": "true"}
+        started = time.monotonic()
+        query = {
+            "watch": "true",
+            "resourceVersion": version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": str(seconds),
+        }
         # Until the server answers, nothing is being watched.
         self._due = started + GRACE_SECONDS
-        with self._api.stream(path, query | {"timeoutSeconds": str(seconds)}, seconds + GRACE_SECONDS) as exchange:
-            self._exchange, self._due = exchange, started + seconds + GRACE_SECONDS
+        with self._api.stream(self._kind.path(), query, seconds + GRACE_SECONDS) as exchange:
+            self._exchange = exchange
+            self._due = started + seconds + GRACE_SECONDS
             answered = time.monotonic()
             if not self.opened.done():
                 self.opened.set_result(None)

@@ -33,7 +33,8 @@ class Api:
         self.namespace = login.namespace  # The context's, or the pod's own.
         self._credentials = credentials
         self._lock = threading.Lock()
-        self._pool, self._identity = pool_for(login), _identity(login)
+        self._pool = pool_for(login)
+        self._identity = _identity(login)
         self._login = login
         self._headers = [("Accept", "application/json"), ("User-Agent", f"resettle/{version('resettle')}")]
         self._server = f"the API server at {self.url}" + (" through its proxy" if proxy_for(login) else "")
@@ -68,8 +69,10 @@ class Api:
         """The answer's body. Without `resend`, not even a 401 makes it send the request again."""
         target = f"{path}?{urlencode(query)}" if query else path
         headers = [("Accept-Encoding", "gzip")]  # Even on loopback it costs no time, and it saves us CPU.
-        headers += [] if body is None else [("Content-Type", content_type)]
-        data = None if body is None else msgspec.json.encode(body)
+        data = None
+        if body is not None:
+            headers.append(("Content-Type", content_type))
+            data = msgspec.json.encode(body)
         with self._open(method, target, headers, data, timeout, resend) as exchange:
             return exchange.read()
 
@@ -99,6 +102,7 @@ class Api:
         with exchange:
             request = f"{method} {target.partition('?')[0]}"
             error = refusal(request, exchange.status, exchange.read(), exchange.headers.get("Retry-After"))
+        # A webhook chooses its own status code, so its 401 says nothing about our credentials.
         if error.status == 401 and not error.message.startswith("admission webhook"):
             error = self._unauthorized(login, identity)
             if error.renewed and resend:
@@ -120,9 +124,11 @@ class Api:
         login = self._credentials.current()
         with self._lock:
             if login is not self._login:
+                identity = _identity(login)
                 # An open connection keeps the client certificate that it was made with.
-                if (identity := _identity(login)) != self._identity:
-                    self._pool, self._identity = pool_for(login), identity
+                if identity != self._identity:
+                    self._pool = pool_for(login)
+                    self._identity = identity
                 self._login = login
             return login, self._pool, self._identity
 

@@ -83,10 +83,12 @@ class Credentials:
 def _kubeconfig_paths(kubeconfig: str | None, context: str | None) -> list[str]:
     """The files to merge. None stands for the pod's own ServiceAccount."""
     listed = [path for path in os.environ.get("KUBECONFIG", "").split(os.pathsep) if path]
-    paths = [Path(path).expanduser() for path in ([kubeconfig] if kubeconfig else listed or ["~/.kube/config"])]
+    named = [kubeconfig] if kubeconfig else listed
+    paths = [Path(path).expanduser() for path in named or ["~/.kube/config"]]
     if found := [str(path) for path in paths if os.access(path, os.F_OK)]:
         return found
-    if not (kubeconfig or listed or context) and os.environ.get("KUBERNETES_SERVICE_HOST"):
+    # Whoever names a kubeconfig or a context may mean another cluster than the one that this pod runs in.
+    if not (named or context) and os.environ.get("KUBERNETES_SERVICE_HOST"):
         return []
     raise ClusterError(
         f"There is no kubeconfig at {' or '.join(map(str, paths))}. Name one with --kubeconfig or KUBECONFIG."
@@ -115,7 +117,8 @@ def _from_kubeconfig(paths: list[str], context: str | None) -> Login:
         raise
     except yaml.YAMLError as error:  # Its own text quotes the line, which may hold a token.
         mark = getattr(error, "problem_mark", None)
-        raise ClusterError(f"The {where} is not valid YAML{f', at line {mark.line + 1}' if mark else ''}.") from None
+        at_line = f", at line {mark.line + 1}" if mark else ""
+        raise ClusterError(f"The {where} is not valid YAML{at_line}.") from None
     except (ConfigException, OSError) as error:
         # The library names a place in the file by printing all that is there, keys included.
         cause = str(error).removeprefix("Invalid kube-config file. ").partition("/{")[0]
@@ -127,7 +130,8 @@ def _from_kubeconfig(paths: list[str], context: str | None) -> Login:
 def _choose_context(merger: Any, context: str | None, where: str) -> str:
     names = [str(entry["name"]) for entry in merger.config.value["contexts"]] if merger.config else []
     # For kubectl the first file that sets it wins, and for the library the last.
-    chosen = context or next(filter(None, (file.get("current-context") for file in merger.config_files.values())), "")
+    current = (file.get("current-context") for file in merger.config_files.values())
+    chosen = context or next(filter(None, current), "")
     if chosen not in names:
         problem = f"has no context named {chosen}" if chosen else "sets no current-context"
         choice = f"Pass --context with one of: {', '.join(sorted(names))}." if names else "It has no contexts at all."
@@ -138,7 +142,8 @@ def _choose_context(merger: Any, context: str | None, where: str) -> str:
 def _login(merger: Any, context: str, where: str) -> Login:
     loader = KubeConfigLoader(merger.config, context, config_base_path=None)  # With no persister it writes nothing.
     chosen = loader.current_context["context"]
-    cluster, user = _entry(merger, "cluster", chosen), _entry(merger, "user", chosen)
+    cluster = _entry(merger, "cluster", chosen)
+    user = _entry(merger, "user", chosen)
     source = f"context {context} of the {where}"
     if not str(cluster.get("server")).startswith(("https://", "http://")):
         raise ClusterError(f"The {source} names no server that starts with https:// or http://.")
@@ -151,11 +156,25 @@ def _login(merger: Any, context: str, where: str) -> Login:
     if not (token.isascii() and token.isprintable()):
         raise ClusterError(f"The token of the {source} holds a line break, or another character that no token has.")
     configuration.refresh_api_key_hook = None  # It would run a plugin for every request in a token's last 5 minutes.
-    lasts = None if "exec" in user else RELOAD_SECONDS
-    if "exec" in user and (expiry := getattr(loader, "expiry", None)):
-        lasts = max((expiry - datetime.now(UTC)).total_seconds() - 30, 10.0)
-    proxy_url = cluster.get("proxy-url")
-    return Login(configuration, source, context, chosen.get("namespace"), proxy_url, _impersonation(user), lasts)
+    return Login(
+        configuration,
+        source,
+        context=context,
+        namespace=chosen.get("namespace"),
+        proxy_url=cluster.get("proxy-url"),
+        impersonation=_impersonation(user),
+        lasts=_lifetime(loader, user),
+    )
+
+
+def _lifetime(loader: Any, user: dict[str, Any]) -> float | None:
+    """Files are cheap to read again. A plugin may ask a person to log in, so it runs only when it has to."""
+    if "exec" not in user:
+        return RELOAD_SECONDS
+    if expiry := getattr(loader, "expiry", None):
+        left: float = (expiry - datetime.now(UTC)).total_seconds()
+        return max(left - 30, 10.0)
+    return None
 
 
 def _entry(merger: Any, section: str, context: dict[str, Any]) -> dict[str, Any]:
@@ -176,12 +195,14 @@ def _impersonation(user: dict[str, Any]) -> tuple[tuple[str, str], ...]:
 def _logged_errors() -> Iterator[list[str]]:
     """The library only logs a plugin's failure, to the root logger, and goes on with no credentials."""
     errors: list[str] = []
-    root, thread = logging.getLogger(), threading.get_ident()
+    root = logging.getLogger()
+    thread = threading.get_ident()
 
     def divert(record: logging.LogRecord) -> bool:
-        if ours := record.thread == thread and record.levelno >= logging.ERROR:
-            errors.append(record.getMessage())
-        return not ours
+        if record.thread != thread or record.levelno < logging.ERROR:
+            return True
+        errors.append(record.getMessage())
+        return False
 
     placeholder = logging.NullHandler()  # Without any handler, logging.error installs one for good.
     root.addHandler(placeholder)

@@ -66,7 +66,8 @@ class _Status(msgspec.Struct):
 
 def one_line(text: str, longest: int = 500) -> str:
     """A server's text, with nothing that a terminal would act on."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * longest]).split())
+    harmless = "".join(character if character.isprintable() else " " for character in text[: 4 * longest])
+    line = " ".join(harmless.split())
     return line if len(line) <= longest else line[: longest - 3] + "..."
 
 
@@ -75,13 +76,26 @@ def refusal(request: str, status: int | None, body: bytes, retry_after: str | No
     found = _Status()
     with suppress(ValueError, msgspec.DecodeError):
         found = msgspec.json.decode(body, type=_Status)
-    is_status, details = found.kind == "Status", found.details or _Details()
-    status, causes = status or found.code or 500, details.causes or []
-    said = [found.message, *(cause.message for cause in causes if cause.message not in found.message)]
-    message = one_line(" ".join(said) if is_status else body[:2000].decode(errors="replace"))
+    is_status = found.kind == "Status"
+    details = found.details or _Details()
+    causes = details.causes or []
+    status = status or found.code or 500
+    if is_status:
+        additions = [cause.message for cause in causes if cause.message not in found.message]
+        message = one_line(" ".join([found.message, *additions]))
+    else:
+        message = one_line(body[:2000].decode(errors="replace"))
     seconds = float(retry_after) if retry_after and retry_after.isdecimal() else details.retry_after_seconds
-    text = f"The API server answered {request} with {status}" + (f": {message}" if message else ".")
-    return ApiError(text, status, found.reason, tuple(cause.reason for cause in causes), seconds, message, is_status)
+    ending = f": {message}" if message else "."
+    return ApiError(
+        f"The API server answered {request} with {status}{ending}",
+        status,
+        reason=found.reason,
+        causes=tuple(cause.reason for cause in causes),
+        retry_after=seconds,
+        message=message,
+        is_status=is_status,
+    )
 
 
 def unreachable(server: str, error: BaseException, seconds: float) -> Unreachable:
@@ -98,6 +112,7 @@ def unreachable(server: str, error: BaseException, seconds: float) -> Unreachabl
 
 
 def _chain(error: BaseException) -> list[BaseException]:
+    """The error and those that it wraps. urllib3's own types do not tell a bad certificate from a broken connection."""
     chain = [error]
     while len(chain) < 10:
         last = chain[-1]
@@ -118,7 +133,8 @@ def _cause(chain: list[BaseException], seconds: float) -> str:
         if isinstance(link, socket.gaierror):
             return "its name cannot be resolved"
         if isinstance(link, ssl.SSLError) and not isinstance(link, ssl.SSLEOFError):
-            return f"TLS failed ({str(getattr(link, 'reason', None) or 'no reason given').lower().replace('_', ' ')})"
+            reason = str(getattr(link, "reason", None) or "no reason given")
+            return f"TLS failed ({reason.lower().replace('_', ' ')})"
         if isinstance(link, OSError) and link.strerror and not isinstance(link, ssl.SSLError):
             return link.strerror.lower()
     return "the connection ended early"

@@ -35,17 +35,28 @@ class Exchange:
         body: bytes | None,
         seconds: float,
     ) -> None:
-        self._server, self._seconds, self._aborted = server, seconds, False
-        deadline, connect = time.monotonic() + seconds, min(seconds, CONNECT_SECONDS)
+        self._server = server
+        self._seconds = seconds
+        self._aborted = False
+        deadline = time.monotonic() + seconds
+        connect = min(seconds, CONNECT_SECONDS)
         try:
             self._response = pool.urlopen(
-                method, url, body=body, headers=urllib3.HTTPHeaderDict(list(headers)), preload_content=False,
-                retries=False, redirect=False, timeout=urllib3.Timeout(total=seconds, connect=connect),
-            )  # fmt: skip
+                method,
+                url,
+                body=body,
+                headers=urllib3.HTTPHeaderDict(list(headers)),
+                preload_content=False,
+                retries=False,
+                redirect=False,
+                timeout=urllib3.Timeout(total=seconds, connect=connect),
+            )
         except NETWORK_ERRORS as error:
-            raise unreachable(server, error, seconds if time.monotonic() >= deadline else connect) from None
-        self.status, self.headers = self._response.status, self._response.headers
-        # A socket's time-out starts anew with every byte, so alone it would let a body dribble in for ever.
+            waited = seconds if time.monotonic() >= deadline else connect
+            raise unreachable(server, error, waited) from None
+        self.status = self._response.status
+        self.headers = self._response.headers
+        # urllib3's time-out starts anew with every byte, so alone it would let a slow body take for ever.
         self._timer = threading.Timer(deadline - time.monotonic(), self.abort)
         self._timer.daemon = True
         self._timer.start()
@@ -65,7 +76,8 @@ class Exchange:
             self._response.shutdown()
 
     def read(self) -> bytes:
-        parts, size = [], 0
+        parts = []
+        size = 0
         while part := self._part(whole=True):
             parts.append(part)
             size += len(part)
@@ -86,7 +98,9 @@ class Exchange:
         try:
             part = self._response.read(1 << 24) if whole else self._response.read1(1 << 20)
         except NETWORK_ERRORS as error:
-            raise unreachable(self._server, TimeoutError() if self._aborted else error, self._seconds) from None
+            cause = TimeoutError() if self._aborted else error
+            raise unreachable(self._server, cause, self._seconds) from None
+        # To its reader, a socket that was shut down can look like the end of the body.
         if self._aborted:
             raise unreachable(self._server, TimeoutError(), self._seconds)
         return part
@@ -101,15 +115,19 @@ def _is_loopback(url: str) -> bool:
 
 
 def pool_for(login: Login) -> urllib3.PoolManager:
+    # The kubernetes client's own pool takes no SSLContext, which older CAs need, and proxies unlike kubectl.
     configuration = login.configuration
     try:
         # Load balancers drop idle connections without a word, and an eviction sent on one would have no known outcome.
         options: dict[str, Any] = {"maxsize": _CONNECTIONS, "socket_options": tcp_keepalive_socket_options()}
         if configuration.host.startswith("https:"):
-            options |= {"ssl_context": _tls(configuration), "server_hostname": configuration.tls_server_name}
-            options["cert_reqs"] = options["ssl_context"].verify_mode
-        proxy = proxy_for(login)
-        return _proxied(proxy, options) if proxy else urllib3.PoolManager(**options)
+            context = _tls(configuration)
+            options["ssl_context"] = context
+            options["cert_reqs"] = context.verify_mode  # urllib3 overwrites the context's mode with this.
+            options["server_hostname"] = configuration.tls_server_name
+        if proxy := proxy_for(login):
+            return _proxied(proxy, options)
+        return urllib3.PoolManager(**options)
     except OSError as error:
         raise ClusterError(f"A certificate or key of the {login.source} cannot be read: {error}") from None
     except (ValueError, urllib3.exceptions.HTTPError):
@@ -127,11 +145,14 @@ def _tls(configuration: Any) -> ssl.SSLContext:
     context = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
     # Python 3.13 turns this on, and then refuses the CAs of older clusters, which kubectl accepts.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    # As for kubectl, the kubeconfig's CA may be an intermediate one.
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     if not configuration.verify_ssl:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
         urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
     if configuration.cert_file:
+        # With no password at all, OpenSSL would ask for one at the terminal if the key is encrypted.
         context.load_cert_chain(configuration.cert_file, configuration.key_file, password="")
     return context
 
@@ -142,7 +163,9 @@ def _proxied(proxy: str, options: dict[str, Any]) -> urllib3.PoolManager:
 
         # kubectl lets the proxy resolve the server's name.
         return SOCKSProxyManager(proxy.replace("socks5:", "socks5h:", 1), **options)
-    proxy = proxy if "://" in proxy else f"http://{proxy}"
+    if "://" not in proxy:
+        proxy = f"http://{proxy}"
+    # urllib3 does not send the credentials in a proxy's address by itself.
     user = urllib3.util.parse_url(proxy).auth
     headers = urllib3.make_headers(proxy_basic_auth=unquote(user)) if user else None
     return urllib3.ProxyManager(proxy, proxy_headers=headers, **options)

@@ -27,7 +27,10 @@ class Events:
         key = (about["uid"], reason, message)
         name, count = self._posted.get(key, ("", 0))
         if not (name and self._repeat(f"{path}/{name}", count + 1, now)):
-            name, count = f"{about['name'][:200].rstrip('.-')}.{secrets.token_hex(8)}", 0
+            # With its suffix, it must still be a valid name of at most 253 characters.
+            prefix = about["name"][:200].rstrip(".-")
+            name = f"{prefix}.{secrets.token_hex(8)}"
+            count = 0
             event = {
                 "metadata": {"name": name},
                 "involvedObject": dict(about),

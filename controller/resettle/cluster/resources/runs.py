@@ -22,6 +22,7 @@ POLICY_LABEL = "resettle.dev/policy"
 UID_LABEL = "resettle.dev/policy-uid"
 # Half of what etcd takes by default.
 MOST_BYTES = 750_000
+_LONGEST_LABEL_VALUE = 63
 _PATH = f"/apis/{API_VERSION}/{PLURAL}"
 _LISTS = ("moves", "blocked", "advice", "nodes", "skew", "notes")
 
@@ -68,7 +69,9 @@ def cut_to_fit(report: Report, most_bytes: int = MOST_BYTES) -> Report:
 
 def create_run(api: Api, policy: PolicyObject, record: RunRecord, report: Report | None) -> None:
     """Does nothing if the run has its object already."""
-    labels = LABELS | {UID_LABEL: policy.uid} | ({POLICY_LABEL: policy.name} if len(policy.name) <= 63 else {})
+    labels = LABELS | {UID_LABEL: policy.uid}
+    if len(policy.name) <= _LONGEST_LABEL_VALUE:
+        labels[POLICY_LABEL] = policy.name
     run: dict[str, Any] = {
         "apiVersion": API_VERSION,
         "kind": KIND,
