@@ -37,7 +37,8 @@ def _policies_in(document: Document, name: str = "") -> Iterator[Policy]:
     value = document.value
     if not isinstance(value, dict):
         raise document.error((), "expected a DeschedulerPolicy, with apiVersion and kind.")
-    group, kind = str(value.get("apiVersion")).partition("/")[0], value.get("kind")
+    group = str(value.get("apiVersion")).partition("/")[0]
+    kind = value.get("kind")
     if HELM_KEY in value:
         yield read_helm_values(document)
     elif group == "descheduler":
@@ -53,9 +54,12 @@ def _policies_in(document: Document, name: str = "") -> Iterator[Policy]:
 
 
 def _policies_in_config_map(document: Document) -> Iterator[Policy]:
-    data, metadata = document.value.get("data"), document.value.get("metadata")
+    data = document.value.get("data")
+    if not isinstance(data, dict):
+        return
+    metadata = document.value.get("metadata")
     name = str(metadata.get("name") or DEFAULT_NAME) if isinstance(metadata, dict) else DEFAULT_NAME
-    for key, text in data.items() if isinstance(data, dict) else ():
+    for key, text in data.items():
         if isinstance(text, str) and "DeschedulerPolicy" in text and key.endswith((".yaml", ".yml", ".json")):
             for inner in document.embedded("data", key):
                 yield from _policies_in(inner, name)

@@ -95,5 +95,6 @@ class Schedule:
         while self._fixed and not self._exists(wall):
             wall += _MINUTE
         if self._exists(wall):
-            for fold in (0,) if self._fixed else (0, 1):
+            folds = (0,) if self._fixed else (0, 1)
+            for fold in folds:
                 yield wall.replace(tzinfo=self._zone, fold=fold).astimezone(UTC)

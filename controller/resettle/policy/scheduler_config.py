@@ -52,9 +52,20 @@ class _PluginConfig(Foreign):
 
 
 _Point = Literal[
-    "multiPoint", "preEnqueue", "queueSort", "preFilter", "filter", "postFilter", "preScore", "score",
-    "reserve", "permit", "preBind", "bind", "postBind",
-]  # fmt: skip
+    "multiPoint",
+    "preEnqueue",
+    "queueSort",
+    "preFilter",
+    "filter",
+    "postFilter",
+    "preScore",
+    "score",
+    "reserve",
+    "permit",
+    "preBind",
+    "bind",
+    "postBind",
+]
 
 
 class _Profile(Foreign):
@@ -66,9 +77,11 @@ class _Profile(Foreign):
     def weight(self, point: _Point, name: str, default: int) -> int:
         """0 if the plugin does not run at this extension point."""
         for plugins in (self.plugins.get(point), self.plugins.get("multiPoint")):
-            if plugins and (weight := plugins.weight(name)):
+            if not plugins:
+                continue
+            if weight := plugins.weight(name):
                 return weight
-            if plugins and plugins.turns_off(name):
+            if plugins.turns_off(name):
                 return 0
         return default
 
@@ -107,12 +120,12 @@ def load_scheduler_config(data: bytes, source: str) -> tuple[Scheduler, list[str
     profiles = []
     for index, profile in enumerate(given.profiles or [_Profile()]):
         notes: list[str] = []
-        profiles.append(
-            _described(given, profile, document.part("profiles", index) if given.profiles else document, notes)
-        )
+        part = document.part("profiles", index) if given.profiles else document
+        profiles.append(_described(given, profile, part, notes))
         warnings += [f"{profile.scheduler_name}: {note}" for note in notes]
     settings = {"profiles": profiles}
-    return validated(Scheduler, Document(settings, source), settings), [printable(f"{source}: {w}") for w in warnings]
+    scheduler = validated(Scheduler, Document(settings, source), settings)
+    return scheduler, [printable(f"{source}: {warning}") for warning in warnings]
 
 
 def _configurations(documents: list[Document], outermost: bool = True) -> Iterator[Document]:
@@ -127,7 +140,8 @@ def _configurations(documents: list[Document], outermost: bool = True) -> Iterat
 
 
 def _described(given: _Configuration, profile: _Profile, document: Document, notes: list[str]) -> dict[str, Any]:
-    defaults, percentage = fields_of(Weights), profile.percentage_of_nodes_to_score
+    defaults = fields_of(Weights)
+    percentage = profile.percentage_of_nodes_to_score
     described: dict[str, Any] = {
         "schedulerName": profile.scheduler_name,
         "percentageOfNodesToScore": given.percentage_of_nodes_to_score if percentage is None else percentage,
@@ -136,12 +150,15 @@ def _described(given: _Configuration, profile: _Profile, document: Document, not
     unknown = {
         (point, plugin.name)
         for point, plugins in profile.plugins.items()
-        for plugin in (plugins.enabled if plugins else ())
+        if plugins
+        for plugin in plugins.enabled
         if plugin.name not in _BUILT_IN
     }
     if unknown:
         notes.append(f"{listed(sorted({name for _, name in unknown}))} cannot be modelled.")
-    if any(point in ("score", "multiPoint") for point, _ in unknown) or any(e.prioritize_verb for e in given.extenders):
+    unknown_plugin_scores = any(point in ("score", "multiPoint") for point, _ in unknown)
+    extender_scores = any(extender.prioritize_verb for extender in given.extenders)
+    if unknown_plugin_scores or extender_scores:
         described["scoresKnown"] = False
     if off := sorted(name for name in _FILTERS if not profile.weight("filter", name, 1)):
         notes.append(

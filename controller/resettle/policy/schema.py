@@ -117,7 +117,8 @@ class PolicySpec(Section):
 
     @property
     def load_settings(self) -> list[OverloadedNodes]:
-        return [settings for profile in self.all_profiles if (settings := profile.strategies.overloaded_nodes)]
+        of_each_profile = [profile.strategies.overloaded_nodes for profile in self.all_profiles]
+        return [settings for settings in of_each_profile if settings]
 
     @property
     def queries(self) -> list[str]:

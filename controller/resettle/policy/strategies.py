@@ -75,7 +75,8 @@ class OverloadedNodes(StrategySettings):
     def _consistent(self) -> Self:
         if set(self.low) != set(self.high):
             raise ValueError("low and high must name the same resources")
-        if not self.deviation and (over := [name for name in self.low if self.low[name] > self.high[name]]):
+        over = [name for name in self.low if self.low[name] > self.high[name]]
+        if over and not self.deviation:
             raise ValueError(f"low is above high for {over[0]}")
         if (self.source == "Prometheus") != (self.query is not None):
             raise ValueError("query and source: Prometheus go together")

@@ -47,7 +47,9 @@ def validated(model: type[M], document: Document, value: Any) -> M:
 def refusal(document: Document, causes: Iterable[tuple[FieldPath, str]]) -> InputError:
     found = sorted(causes, key=lambda cause: document.line(cause[0]))
     lines = [document.describe(path, cause) for path, cause in found[:_MOST_SHOWN]]
-    return InputError("\n".join(lines + ["There are more mistakes."] * (len(found) > _MOST_SHOWN)))
+    if len(found) > _MOST_SHOWN:
+        lines.append("There are more mistakes.")
+    return InputError("\n".join(lines))
 
 
 def _path(value: Any, mistake: ErrorDetails) -> FieldPath:
@@ -56,7 +58,9 @@ def _path(value: Any, mistake: ErrorDetails) -> FieldPath:
         return mistake["loc"]
     path = []
     for step in mistake["loc"]:
-        if not (step in value if isinstance(value, dict) else isinstance(value, list) and isinstance(step, int)):
+        is_key = isinstance(value, dict) and step in value
+        is_index = isinstance(value, list) and isinstance(step, int)
+        if not (is_key or is_index):
             break
         value = value[step]
         path.append(step)
@@ -64,7 +68,9 @@ def _path(value: Any, mistake: ErrorDetails) -> FieldPath:
 
 
 def _cause(model: type[BaseModel], document: Document, path: FieldPath, mistake: ErrorDetails) -> str:
-    kind, given, context = mistake["type"], mistake["input"], mistake.get("ctx", {})
+    kind = mistake["type"]
+    given = mistake["input"]
+    context = mistake.get("ctx", {})
     if kind == "extra_forbidden":
         return _unknown_field(model, path)
     if given is None:
@@ -94,9 +100,13 @@ def _cause(model: type[BaseModel], document: Document, path: FieldPath, mistake:
 
 
 def _shown(value: Any) -> str:
-    if isinstance(value, dict | list):
-        return "a mapping" if isinstance(value, dict) else "a list"
-    return json.dumps(value[:60], ensure_ascii=False) if isinstance(value, str) else json.dumps(value, default=str)[:60]
+    if isinstance(value, dict):
+        return "a mapping"
+    if isinstance(value, list):
+        return "a list"
+    if isinstance(value, str):
+        return json.dumps(value[:60], ensure_ascii=False)
+    return json.dumps(value, default=str)[:60]
 
 
 def _wrong_type(expected: str, given: Any, written: str | None) -> str:
@@ -104,19 +114,27 @@ def _wrong_type(expected: str, given: Any, written: str | None) -> str:
         written = (written or _shown(given))[:60]
         read_as = f"the boolean {_shown(given)}" if isinstance(given, bool) else f"the number {_shown(given)}"
         return f'must be text, but {written} is read as {read_as}. Put it in quotes: "{written}".'
-    return f"must be {expected}, not {'the text ' * isinstance(given, str)}{_shown(given)}."
+    if isinstance(given, str):
+        return f"must be {expected}, not the text {_shown(given)}."
+    return f"must be {expected}, not {_shown(given)}."
 
 
 def _unknown_field(model: type[BaseModel], path: FieldPath) -> str:
-    name, parent = str(path[-1]), model
+    name = str(path[-1])
+    parent = model
     for step in path[:-1]:
-        if isinstance(step, str) and (field := fields_of(parent).get(step)):
+        if not isinstance(step, str):
+            continue
+        if field := fields_of(parent).get(step):
             parent = section_in(field.annotation) or parent
     known = fields_of(parent)
     offer = suggestion(name, known)
     if homes := _homes(model, name, ""):
-        offer = f" It belongs under {min(homes, key=lambda home: home.count('.'))}: check the indentation.{offer}"
-    return f"unknown field.{offer or ' Known here: ' + ', '.join(known) + '.'}"
+        outermost = min(homes, key=lambda home: home.count("."))
+        offer = f" It belongs under {outermost}: check the indentation.{offer}"
+    if offer:
+        return f"unknown field.{offer}"
+    return f"unknown field. Known here: {', '.join(known)}."
 
 
 def _homes(model: type[BaseModel], name: str, prefix: str) -> list[str]:

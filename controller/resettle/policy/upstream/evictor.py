@@ -23,7 +23,11 @@ class _PriorityThreshold(Foreign):
         return self
 
     def native(self) -> Native | None:
-        return {"className": self.name} if self.name else None if self.value is None else {"value": self.value}
+        if self.name:
+            return {"className": self.name}
+        if self.value is not None:
+            return {"value": self.value}
+        return None
 
 
 class _StorageClass(Foreign):

@@ -36,7 +36,8 @@ class _Values(Foreign):
 
 def read_helm_values(document: Document) -> Policy:
     values = validated(_Values, document, document.value)
-    policy, others = values.descheduler_policy, list(values.model_extra or ())
+    policy = values.descheduler_policy
+    others = list(values.model_extra or ())
     if values.version == "descheduler/v1alpha1" or "strategies" in policy:
         raise document.error((HELM_KEY,), RETIRED)
     if values.version != "descheduler/v1alpha2":

@@ -176,11 +176,17 @@ class LowNodeUtilization(_Utilization):
 
     def settings(self) -> Native:
         query = self.metrics_utilization.prometheus if self.metrics_utilization else None
+        if query:
+            source = "Prometheus"
+        elif self.provider:
+            source = "MetricsServer"
+        else:
+            source = "Requests"
         return super().settings() | {
             "high": self.target_thresholds,
             "deviation": self.use_deviation_thresholds,
             "perNode": self.eviction_limits.node,
-            "source": "Prometheus" if query else "MetricsServer" if self.provider else "Requests",
+            "source": source,
             "query": query.query if query else None,
         }
 

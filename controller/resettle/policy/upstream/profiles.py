@@ -130,14 +130,14 @@ def _enabled(profile: UpstreamProfile, document: Document, configured: set[str],
 
 def _settings(plugin: Plugin, arguments: Document) -> Native | None:
     """The strategy's settings, checked here so that a mistake is told in upstream's words, at its place."""
-    if (settings := plugin.settings()) is None:
+    settings = plugin.settings()
+    if settings is None:
         return None
     settings |= {"scope": plugin.scope()}
     try:
         Strategies.model_validate({plugin.strategy: settings})
     except ValidationError as error:
         cause = error.errors()[0]["msg"].removeprefix("Value error, ")
-        raise arguments.error(
-            (), re.sub(r"\w+", lambda word: _UPSTREAM_NAMES.get(word[0], word[0]), cause) + "."
-        ) from None
+        cause = re.sub(r"\w+", lambda word: _UPSTREAM_NAMES.get(word[0], word[0]), cause)
+        raise arguments.error((), f"{cause}.") from None
     return settings

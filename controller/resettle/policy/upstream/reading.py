@@ -99,7 +99,8 @@ def read_upstream(
         "perNamespace": given.max_no_of_pods_to_evict_per_namespace,
     }
     spec["prometheus"] = _prometheus(given, list(converted.values()), warnings)
-    if (grace := given.grace_period_seconds) is not None and grace <= 0:
+    grace = given.grace_period_seconds
+    if grace is not None and grace <= 0:
         warnings.append(f"gracePeriodSeconds: {grace} is not honoured. Pods get their own grace period.")
     else:
         spec["gracePeriodSeconds"] = grace
