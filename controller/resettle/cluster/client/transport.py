@@ -115,7 +115,7 @@ def _is_loopback(url: str) -> bool:
 
 
 def pool_for(login: Login) -> urllib3.PoolManager:
-    # The kubernetes client's own pool takes no SSLContext, which older CAs need, and proxies unlike kubectl.
+    # The kubernetes client's own pool takes no SSLContext, which older CAs need, and lets NO_PROXY override proxy-url.
     configuration = login.configuration
     try:
         # Load balancers drop idle connections without a word, and an eviction sent on one would have no known outcome.
