@@ -36,7 +36,7 @@ SAVED = {
     "joined, with a mark each": b"".join(f"{json.dumps(each)}\n".encode("utf-8-sig") for each in OBJECTS),
     "documents": f"---\n# A comment.\n---\n{to_yaml(OBJECTS)}---\n",
     "JSON documents": "\n---\n".join(map(json.dumps, [listing(OBJECTS[:9]), listing(OBJECTS[9:])])),
-    "JSON documents with no line breaks": "--- " + "---".join(map(json.dumps, OBJECTS)),
+    "JSON documents with no line breaks": "--- []--- " + "---".join(map(json.dumps, OBJECTS)),
     "dashes in a string": JSON.replace("größer", r'[a] --- [b] --- {\"c\" ---\n--- {", "other": "---'),
     "JSON after a comment": f"# From the first cluster.\n{JSON}",
     "appended JSON": json.dumps(listing(OBJECTS[:9]), indent=2) + json.dumps(listing(OBJECTS[9:])),

@@ -10,7 +10,8 @@ from resettle.files import limits
 
 _START = re.compile(rb'\s*(?:---\s*)?(\{\s*["}]|\[\s*[{\]])')
 # YAML's ---, before the end of the line or a document's first key. Neither can follow it inside a JSON string.
-_SEPARATOR = re.compile(rb'---(?=[ \t\r\[\]{]*+(?:\n|\Z|"\w))')
+# The bound keeps a long string of dashes from taking quadratic time.
+_SEPARATOR = re.compile(rb'---(?=[- \t\r\[\]{]{0,200}+(?:\n|\Z|"\w))')
 _NOT_BLANK = re.compile(rb"\S")
 _POSITION = re.compile(r" \(byte (\d+)\)")
 # Despite its name, it also takes documents that span lines or share one.
