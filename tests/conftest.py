@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.operator.harness import Installation
 from tests.support import binaries
 from tests.support.control_plane import Plane
 from tests.support.proxy import Proxy
@@ -49,6 +50,15 @@ def stage(plane, tmp_path):
 def proxy(plane):
     with Proxy(plane) as started:
         yield started
+
+
+@pytest.fixture
+def site(plane, tmp_path):
+    """Where resettle can be installed and its operator started. A test that fails shows the operators' logs."""
+    installation = Installation(plane, tmp_path)
+    yield installation
+    installation.close()
+    print(installation.logs())
 
 
 def pytest_itemcollected(item):

@@ -210,7 +210,7 @@ def test_in_a_pod_the_service_account_is_used_and_its_token_may_rotate(plane, ac
     (tmp_path / "token").write_text(token := account("operator"))
 
     assert (who(api)["username"], api.namespace) == ("system:serviceaccount:default:operator", "tools")
-    assert api.configuration.auth_settings()["BearerToken"]["value"] == f"bearer {token}"
+    assert api.login().headers == [("Authorization", f"bearer {token}")]
 
 
 def test_a_plugin_runs_once_and_again_after_a_401(proxy, plane, tmp_path):

@@ -1,37 +1,45 @@
 """Live runs in the test's own process, with a place to act at each of their steps."""
 
 from resettle.cluster.client.api import Api
+from resettle.execution.hooks import RunHooks
 from resettle.execution.runs import plan_cluster, run_policy
-from resettle.execution.supervisor import Supervisor
 from tests.support.offline_plans import Planned, policy_of
 
 # A wait timeout that a test sits out, but in which the real controllers and scheduler must still do their part.
 SHORT_WAIT = 6
 
 
-class Watcher(Supervisor):
-    """`when` maps the start of a progress message to something to do, once, before the run goes on."""
+class Watcher(RunHooks):
+    """`when` maps a hook, "planned" or "evicted", to something to do the first time, before the run goes on."""
 
     def __init__(self, when=None):
         self.when = dict(when or {})
-        self.lines, self.events, self.stop = [], [], None
+        self.lines = []
+        self.events = []
+        self.stop = None
         self.most_in_flight = 0
 
     def stop_reason(self):
         return self.stop
 
+    def planned(self, plan):
+        self._act("planned")
+
     def evicted(self, eviction):
-        self.events.append(("evicted", eviction.move.pod))
+        self.events.append(("evicted", eviction.move.pod.name))
         in_flight = sum(1 if kind == "evicted" else -1 for kind, _ in self.events)
         self.most_in_flight = max(self.most_in_flight, in_flight)
+        self._act("evicted")
 
-    def finished(self, eviction):
-        self.events.append(("finished", eviction.move.pod))
+    def finished(self, eviction, outcome):
+        self.events.append(("finished", eviction.move.pod.name))
 
     def progress(self, message):
         self.lines.append(message)
-        for start in [start for start in self.when if message.startswith(start)]:
-            self.when.pop(start)()
+
+    def _act(self, hook):
+        if action := self.when.pop(hook, None):
+            action()
 
 
 class Ran(Planned):
@@ -45,7 +53,7 @@ class Ran(Planned):
 def run(stage, when=None, timeout=20, kubeconfig=None, watcher=None):
     watcher = watcher or Watcher(when)
     api = Api.connect(kubeconfig or stage.kubeconfig)
-    report = run_policy(api, policy_of(stage.case), supervisor=watcher, wait_timeout=timeout)
+    report = run_policy(api, policy_of(stage.case), hooks=watcher, wait_timeout=timeout)
     assert not watcher.when, f"The run never came to {list(watcher.when)}: {watcher.lines}"
     assert stage.deletions() == 0
     return Ran(report, watcher)

@@ -50,7 +50,7 @@ def test_a_planned_move_is_checked_again(stage, name):
         change(staged.plane)
         staged.plane.wait_for_controllers()
 
-    ran = run(staged, {"Planned": act})
+    ran = run(staged, {"planned": act})
     assert (ran.result, staged.eviction_requests()) == ("Completed", [])
     assert ran.stays == ({"web-0": reason} if reason else {})
 
@@ -62,7 +62,7 @@ def test_a_change_that_the_watch_has_not_shown_is_found_by_the_last_look(stage, 
         proxy.silence_watches("/nodes")
         staged.plane.call("PATCH", "/api/v1/nodes/a2", {"spec": {"unschedulable": True}})
 
-    ran = run(staged, {"Planned": cordon_unseen}, kubeconfig=proxy.kubeconfig)
+    ran = run(staged, {"planned": cordon_unseen}, kubeconfig=proxy.kubeconfig)
     assert (ran.stays, staged.eviction_requests()) == ({"web-0": "NoNodeFits"}, [])
 
 
@@ -73,7 +73,7 @@ def test_a_scale_down_that_is_still_unheeded_holds_the_move(stage):
         staged.plane.stop("kube-controller-manager")
         staged.plane.call("PATCH", DEPLOYMENT, {"spec": {"replicas": 1}})
 
-    ran = run(staged, {"Planned": scale_down}, timeout=1)
+    ran = run(staged, {"planned": scale_down}, timeout=1)
     staged.plane.start_controllers()
     assert (ran.result, staged.eviction_requests()) == ("Completed", [])
     assert ran.stays == {"web-0": "WorkloadUnsettled"}
@@ -82,7 +82,7 @@ def test_a_scale_down_that_is_still_unheeded_holds_the_move(stage):
 def test_a_scale_down_during_the_move_is_no_failure(stage):
     staged = stage(taint_case({"db": {"at": ["a2", "a1"], "kind": "StatefulSet"}}), stop_seconds=1)
     path = "/apis/apps/v1/namespaces/default/statefulsets/db"
-    ran = run(staged, {"Evicted": lambda: staged.plane.call("PATCH", path, {"spec": {"replicas": 1}})})
+    ran = run(staged, {"evicted": lambda: staged.plane.call("PATCH", path, {"spec": {"replicas": 1}})})
     assert (ran.result, ran.outcomes) == ("Completed", {"db-1": "Removed"})
 
 
@@ -144,6 +144,6 @@ def test_an_outage_that_begins_in_mid_run_halts_it(stage):
         for name in ("b1", "b2"):
             staged.plane.call("PATCH", f"/api/v1/nodes/{name}/status", NOT_READY)
 
-    ran = run(staged, {"Evicted": lose_a_zone})
+    ran = run(staged, {"evicted": lose_a_zone})
     assert (ran.result, ran.outcomes, ran.stays) == ("Halted", {"web-0": "Ready"}, {"web-1": "LimitReached"})
     assert "2 of 4 nodes are not Ready" in ran.message

@@ -107,7 +107,7 @@ def test_broken_and_expired_watches_only_delay_the_run(stage, proxy):
         proxy.on("WATCH", "/pods$", faults.expire())
         proxy.cut_watches()
 
-    ran = run(staged, {"Evicted": cut}, kubeconfig=proxy.kubeconfig)
+    ran = run(staged, {"evicted": cut}, kubeconfig=proxy.kubeconfig)
     assert (ran.result, ran.outcomes) == ("Completed", ALL_READY)
     assert_unharmed(staged)
 
@@ -120,7 +120,7 @@ def test_nothing_is_evicted_blind_and_the_run_does_not_wait_for_ever(stage, prox
         proxy.on("WATCH", "/poddisruptionbudgets$", faults.reset(), times=None)
         proxy.cut_watches("/poddisruptionbudgets")
 
-    ran = run(staged, {"Evicted": cut_for_good}, kubeconfig=proxy.kubeconfig)
+    ran = run(staged, {"evicted": cut_for_good}, kubeconfig=proxy.kubeconfig)
     assert (ran.result, asked(proxy)) == ("Failed", ["api-0"])
     assert "poddisruptionbudget" in ran.message.lower()
 
@@ -128,6 +128,6 @@ def test_nothing_is_evicted_blind_and_the_run_does_not_wait_for_ever(stage, prox
 @pytest.mark.parametrize("program", ["kube-apiserver", pytest.param("etcd", marks=pytest.mark.slow)])
 def test_a_restart_during_a_wave_only_delays_the_run(stage, program):
     staged = stage(CASE)
-    ran = run(staged, {"Evicted": lambda: staged.plane.restart(program)}, timeout=90)
+    ran = run(staged, {"evicted": lambda: staged.plane.restart(program)}, timeout=90)
     assert (ran.result, ran.outcomes) == ("Completed", ALL_READY)
     assert_unharmed(staged)

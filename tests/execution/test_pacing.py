@@ -95,7 +95,7 @@ def test_an_original_that_never_goes_does_not_hold_the_run(stage):
 
 def test_a_stop_lets_the_move_under_way_end_and_starts_no_other(stage):
     staged, watcher = stage(taint_case({"web": {"at": ["a1", "a1"]}})), Watcher()
-    watcher.when["Evicted"] = lambda: setattr(watcher, "stop", "It is morning.")
+    watcher.when["evicted"] = lambda: setattr(watcher, "stop", "It is morning.")
     ran = run(staged, watcher=watcher)
     assert (ran.result, ran.message, ran.outcomes) == ("Stopped", "It is morning.", {"web-0": "Ready"})
     assert ran.stays == {"web-1": "LimitReached"}
@@ -115,7 +115,7 @@ def test_a_pod_waits_for_the_autoscalers_node_before_the_next_one_goes(stage):
         until(lambda: any(map(is_unschedulable, staged.kubelet.live())), "a pod that fits nowhere")
         staged.plane.create(node("a3", {}))
 
-    ran = run(staged, {"Evicted default/web-0": add_a_node})
+    ran = run(staged, {"evicted": add_a_node})
     assert (ran.result, ran.moves, ran.landed) == (
         "Completed",
         {"web-0": None, "web-1": "a3"},

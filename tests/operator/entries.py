@@ -5,7 +5,7 @@ from datetime import datetime
 
 from resettle.cluster.resources.policies import PolicyObject
 from resettle.cluster.resources.records import PolicyStatus
-from resettle.operator.policies import Entry
+from resettle.operator.policies import ParsedPolicy
 from tests.support.objects import item
 
 
@@ -17,7 +17,7 @@ def at(text):
 def entry(created="00:00:30", status=None, generation=1, run_now="", **spec):
     body = item("resettle.dev/v1alpha1", "DeschedulerPolicy", "nightly", spec={"strategies": {"nodeTaints": {}}} | spec)
     found = PolicyObject("nightly", "uid", generation, at(created), run_now, False, status or PolicyStatus(), body)
-    return Entry.of(found)
+    return ParsedPolicy.of(found)
 
 
 def with_status(given, status):

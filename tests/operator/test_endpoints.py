@@ -1,5 +1,6 @@
 """Probes, metrics and log lines, with no cluster."""
 
+import asyncio
 import json
 import logging
 import threading
@@ -9,10 +10,11 @@ import pytest
 import urllib3
 
 from resettle.errors import ClusterError, InputError
-from resettle.operator import logs, status
+from resettle.operator import status
 from resettle.operator.cron import STUCK_SECONDS, CronLoop
-from resettle.operator.endpoints import Endpoints, parse_address
-from resettle.operator.metrics import Metrics
+from resettle.operator.monitoring import logs
+from resettle.operator.monitoring.endpoints import Endpoints, listen_on, parse_address
+from resettle.operator.monitoring.metrics import Metrics
 from resettle.report.value import Summary
 from tests.operator.entries import at, entry, with_status
 
@@ -20,26 +22,29 @@ from tests.operator.entries import at, entry, with_status
 def test_healthz_fails_while_the_cron_loop_does_not_turn():
     clock = SimpleNamespace(now=0.0)
     metrics = Metrics(lambda: False, list)
-    policies = SimpleNamespace(refresh=lambda: None, known={})
-    services = SimpleNamespace(
-        policies=policies, metrics=metrics, stopping=threading.Event(), changed=threading.Event()
-    )
-    cron = CronLoop(services, print, lambda: clock.now)
-    with Endpoints(("127.0.0.1", 0), {"/healthz": cron.stuck}, metrics.registry) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    policies = SimpleNamespace(list_again=lambda: None, known={}, changed=threading.Event())
+    cron = CronLoop(policies, None, SimpleNamespace(metrics=metrics), print, threading.Event(), lambda: clock.now)
+    listener = listen_on(("127.0.0.1", 0))
+    endpoints = Endpoints(listener, {"/healthz": cron.stuck}, metrics.registry)
 
-        def probe():
-            response = urllib3.request("GET", f"http://127.0.0.1:{server.server_address[1]}/healthz", retries=False)
-            return response.status, response.data
+    async def get(path):
+        url = f"http://{endpoints.address}{path}"
+        response = await asyncio.to_thread(urllib3.request, "GET", url, retries=False)
+        return response.status, response.data
 
-        assert probe() == (200, b"ok\n")
+    async def probe():
+        await endpoints.start()
+        assert await get("/healthz") == (200, b"ok\n")
         clock.now += STUCK_SECONDS + 1
-        assert probe() == (503, b"The cron loop has not turned for 121s.\n")
+        assert await get("/healthz?verbose") == (503, b"The cron loop has not turned for 121s.\n")
         cron.turn()
-        assert probe() == (200, b"ok\n")
-        with pytest.raises(ClusterError, match=r"Cannot listen on 127\.0\.0\.1:\d+: Address already in use"):
-            Endpoints(server.server_address, {}, metrics.registry)
-        server.shutdown()
+        assert await get("/healthz") == (200, b"ok\n")
+        assert await get("/") == (404, b"Try /healthz, /readyz or /metrics.\n")
+        with pytest.raises(ClusterError, match=r"Cannot listen on 127\.0\.0\.1:\d+: Address already in use\.$"):
+            listen_on(listener.getsockname())
+        await endpoints.stop()
+
+    asyncio.run(probe())
 
 
 def test_addresses():

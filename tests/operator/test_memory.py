@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from resettle.operator.memory import MOST_BYTES, History, Intent, Memory
+from resettle.operator.memory import MOST_BYTES, Intent, Memory, WorkloadRecord
 from resettle.policy.safety import BackOff
 from tests.operator.entries import at
 
@@ -29,7 +29,7 @@ def test_the_pause_doubles_with_each_run_up_to_the_most():
     for run in "abcde":
         memory.pause(intent(run, now, now), "It came back.", SETTINGS, now)
         assert memory.pause(intent(run, now, now), "So did its sibling.", SETTINGS, now) is None
-        hours.append((memory.histories[WEB].until - now) / timedelta(hours=1))
+        hours.append((memory.workloads[WEB].until - now) / timedelta(hours=1))
     assert hours == [1, 2, 4, 5, 5]
     assert memory.backing_off(at("05:59")) == {WEB: "It came back. It is left alone until 2026-06-01 06:00:00 UTC."}
     assert memory.backing_off(at("06:00")) == {}
@@ -52,7 +52,7 @@ def test_renewing_pods_is_no_return():
     memory = Memory()
     for hour in range(1, 9):
         move(memory, f"run-{hour}", f"0{hour}:00", born=f"0{hour - 1}:00", renewal=True)
-    assert memory.histories == {}
+    assert memory.workloads == {}
 
 
 def test_a_move_counts_once_though_two_leaders_see_it():
@@ -67,19 +67,19 @@ def test_a_move_counts_once_though_two_leaders_see_it():
 def test_a_workload_is_forgotten_eight_days_after_its_pause():
     memory = Memory()
     memory.pause(intent("a", at("01:00"), at("00:00")), "It came back.", SETTINGS, at("01:00"))
-    assert list(Memory.decode(memory.encode(), at("2026-06-09T01:59")).histories) == [WEB]
-    assert list(Memory.decode(memory.encode(), at("2026-06-09T02:01")).histories) == []
+    assert list(Memory.decode(memory.encode(), at("2026-06-09T01:59")).workloads) == [WEB]
+    assert list(Memory.decode(memory.encode(), at("2026-06-09T02:01")).workloads) == []
 
 
 def test_pauses_are_kept_first_when_not_all_fits():
     now = datetime.now(UTC)
     memory = Memory(
-        histories={f"n/Deployment/{n}": History(workload=f"n/Deployment/{n}", updated=now) for n in range(9999)}
+        workloads={f"n/Deployment/{n}": WorkloadRecord(workload=f"n/Deployment/{n}", updated=now) for n in range(9999)}
     )
     memory.pause(intent("a", now, now), "It came back.", SETTINGS, now - timedelta(days=2))
     data = memory.encode()
     assert MOST_BYTES - 200 < len(data["workloads"]) <= MOST_BYTES
-    assert WEB in Memory.decode(data, now).histories
+    assert WEB in Memory.decode(data, now).workloads
 
 
 def test_the_first_release_s_memory_opens():

@@ -6,9 +6,10 @@ import pytest
 
 from resettle.cluster.resources.records import Attempts
 from resettle.operator import status, timetable
-from resettle.operator.attempts import Tally, with_limits_left
-from resettle.report.value import Move
+from resettle.operator.run.attempts import attempts_after, with_limits_left
+from resettle.planning.eviction_counts import EvictionCounts
 from tests.operator.entries import at, entry, with_status
+from tests.support.offline_plans import TAINTED, plan_of
 
 
 def observe(policy, time):
@@ -133,10 +134,10 @@ def test_a_condition_keeps_its_transition_time_while_it_holds():
 
 
 def test_a_resumed_run_gets_only_what_is_left_of_the_limits():
-    tally = Tally(Attempts(per_run=1, per_node=1, per_namespace=1, per_workload=1))
-    for node, workload in (("a1", "web"), ("a1", "api"), ("a2", "db")):
-        spent = tally.add(
-            Move(namespace="shop", pod="p", workload=workload, source=node, to="b", strategy="", message="")
-        )
+    workloads = {"web": {"at": ["a1"]}, "api": {"at": ["a1"]}, "db": {"at": ["a2"]}}
+    counts = EvictionCounts()
+    for move in plan_of({"nodes": {"a1": TAINTED, "a2": TAINTED, "b1": {}}, "workloads": workloads}).moves:
+        counts.add(move)
+    spent = attempts_after(Attempts(per_run=1, per_node=1, per_namespace=1, per_workload=1), counts)
     left = with_limits_left(entry(limits={"perRun": 10, "perNode": 2, "perWorkload": 3}).policy, spent).spec.limits
     assert (left.per_run, left.per_node, left.per_namespace, left.per_workload) == (6, 0, None, 1)

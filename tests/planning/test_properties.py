@@ -71,24 +71,33 @@ def test_every_move_fits_and_no_pod_moves_that_must_not(strategies):
 @each_case
 def test_planning_the_result_again_moves_nothing(strategies):
     again = {}
+    moved = 0
     for seed in {*SEEDS, 196, 341}:  # In these two, a pod could join one that has yet to move.
         case = random_case(seed, STRATEGIES[strategies])
         for move in plan(case).moves:
             carry_out(case, move)
+            moved += 1
         if moves := plan(case).moves:
             again[seed] = [(move.pod, move.strategy) for move in moves]
     assert again == {}
+    assert moved > len(SEEDS)
 
 
 @each_case
 def test_no_limit_is_passed(strategies):
+    reached = set()
     for seed in SEEDS:
         dice = random.Random(seed)
         limits = {name: dice.randint(1, 4) for name in ("perRun", "perNode", "perWorkload")}
         moves = plan(merged(random_case(seed, STRATEGIES[strategies]), {"policy": {"limits": limits}})).moves
-        assert len(moves) <= limits["perRun"]
-        assert max(Counter(move.source for move in moves).values(), default=0) <= limits["perNode"]
-        assert max(Counter(move.workload for move in moves).values(), default=0) <= limits["perWorkload"]
+        most = {
+            "perRun": len(moves),
+            "perNode": max(Counter(move.source for move in moves).values(), default=0),
+            "perWorkload": max(Counter(move.workload for move in moves).values(), default=0),
+        }
+        assert all(most[name] <= limits[name] for name in limits), seed
+        reached |= {name for name in limits if most[name] == limits[name]}
+    assert reached == {"perRun", "perNode", "perWorkload"}
 
 
 @each_case

@@ -2,6 +2,8 @@
 
 import json
 
+from resettle.planning.planner import make_plan
+from resettle.planning.simulation import Simulation
 from resettle.policy.loading import load_policies
 from resettle.report.build import plan_report
 from tests.support import objects
@@ -15,6 +17,15 @@ PAIR = {"a1": TAINTED, "a2": {}}
 def policy_of(case):
     (policy,) = load_policies(json.dumps(objects.policy(case)).encode(), "policy.json")
     return policy
+
+
+def simulation_of(case):
+    return Simulation(snapshot_of(case), policy_of(case).spec)
+
+
+def plan_of(case):
+    """The planner's own value, where `planned` gives the report."""
+    return make_plan(simulation_of(case))
 
 
 class Planned:

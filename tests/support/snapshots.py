@@ -48,7 +48,7 @@ def objects_of(case):
         if (name := pod.get("spec", {}).get("priorityClassName")) in priorities:
             pod["spec"] = {"priority": priorities[name]} | pod["spec"]
     if budgets := by_kind["PodDisruptionBudget"]:
-        controller = _DisruptionController(found)
+        controller = DisruptionController(found)
         for budget in budgets:
             budget["status"] = controller.status(budget) | budget.get("status", {})
     return found
@@ -81,7 +81,7 @@ def _stored(given):
     return given | {"metadata": meta}
 
 
-class _DisruptionController:
+class DisruptionController:
     """Works out a budget's status as kube-controller-manager does."""
 
     def __init__(self, found):

@@ -76,12 +76,13 @@ def run(
     context: options.KubeContext = None,
 ) -> None:
     """Carry a policy out once. Evicts pods, unless it has dryRun on."""
-    from resettle.cli import results, running, sources
+    from resettle.cli import results, sources
+    from resettle.cli.commands.run import run
 
     source = sources.Source([], False, kubeconfig, context)
     chosen = source.policy(policy, name, scheduler_config, namespaces or [])
     timeout = None if wait_timeout is None else sources.duration("--wait-timeout", wait_timeout)
-    results.show(running.run(source.api(), chosen, timeout), output, fail_on or [])
+    results.show(run(source.api(), chosen, timeout), output, fail_on or [])
 
 
 @app.command()

@@ -1,44 +1,52 @@
 """The last look before an eviction: a watch can fall behind without a sign, and a single read cannot."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from resettle.cluster.cache.live import LiveCluster
-from resettle.planning.decider import Decider
-from resettle.planning.plan import Step
+from resettle.execution.cluster import Cluster
+from resettle.planning.moves import PlannedMove
+from resettle.planning.refusal import ObjectRef
+from resettle.planning.simulation import Simulation
 
 
-def _owner(owner: Any) -> object:
-    return owner.metadata.uid, owner.metadata.generation, owner.metadata.deletion_timestamp
-
-
-# For each kind, the parts of an object that a decision rests on.
-_ESSENCE: dict[str, Callable[[Any], object]] = {
-    "Pod": lambda pod: (pod.uid, pod.node, pod.deleted, pod.phase, pod.ready, pod.labels, pod.annotations, pod.owners),
-    "Node": lambda node: (node.metadata, node.spec, node.ready, node.status.allocatable),
-    "Namespace": lambda namespace: namespace.metadata,
-    "PodDisruptionBudget": lambda budget: (budget.spec, budget.status.disruptions_allowed > 0),
-}
-
-
-def _objects(decider: Decider, step: Step) -> Iterator[tuple[str, str]]:
-    pod, snapshot = step.pod, decider.snapshot
-    yield from (("Node", name) for name in dict.fromkeys([pod.node, step.to]) if name)
-    yield "Namespace", pod.namespace
-    reference = pod.owner
-    for _ in ("ReplicaSet", "Deployment"):
-        if reference and (owner := snapshot.owner(pod.namespace, reference)):
-            yield reference.kind, owner.metadata.key
-            reference = owner.metadata.controller
-    yield from (("PodDisruptionBudget", budget.metadata.key) for budget in decider.budgets.covering(pod))
-    yield "Pod", pod.key
-
-
-def changed(live: LiveCluster, decider: Decider, step: Step) -> str | None:
-    """The first object that is no longer as the decision took it to be."""
-    for kind, key in _objects(decider, step):
-        essence = _ESSENCE.get(kind, _owner)
-        then, now = decider.snapshot.table(kind).get(key), live.confirm(kind, key)
-        if (then and essence(then)) != (now and essence(now)):
-            return f"{kind} {key}"
+def first_changed(cluster: Cluster, simulation: Simulation, move: PlannedMove) -> ObjectRef | None:
+    """The first object that is no longer as the verdict took it to be."""
+    for each in _objects(simulation, move):
+        judged = simulation.snapshot.table(each.kind).get(each.key)
+        fresh = cluster.confirm(each.kind, each.key)
+        if _what_matters(each.kind, judged) != _what_matters(each.kind, fresh):
+            return each
     return None
+
+
+def _objects(simulation: Simulation, move: PlannedMove) -> Iterator[ObjectRef]:
+    pod = move.pod
+    yield ObjectRef("Node", pod.node)
+    if move.to and move.to != pod.node:
+        yield ObjectRef("Node", move.to)
+    yield ObjectRef("Namespace", pod.namespace)
+    owner = simulation.snapshot.owner(pod.namespace, pod.owner)
+    if pod.owner and owner:
+        yield ObjectRef(pod.owner.kind, owner.name, pod.namespace)
+        above = owner.metadata.controller
+        if above and simulation.snapshot.owner(pod.namespace, above):
+            yield ObjectRef(above.kind, above.name, pod.namespace)
+    for budget in simulation.budgets.covering(pod):
+        yield ObjectRef("PodDisruptionBudget", budget.name, pod.namespace)
+    # Last, so that it is the freshest.
+    yield ObjectRef.of_pod(pod)
+
+
+def _what_matters(kind: str, it: Any) -> object:
+    """The parts that a verdict rests on. Others, such as heartbeats, change all the time."""
+    if it is None:
+        return None
+    if kind == "Pod":
+        return it.uid, it.node, it.deleted, it.phase, it.ready, it.labels, it.annotations, it.owners
+    if kind == "Node":
+        return it.metadata, it.spec, it.ready, it.status.allocatable
+    if kind == "Namespace":
+        return it.metadata
+    if kind == "PodDisruptionBudget":
+        return it.spec, it.status.disruptions_allowed > 0
+    return it.metadata.uid, it.metadata.generation, it.metadata.deletion_timestamp

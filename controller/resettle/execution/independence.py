@@ -1,74 +1,82 @@
-"""Which moves can be under way together, or out of the plan's order, and still land as foreseen."""
+"""Which moves can be scheduled at the same time, or out of the plan's order, and still land as foreseen."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from msgspec.structs import replace
 
-from resettle.execution.flight import Flight
 from resettle.model.pods import Pod
-from resettle.planning.decider import Decider
-from resettle.planning.plan import Step
-from resettle.planning.waiters import watches
-
-_ABOUT_ROOM = ("NodeResourcesFit", "NodePorts", "NodeVolumeLimits", "VolumeRestrictions")
-
-
-def budgets_of(decider: Decider, pod: Pod) -> set[str]:
-    return {budget.metadata.key for budget in decider.budgets.covering(pod)}
+from resettle.planning.moves import PlannedMove
+from resettle.planning.placement.pending_pods import affect_each_other
+from resettle.planning.placement.preemption import ROOM_PLUGINS
+from resettle.planning.simulation import Simulation
 
 
-def interact(decider: Decider, one: Step, other: Step) -> bool:
+def budgets_of(simulation: Simulation, pod: Pod) -> frozenset[str]:
+    return frozenset(budget.metadata.key for budget in simulation.budgets.covering(pod))
+
+
+def interact(simulation: Simulation, one: PlannedMove, other: PlannedMove) -> bool:
     """Whether they compete for anything but room."""
-    first, second = one.replacement, other.replacement
+    first = one.replacement
+    second = other.replacement
     if first is None or second is None:
         return False
-    if (
-        one.workload == other.workload
-        or watches(decider.scheduler, first, second)
-        or watches(decider.scheduler, second, first)
-    ):
+    if one.workload == other.workload or affect_each_other(simulation.scheduler, first, second):
         return True
-    if {port[:2] for port in first.shape.ports} & {port[:2] for port in second.shape.ports}:
+    if _host_ports(first) & _host_ports(second):
         return True
-    # A node is emptied as a whole, so its moves and those of the next one keep their order.
-    if one.cause.violation.whole_node and other.cause.violation.whole_node:
-        return True
-    return first.namespace == second.namespace and bool(budgets_of(decider, first) & budgets_of(decider, second))
+    return first.namespace == second.namespace and bool(budgets_of(simulation, first) & budgets_of(simulation, second))
 
 
-def may_join(decider: Decider, step: Step, unplaced: list[Flight]) -> bool:
-    """Whether the step and the moves whose replacements have no node yet all land well, in whichever order."""
-    if not unplaced or step.replacement is None:
+def all_land_well(simulation: Simulation, move: PlannedMove, awaiting_node: list[PlannedMove]) -> bool:
+    """Whether this move and those whose replacements have no node yet all land well, in whichever order."""
+    if not awaiting_node or move.replacement is None:
         return True
-    steps = [step, *(flight.step for flight in unplaced)]
-    if not all(each.landing and each.landing.sure and each.to in decider.nodes.index for each in steps):
+    moves = [move, *awaiting_node]
+    known_nodes = simulation.scheduler.nodes.index
+    if not all(each.landing and each.landing.any_node_ok and each.to in known_nodes for each in moves):
         return False
-    for each in steps:
-        assert each.to and each.replacement
-        rivals = [f.step for f in unplaced if f.step is not each and f.may_land_on(each.to)]
-        if each is not step and step.landing and step.landing.good[decider.nodes.index[each.to]]:
-            rivals.append(step)
-        pods = [replace(r.replacement, key=f"{r.pod.key} next", node=each.to) for r in rivals if r.replacement]
-        with decider.state.supposing(added=pods):
-            checks = decider.scheduler.filter(each.replacement) if pods else []
-        node = decider.nodes.index[each.to]
-        if not all(check.allowed[node] for check in checks if check.plugin in _ABOUT_ROOM):
-            return False
-    return True
+    return all(_keeps_its_room(simulation, each, [other for other in moves if other is not each]) for each in moves)
 
 
-def takes_room_of(decider: Decider, step: Step, waiting: list[Step]) -> bool:
-    """Whether the step could take the room that the plan gave to earlier moves, which still wait for their turn."""
-    if step.replacement is None or step.landing is None:
+def takes_room_of(simulation: Simulation, move: PlannedMove, waiting: list[PlannedMove]) -> bool:
+    """Whether the move could take the room that the plan gave to earlier ones, which still wait for their turn."""
+    if move.replacement is None or move.landing is None:
         return False
-    promised: dict[int, Counter[str]] = {}
+    promised: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for earlier in waiting:
-        node = decider.nodes.index.get(earlier.to or "")
-        if earlier.replacement and node is not None and step.landing.winners[node]:
-            promised.setdefault(node, Counter()).update(earlier.replacement.shape.requests | {"pods": 1})
-    return any(
-        wanted + kept[resource] > decider.nodes.allocatable(resource)[node] - decider.state.requested[resource][node]
-        for node, kept in promised.items()
-        for resource, wanted in (step.replacement.shape.requests | {"pods": 1}).items()
-        if wanted and kept[resource]
-    )
+        if earlier.replacement and earlier.to and move.landing.could_win(earlier.to):
+            promised[earlier.to].update(_requests(earlier.replacement))
+
+    state = simulation.scheduler.state
+    for name, reserved in promised.items():
+        node = state.nodes.index[name]
+        for resource, wanted in _requests(move.replacement).items():
+            free = state.nodes.allocatable(resource)[node] - state.requested[resource][node]
+            if wanted and reserved[resource] and wanted + reserved[resource] > free:
+                return True
+    return False
+
+
+def _keeps_its_room(simulation: Simulation, move: PlannedMove, others: list[PlannedMove]) -> bool:
+    """Whether its expected node still takes it, if all the others that could go there do so first."""
+    assert move.to and move.replacement
+    competing = []
+    for other in others:
+        if other.replacement and other.landing and not other.landing.is_bad(move.to):
+            competing.append(replace(other.replacement, node=move.to))
+    if not competing:
+        return True
+    scheduler = simulation.scheduler
+    with scheduler.state.supposing(added=competing):
+        filters = scheduler.filter(move.replacement)
+    node = scheduler.nodes.index[move.to]
+    return all(result.allowed[node] for result in filters if result.plugin in ROOM_PLUGINS)
+
+
+def _host_ports(pod: Pod) -> set[tuple[str, int]]:
+    return {(port.protocol, port.port) for port in pod.shape.ports}
+
+
+def _requests(pod: Pod) -> dict[str, int]:
+    return {**pod.shape.requests, "pods": 1}

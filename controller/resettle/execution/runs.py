@@ -1,106 +1,95 @@
 """A dry run and a live run against a cluster, each from start to report."""
 
-from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 
 from resettle.cluster.cache.live import LiveCluster
 from resettle.cluster.cache.reading import read_snapshot
 from resettle.cluster.client.api import Api
 from resettle.cluster.prometheus import query_all
+from resettle.execution.clock import Clock
+from resettle.execution.cluster import Cluster
 from resettle.execution.executor import Executor
-from resettle.execution.ledger import Ledger
-from resettle.execution.supervisor import Supervisor
+from resettle.execution.hooks import RunHooks
+from resettle.execution.recovery import Recovery
+from resettle.execution.run_state import RunEnding, RunState
 from resettle.execution.timeouts import Timeouts
 from resettle.model.durations import parse_duration
-from resettle.planning.plan import Refusal, Stay
-from resettle.planning.rules import policy_scope
+from resettle.model.snapshot import Snapshot
+from resettle.planning.moves import BlockedPod
+from resettle.planning.plan import Plan
+from resettle.planning.refusal import Remedy, refuse
 from resettle.policy.needs import kinds_needed
 from resettle.policy.schema import Policy, PolicySpec
-from resettle.report.build import plan_report
-from resettle.report.entries import advice_on, blocked_of, summary_of
+from resettle.report.build import plan_report, run_report, view_of
 from resettle.report.value import Report, Run
-from resettle.report.views import View, node_views, skews
 from resettle.scheduler.scheduler import Scheduler
 
 
-class Interrupted(Exception):
-    """The supervisor stopped the run before there was anything to report. Nothing was evicted."""
-
-
-def _check(supervisor: Supervisor) -> Callable[[], None]:
-    def check() -> None:
-        if reason := supervisor.stop_reason():
-            raise Interrupted(reason)
-
-    return check
-
-
-def plan_cluster(
-    api: Api, policy: Policy, *, backing_off: Mapping[str, str] | None = None, supervisor: Supervisor | None = None
-) -> Report:
-    snapshot = read_snapshot(api, kinds_needed(policy.spec), _check(supervisor or Supervisor()))
+def plan_cluster(api: Api, policy: Policy, *, hooks: RunHooks | None = None) -> Report:
+    hooks = hooks or RunHooks()
+    snapshot = read_snapshot(api, kinds_needed(policy.spec), hooks.raise_if_stopped)
     snapshot.queries = query_all(api, policy.spec)
-    return plan_report(snapshot, policy, backing_off)
+    return plan_report(snapshot, policy, hooks.backing_off())
 
 
-def run_policy(
-    api: Api,
-    policy: Policy,
-    *,
-    backing_off: Mapping[str, str] | None = None,
-    supervisor: Supervisor | None = None,
-    wait_timeout: float | None = None,
-) -> Report:
-    """Once the cluster has been read, whatever goes wrong with it is told in the report's `run`, not raised."""
-    spec, supervisor, started = policy.spec, supervisor or Supervisor(), datetime.now(UTC)
+def run_policy(api: Api, policy: Policy, *, hooks: RunHooks | None = None, wait_timeout: float | None = None) -> Report:
+    """Once it has begun to plan, whatever goes wrong with the cluster is told in the report's `run`, not raised."""
+    spec = policy.spec
+    hooks = hooks or RunHooks()
     if spec.dry_run:
-        return plan_cluster(api, policy, backing_off=backing_off, supervisor=supervisor)
-    timeouts = Timeouts(parse_duration(spec.wait_timeout) if wait_timeout is None else wait_timeout)
-    ledger = Ledger(supervisor, backing_off or {}, spec.limits.max_failures)
-    with LiveCluster(api, kinds_needed(spec), _check(supervisor)) as live:
-        first = live.snapshot()
+        return plan_cluster(api, policy, hooks=hooks)
+    clock = Clock()
+    timeouts = timeouts_of(spec, wait_timeout)
+    started_at = clock.now()
+    with LiveCluster(api, kinds_needed(spec), hooks.raise_if_stopped) as cluster:
+        hooks.finish_earlier_moves(Recovery(cluster, clock, timeouts))
+        first = cluster.snapshot()
         first.queries = query_all(api, spec)
-        before = _view(Scheduler(first, spec.scheduler), spec)
-        executor = Executor(api, live, first, spec, ledger, supervisor, timeouts)
-        executor.run()
-        return _report(policy, executor, ledger, before, started)
+        return carry_out(policy, cluster, clock, first=first, timeouts=timeouts, hooks=hooks, started_at=started_at)
 
 
-def _view(scheduler: Scheduler, spec: PolicySpec) -> View:
-    return View(scheduler, policy_scope(spec, scheduler))
+def timeouts_of(spec: PolicySpec, wait_timeout: float | None = None) -> Timeouts:
+    ready = parse_duration(spec.wait_timeout) if wait_timeout is None else wait_timeout
+    return Timeouts(ready, new_node=parse_duration(spec.autoscaler.wait_timeout))
 
 
-def _report(policy: Policy, executor: Executor, ledger: Ledger, before: View, started: datetime) -> Report:
-    assert ledger.ending
-    spec, plan, snapshot, (result, message) = policy.spec, executor.plan, executor.snapshot(), ledger.ending
-    scheduler = Scheduler(snapshot, spec.scheduler)
-    after = _view(scheduler, spec)
-    advice, unchecked = advice_on(scheduler, spec, ledger.steps)
-    history, too_late = ledger.history, Refusal("LimitReached", f"the run ended before its turn. {message}")
-    unmade = [
-        Stay(s.pod, s.workload, s.cause, history.closed(s.pod, s.workload) or too_late)
-        for s in plan.steps
-        if not ledger.has_evicted(s.pod.uid)
-    ]
-    stays = sorted([*unmade, *(s for s in plan.stays if not ledger.has_evicted(s.pod.uid))], key=lambda s: s.pod.key)
-    moves, blocked = ledger.moves, list(map(blocked_of, stays))
-    strategies = dict.fromkeys(name for profile in spec.all_profiles for name in profile.strategies.enabled())
-    return Report(
-        policy=policy.name,
-        dry_run=False,
-        taken_at=started,
-        summary=summary_of(snapshot, strategies, moves, blocked, advice),
-        moves=moves,
-        blocked=blocked,
-        advice=advice,
-        notes=[*plan.notes, *unchecked],
-        nodes=node_views(before, after),
-        skew=skews(before, after),
-        run=Run(
-            result=result,
-            message=message,
-            started_at=started,
-            finished_at=datetime.now(UTC),
-            evictions=dict(ledger.answers),
-        ),
+def carry_out(
+    policy: Policy,
+    cluster: Cluster,
+    clock: Clock,
+    *,
+    first: Snapshot,
+    timeouts: Timeouts,
+    hooks: RunHooks,
+    started_at: datetime,
+) -> Report:
+    """A live run, on any cluster and by any clock."""
+    before = view_of(Scheduler(first, policy.spec.scheduler), policy.spec)
+    executor = Executor(cluster, clock, first, policy.spec, timeouts, hooks)
+    executor.run()
+    state = executor.state
+    assert state.ending
+    run = Run(
+        result=state.ending.result,
+        message=state.ending.message,
+        started_at=started_at,
+        finished_at=clock.now(),
+        evictions=dict(state.answers),
     )
+    return run_report(
+        policy,
+        run,
+        before=before,
+        after=executor.snapshot(),
+        last_plan=executor.plan,
+        evicted=list(state.evicted.values()),
+        blocked=_pods_that_stayed(executor.plan, state, state.ending),
+    )
+
+
+def _pods_that_stayed(last_plan: Plan, state: RunState, ending: RunEnding) -> list[BlockedPod]:
+    history = state.history()
+    too_late = refuse("LimitReached", Remedy.RUN_AGAIN, "the run ended before its turn. {why}", why=ending.message)
+    unmade = [move.blocked_by(history.exclusion(move.pod, move.workload) or too_late) for move in last_plan.moves]
+    stayed = [each for each in (*unmade, *last_plan.blocked) if each.pod.uid not in state.evicted]
+    return sorted(stayed, key=lambda each: each.pod.key)

@@ -1,5 +1,7 @@
 """The in-cluster controller: it runs policies on their schedules, and records what each run did.
 
+Start at `handlers`, which is all that kopf calls. From there a policy goes to `cron`, to `worker`, and to `run`.
+
 What must outlive the process is in the cluster: a policy's status says which runs are due, and one ConfigMap holds
 the moves under way and the workloads that are left alone. So any replica can take over at any step.
 """

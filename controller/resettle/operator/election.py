@@ -2,6 +2,7 @@
 
 No replica trusts another's clock. A standby takes over once it has itself seen the Lease stand still for its whole
 duration. The leader counts itself out after two thirds of that, from when it sent its last renewal that was granted.
+The kubernetes client's elector is not used: it goes by the wall clock, and sets no time-outs.
 """
 
 import logging
@@ -45,14 +46,15 @@ class Elector:
             except ClusterError as error:
                 if not has_status(error, 409):
                     log.warning("Cannot take or renew the Lease: %s", error)
-            if (term := self.term()) != self._announced:
+            term = self.term()
+            if term != self._announced:
                 self._announced = term
                 if term:
                     log.info("Leading, as %s.", self._identity)
                 else:
                     log.warning("No longer leading: the Lease was not renewed in time.")
                 changed()
-            stop.wait(self._seconds / 7.5)
+            stop.wait(self._seconds / 7.5)  # Five tries to renew, before the leader counts itself out.
 
     def step(self) -> None:
         """Takes or renews the Lease, if that is allowed."""
@@ -60,7 +62,8 @@ class Elector:
         if lease and (self._seen is None or lease.spec != self._seen.spec):
             if lease.holder not in ("", self._identity, self._seen and self._seen.holder):
                 log.info("Standing by: %s leads.", lease.holder)
-            self._seen, self._seen_since = lease, self._clock()
+            self._seen = lease
+            self._seen_since = self._clock()
         # The last Lease that was seen counts even if it has been deleted: its holder may not have noticed.
         if self._seen and self._seen.holder not in ("", self._identity):
             self._held = (self._held[0], -math.inf)

@@ -34,14 +34,16 @@ class Intent(Record, frozen=True, kw_only=True):
     at: Time
     pod_created: Time
     renewal: bool = False
-    counted: bool = False  # Whether the workload's history has this move.
+    counted: bool = False  # Whether the workload's record has this move.
 
     @property
     def key(self) -> str:
         return f"{self.namespace}/{self.workload}"
 
 
-class History(Record, frozen=True, kw_only=True):
+class WorkloadRecord(Record, frozen=True, kw_only=True):
+    """How a workload's moves have gone, from which its back-off follows."""
+
     workload: str  # Such as shop/Deployment/web.
     updated: Time
     # A misplaced pod that was created after this is a violation that has returned. Older ones are work left over.
@@ -60,7 +62,7 @@ class History(Record, frozen=True, kw_only=True):
 @dataclass
 class Memory:
     intents: dict[str, Intent] = field(default_factory=dict)  # By the pod's UID.
-    histories: dict[str, History] = field(default_factory=dict)
+    workloads: dict[str, WorkloadRecord] = field(default_factory=dict)
 
     @classmethod
     def decode(cls, data: dict[str, str], now: datetime) -> Self:
@@ -68,18 +70,21 @@ class Memory:
         if data and data.get("version") != VERSION:
             raise ValueError(f"its version is {data.get('version')}, and this operator reads {VERSION}")
         intents = msgspec.json.Decoder(Intent).decode_lines(data.get("moves", ""))
-        histories = msgspec.json.Decoder(History).decode_lines(data.get("workloads", ""))
+        workloads = msgspec.json.Decoder(WorkloadRecord).decode_lines(data.get("workloads", ""))
         return cls(
             {intent.uid: intent for intent in intents},
-            {history.workload: history for history in histories if history.matters_until > now},
+            {record.workload: record for record in workloads if record.matters_until > now},
         )
 
     def encode(self) -> dict[str, str]:
         """One JSON object a line, so that a person can take one out. What does not fit is what matters least."""
-        lines, room = [], MOST_BYTES
-        for history in sorted(self.histories.values(), key=lambda h: (h.pauses > 0, h.matters_until), reverse=True):
-            line = msgspec.json.encode(history) + b"\n"
-            if (room := room - len(line)) < 0:
+        lines = []
+        room = MOST_BYTES
+        records = sorted(self.workloads.values(), key=lambda each: (each.pauses > 0, each.matters_until), reverse=True)
+        for record in records:
+            line = msgspec.json.encode(record) + b"\n"
+            room -= len(line)
+            if room < 0:
                 break
             lines.append(line)
         intents = msgspec.json.Encoder().encode_lines(list(self.intents.values())[-MOST_INTENTS:])
@@ -88,9 +93,9 @@ class Memory:
     def backing_off(self, now: datetime) -> dict[str, str]:
         """Why and until when, by workload."""
         return {
-            key: f"{history.cause} It is left alone until {history.until:%Y-%m-%d %H:%M:%S} UTC."
-            for key, history in self.histories.items()
-            if history.until and history.until > now
+            key: f"{record.cause} It is left alone until {record.until:%Y-%m-%d %H:%M:%S} UTC."
+            for key, record in self.workloads.items()
+            if record.until and record.until > now
         }
 
     def count_move(self, uid: str, settings: BackOff, now: datetime) -> str | None:
@@ -99,30 +104,31 @@ class Memory:
         self.intents[uid] = replace(intent, counted=True)
         if intent.counted or intent.renewal:
             return None
-        history = self._history(intent, now)
-        returned = history.mended is not None and intent.pod_created >= history.mended
-        if returned or history.mended is None:
+        record = self._record(intent, now)
+        returned = record.mended is not None and intent.pod_created >= record.mended
+        if returned or record.mended is None:
             # Creation times are in whole seconds.
-            history = replace(history, mended=intent.at.replace(microsecond=0), returns=history.returns + returned)
-        self.histories[intent.key] = history
-        if returned and history.returns > RETURNS_ALLOWED:
-            cause = f"Its pods were misplaced again after being moved, {history.returns} times."
+            record = replace(record, mended=intent.at.replace(microsecond=0), returns=record.returns + returned)
+        self.workloads[intent.key] = record
+        if returned and record.returns > RETURNS_ALLOWED:
+            cause = f"Its pods were misplaced again after being moved, {record.returns} times."
             return self.pause(intent, cause, settings, now)
         return None
 
     def pause(self, intent: Intent, cause: str, settings: BackOff, now: datetime) -> str | None:
         """Leaves the workload alone for twice as long as last time, and says so. A run does that at most once."""
-        history = self._history(intent, now)
-        if history.paused_by == intent.run:
+        record = self._record(intent, now)
+        if record.paused_by == intent.run:
             return None
-        seconds = min(parse_duration(settings.initial) * 2 ** min(history.pauses, 64), parse_duration(settings.max))
+        doubled = parse_duration(settings.initial) * 2 ** min(record.pauses, 64)
+        seconds = min(doubled, parse_duration(settings.max))
         cause = cause[:_LONGEST_CAUSE]
         until = now + timedelta(seconds=seconds)
-        self.histories[intent.key] = replace(
-            history, pauses=history.pauses + 1, paused_by=intent.run, until=until, cause=cause
+        self.workloads[intent.key] = replace(
+            record, pauses=record.pauses + 1, paused_by=intent.run, until=until, cause=cause
         )
         return f"{cause} It is left alone for {show_duration(seconds)}."
 
-    def _history(self, intent: Intent, now: datetime) -> History:
-        known = self.histories.get(intent.key) or History(workload=intent.key, updated=now)
+    def _record(self, intent: Intent, now: datetime) -> WorkloadRecord:
+        known = self.workloads.get(intent.key) or WorkloadRecord(workload=intent.key, updated=now)
         return replace(known, updated=now.replace(microsecond=0))

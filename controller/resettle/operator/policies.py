@@ -1,22 +1,25 @@
-"""The cluster's policies as last read, and the one way to change a status."""
+"""The operator's copy of the cluster's policies, and the one way to change a status."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from resettle.cluster.client.api import Api, ApiError
-from resettle.cluster.resources.policies import PolicyObject, get_policy, list_policies, put_status
+from resettle.cluster.client.api import Api
+from resettle.cluster.client.retries import retry_on_conflict
+from resettle.cluster.resources.policies import PolicyObject, decode_policy, get_policy, list_policies, put_status
 from resettle.cluster.resources.records import PolicyStatus
 from resettle.errors import InputError
 from resettle.policy.loading import policy_from_object
 from resettle.policy.schedule import Schedule
 from resettle.policy.schema import Policy
 
-_CONFLICTS = 5
+_MOST_ATTEMPTS = 5
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A policy object, and what it means."""
+class ParsedPolicy:
+    """A DeschedulerPolicy object, and what it means."""
 
     object: PolicyObject
     policy: Policy | None = None
@@ -24,7 +27,7 @@ class Entry:
     problem: str = ""  # Why there is no policy.
 
     @classmethod
-    def of(cls, found: PolicyObject) -> "Entry":
+    def of(cls, found: PolicyObject) -> "ParsedPolicy":
         try:
             policy = policy_from_object(found.body)
             spec = policy.spec
@@ -41,31 +44,74 @@ class Entry:
         return self.object.status
 
 
+class StatusUpdate(NamedTuple):
+    before: ParsedPolicy
+    after: ParsedPolicy
+
+
 class Policies:
+    """kopf's events keep it current. So do our own reads and writes, and a list now and then."""
+
     def __init__(self, api: Api) -> None:
         self._api = api
+        self._lock = threading.Lock()
         # Replaced whole, never changed, so that any thread can read it. It may lag: nothing is started on its word.
-        self.known: dict[str, Entry] = {}
+        self.known: dict[str, ParsedPolicy] = {}
+        self.changed = threading.Event()
 
-    def refresh(self) -> None:
-        self.known = {found.name: Entry.of(found) for found in list_policies(self._api) if not found.deleting}
+    def observe(self, body: dict[str, Any]) -> None:
+        """Takes a policy from the watch. Raises ClusterError if its status cannot be read."""
+        self._keep(ParsedPolicy.of(decode_policy(body)))
 
-    def fetch(self, policy: PolicyObject) -> Entry | None:
+    def forget(self, name: str, uid: str) -> None:
+        with self._lock:
+            # Another policy may have taken the name since.
+            if name in self.known and self.known[name].object.uid == uid:
+                self.known = {key: parsed for key, parsed in self.known.items() if key != name}
+        self.changed.set()
+
+    def list_again(self) -> None:
+        # The lock is held over the request, so that the list cannot undo an event that is newer than itself.
+        with self._lock:
+            listed = list_policies(self._api)
+            self.known = {found.name: ParsedPolicy.of(found) for found in listed if not found.deleting}
+
+    def fetch(self, policy: PolicyObject) -> ParsedPolicy | None:
         """The policy as it is now. None if it was deleted, even if another has taken its name."""
         found = get_policy(self._api, policy.name)
-        return Entry.of(found) if found and found.uid == policy.uid and not found.deleting else None
+        if found is None or found.uid != policy.uid or found.deleting:
+            self.forget(policy.name, policy.uid)
+            return None
+        return self._keep(ParsedPolicy.of(found))
 
-    def update(self, policy: PolicyObject, change: Callable[[Entry], PolicyStatus]) -> tuple[Entry, Entry] | None:
-        """Reads the policy and writes the changed status as one step. Gives it before and after, or None if deleted."""
-        conflicts = 0
-        while before := self.fetch(policy):
+    def update(self, policy: PolicyObject, change: Callable[[ParsedPolicy], PolicyStatus]) -> StatusUpdate | None:
+        """Reads the policy and writes the changed status as one step. None if the policy was deleted."""
+
+        def attempt() -> StatusUpdate | None:
+            before = self.fetch(policy)
+            if before is None:
+                return None
             status = change(before)
             if status == before.status:
-                return before, before
-            try:
-                return before, Entry.of(put_status(self._api, before.object, status))
-            except ApiError as error:
-                conflicts += 1
-                if error.status not in (404, 409) or conflicts == _CONFLICTS:
-                    raise
-        return None
+                return StatusUpdate(before, before)
+            after = ParsedPolicy.of(put_status(self._api, before.object, status))
+            return StatusUpdate(before, self._keep(after))
+
+        # After a 404, the next read finds out whether it was deleted.
+        return retry_on_conflict(attempt, _MOST_ATTEMPTS, statuses=(404, 409))
+
+    def _keep(self, parsed: ParsedPolicy) -> ParsedPolicy:
+        if parsed.object.deleting:
+            self.forget(parsed.name, parsed.object.uid)
+            return parsed
+        with self._lock:
+            known = self.known.get(parsed.name)
+            # The watch also brings versions that our own reads and writes have overtaken.
+            if known is None or _version(known) < _version(parsed):
+                self.known = self.known | {parsed.name: parsed}
+                self.changed.set()
+        return parsed
+
+
+def _version(parsed: ParsedPolicy) -> int:
+    return int(parsed.object.body["metadata"]["resourceVersion"])

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from resettle.cluster.resources.records import PolicyStatus, RunRecord, RunResult, StatusCondition
 from resettle.model.durations import parse_duration
 from resettle.operator import timetable
-from resettle.operator.policies import Entry
+from resettle.operator.policies import ParsedPolicy
 from resettle.report.value import Summary
 
 # Bounds a loop in which the run itself kills the operator, as by using up its memory.
@@ -19,41 +19,42 @@ _FIRST_RETRY = timedelta(seconds=5)
 _LONGEST_MESSAGE = 4096
 
 
-def observed(entry: Entry, now: datetime) -> PolicyStatus:
+def observed(parsed: ParsedPolicy, now: datetime) -> PolicyStatus:
     """The status brought up to date with the spec and the time."""
     status = replace(
-        entry.status, observed_generation=entry.object.generation, next_run_time=timetable.next_run_time(entry, now)
+        parsed.status, observed_generation=parsed.object.generation, next_run_time=timetable.next_run_time(parsed, now)
     )
-    if entry.policy and entry.policy.spec.suspend and timetable.is_requested(entry):
+    if parsed.policy and parsed.policy.spec.suspend and timetable.is_requested(parsed):
         # A request that was kept would evict pods at a surprising time, whenever the policy is next unsuspended.
-        status = replace(status, last_run_now=entry.object.run_now)
-    return _with_conditions(entry, status, now)
+        status = replace(status, last_run_now=parsed.object.run_now)
+    return _with_conditions(parsed, status, now)
 
 
-def started(entry: Entry, now: datetime) -> PolicyStatus:
+def started(parsed: ParsedPolicy, now: datetime) -> PolicyStatus:
     """The status with a new run under way, if one is due. That run serves everything that is due."""
-    trigger = timetable.due(entry, now)
-    if not trigger or not entry.policy:
-        return entry.status
+    trigger = timetable.due(parsed, now)
+    if not trigger or not parsed.policy:
+        return parsed.status
     run = RunRecord(
-        name=f"{entry.name[:200].rstrip('.-')}-{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
+        name=f"{parsed.name[:200].rstrip('.-')}-{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
         trigger=trigger,
-        dry_run=entry.policy.spec.dry_run,
-        policy_generation=entry.object.generation,
+        dry_run=parsed.policy.spec.dry_run,
+        policy_generation=parsed.object.generation,
         started_at=now,
-        deadline=now + timedelta(seconds=parse_duration(entry.policy.spec.max_run_duration)),
+        deadline=now + timedelta(seconds=parse_duration(parsed.policy.spec.max_run_duration)),
     )
-    if trigger == "Resume" and (last := entry.status.last_run):
+    last = parsed.status.last_run
+    if trigger == "Resume" and last:
         run = replace(run, deadline=last.deadline, resumes=last.resumes + 1, attempts=last.attempts)
-    status = observed(entry, now)
-    if entry.schedule and status.next_run_time and status.next_run_time <= now:
-        status = replace(status, next_run_time=entry.schedule.next_after(now))
-    status = replace(status, active_run=run, last_run_now=entry.object.run_now or status.last_run_now)
-    return _with_conditions(entry, status, now)
+    status = observed(parsed, now)
+    if parsed.schedule and status.next_run_time and status.next_run_time <= now:
+        status = replace(status, next_run_time=parsed.schedule.next_after(now))
+    status = replace(status, active_run=run, last_run_now=parsed.object.run_now or status.last_run_now)
+    return _with_conditions(parsed, status, now)
 
 
-def advanced(entry: Entry, run: RunRecord) -> PolicyStatus:
-    return replace(entry.status, active_run=run) if is_active(entry, run) else entry.status
+def advanced(parsed: ParsedPolicy, run: RunRecord) -> PolicyStatus:
+    return replace(parsed.status, active_run=run) if is_active(parsed, run) else parsed.status
 
 
 def ended(
@@ -66,28 +67,32 @@ def ended(
     retry: bool = False,
 ) -> RunRecord:
     """The record of a run that is over. An interrupted one is resumed at once, and one to `retry` after a pause."""
-    resume_at = now if result == "Interrupted" else now + _FIRST_RETRY * 2**run.resumes if retry else None
+    resume_at = None
+    if result == "Interrupted":
+        resume_at = now
+    elif retry:
+        resume_at = now + _FIRST_RETRY * 2**run.resumes
     if resume_at and (run.resumes >= MOST_RESUMES or resume_at >= run.deadline):
         resume_at = None
     message = message[:_LONGEST_MESSAGE]
     return replace(run, result=result, message=message, finished_at=now, resume_at=resume_at, summary=summary)
 
 
-def closed(entry: Entry, run: RunRecord, now: datetime) -> PolicyStatus:
+def closed(parsed: ParsedPolicy, run: RunRecord, now: datetime) -> PolicyStatus:
     """The status with this run as the last one, unless another replica has closed it already."""
-    if not is_active(entry, run):
-        return entry.status
-    status = replace(entry.status, active_run=None, last_run=run)
+    if not is_active(parsed, run):
+        return parsed.status
+    status = replace(parsed.status, active_run=None, last_run=run)
     if run.result == "Completed":
         status = replace(status, last_success_time=run.finished_at)
-    return _with_conditions(entry, status, now)
+    return _with_conditions(parsed, status, now)
 
 
-def is_active(entry: Entry, run: RunRecord) -> bool:
-    return entry.status.active_run is not None and entry.status.active_run.name == run.name
+def is_active(parsed: ParsedPolicy, run: RunRecord) -> bool:
+    return parsed.status.active_run is not None and parsed.status.active_run.name == run.name
 
 
-def _with_conditions(entry: Entry, status: PolicyStatus, now: datetime) -> PolicyStatus:
+def _with_conditions(parsed: ParsedPolicy, status: PolicyStatus, now: datetime) -> PolicyStatus:
     since = {(old.type, old.status): old.last_transition_time for old in status.conditions}
     conditions = tuple(
         StatusCondition(
@@ -95,20 +100,20 @@ def _with_conditions(entry: Entry, status: PolicyStatus, now: datetime) -> Polic
             status=holds,
             reason=reason,
             message=message[:_LONGEST_MESSAGE],
-            observed_generation=entry.object.generation,
+            observed_generation=parsed.object.generation,
             last_transition_time=since.get((kind, holds), now.replace(microsecond=0)),
         )
-        for kind, holds, reason, message in _conditions(entry, status)
+        for kind, holds, reason, message in _conditions(parsed, status)
     )
     return replace(status, conditions=conditions)
 
 
-def _conditions(entry: Entry, status: PolicyStatus) -> Iterator[tuple[str, Literal["True", "False"], str, str]]:
-    if not entry.policy:
-        yield "Ready", "False", "InvalidPolicy", entry.problem
-    elif entry.policy.spec.suspend:
+def _conditions(parsed: ParsedPolicy, status: PolicyStatus) -> Iterator[tuple[str, Literal["True", "False"], str, str]]:
+    if not parsed.policy:
+        yield "Ready", "False", "InvalidPolicy", parsed.problem
+    elif parsed.policy.spec.suspend:
         yield "Ready", "True", "Suspended", "The policy is valid, and starts no run while it is suspended."
-    elif entry.schedule:
+    elif parsed.schedule:
         yield "Ready", "True", "Scheduled", "The policy runs on its schedule."
     else:
         yield "Ready", "True", "OnRequest", "The policy has no schedule. Set the annotation resettle.dev/run-now."
@@ -116,5 +121,6 @@ def _conditions(entry: Entry, status: PolicyStatus) -> Iterator[tuple[str, Liter
         yield "Running", "True", run.trigger, f"{run.name} is under way."
     else:
         yield "Running", "False", "Idle", "No run is under way."
-    if (last := status.last_run) and last.result:
+    last = status.last_run
+    if last and last.result:
         yield "LastRunSucceeded", "True" if last.result == "Completed" else "False", last.result, last.message

@@ -1,118 +1,143 @@
-"""The one thread that runs policies, one after another, so that no two runs overlap."""
+"""The one thread that runs policies, one after another so that no two runs overlap, and records how each ended."""
 
 import ctypes
 import gc
 import logging
+import math
 import queue
+import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 
-from resettle.cluster.client.retries import is_transient
+from resettle.cluster.client.api import Api
+from resettle.cluster.client.retries import Outage, retry_write
+from resettle.cluster.resources.memory import MemoryMap
+from resettle.cluster.resources.policies import PolicyObject
+from resettle.cluster.resources.records import RunRecord
 from resettle.cluster.resources.runs import create_run, find_record, prune_runs
 from resettle.errors import ClusterError
 from resettle.operator import status
-from resettle.operator.conduct import Conductor, Ended
-from resettle.operator.logs import fields
-from resettle.operator.policies import Entry
-from resettle.operator.services import Services
+from resettle.operator.election import Elector
+from resettle.operator.memory_store import MemoryStore
+from resettle.operator.monitoring.logs import fields
+from resettle.operator.monitoring.telemetry import Telemetry
+from resettle.operator.policies import ParsedPolicy, Policies
+from resettle.operator.run.policy_run import PolicyRun
+from resettle.operator.run.stop_conditions import StopConditions
+from resettle.report.value import Report
 
 _RETRY_SECONDS = 1.0
-# An API server that has just come back refuses everyone until it has loaded its roles.
-_REFUSALS = 4
 
 log = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(self, services: Services) -> None:
-        self._services = services
-        self._queue: queue.SimpleQueue[Entry] = queue.SimpleQueue()
-        self._offered: set[str] = set()
+    def __init__(
+        self,
+        api: Api,
+        policies: Policies,
+        memory_map: MemoryMap,
+        elector: Elector,
+        telemetry: Telemetry,
+        stopping: threading.Event,
+    ) -> None:
+        self._api = api
+        self._policies = policies
+        self._memory_map = memory_map
+        self._elector = elector
+        self._telemetry = telemetry
+        self._stopping = stopping
+        self._queue: queue.SimpleQueue[PolicyObject] = queue.SimpleQueue()
+        self._queued: set[str] = set()
 
-    def offer(self, entry: Entry) -> None:
+    def offer(self, parsed: ParsedPolicy) -> None:
         """Queues a policy that may have a run due. Whether it has is found out when its turn comes."""
-        if entry.object.uid not in self._offered:
-            self._offered.add(entry.object.uid)
-            self._queue.put(entry)
+        if parsed.object.uid not in self._queued:
+            self._queued.add(parsed.object.uid)
+            self._queue.put(parsed.object)
 
     def run(self) -> None:
-        services = self._services
-        while not services.stopping.is_set():
+        while not self._stopping.is_set():
             try:
-                entry = self._queue.get(timeout=0.1)
+                policy = self._queue.get(timeout=0.1)
             except queue.Empty:
                 continue
             try:
-                if (term := services.elector.term()) and self._serve(entry, term):
+                term = self._elector.term()
+                if term and self._run_if_due(policy, term):
                     _give_memory_back()
             except ClusterError as error:
-                log.warning("Cannot start a run: %s", error, extra=fields(policy=entry.name))
-                services.stopping.wait(_RETRY_SECONDS)
-            self._offered.discard(entry.object.uid)
+                log.warning("Cannot start a run: %s", error, extra=fields(policy=policy.name))
+                self._stopping.wait(_RETRY_SECONDS)
+            self._queued.discard(policy.uid)
 
-    def _serve(self, offered: Entry, term: int) -> bool:
-        """Whether there was a run."""
-        services = self._services
-        written = services.policies.update(offered.object, lambda fresh: status.started(fresh, datetime.now(UTC)))
-        if not written or not (run := written[1].status.active_run):
+    def _run_if_due(self, policy: PolicyObject, term: int) -> bool:
+        """Whether there was a run. It is in the status before it begins, so that a crash cannot hide it."""
+        update = self._policies.update(policy, lambda fresh: status.started(fresh, datetime.now(UTC)))
+        if update is None or update.after.status.active_run is None:
             return False
-        before, entry = written
-        services.changed.set()
-        if before.status.active_run or not entry.policy:
-            # This thread is not running it, and only the leader runs any.
-            if services.elector.term() == term:
-                lost = status.ended(
-                    run, "Interrupted", "The operator did not see the run to its end.", datetime.now(UTC)
-                )
-                self._record(entry, Ended(find_record(services.api, run.name) or lost))
+        parsed = update.after
+        record = update.after.status.active_run
+        if update.before.status.active_run or parsed.policy is None:
+            self._close_abandoned(parsed, record, term)
             return False
-        about = fields(policy=entry.name, run=run.name, trigger=run.trigger)
-        log.info("Starting a %s run.", "dry" if run.dry_run else "live", extra=about)
-        conductor = Conductor(services, term, entry, entry.policy, run)
-        ended = conductor.conduct()
-        self._persist("save what was learnt of the moves", conductor.store.save)
-        self._record(entry, ended)
+
+        about = fields(policy=parsed.name, run=record.name, trigger=record.trigger)
+        log.info("Starting a %s run.", "dry" if record.dry_run else "live", extra=about)
+        store = MemoryStore(self._memory_map)
+        conditions = StopConditions(self._policies, self._elector, term, self._stopping, parsed.object, record)
+        run = PolicyRun(parsed, record, self._policies, conditions, store, self._telemetry)
+        ended, report = run.execute(self._api)
+        self._write("save what was learnt of the moves", store.save)
+        self._record(parsed, ended, report)
         return True
 
-    def _record(self, entry: Entry, ended: Ended) -> None:
+    def _close_abandoned(self, parsed: ParsedPolicy, record: RunRecord, term: int) -> None:
+        """Only the leader runs policies, and only in this thread. So while we lead, nobody is at work on this run."""
+        if self._elector.term() != term:
+            return
+        lost = status.ended(record, "Interrupted", "The operator did not see the run to its end.", datetime.now(UTC))
+        # Its operator may have lived to store the report, though not to close the status.
+        self._record(parsed, find_record(self._api, record.name) or lost, None)
+
+    def _record(self, parsed: ParsedPolicy, record: RunRecord, report: Report | None) -> None:
         """Needs no Lease: it starts nothing, and a run that another replica has closed stays as it is."""
-        services, run = self._services, ended.run
-        well = run.result == "Completed"
+        policy = parsed.object
+        level = logging.INFO if record.result == "Completed" else logging.WARNING
+        log.log(level, "%s", record.message, extra=fields(policy=policy.name, run=record.name, result=record.result))
+        self._write("store the run's report", partial(self._create_run, policy, record, report))
+        if parsed.policy:
+            self._write("remove old runs", partial(prune_runs, self._api, policy, parsed.policy.spec.history_limit))
+        # Last, so that whoever sees the run closed also finds its report.
+        if not self._write("write the run's result into the status", partial(self._close, policy, record)):
+            self._stopping.wait(_RETRY_SECONDS)
 
-        def create() -> None:
-            # The garbage collector would remove it, but only later.
-            if services.policies.fetch(entry.object):
-                create_run(services.api, entry.object, run, ended.report)
+    def _create_run(self, policy: PolicyObject, record: RunRecord, report: Report | None) -> None:
+        # The garbage collector would remove the run of a deleted policy, but only later.
+        if self._policies.fetch(policy):
+            create_run(self._api, policy, record, report)
 
-        def close() -> None:
-            written = services.policies.update(entry.object, lambda fresh: status.closed(fresh, run, datetime.now(UTC)))
-            if written and written[1].status.last_run == run:
-                services.metrics.count_run(entry.name, run)
-                services.announcer.say(entry.object.reference, f"Run{run.result}", run.message, warning=not well)
+    def _close(self, policy: PolicyObject, record: RunRecord) -> None:
+        update = self._policies.update(policy, lambda fresh: status.closed(fresh, record, datetime.now(UTC)))
+        if update and update.after.status.last_run == record:
+            self._telemetry.run_closed(policy, record)
 
-        about = fields(policy=entry.name, run=run.name, result=run.result)
-        log.log(logging.INFO if well else logging.WARNING, "%s", run.message, extra=about)
-        self._persist("store the run's report", create)
-        if entry.policy:
-            keep = entry.policy.spec.history_limit
-            self._persist("remove old runs", partial(prune_runs, services.api, entry.object, keep))
-        if not self._persist("write the run's result into the status", close):
-            services.stopping.wait(_RETRY_SECONDS)
-        services.changed.set()
+    def _write(self, what: str, write: Callable[[], object]) -> bool:
+        """Outlasts any outage, during which no other run could start anyway."""
 
-    def _persist(self, what: str, step: Callable[[], object]) -> bool:
-        """Outlasts an outage, during which no other run could start anyway."""
-        refusals = 0
-        while True:
+        def logged() -> None:
             try:
-                step()
-                return True
+                write()
             except ClusterError as error:
                 log.warning("Cannot %s: %s", what, error)
-                refusals += not is_transient(error)
-                if refusals == _REFUSALS or self._services.stopping.wait(_RETRY_SECONDS):
-                    return False
+                raise
+
+        try:
+            retry_write(logged, self._stopping, Outage(math.inf))
+        except ClusterError:
+            return False
+        return True
 
 
 def _give_memory_back() -> None:

@@ -1,23 +1,25 @@
 """The what-if of a drain: the nodes are cordoned, and each of their pods goes through the same planner."""
 
+import dataclasses
+
 from msgspec.structs import replace
 
 from resettle.errors import InputError
 from resettle.model.selectors import parse_selector
 from resettle.model.snapshot import Snapshot
 from resettle.model.taints import CORDON
-from resettle.planning.decider import Decider
-from resettle.planning.protections import Protections
-from resettle.planning.rules import Chooser, Rule
-from resettle.policy.safety import Limits, Protect
+from resettle.planning.checks.exemptions import Exemption
+from resettle.planning.history import RunHistory
+from resettle.planning.plan import Plan
+from resettle.planning.planner import make_plan
+from resettle.planning.rules import Rule, Rules
+from resettle.planning.scope import ScopeFilter
+from resettle.planning.simulation import Simulation
 from resettle.policy.schema import PolicySpec
 from resettle.scheduler.scheduler import Scheduler
 from resettle.strategies.base import Context
 from resettle.strategies.drain import DrainStrategy
 from resettle.wording import printable, suggestion
-
-# A drain heeds budgets and opt-outs, and none of a policy's own cautions.
-_UNPROTECTED = {"minPodAge": "0", "allowOwnerKinds": ["*"], "systemCritical": False, "localStorage": "None"}
 
 
 def chosen_nodes(snapshot: Snapshot, targets: list[str]) -> list[str]:
@@ -39,19 +41,35 @@ def chosen_nodes(snapshot: Snapshot, targets: list[str]) -> list[str]:
     return sorted(names)
 
 
-def drain_decider(snapshot: Snapshot, spec: PolicySpec, names: list[str]) -> Decider:
+def simulate_drain(snapshot: Snapshot, spec: PolicySpec, names: list[str]) -> Simulation:
+    """The cluster with these nodes cordoned, and with one rule in place of the policy's: their pods must go."""
+
+    def drain_rule(scheduler: Scheduler, spec: PolicySpec, history: RunHistory) -> Rules:
+        nodes = scheduler.nodes
+        drained = nodes.only(nodes.index[name] for name in names)
+        rule = Rule(
+            name="drain",
+            profile=0,
+            strategy=DrainStrategy(Context(scheduler, nodes.all), drained),
+            in_scope=ScopeFilter(scheduler, nodes.all, []),
+            protect=spec.protect,
+            destinations=nodes.all,
+            exemptions=frozenset([Exemption.DRAIN]),
+        )
+        return Rules(scheduler, [rule])
+
+    return Simulation(_cordoned(snapshot, names), spec, make_rules=drain_rule)
+
+
+def plan_drain(simulation: Simulation) -> Plan:
+    # A drain goes ahead however many nodes are not Ready.
+    return dataclasses.replace(make_plan(simulation), outage=None)
+
+
+def _cordoned(snapshot: Snapshot, names: list[str]) -> Snapshot:
     cordoned = snapshot.copy()
     for name in names:
         node = snapshot.nodes[name]
         taints = tuple(dict.fromkeys([*node.spec.taints, CORDON]))
         cordoned.nodes[name] = replace(node, spec=replace(node.spec, unschedulable=True, taints=taints))
-
-    def rules(scheduler: Scheduler) -> list[Rule]:
-        nodes = scheduler.nodes
-        context = Context(scheduler, nodes.all)
-        strategy = DrainStrategy(context, nodes.only(nodes.index[name] for name in names))
-        protections = Protections(cordoned, Protect.model_validate(_UNPROTECTED))
-        return [Rule("drain", 0, strategy, Chooser(context, []), protections, nodes.all)]
-
-    unlimited = spec.model_copy(update={"limits": Limits.model_validate({"maxUnreadyNodes": "100%"})})
-    return Decider(cordoned, unlimited, rules=rules)
+    return cordoned

@@ -1,44 +1,60 @@
-"""Which pod is looked at first."""
+"""Which misplaced pod is looked at first."""
 
 import numpy as np
 
 from resettle.model.pods import Pod
 from resettle.model.shapes import QOS_CLASSES, Shape
-from resettle.planning.plan import Finding, single
-from resettle.scheduler.scheduler import Scheduler, passing
+from resettle.planning.rules import Violations
+from resettle.planning.simulation import Simulation
+from resettle.scheduler.scheduler import passing
 
-Key = tuple[int, ...]
+SortKey = tuple[int, ...]
 # A pod that fits this many nodes is not hard to fit.
 _PLENTY = 20
+# Within a tier: pods that must move themselves, then those for which another would do, then nodes to empty.
+_ONLY_THIS_POD = 0
+_ONE_OF_SEVERAL = 1
+_WHOLE_NODE = 2
 
 
 class Order:
-    def __init__(self, scheduler: Scheduler, cheapest_first: bool = False) -> None:
+    def __init__(self, simulation: Simulation, cheapest_first: bool = False) -> None:
         """`cheapest_first` is for when a limit, and not room, decides which pods get to move."""
-        self._scheduler, self._cheapest_first = scheduler, cheapest_first
+        self._simulation = simulation
+        self._cheapest_first = cheapest_first
         self._qos: dict[Shape, int] = {}
         self._choices: dict[object, int] = {}
 
-    def key(self, pod: Pod, findings: list[Finding]) -> Key:
+    def key(self, pod: Pod, violations: Violations) -> SortKey:
         """Hard rules first, then the fewest moves, then the cheapest pod among those that would do alike."""
-        first, shape = findings[0].violation, pod.shape
-        several = sum(finding.violation.rules for finding in single(findings)) > 1
+        first = violations.all[0]
+        mends_several = sum(each.violation.rules for each in violations.of_pod) > 1
+        urgency = (first.violation.tier, not mends_several)
+        cost = self._cost(pod)
+        largest = (-pod.shape.requests.get("cpu", 0), -pod.shape.requests.get("memory", 0))
+        if first.violation.rank is not None:
+            kind = _WHOLE_NODE if first in violations.of_node else _ONE_OF_SEVERAL
+            return *urgency, kind, first.violation.rank, *cost, *largest
+        choices = self._nodes_that_fit(pod)
+        if self._cheapest_first:
+            return *urgency, _ONLY_THIS_POD, *cost, choices, *largest
+        # The pods that are hard to fit get the first pick of the room.
+        return *urgency, _ONLY_THIS_POD, choices, *cost, *largest
+
+    def _cost(self, pod: Pod) -> SortKey:
+        shape = pod.shape
         if shape not in self._qos:
             self._qos[shape] = QOS_CLASSES.index(shape.qos)
-        cost = (shape.priority, self._qos[shape], bool(pod.claim_volumes or shape.volumes), pod.ready)
-        largest = (-shape.requests.get("cpu", 0), -shape.requests.get("memory", 0))
-        if first.rank is not None:
-            return first.tier, not several, 1 + first.whole_node, first.rank, *cost, *largest
-        # Each of these has to move itself, so the ones that are hard to fit get the first pick of the room.
-        choices = self._nodes_that_fit(pod)
-        return first.tier, not several, 0, *((*cost, choices) if self._cheapest_first else (choices, *cost)), *largest
+        has_volumes = bool(pod.claim_volumes or shape.volumes)
+        return shape.priority, self._qos[shape], has_volumes, pod.ready
 
     def _nodes_that_fit(self, pod: Pod) -> int:
+        """Counted for the first replica that is asked about, and taken to hold for the rest."""
         alike = (pod.shape, pod.labels, pod.claim_volumes)
         if alike not in self._choices:
+            scheduler = self._simulation.scheduler
             # Where it is placed, the pod would be in its own way.
-            state = self._scheduler.state
-            with state.supposing(removed=[] if pod.finished else [pod]):
-                feasible = passing(state.nodes.all, self._scheduler.filter(pod))
+            with self._simulation.without(pod):
+                feasible = passing(scheduler.nodes.all, scheduler.filter(pod))
             self._choices[alike] = min(_PLENTY, int(np.count_nonzero(feasible)))
         return self._choices[alike]

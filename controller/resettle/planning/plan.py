@@ -1,91 +1,45 @@
-"""What planning yields."""
+"""What planning yields: a value, which holds no model of the cluster and changes none."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from resettle.model.codes import Reason
 from resettle.model.pods import Pod
-from resettle.model.workloads import Workload
-from resettle.planning.rules import Rule
-from resettle.scheduler.arrays import Mask
-from resettle.strategies.base import Violation
-
-
-class Cause(NamedTuple):
-    """What is kept of a finding. Its rule holds a whole model of the cluster, and a live run makes thousands."""
-
-    strategy: str
-    profile: int
-    per_node: int | None
-    violation: Violation
-
-
-class Finding(NamedTuple):
-    rule: Rule
-    violation: Violation
-
-    @property
-    def cause(self) -> Cause:
-        return Cause(self.rule.name, self.rule.profile, self.rule.strategy.per_node, self.violation)
-
-
-def single(findings: list[Finding]) -> list[Finding]:
-    """Those that one move can mend. Emptying a node is worth something only as a whole."""
-    return [finding for finding in findings if not finding.violation.whole_node]
-
-
-class Refusal(NamedTuple):
-    reason: Reason
-    why: str  # Follows "ns/pod stays on node:".
-    # Whether it may lift by itself within moments, as when a controller has yet to update a status.
-    passing: bool = False
-    # Whether the replacement fits nowhere, and a new node could take it.
-    wants_a_node: bool = False
-    # The keys of the pods that need this one beside them, if that keeps it from a move.
-    needed_by: tuple[str, ...] = ()
-
-
-class Landing(NamedTuple):
-    winners: Mask  # Where the replacement could land.
-    good: Mask  # Where it would be an improvement.
-    # Whether it lands well however the scores fall and whatever room is freed meanwhile.
-    sure: bool
+from resettle.planning.moves import BlockedPod, PlannedMove, Verdict
+from resettle.planning.refusal import Refusal
+from resettle.planning.simulation import Simulation
 
 
 @dataclass(frozen=True)
-class Step:
-    """One eviction."""
+class Command(ABC):
+    """Moves that serve one goal, in order. The kinds are in `commands`."""
 
-    pod: Pod
-    workload: Workload
-    cause: Cause
-    # On the likeliest node. It has no node if it waits for a new one, and a finished pod has no replacement.
-    replacement: Pod | None = None
-    alternatives: tuple[str, ...] = ()
-    downtime: bool = False
-    landing: Landing | None = None  # Left out of a Plan, where thousands of masks would take too much memory.
+    moves: tuple[PlannedMove, ...]
 
-    @property
-    def to(self) -> str | None:
-        return self.replacement.node or None if self.replacement else None
+    def check_again(self, simulation: Simulation, move: PlannedMove) -> Verdict | None:
+        """Judges one of its moves on a newer cluster. None if the pod has left, or no longer needs to move."""
+        pod = simulation.snapshot.pods.get(move.pod.key)
+        # A StatefulSet gives a new pod the name of the old one.
+        if pod is None or pod.uid != move.pod.uid:
+            return None
+        return self.verdict_on(simulation, pod)
 
-    @property
-    def waits_for_a_node(self) -> bool:
-        return self.replacement is not None and not self.replacement.node
+    @staticmethod
+    @abstractmethod
+    def verdict_on(simulation: Simulation, pod: Pod) -> Verdict | None:
+        """None if this kind of command has no reason to move the pod."""
 
-
-@dataclass(frozen=True)
-class Stay:
-    """A misplaced pod that is left alone."""
-
-    pod: Pod
-    workload: Workload
-    cause: Cause
-    refusal: Refusal
+    def keeps_order_with(self, other: "Command") -> bool:
+        """Whether the moves of the two must not overtake each other, whatever their pods."""
+        return False
 
 
 @dataclass(frozen=True)
 class Plan:
-    steps: list[Step]
-    stays: list[Stay]
-    notes: list[str]
+    commands: tuple[Command, ...] = ()
+    blocked: tuple[BlockedPod, ...] = ()
+    notes: tuple[str, ...] = ()
+    outage: Refusal | None = None  # Why nothing at all may be evicted now.
+
+    @property
+    def moves(self) -> list[PlannedMove]:
+        return [move for command in self.commands for move in command.moves]

@@ -1,145 +1,85 @@
-"""Makes a plan: goes over the misplaced pods again and again, until no further one can move."""
+"""Makes a plan: searches for moves, and starts over where the result shows that another order would do better."""
 
-import heapq
 from dataclasses import replace
 
 from msgspec.structs import replace as with_values
 
 from resettle.model.pods import Pod
-from resettle.planning.decider import Decider
-from resettle.planning.emptying import empty_node, in_the_way_of_emptying
+from resettle.planning.checks.limits import outage
+from resettle.planning.commands.empty_node import EmptyNode, plan_emptying
+from resettle.planning.commands.move_pod import MovePod
+from resettle.planning.moves import PlannedMove
 from resettle.planning.notes import notes
-from resettle.planning.order import Key, Order
-from resettle.planning.plan import Finding, Plan, Refusal, Stay, Step, single
+from resettle.planning.plan import Plan
+from resettle.planning.search import Lessons, Search
+from resettle.planning.simulation import Simulation
+from resettle.planning.verdict import judge
 from resettle.strategies.base import Tier
 
-# How often to start over. Each time costs as much as the first.
-_MOST_RETRIES = 5
-_RESTLESS = Refusal("WouldReturn", "another strategy would move its replacement again.")
+# Each try costs as much as the first.
+_MOST_TRIES = 6
 
 
-def make_plan(decider: Decider) -> Plan:
-    """Leaves the decider's model as it would be after the moves."""
-    held_back: list[set[str]] = []
-    barred: set[str] = set()
-    limited = False
-    for retries_left in range(_MOST_RETRIES, -1, -1):
-        search = _Search(decider, Order(decider.scheduler, cheapest_first=limited), barred)
-        for turn in range(len(held_back) + 1):
-            search.exhaust(skipping=set().union(*held_back[turn:]))
-        if not retries_left:
-            break
-        if search.met_a_limit and search.steps and not limited:
-            limited = True
-        else:
-            # A pod may only have moved too early. If going last does not help, only a hard rule is worth two moves.
-            restless = search.restless()
-            early = (restless.keys() | search.holding_others()).difference(*held_back)
-            soft = {key for key in restless.keys() - early if restless[key] != Tier.HARD}
-            if not early and not soft:
-                break
-            barred |= soft
-            held_back.append(early)
-        for step in reversed(search.steps):
-            decider.undo(step)
-    search.call_for_nodes()
-    stays = sorted(search.stays.values(), key=lambda stay: stay.pod.key)
-    return Plan(search.steps, stays, notes(decider))
+def make_plan(simulation: Simulation) -> Plan:
+    """The simulation is left as it was."""
+    lessons = Lessons()
+    tries = 1
+    while True:
+        with simulation.trial():
+            search = Search(simulation, lessons)
+            search.run()
+            learnt = _learn(simulation, search, lessons) if tries < _MOST_TRIES else None
+            if learnt is None:
+                search.ask_for_new_nodes()
+                return Plan(
+                    commands=tuple(search.commands),
+                    blocked=tuple(search.blocked[key] for key in sorted(search.blocked)),
+                    notes=notes(simulation),
+                    outage=outage(simulation),
+                )
+        lessons = learnt
+        tries += 1
 
 
-class _Search:
-    def __init__(self, decider: Decider, order: Order, barred: set[str]) -> None:
-        self._decider, self._order, self._barred = decider, order, barred
-        self.steps: list[Step] = []
-        self.stays: dict[str, Stay] = {}
-        self._moved: set[str] = set()  # The UIDs of the originals and of their replacements.
+def _learn(simulation: Simulation, search: Search, lessons: Lessons) -> Lessons | None:
+    """What to do otherwise in another try. None if this one is good."""
+    met_a_limit = any(blocked.refusal.reason == "LimitReached" for blocked in search.blocked.values())
+    if met_a_limit and search.commands and not lessons.cheapest_first:
+        return replace(lessons, cheapest_first=True)
 
-    @property
-    def met_a_limit(self) -> bool:
-        return any(stay.refusal.reason == "LimitReached" for stay in self.stays.values())
+    # Such a pod may only have moved too early, so first it is tried last.
+    moving_twice = _moving_twice(simulation, search)
+    suspects = frozenset(move.pod.key for move in moving_twice) | _blocking_others(search)
+    to_postpone = suspects.difference(*lessons.postponed)
+    # If going last has not helped, only a hard rule is worth two moves.
+    soft = frozenset(move.pod.key for move in moving_twice if move.cause.violation.tier != Tier.HARD)
+    to_bar = soft - to_postpone
+    if not to_postpone and not to_bar:
+        return None
+    return replace(lessons, postponed=(*lessons.postponed, to_postpone), barred=lessons.barred | to_bar)
 
-    def exhaust(self, skipping: set[str]) -> None:
-        """The last pass moves nothing, so its reasons hold for the cluster as the plan leaves it."""
-        while self._one_pass(skipping):
-            pass
 
-    def _queue(self, skipping: set[str]) -> list[tuple[Key, str, Pod]]:
-        suspects = {pod.key: pod for rule in self._decider.rules for pod in rule.strategy.suspects()}
-        # Order judges all replicas by the first that it sees, which must not depend on the order of the input.
-        in_turn = (suspects[key] for key in sorted(suspects))
-        fresh = (pod for pod in in_turn if pod.uid not in self._moved and pod.key not in skipping)
-        found = ((pod, self._decider.findings(pod)) for pod in fresh)
-        return sorted((self._order.key(pod, findings), pod.key, pod) for pod, findings in found if findings)
+def _moving_twice(simulation: Simulation, search: Search) -> list[PlannedMove]:
+    """The moves of single pods whose replacements the next run would move again."""
+    moves = [move for command in search.commands if isinstance(command, MovePod) for move in command.moves]
+    return [move for move in moves if move.replacement and _would_move(simulation, move.pod, move.replacement)]
 
-    def _one_pass(self, skipping: set[str]) -> bool:
-        decider, queue, before = self._decider, self._queue(skipping), len(self.steps)
-        self.stays, tried_to_empty = {}, set()
-        while queue:
-            key, _, pod = heapq.heappop(queue)
-            if pod.uid in self._moved or not (findings := decider.findings(pod)):
-                continue
-            if len(self.steps) > before and (now := self._order.key(pod, findings)) > key:
-                heapq.heappush(queue, (now, pod.key, pod))
-                continue
-            if own := single(findings):
-                self._take(decider.decide(pod, own))
-            for rule in (finding.rule for finding in findings if finding.violation.whole_node):
-                if pod.uid not in self._moved and (rule, pod.node) not in tried_to_empty:
-                    tried_to_empty.add((rule, pod.node))
-                    steps, stays = empty_node(decider, rule, pod.node, self._moved)
-                    for step in steps:
-                        self._keep(step)
-                    for stay in stays:
-                        self.stays.setdefault(stay.pod.key, stay)
-        return len(self.steps) > before
 
-    def _take(self, result: Step | Stay) -> None:
-        if isinstance(result, Step) and result.pod.key in self._barred:
-            result = Stay(result.pod, result.workload, result.cause, _RESTLESS)
-        if isinstance(result, Step):
-            self._decider.apply(result)
-            self._keep(result)
-        else:
-            self.stays[result.pod.key] = result
-
-    def _keep(self, step: Step) -> None:
-        self.steps.append(replace(step, landing=None))
-        self.stays.pop(step.pod.key, None)
-        self._moved.update(pod.uid for pod in (step.pod, step.replacement) if pod)
-
-    def restless(self) -> dict[str, Tier]:
-        """The moved pods whose replacements the next run would move again, each with the tier of its first move."""
-        decider, found = self._decider, {}
-        for step in self.steps:
-            if (
-                (pod := step.replacement)
-                and not step.cause.violation.whole_node
-                and (findings := decider.findings(pod))
-            ):
-                # By then it is old enough.
-                aged = with_values(pod, created=step.pod.created, packed_status=step.pod.packed_status)
-                with decider.state.supposing(added=[aged], removed=[pod]):
-                    if self._would_move(aged, findings):
-                        found[pod.key] = step.cause.violation.tier
-        return found
-
-    def holding_others(self) -> set[str]:
-        """The moved pods that joined a misplaced pod, and now keep it from moving."""
-        moved = {step.pod.key for step in self.steps}
-        return {key for stay in self.stays.values() for key in stay.refusal.needed_by if key in moved}
-
-    def _would_move(self, pod: Pod, findings: list[Finding]) -> bool:
-        decider = self._decider
-        if (own := single(findings)) and isinstance(decider.decide(pod, own), Step):
+def _would_move(simulation: Simulation, original: Pod, replacement: Pod) -> bool:
+    violations = simulation.rules.broken_by(replacement)
+    if not violations:
+        return False
+    # By the next run, protect.minPodAge no longer keeps it.
+    aged = with_values(replacement, created=original.created, packed_status=original.packed_status)
+    with simulation.scheduler.state.supposing(added=[aged], removed=[replacement]):
+        if violations.of_pod and isinstance(judge(simulation, aged, violations.of_pod), PlannedMove):
             return True
-        rules = (finding.rule for finding in findings if finding.violation.whole_node)
-        return any(not in_the_way_of_emptying(decider, rule, pod.node) for rule in rules)
+        emptyings = (plan_emptying(simulation, rule, aged.node) for rule, _ in violations.of_node)
+        return any(isinstance(result, EmptyNode) for result in emptyings)
 
-    def call_for_nodes(self) -> None:
-        """Last of all, one pod of a workload that fits nowhere may go to wait for an autoscaler."""
-        decider, served = self._decider, set()
-        for stay in sorted(self.stays.values(), key=lambda stay: stay.pod.key):
-            if stay.refusal.wants_a_node and stay.workload not in served:
-                served.add(stay.workload)
-                if own := single(decider.findings(stay.pod)):
-                    self._take(decider.decide(stay.pod, own, new_node=True))
+
+def _blocking_others(search: Search) -> frozenset[str]:
+    """The moved pods whose replacements have joined a misplaced pod, and now keep it from moving."""
+    needing = {key for blocked in search.blocked.values() for key in blocked.refusal.needed_by}
+    moves = (move for command in search.commands for move in command.moves)
+    return frozenset(move.pod.key for move in moves if move.replacement and move.replacement.key in needing)

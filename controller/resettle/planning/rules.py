@@ -1,44 +1,20 @@
-"""A rule is one strategy of one profile, with the pods that it may choose."""
+"""A rule is one strategy of one profile, with its scope and protections. A pod that breaks one is misplaced."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from resettle.model.pods import Pod
-from resettle.planning.protections import Protections
+from resettle.planning.checks.exemptions import Exemption
+from resettle.planning.history import RunHistory
+from resettle.planning.moves import Cause
+from resettle.planning.scope import ScopeFilter
+from resettle.policy.safety import Protect
 from resettle.policy.schema import PolicySpec
-from resettle.policy.scope import PodScope
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.scheduler import Scheduler
-from resettle.strategies.base import Context, EarlierMove, Strategy
+from resettle.strategies.base import Context, NodeEmptyingStrategy, Strategy, Violation
 from resettle.strategies.table import STRATEGIES
-
-
-class Chooser:
-    """Whether a pod is within all the given scopes."""
-
-    def __init__(self, context: Context, scopes: list[PodScope]) -> None:
-        self._context, self._scopes = context, scopes
-        self._selectors = [scope.pods.selector for scope in scopes]
-        self._namespaces: dict[str, bool] = {}
-
-    def __call__(self, pod: Pod) -> bool:
-        node = self._context.nodes.index.get(pod.node)
-        if not self._admits(pod.namespace) or (node is not None and not self._context.in_scope[node]):
-            return False
-        return all(selector.matches(pod.labels) for selector in self._selectors)
-
-    def _admits(self, namespace: str) -> bool:
-        if namespace not in self._namespaces:
-            snapshot = self._context.snapshot
-            labels = snapshot.namespace_labels(namespace)
-            # Labels that cannot be seen could be the very ones that exclude it.
-            seen = namespace in snapshot.namespaces and ("Namespace", namespace) not in snapshot.unreadable
-            self._namespaces[namespace] = all(
-                scope.namespaces.admits(namespace, labels)
-                and (seen or all(rule.key in labels for rule in scope.namespaces.selector.requirements))
-                for scope in self._scopes
-            )
-        return self._namespaces[namespace]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,26 +22,81 @@ class Rule:
     name: str  # The strategy's.
     profile: int
     strategy: Strategy[Any]
-    chooses: Chooser
-    protections: Protections
+    in_scope: ScopeFilter
+    protect: Protect
     destinations: Mask
+    exemptions: frozenset[Exemption] = frozenset()
 
 
-def policy_scope(spec: PolicySpec, scheduler: Scheduler) -> Chooser:
-    return Chooser(Context(scheduler, scheduler.nodes.matching(spec.scope.nodes.selector)), [spec.scope])
+class RuleViolation(NamedTuple):
+    rule: Rule
+    violation: Violation
+
+    @property
+    def cause(self) -> Cause:
+        return Cause(self.rule.name, self.rule.profile, self.rule.strategy.per_node, self.violation)
 
 
-def rules_of(spec: PolicySpec, scheduler: Scheduler, earlier: list[EarlierMove]) -> list[Rule]:
-    rules, nodes = [], scheduler.nodes
+class Violations:
+    """The rules that one pod breaks, the most pressing first. False if there are none."""
+
+    def __init__(self, found: list[RuleViolation]) -> None:
+        self.all = sorted(found, key=lambda each: each.violation.tier)
+        self.of_pod: list[RuleViolation] = []  # Moving the pod mends these.
+        self.of_node: list[RuleViolation] = []  # Only emptying its whole node mends these.
+        for each in self.all:
+            if isinstance(each.rule.strategy, NodeEmptyingStrategy):
+                self.of_node.append(each)
+            else:
+                self.of_pod.append(each)
+
+    def __bool__(self) -> bool:
+        return bool(self.all)
+
+
+class Rules:
+    def __init__(self, scheduler: Scheduler, rules: list[Rule]) -> None:
+        self._nodes = scheduler.nodes
+        self._rules = rules
+
+    def __iter__(self) -> Iterator[Rule]:
+        return iter(self._rules)
+
+    def suspects(self) -> list[Pod]:
+        """At least every misplaced pod, in the order of their keys, so that the order of the input plays no part."""
+        pods = {pod.key: pod for rule in self._rules for pod in rule.strategy.suspects()}
+        return [pods[key] for key in sorted(pods)]
+
+    def broken_by(self, pod: Pod) -> Violations:
+        if pod.terminating or pod.node not in self._nodes.index:
+            return Violations([])
+        found = []
+        for rule in self._rules:
+            if pod.finished and not rule.strategy.judges_finished_pods():
+                continue
+            violation = rule.strategy.violation(pod)
+            if violation and rule.in_scope(pod):
+                found.append(RuleViolation(rule, violation))
+        return Violations(found)
+
+
+def policy_rules(scheduler: Scheduler, spec: PolicySpec, history: RunHistory) -> Rules:
+    nodes = scheduler.nodes
+    rules = []
     for number, profile in enumerate(spec.all_profiles):
-        scopes = (spec.scope, profile.scope)
-        sources = nodes.matching(scopes[0].nodes.selector & scopes[1].nodes.selector)
-        destinations = nodes.matching(scopes[0].destinations.selector & scopes[1].destinations.selector)
-        context = Context(scheduler, sources, earlier)
-        protections = Protections(context.snapshot, profile.protect or spec.protect)
+        sources = nodes.matching(spec.scope.nodes.selector & profile.scope.nodes.selector)
+        destinations = nodes.matching(spec.scope.destinations.selector & profile.scope.destinations.selector)
+        context = Context(scheduler, sources, history.moves)
         enabled = profile.strategies.enabled()
-        for name, strategy in STRATEGIES.items():
+        for name, make_strategy in STRATEGIES.items():
             if settings := enabled.get(name):
-                chooser = Chooser(context, [*scopes, settings.scope])
-                rules.append(Rule(name, number, strategy(context, settings), chooser, protections, destinations))
-    return rules
+                rule = Rule(
+                    name=name,
+                    profile=number,
+                    strategy=make_strategy(context, settings),
+                    in_scope=ScopeFilter(scheduler, sources, [spec.scope, profile.scope, settings.scope]),
+                    protect=profile.protect or spec.protect,
+                    destinations=destinations,
+                )
+                rules.append(rule)
+    return Rules(scheduler, rules)

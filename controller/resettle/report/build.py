@@ -1,54 +1,136 @@
-"""Plans, and makes the report of a dry run."""
+"""Makes the report of a dry run, of a what-if drain and of a live run, all in the same way."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from resettle.advice.table import advise
 from resettle.model.snapshot import Snapshot
-from resettle.planning.decider import Decider
-from resettle.planning.drain import chosen_nodes, drain_decider
-from resettle.planning.history import History
+from resettle.planning.drain import chosen_nodes, plan_drain, simulate_drain
+from resettle.planning.history import RunHistory
+from resettle.planning.moves import BlockedPod, PlannedMove
+from resettle.planning.plan import Plan
 from resettle.planning.planner import make_plan
-from resettle.planning.rules import policy_scope
-from resettle.policy.schema import Policy
-from resettle.report.entries import advice_on, blocked_of, move_of, summary_of
-from resettle.report.value import Report
+from resettle.planning.scope import policy_scope
+from resettle.planning.simulation import Simulation
+from resettle.policy.schema import Policy, PolicySpec
+from resettle.report.entries import blocked_of, move_of, notes_of
+from resettle.report.value import Advice, Blocked, Move, Outcome, Report, Run, Summary
 from resettle.report.views import View, node_views, skews
+from resettle.scheduler.scheduler import Scheduler
 
 _LEFT_PENDING = "A real drain also evicts the pods that fit nowhere or are pinned by a volume, and leaves them Pending."
 
 
 def plan_report(snapshot: Snapshot, policy: Policy, backing_off: Mapping[str, str] | None = None) -> Report:
-    return _report(Decider(snapshot, policy.spec, History(backing_off or {})), policy, with_advice=True)
+    simulation = Simulation(snapshot, policy.spec, RunHistory(backing_off or {}))
+    plan = make_plan(simulation)
+    report = _report_of_plan(policy, simulation, plan)
+    return _with_advice(report, simulation.scheduler, policy.spec, plan.moves)
 
 
 def drain_report(snapshot: Snapshot, policy: Policy, targets: list[str]) -> Report:
     """Of the policy, only its description of the scheduler and its opt-ins count."""
     names = chosen_nodes(snapshot, targets)
-    report = _report(drain_decider(snapshot, policy.spec, names), policy, with_advice=False)
-    stranding = any(entry.reason in ("NoNodeFits", "PinnedByVolume") for entry in report.blocked)
-    return replace(report, drained=names, notes=[*report.notes, *([_LEFT_PENDING] if stranding else [])])
+    simulation = simulate_drain(snapshot, policy.spec, names)
+    report = _report_of_plan(policy, simulation, plan_drain(simulation))
+    notes = report.notes
+    if any(entry.reason in ("NoNodeFits", "PinnedByVolume") for entry in report.blocked):
+        notes = [*notes, _LEFT_PENDING]
+    return replace(report, drained=names, notes=notes)
 
 
-def _report(decider: Decider, policy: Policy, with_advice: bool) -> Report:
-    scheduler, snapshot = decider.scheduler, decider.snapshot
-    in_scope = policy_scope(policy.spec, scheduler)
-    plan = make_plan(decider)
-    after = View(scheduler, in_scope)
-    for step in reversed(plan.steps):
-        decider.undo(step)
-    before = View(scheduler, in_scope) if plan.steps else after
-    advice, unchecked = advice_on(scheduler, policy.spec, plan.steps) if with_advice else ([], [])
-    moves, blocked = list(map(move_of, plan.steps)), list(map(blocked_of, plan.stays))
+def run_report(
+    policy: Policy,
+    run: Run,
+    *,
+    before: View,
+    after: Snapshot,
+    last_plan: Plan,
+    evicted: Sequence[tuple[PlannedMove, Outcome | None]],
+    blocked: Iterable[BlockedPod],
+) -> Report:
+    spec = policy.spec
+    scheduler = Scheduler(after, spec.scheduler)
+    report = _report(
+        policy,
+        after,
+        strategies=[name for profile in spec.all_profiles for name in profile.strategies.enabled()],
+        moves=[move_of(move, outcome) for move, outcome in evicted],
+        blocked=[blocked_of(each) for each in blocked],
+        notes=notes_of(last_plan),
+        before=before,
+        after=view_of(scheduler, spec),
+    )
+    report = replace(report, dry_run=False, taken_at=run.started_at, run=run)
+    return _with_advice(report, scheduler, spec, [move for move, _ in evicted])
+
+
+def view_of(scheduler: Scheduler, spec: PolicySpec) -> View:
+    return View(scheduler, policy_scope(spec, scheduler))
+
+
+def _report_of_plan(policy: Policy, simulation: Simulation, plan: Plan) -> Report:
+    before = view_of(simulation.scheduler, policy.spec)
+    after = before
+    if plan.commands:
+        with simulation.trial(plan.moves):
+            after = view_of(simulation.scheduler, policy.spec)
+    return _report(
+        policy,
+        simulation.snapshot,
+        strategies=[rule.name for rule in simulation.rules],
+        moves=[move_of(move) for move in plan.moves],
+        blocked=[blocked_of(each) for each in plan.blocked],
+        notes=notes_of(plan),
+        before=before,
+        after=after,
+    )
+
+
+def _report(
+    policy: Policy,
+    snapshot: Snapshot,
+    *,
+    strategies: list[str],
+    moves: list[Move],
+    blocked: list[Blocked],
+    notes: list[str],
+    before: View,
+    after: View,
+) -> Report:
+    by_strategy = Counter(entry.strategy for entries in (moves, blocked) for entry in entries)
+    by_reason = Counter[str](entry.reason for entry in blocked)
+    summary = Summary(
+        violations=len(moves) + len(blocked),
+        moves=len(moves),
+        blocked=len(blocked),
+        advice=0,
+        nodes=len(snapshot.nodes),
+        pods=len(snapshot.pods),
+        by_strategy={name: by_strategy[name] for name in strategies},
+        by_reason=dict(sorted(by_reason.items())),
+    )
     return Report(
         policy=policy.name,
         dry_run=True,
         taken_at=snapshot.taken_at,
-        summary=summary_of(snapshot, (rule.name for rule in decider.rules), moves, blocked, advice),
+        summary=summary,
         moves=moves,
         blocked=blocked,
-        advice=advice,
-        notes=[*plan.notes, *unchecked],
+        notes=notes,
         nodes=node_views(before, after),
         skew=skews(before, after),
     )
+
+
+def _with_advice(report: Report, scheduler: Scheduler, spec: PolicySpec, moves: Iterable[PlannedMove]) -> Report:
+    moved = [move.pod for move in moves if move.replacement]
+    findings, notes = advise(scheduler.state.snapshot, spec, scheduler, moved, policy_scope(spec, scheduler))
+    advice = [
+        Advice(code=each.code, object=each.object, message=each.message, fix=each.fix, snippet=each.snippet)
+        for each in findings
+    ]
+    summary = replace(report.summary, advice=len(advice))
+    return replace(report, summary=summary, advice=advice, notes=[*report.notes, *notes])

@@ -1,66 +1,44 @@
-"""A plan's steps and stays, as the entries of a report."""
+"""A plan's verdicts, as the entries of a report."""
 
-from collections import Counter
-from collections.abc import Iterable
-
-from resettle.advice.table import advise
-from resettle.model.pods import Pod
-from resettle.model.snapshot import Snapshot
-from resettle.planning.plan import Stay, Step
-from resettle.planning.rules import policy_scope
-from resettle.policy.schema import PolicySpec
-from resettle.report.value import Advice, Blocked, Move, Outcome, Summary
-from resettle.scheduler.scheduler import Scheduler
+from resettle.planning.moves import BlockedPod, PlannedMove
+from resettle.planning.plan import Plan
+from resettle.report.refusals import sentence
+from resettle.report.value import Blocked, Move, Outcome
 
 
-def move_of(step: Step, outcome: Outcome | None = None) -> Move:
-    message = step.cause.violation.message
+def move_of(move: PlannedMove, outcome: Outcome | None = None) -> Move:
+    message = move.cause.violation.message
+    if move.needs_new_node:
+        message += "; its replacement waits for a new node"
     return Move(
-        namespace=step.pod.namespace,
-        pod=step.pod.name,
-        workload=str(step.workload),
-        source=step.pod.node,
-        to=step.to,
-        strategy=step.cause.strategy,
-        message=f"{message}; its replacement waits for a new node" if step.waits_for_a_node else message,
-        alternatives=list(step.alternatives),
-        downtime=step.downtime,
+        namespace=move.pod.namespace,
+        pod=move.pod.name,
+        workload=str(move.workload),
+        source=move.pod.node,
+        to=move.to,
+        strategy=move.cause.strategy,
+        message=message,
+        alternatives=list(move.alternatives),
+        downtime=move.downtime,
         outcome=outcome,
     )
 
 
-def blocked_of(stay: Stay) -> Blocked:
+def blocked_of(blocked: BlockedPod) -> Blocked:
+    pod = blocked.pod
     return Blocked(
-        namespace=stay.pod.namespace,
-        pod=stay.pod.name,
-        workload=str(stay.workload),
-        node=stay.pod.node,
-        strategy=stay.cause.strategy,
-        reason=stay.refusal.reason,
-        violation=stay.cause.violation.message,
-        message=f"{stay.pod.key} stays on {stay.pod.node}: {stay.refusal.why}",
+        namespace=pod.namespace,
+        pod=pod.name,
+        workload=str(blocked.workload),
+        node=pod.node,
+        strategy=blocked.cause.strategy,
+        reason=blocked.refusal.reason,
+        violation=blocked.cause.violation.message,
+        message=f"{pod.key} stays on {pod.node}: {sentence(blocked.refusal)}",
     )
 
 
-def advice_on(scheduler: Scheduler, spec: PolicySpec, steps: Iterable[Step]) -> tuple[list[Advice], list[str]]:
-    moved: list[Pod] = [step.pod for step in steps if step.replacement]
-    findings, notes = advise(scheduler.state.snapshot, spec, scheduler, moved, policy_scope(spec, scheduler))
-    return [
-        Advice(code=f.code, object=f.object, message=f.message, fix=f.fix, snippet=f.snippet) for f in findings
-    ], notes
-
-
-def summary_of(
-    snapshot: Snapshot, strategies: Iterable[str], moves: list[Move], blocked: list[Blocked], advice: list[Advice]
-) -> Summary:
-    by_strategy = Counter(entry.strategy for entries in (moves, blocked) for entry in entries)
-    return Summary(
-        violations=len(moves) + len(blocked),
-        moves=len(moves),
-        blocked=len(blocked),
-        advice=len(advice),
-        nodes=len(snapshot.nodes),
-        pods=len(snapshot.pods),
-        by_strategy={name: by_strategy[name] for name in strategies},
-        by_reason=dict(sorted(Counter[str](entry.reason for entry in blocked).items())),
-    )
+def notes_of(plan: Plan) -> list[str]:
+    if plan.outage is None:
+        return list(plan.notes)
+    return [f"Nothing is evicted for now: {sentence(plan.outage)}", *plan.notes]

@@ -6,45 +6,46 @@ from collections.abc import Iterator
 import numpy as np
 
 from resettle.errors import InputError
+from resettle.model.budgets import Budget
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import workload_of
-from resettle.planning.decider import Decider
-from resettle.planning.destinations import Prospects
-from resettle.planning.forecast import forecast
-from resettle.planning.plan import Finding
+from resettle.planning.checks.protections import all_protections
+from resettle.planning.placement.candidate_nodes import CandidateNodes, find_candidate_nodes
+from resettle.planning.placement.forecast import forecast
+from resettle.planning.placement.rejections import by_first_filter
+from resettle.planning.placement.replacement import Replacements
 from resettle.planning.planner import make_plan
-from resettle.planning.verdicts import first_causes
+from resettle.planning.rules import RuleViolation
+from resettle.planning.simulation import Simulation
 from resettle.policy.schema import Policy
-from resettle.report.entries import blocked_of, move_of
+from resettle.report.entries import blocked_of, move_of, notes_of
 from resettle.report.explanation import BrokenRule, BudgetState, Explanation, NodeGroup, VolumeChain
+from resettle.report.refusals import sentence
 from resettle.report.value import Blocked, Move
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.claims import claims_of
+from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.plugins import volume_binding
 from resettle.scheduler.reach import Reach, describe_reach, volume_reach
 from resettle.scheduler.scheduler import Placement
 from resettle.strategies.base import Tier
 from resettle.wording import printable, suggestion
 
-# Up to this many nodes that one check refuses each get their own details.
+# Up to this many nodes that one filter rejects each get their own details.
 _FEW = 5
 
 
 def explain(snapshot: Snapshot, policy: Policy, key: str) -> Explanation:
-    if (pod := snapshot.pods.get(key)) is None:
-        near = [other for other in snapshot.pods if other.startswith(key.partition("/")[0] + "/")]
-        raise InputError(f"There is no pod {printable(key)}.{suggestion(key, near[:5000])}")
-    decider = Decider(snapshot, policy.spec)
-    plan = make_plan(decider)
-    for step in reversed(plan.steps):
-        decider.undo(step)
-    move = next((move_of(step) for step in plan.steps if step.pod is pod), None)
-    blocked = next((blocked_of(stay) for stay in plan.stays if stay.pod is pod), None)
-    findings = decider.findings(pod)
-    nodes = list(_nodes(decider, pod, findings))
-    notes = list(plan.notes)
-    if nodes and not decider.scheduler.knows_scores(pod):
+    pod = _find_pod(snapshot, key)
+    simulation = Simulation(snapshot, policy.spec)
+    plan = make_plan(simulation)
+    move = next((move_of(each) for each in plan.moves if each.pod is pod), None)
+    blocked = next((blocked_of(each) for each in plan.blocked if each.pod is pod), None)
+    violations = simulation.rules.broken_by(pod).all
+    nodes = _node_groups(simulation, pod, violations)
+    notes = notes_of(plan)
+    if nodes and not simulation.scheduler.knows_scores(pod):
         notes.append(f"The scores of {pod.shape.scheduler_name} are not known. Those shown are kube-scheduler's.")
     return Explanation(
         namespace=pod.namespace,
@@ -53,64 +54,76 @@ def explain(snapshot: Snapshot, policy: Policy, key: str) -> Explanation:
         node=pod.node or None,
         phase="Terminating" if pod.terminating else pod.phase,
         policy=policy.name,
-        verdict=_verdict(decider, pod, move, blocked, findings, nodes),
+        verdict=_planned_fate(move, blocked) or _why_not_in_plan(simulation, pod, violations, nodes),
         move=move,
         blocked=blocked,
         violations=[
             BrokenRule(strategy=rule.name, hard=violation.tier == Tier.HARD, message=violation.message)
-            for rule, violation in findings
+            for rule, violation in violations
         ],
-        protections=_protections(decider, pod, findings),
-        budgets=[
-            BudgetState(
-                name=budget.name,
-                rule=budget.rule,
-                healthy=budget.status.current_healthy,
-                needed=budget.status.desired_healthy,
-                disruptions_allowed=budget.status.disruptions_allowed,
-            )
-            for budget in decider.budgets.covering(pod)
-        ],
-        volumes=list(_volumes(decider, pod)),
+        protections=_protections(simulation, pod, violations),
+        budgets=[_budget_state(budget) for budget in simulation.budgets.covering(pod)],
+        volumes=list(_volumes(simulation, pod)),
         nodes=nodes,
         notes=notes,
     )
 
 
-def _verdict(
-    decider: Decider, pod: Pod, move: Move | None, blocked: Blocked | None, found: list[Finding], nodes: list[NodeGroup]
-) -> str:
+def _find_pod(snapshot: Snapshot, key: str) -> Pod:
+    if key in snapshot.pods:
+        return snapshot.pods[key]
+    namespace = key.partition("/")[0]
+    near = [other for other in snapshot.pods if other.startswith(f"{namespace}/")]
+    raise InputError(f"There is no pod {printable(key)}.{suggestion(key, near[:5000])}")
+
+
+def _planned_fate(move: Move | None, blocked: Blocked | None) -> str | None:
+    if move and move.to:
+        return f"It would be evicted, and its replacement would run on {move.to}."
     if move:
-        return (
-            f"It would be evicted, and its replacement would run on {move.to}." if move.to else "It would be evicted."
-        )
-    if blocked:
-        return blocked.message
-    if found:
+        return "It would be evicted."
+    return blocked.message if blocked else None
+
+
+def _why_not_in_plan(simulation: Simulation, pod: Pod, violations: list[RuleViolation], nodes: list[NodeGroup]) -> str:
+    if violations:
         return "It stays: moving other pods mends what is wrong."
     if not pod.node and pod.active:
         fits = any(group.fits for group in nodes)
         return f"It has no node yet, and {'fits as shown below' if fits else 'none can take it'}. Evicting cannot help."
     if pod.terminating:
         return "It is already terminating."
-    if not any(rule.chooses(pod) for rule in decider.rules):
+    if not any(rule.in_scope(pod) for rule in simulation.rules):
         return "It stays: it is outside the policy's scope."
     return "It stays: it breaks none of the rules that this policy enforces."
 
 
-def _protections(decider: Decider, pod: Pod, findings: list[Finding]) -> list[str]:
-    has_budget = bool(decider.budgets.covering(pod))
-    rule, violation = findings[0] if findings else (decider.rules[0], None)
-    return list(rule.protections.of(pod, violation, decider.roster, has_budget))
+def _protections(simulation: Simulation, pod: Pod, violations: list[RuleViolation]) -> list[str]:
+    """Under the most pressing rule that it breaks, or else under the policy's first."""
+    rule = violations[0].rule if violations else next(iter(simulation.rules))
+    tier = violations[0].violation.tier if violations else None
+    return [sentence(refusal) for refusal in all_protections(simulation, pod, rule.protect, tier)]
 
 
-def _volumes(decider: Decider, pod: Pod) -> Iterator[VolumeChain]:
-    snapshot, nodes = decider.snapshot, decider.nodes
+def _budget_state(budget: Budget) -> BudgetState:
+    return BudgetState(
+        name=budget.name,
+        rule=budget.rule,
+        healthy=budget.status.current_healthy,
+        needed=budget.status.desired_healthy,
+        disruptions_allowed=budget.status.disruptions_allowed,
+    )
+
+
+def _volumes(simulation: Simulation, pod: Pod) -> Iterator[VolumeChain]:
+    snapshot = simulation.snapshot
+    nodes = simulation.scheduler.nodes
     for key, claim in claims_of(snapshot, pod):
         volume = snapshot.volumes.get(claim.spec.volume_name) if claim else None
-        reach = volume_binding.problem(snapshot, key, claim) or "bound when the pod is placed"
         if claim and volume:
             reach = describe_reach(nodes, Reach(claim, volume, volume_reach(nodes, volume)))
+        else:
+            reach = volume_binding.problem(snapshot, key, claim) or "bound when the pod is placed"
         yield VolumeChain(
             claim=key.partition("/")[2],
             storage_class=claim.storage_class if claim else "",
@@ -119,50 +132,59 @@ def _volumes(decider: Decider, pod: Pod) -> Iterator[VolumeChain]:
         )
 
 
-def _nodes(decider: Decider, pod: Pod, findings: list[Finding]) -> Iterator[NodeGroup]:
-    prospects = None
+def _node_groups(simulation: Simulation, pod: Pod, violations: list[RuleViolation]) -> list[NodeGroup]:
+    """How each node would treat the pod's replacement, or the pod itself if it has no node."""
+    scheduler = simulation.scheduler
     if not pod.active:
-        return
-    if pod.key not in decider.state.pods:
-        placement = decider.scheduler.place(pod)
-        winners = placement.winners
-    else:
-        forms = decider.replacements.of(pod)
-        with decider.state.supposing(removed=[pod]):
-            seen = forecast(decider.scheduler, pod, forms, [])
-            if pressing := [each for each in findings if each.violation.tier == findings[0].violation.tier]:
-                prospects = decider.destinations.prospects(pod, forms[0], pressing)
-        placement, winners = seen.placement, seen.winners
-    yield from _fitting(decider, pod, placement, winners, prospects)
-    for check, refused in first_causes(decider.nodes.all, placement.filters):
-        by_cause = defaultdict(list)
-        for node in (positions := np.flatnonzero(refused).tolist()):
-            in_detail = len(positions) <= _FEW or not check.local
-            by_cause[check.why_at(node) if in_detail else check.why].append(decider.nodes.names[node])
-        yield from (NodeGroup(nodes=names, fits=False, why=why) for why, names in by_cause.items())
+        return []
+    if pod.key not in scheduler.state.pods:
+        placement = scheduler.place(pod)
+        fitting = _fitting(scheduler.nodes, pod, placement, placement.winners, None)
+        return [*fitting, *_rejecting(scheduler.nodes, placement)]
+    forms = simulation.helper(Replacements).of(pod)
+    pressing = [each for each in violations if each.violation.tier == violations[0].violation.tier]
+    with simulation.without(pod):
+        expected = forecast(scheduler, pod, forms, [])
+        candidates = find_candidate_nodes(simulation, pod, forms[0], pressing) if pressing else None
+    fitting = _fitting(scheduler.nodes, pod, expected.placement, expected.winners, candidates)
+    return [*fitting, *_rejecting(scheduler.nodes, expected.placement)]
 
 
 def _fitting(
-    decider: Decider, pod: Pod, placement: Placement, winners: Mask, prospects: Prospects | None
+    nodes: Nodes, pod: Pod, placement: Placement, winners: Mask, candidates: CandidateNodes | None
 ) -> list[NodeGroup]:
-    groups = defaultdict(list)
+    alike = defaultdict(list)
     for row, node in enumerate(np.flatnonzero(placement.feasible).tolist()):
-        name = decider.nodes.names[node]
-        why = "where it is now" if name == pod.node else ""
-        if prospects and (prospects.good[node] or not why):
-            harms = (harm for harm, nodes in prospects.harms if nodes[node])
-            why = "better" if prospects.good[node] else next(harms, "no better")
+        name = nodes.names[node]
+        if candidates and candidates.good[node]:
+            why = "better"
+        elif name == pod.node:
+            why = "where it is now"
+        else:
+            why = candidates.harm_at(node) if candidates else ""
         scores = tuple((plugin, int(points[row])) for plugin, points in placement.scores.items())
-        groups[scores, why, bool(winners[node])].append(name)
-    found = [
+        alike[scores, why, bool(winners[node])].append(name)
+    groups = [
         NodeGroup(
             nodes=names,
             fits=True,
             why=why,
-            could_win=wins,
+            could_win=could_win,
             score=sum(dict(scores).values()) if scores else None,
             scores=dict(scores),
         )
-        for (scores, why, wins), names in groups.items()
+        for (scores, why, could_win), names in alike.items()
     ]
-    return sorted(found, key=lambda group: -(group.score or 0))
+    return sorted(groups, key=lambda group: -(group.score or 0))
+
+
+def _rejecting(nodes: Nodes, placement: Placement) -> Iterator[NodeGroup]:
+    for result, rejected in by_first_filter(nodes.all, placement.filters):
+        positions = np.flatnonzero(rejected).tolist()
+        in_detail = len(positions) <= _FEW or not result.local
+        by_cause = defaultdict(list)
+        for node in positions:
+            why = result.why_at(node) if in_detail else result.why
+            by_cause[why].append(nodes.names[node])
+        for why, names in by_cause.items():
+            yield NodeGroup(nodes=names, fits=False, why=why)

@@ -33,10 +33,6 @@ class Violation(NamedTuple):
     rules: int = 1  # How many rules the pod breaks, as far as this strategy is concerned.
     # Set where moving another pod would do as well. Lower ranks lead to fewer moves.
     rank: int | None = None
-    # Whether its node's pods move all together or not at all.
-    whole_node: bool = False
-    # Whether the eviction would happen whatever state the workload is in, as in a drain.
-    imposed: bool = False
     # A likely cause, for when the replacement would not land on a better node.
     hint: str = ""
 
@@ -76,16 +72,16 @@ class Context:
             self._eligible[pod.shape] = self.scheduler.eligible(pod)
         return self._eligible[pod.shape]
 
-    def _sum(self, tally: NodeCounts, key: str, version: int) -> Ints:
-        return self.nodes.topology(key).per_domain(tally.array())
+    def _sum(self, counts: NodeCounts, key: str, version: int) -> Ints:
+        return self.nodes.topology(key).per_domain(counts.array())
 
-    def near(self, tally: NodeCounts, key: str, node: int) -> int:
+    def near(self, counts: NodeCounts, key: str, node: int) -> int:
         """The count in this node's domain."""
-        return int(self._per_domain(tally, key, tally.version)[self.nodes.topology(key).codes[node]])
+        return int(self._per_domain(counts, key, counts.version)[self.nodes.topology(key).codes[node]])
 
-    def around(self, tally: NodeCounts, key: str) -> Ints:
+    def around(self, counts: NodeCounts, key: str) -> Ints:
         """For each node, the count in its domain."""
-        return self._per_domain(tally, key, tally.version)[self.nodes.topology(key).codes]
+        return self._per_domain(counts, key, counts.version)[self.nodes.topology(key).codes]
 
 
 class Strategy(ABC, Generic[Settings]):
@@ -116,6 +112,10 @@ class Strategy(ABC, Generic[Settings]):
 
     def judges_finished_pods(self) -> bool:
         return False
+
+
+class NodeEmptyingStrategy(Strategy[Settings]):
+    """Its goal is an empty node, so the pods that it objects to on one node all move, or none does."""
 
 
 def by_cost(tier: Tier, before: int, after: Ints) -> Effect:

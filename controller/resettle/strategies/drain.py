@@ -19,7 +19,7 @@ class DrainStrategy(Strategy[Mask]):
             return None
         loses = any(volume.empty_dir for volume in pod.shape.spec.volumes)
         message = f"{pod.node} is drained" + (", and its emptyDir data is lost" if loses else "")
-        return Violation(Tier.HARD, message, imposed=True)
+        return Violation(Tier.HARD, message)
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
         yield Effect(Tier.HARD, ~self.settings, self.nodes.none)

@@ -9,7 +9,7 @@ from resettle.model.pods import Pod
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.policy.strategies import UnderusedNodes
 from resettle.scheduler.arrays import Floats, Mask
-from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation
+from resettle.strategies.base import Context, Effect, NodeEmptyingStrategy, Tier, Violation
 from resettle.strategies.loads import Loads
 
 _SPREADS = "The scheduler prefers empty nodes (LeastAllocated); packing needs one that is set to MostAllocated."
@@ -19,7 +19,7 @@ def _spreads(profile: SchedulerProfile) -> bool:
     return profile.scoring_strategy.type == "LeastAllocated"
 
 
-class UnderusedNodesStrategy(Strategy[UnderusedNodes]):
+class UnderusedNodesStrategy(NodeEmptyingStrategy[UnderusedNodes]):
     def __init__(self, context: Context, settings: UnderusedNodes) -> None:
         super().__init__(context, settings)
         self._loads = Loads(context, settings.low)
@@ -27,19 +27,19 @@ class UnderusedNodesStrategy(Strategy[UnderusedNodes]):
         self._underused_at = lru_cache(1)(lambda version: self._under(self._loads.used))
         # A node that has filled up with this run's moves still counts, or another would be left half empty.
         self._underused_at_start = self._under(self._loads.at_start) & ~self.nodes.cordoned
-        self._tenants = self.nodes.zeros()
+        self._pods_to_move = self.nodes.zeros()
         for pod in self.state.pods.values():
             self.change(pod, self.state.position(pod), 1)
         self.state.follow(self)
 
-    def _is_tenant(self, pod: Pod) -> bool:
+    def _keeps_node_in_use(self, pod: Pod) -> bool:
         """Whether the node cannot be removed while this pod is on it."""
         if pod.terminating or pod.belongs_to_node:
             return False
         return not self.settings.only_pods_requesting or bool(self._loads.of(pod).any())
 
     def change(self, pod: Pod, node: int, step: int) -> None:
-        self._tenants[node] += step * self._is_tenant(pod)
+        self._pods_to_move[node] += step * self._keeps_node_in_use(pod)
 
     def _under(self, used: Floats) -> Mask:
         under: Mask = (self._loads.percent(used) <= self._low).all(axis=0) & self._loads.counted
@@ -56,23 +56,29 @@ class UnderusedNodesStrategy(Strategy[UnderusedNodes]):
             yield from self.state.on_node[node].values()
 
     def violation(self, pod: Pod) -> Violation | None:
-        node, loads = self.state.position(pod), self._loads
+        node = self.state.position(pod)
+        loads = self._loads
+        if not self._keeps_node_in_use(pod) or not self._underused()[node]:
+            return None
         # The last node in use has nothing to be packed onto.
-        if not self._is_tenant(pod) or not self._underused()[node] or np.count_nonzero(self._tenants) < 2:
+        if np.count_nonzero(self._pods_to_move) < 2:
             return None
         message = f"{pod.node} is at {loads.describe(node, range(len(loads.resources)))}, and could be emptied"
         emptiest_first = int(1000 * (loads.used[:, node] / np.maximum(loads.capacity[:, node], 1)).max())
         hint = _SPREADS if _spreads(self.context.scheduler.profile(pod)) else ""
-        return Violation(Tier.SOFT, message, rank=emptiest_first, whole_node=True, hint=hint)
+        return Violation(Tier.SOFT, message, rank=emptiest_first, hint=hint)
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
-        if self._is_tenant(original):
-            better = self._tenants > 0
+        if self._keeps_node_in_use(original):
+            better = self._pods_to_move > 0
             worse = ~better & self._under(self._loads.used + self._loads.of(replacement)[:, None])
             source = self.state.position(original)
-            better[source] = worse[source] = False
+            better[source] = False
+            worse[source] = False
             yield Effect(Tier.SOFT, better, worse)
 
     def notes(self) -> list[str]:
-        left = (pod for pod in self.suspects() if (violation := self.violation(pod)) and violation.hint)
-        return [f"underusedNodes cannot empty every underused node. {_SPREADS}"] if any(left) else []
+        left = (self.violation(pod) for pod in self.suspects())
+        if any(violation and violation.hint for violation in left):
+            return [f"underusedNodes cannot empty every underused node. {_SPREADS}"]
+        return []

@@ -1,6 +1,5 @@
 """Requests to the API server."""
 
-import copy
 import threading
 from collections.abc import Mapping
 from importlib.metadata import version
@@ -44,13 +43,9 @@ class Api:
         """Finds the credentials. The server is not asked anything yet."""
         return cls(Credentials(str(kubeconfig) if kubeconfig else None, context))
 
-    @property
-    def configuration(self) -> Any:
-        """The current credentials as a kubernetes.client.Configuration, for another client to share."""
-        login = self._credentials.current()
-        configuration = copy.copy(login.configuration)
-        configuration.proxy = proxy_for(login)
-        return configuration
+    def login(self) -> Login:
+        """The current credentials, for another client to share."""
+        return self._credentials.current()
 
     def close(self) -> None:
         self._pool.clear()

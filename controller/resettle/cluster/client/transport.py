@@ -121,7 +121,7 @@ def pool_for(login: Login) -> urllib3.PoolManager:
         # Load balancers drop idle connections without a word, and an eviction sent on one would have no known outcome.
         options: dict[str, Any] = {"maxsize": _CONNECTIONS, "socket_options": tcp_keepalive_socket_options()}
         if configuration.host.startswith("https:"):
-            context = _tls(configuration)
+            context = tls_context(configuration)
             options["ssl_context"] = context
             options["cert_reqs"] = context.verify_mode  # urllib3 overwrites the context's mode with this.
             options["server_hostname"] = configuration.tls_server_name
@@ -141,7 +141,7 @@ def proxy_for(login: Login) -> str | None:
     return login.proxy_url or (None if direct else configuration.proxy)
 
 
-def _tls(configuration: Any) -> ssl.SSLContext:
+def tls_context(configuration: Any) -> ssl.SSLContext:
     context = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
     # Python 3.13 turns this on, and then refuses the CAs of older clusters, which kubectl accepts.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT

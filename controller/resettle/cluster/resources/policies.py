@@ -39,7 +39,7 @@ class PolicyObject:
         return {"apiVersion": API_VERSION, "kind": KIND, "name": self.name, "uid": self.uid}
 
 
-def _read(body: dict[str, Any]) -> PolicyObject:
+def decode_policy(body: dict[str, Any]) -> PolicyObject:
     metadata = body["metadata"]
     try:
         status = msgspec.convert(body.get("status", {}), PolicyStatus)
@@ -67,18 +67,27 @@ def list_policies(api: Api) -> list[PolicyObject]:
     policies = []
     for body in bodies:
         try:
-            policies.append(_read(body))
+            policies.append(decode_policy(body))
         except ClusterError as error:
             log.warning("%s It is not run.", error)
     return policies
 
 
+def is_in_discovery(api: Api) -> bool:
+    """Whether a client that looks the CRD up would find it. That can lag behind its being served."""
+    groups = api.json("GET", "/apis", timeout=TIMEOUT)["groups"]
+    if not any(version["groupVersion"] == API_VERSION for group in groups for version in group["versions"]):
+        return False
+    served = get_or_none(api, f"/apis/{API_VERSION}")
+    return served is not None and any(resource["name"] == PLURAL for resource in served["resources"])
+
+
 def get_policy(api: Api, name: str) -> PolicyObject | None:
     body = get_or_none(api, f"{_PATH}/{quote(name, safe='')}")
-    return _read(body) if body else None
+    return decode_policy(body) if body else None
 
 
 def put_status(api: Api, policy: PolicyObject, status: PolicyStatus) -> PolicyObject:
     """Fails with 409 if anything about the policy has changed since it was read."""
     body = policy.body | {"status": msgspec.json.decode(msgspec.json.encode(status))}
-    return _read(api.json("PUT", f"{_PATH}/{policy.name}/status", body=body, timeout=TIMEOUT))
+    return decode_policy(api.json("PUT", f"{_PATH}/{policy.name}/status", body=body, timeout=TIMEOUT))

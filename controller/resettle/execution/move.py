@@ -1,0 +1,274 @@
+"""One move as a state machine. A live run drives it, and so does the recovery after a crash.
+
+    Planned -> Evicting -> Scheduling -> Starting -> Settling -> Done
+                   +-----------+------------+-----------+-----> Failed
+
+A refused eviction goes back to Planned. Between Scheduling and Settling the phase follows the replacement, so it also
+goes back: to Starting if that stops being Ready, and to Scheduling if it is deleted.
+"""
+
+from collections.abc import Container
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Literal
+
+from resettle.cluster.eviction import Answer
+from resettle.execution.clock import Clock
+from resettle.execution.cluster import Cluster
+from resettle.execution.timeouts import MoveTimeouts
+from resettle.model.durations import show_duration
+from resettle.model.meta import OwnerReference
+from resettle.model.pods import Pod
+from resettle.model.snapshot import is_built_in
+
+_OWNER_CHECK_EVERY = 2.0
+
+MoveResult = Literal["Ready", "Removed", "NotReady", "Unschedulable", "Unknown"]
+
+
+class Phase(Enum):
+    PLANNED = auto()  # No request has had any effect.
+    EVICTING = auto()  # The request was sent, and it is not known yet whether it went through.
+    SCHEDULING = auto()  # The pod is evicted. Its replacement does not exist yet, or has no node.
+    STARTING = auto()  # The replacement has a node, and is not Ready.
+    SETTLING = auto()  # The replacement is Ready, but not yet for its owner's minReadySeconds.
+    DONE = auto()  # The replacement is available, or none is needed.
+    FAILED = auto()  # A time-out has passed, or the run ended first.
+
+
+_TRANSITIONS = {
+    Phase.PLANNED: {Phase.EVICTING},
+    Phase.EVICTING: {Phase.PLANNED, Phase.SCHEDULING, Phase.DONE, Phase.FAILED},
+    Phase.SCHEDULING: {Phase.STARTING, Phase.SETTLING, Phase.DONE, Phase.FAILED},
+    Phase.STARTING: {Phase.SCHEDULING, Phase.SETTLING, Phase.FAILED},
+    Phase.SETTLING: {Phase.SCHEDULING, Phase.STARTING, Phase.DONE, Phase.FAILED},
+}
+
+
+@dataclass(frozen=True)
+class Original:
+    """The pod that is to leave, and what it takes to recognise its replacement."""
+
+    namespace: str
+    name: str
+    uid: str
+    owner: OwnerReference | None = None  # What is to make the replacement. None if none is expected.
+    min_ready_seconds: float = 0
+    siblings: frozenset[str] = frozenset()  # The UIDs of the owner's pods that are not the replacement.
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
+def pods_of_owner(cluster: Cluster, namespace: str, owner: OwnerReference) -> list[Pod]:
+    pods = cluster.pods_of(namespace)
+    return [pod for pod in pods if pod.owner and (pod.owner.uid, pod.owner.name) == (owner.uid, owner.name)]
+
+
+class ActiveMove:
+    """Only its own methods change it. It knows nothing of plans, so whether its node is a good one is for others."""
+
+    def __init__(self, original: Original, cluster: Cluster, clock: Clock, timeouts: MoveTimeouts) -> None:
+        self.original = original
+        self.phase = Phase.PLANNED
+        self.evicted = False
+        self.replacement: Pod | None = None
+        # These two are set when it is Done or has Failed.
+        self.result: MoveResult | None = None
+        self.message = ""
+        self._cluster = cluster
+        self._clock = clock
+        self._timeouts = timeouts
+        self._phase_since = clock.monotonic()
+        self._requested_at = clock.monotonic()
+        self._owner_checked_at = clock.monotonic()
+        self._grace_ends_at: float | None = None
+        self._gone_at: float | None = None
+
+    @property
+    def is_over(self) -> bool:
+        return self.phase in (Phase.DONE, Phase.FAILED)
+
+    @property
+    def node(self) -> str:
+        """The replacement's, once it has one."""
+        return self.replacement.node if self.replacement else ""
+
+    @property
+    def is_unschedulable(self) -> bool:
+        """Whether the scheduler has tried the replacement, and has found no node."""
+        if self.replacement is None or self.replacement.node:
+            return False
+        return any(condition.reason == "Unschedulable" for condition in self.replacement.status.conditions)
+
+    @property
+    def seconds_since_request(self) -> float:
+        return self._clock.monotonic() - self._requested_at
+
+    def evict(self, pod: Pod, grace: int | None) -> Answer:
+        """Sends the one request. After an unclear answer the move stays in Evicting, and watches the pod."""
+        self._enter(Phase.EVICTING)
+        answer = self._cluster.evict(pod, grace)
+        self._requested_at = self._clock.monotonic()
+        if answer.result == "evicted":
+            self._confirm_eviction()
+        elif answer.result != "unknown":
+            self._enter(Phase.PLANNED)
+        return answer
+
+    def resume(self, requested_at: float, gone_at: float | None) -> None:
+        """Takes over a request that another process may have sent. The times are on the monotonic clock."""
+        self._enter(Phase.EVICTING)
+        self._requested_at = requested_at
+        self._gone_at = gone_at
+
+    def advance(self, claimed: Container[str] = ()) -> bool:
+        """Makes at most one transition, and says whether it did. `claimed` has the UIDs of moves' replacements."""
+        before = self.phase
+        if self.phase is Phase.EVICTING:
+            self._while_evicting()
+        elif self.phase in (Phase.SCHEDULING, Phase.STARTING, Phase.SETTLING):
+            self._while_replacing(claimed)
+        return self.phase is not before
+
+    def abandon(self, why: str) -> None:
+        self._end(Phase.FAILED, "Unknown", why)
+
+    def find_original(self) -> Pod | None:
+        return next((pod for pod in self._cluster.pods_of(self.original.namespace) if self._is_original(pod)), None)
+
+    def _while_evicting(self) -> None:
+        pod = self.find_original()
+        if pod is None or pod.terminating:
+            self._confirm_eviction()
+        elif self.seconds_since_request >= self._timeouts.in_doubt and self._is_as_watched(pod):
+            self._end(Phase.FAILED, "Unknown", "The request got no clear answer, and the pod is still there.")
+
+    def _confirm_eviction(self) -> None:
+        self.evicted = True
+        if self.original.owner is None:
+            self._end(Phase.DONE, "Removed", "It had finished, and needs no replacement.")
+        else:
+            self._enter(Phase.SCHEDULING)
+
+    def _while_replacing(self, claimed: Container[str]) -> None:
+        assert self.original.owner
+        self._follow_original()
+        pods = pods_of_owner(self._cluster, self.original.namespace, self.original.owner)
+        active = [pod for pod in pods if pod.active and not self._is_original(pod)]
+        self.replacement = self._find_replacement(active, claimed)
+
+        phase = _phase_of(self.replacement)
+        if phase is not self.phase:
+            self._enter(phase)
+        elif phase is Phase.SCHEDULING:
+            self._while_scheduling(len(active))
+        elif phase is Phase.STARTING:
+            self._while_starting()
+        else:
+            self._while_settling()
+
+    def _while_scheduling(self, active_pods: int) -> None:
+        if self.replacement is None:
+            if self._owner_needs_no_pod(active_pods):
+                self._end(Phase.DONE, "Removed", "Its owner was scaled down or deleted, and needs no replacement.")
+            elif self._waited >= self._timeouts.ready:
+                still = " The original is still terminating." if self._gone_at is None else ""
+                self._end(Phase.FAILED, "NotReady", f"No replacement was made {self._within}.{still}")
+            return
+        timeout = self._timeouts.ready
+        if self.is_unschedulable:
+            timeout = min(timeout, self._timeouts.unschedulable)
+        if self._waited >= timeout and self._is_as_watched(self.replacement):
+            self._end(Phase.FAILED, "Unschedulable", f"The scheduler has found no node for {self.replacement.name}.")
+
+    def _while_starting(self) -> None:
+        self._fail_unless_ready_within(self._timeouts.ready)
+
+    def _while_settling(self) -> None:
+        assert self.replacement
+        min_ready = self.original.min_ready_seconds
+        if self._clock.monotonic() - self._phase_since >= min_ready:
+            self._end(Phase.DONE, "Ready", f"{self.replacement.name} is Ready on {self.node}.")
+        else:
+            # A pod that got Ready in time has its minReadySeconds on top.
+            self._fail_unless_ready_within(self._timeouts.ready + min_ready)
+
+    def _fail_unless_ready_within(self, timeout: float) -> None:
+        assert self.replacement
+        if self._waited >= timeout and self._is_as_watched(self.replacement):
+            message = f"{self.replacement.name} did not become Ready on {self.node} {self._within}."
+            self._end(Phase.FAILED, "NotReady", message)
+
+    @property
+    def _waited(self) -> float:
+        """Since the original went, as its room may be needed. One that never goes must not hold the run for ever."""
+        for start in (self._gone_at, self._grace_ends_at):
+            if start is not None:
+                return self._clock.monotonic() - start
+        return self.seconds_since_request
+
+    @property
+    def _within(self) -> str:
+        return f"within {show_duration(self._timeouts.ready)}"
+
+    def _follow_original(self) -> None:
+        if self._gone_at is not None:
+            return
+        pod = self.find_original()
+        if pod is None:
+            self._gone_at = self._clock.monotonic()
+        elif pod.deleted and self._grace_ends_at is None:
+            grace_left = (pod.deleted - self._clock.now()).total_seconds()
+            self._grace_ends_at = self._clock.monotonic() + max(0.0, grace_left)
+
+    def _find_replacement(self, active: list[Pod], claimed: Container[str]) -> Pod | None:
+        """Nothing links a new pod to the one that it replaces, so it is the oldest that no other move has claimed."""
+        if self.replacement:
+            for pod in active:
+                if pod.uid == self.replacement.uid:
+                    return pod
+        new = [pod for pod in active if pod.uid not in self.original.siblings and pod.uid not in claimed]
+        if self.original.owner and self.original.owner.kind == "StatefulSet":
+            new = [pod for pod in new if pod.name == self.original.name]
+        return min(new, key=lambda pod: (str(pod.created), pod.name), default=None)
+
+    def _owner_needs_no_pod(self, active_pods: int) -> bool:
+        reference = self.original.owner
+        # Only these owners say how many pods they want.
+        if reference is None or not is_built_in(reference) or reference.kind == "Job":
+            return False
+        if self._clock.monotonic() - self._owner_checked_at < _OWNER_CHECK_EVERY:
+            return False
+        self._owner_checked_at = self._clock.monotonic()
+        owner = self._cluster.confirm(reference.kind, f"{self.original.namespace}/{reference.name}")
+        return owner is None or owner.metadata.deletion_timestamp is not None or owner.spec.replicas <= active_pods
+
+    def _is_as_watched(self, pod: Pod) -> bool:
+        """Asked before a move fails, since a watch can fall behind without a sign."""
+        fresh = self._cluster.confirm("Pod", pod.key)
+        return fresh is not None and _progress(fresh) == _progress(pod)
+
+    def _is_original(self, pod: Pod) -> bool:
+        return pod.uid == self.original.uid
+
+    def _enter(self, phase: Phase) -> None:
+        assert phase in _TRANSITIONS[self.phase], f"{self.phase.name} cannot lead to {phase.name}"
+        self.phase = phase
+        self._phase_since = self._clock.monotonic()
+
+    def _end(self, phase: Phase, result: MoveResult, message: str) -> None:
+        self._enter(phase)
+        self.result = result
+        self.message = message
+
+
+def _phase_of(replacement: Pod | None) -> Phase:
+    if replacement is None or not replacement.node:
+        return Phase.SCHEDULING
+    return Phase.SETTLING if replacement.ready else Phase.STARTING
+
+
+def _progress(pod: Pod) -> tuple[str, str, bool, bool]:
+    return pod.uid, pod.node, pod.ready, pod.terminating

@@ -1,0 +1,60 @@
+"""A move of a live run: what was planned, beside the state machine that says what is happening."""
+
+from dataclasses import dataclass
+
+from resettle.execution.cluster import Cluster
+from resettle.execution.hooks import Eviction
+from resettle.execution.move import ActiveMove, Original, pods_of_owner
+from resettle.planning.moves import PlannedMove
+from resettle.planning.plan import Command
+from resettle.planning.simulation import Simulation
+from resettle.report.value import Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class StartedMove:
+    command: Command
+    planned: PlannedMove  # As it was last checked.
+    active: ActiveMove
+    budgets: frozenset[str]  # The keys of those that cover its pod.
+    eviction: Eviction  # As the run's hooks know it.
+
+    @property
+    def awaits_node(self) -> bool:
+        return self.planned.replacement is not None and not self.active.node
+
+    def outcome(self, scheduled_with_others: bool) -> Outcome:
+        """For a move that is over."""
+        active = self.active
+        landing = self.planned.landing
+        assert active.result
+        as_predicted = None
+        helped = None
+        if active.node and landing:
+            # Other replacements change the scores, so among them any good node may win.
+            as_predicted = landing.is_good(active.node) if scheduled_with_others else landing.could_win(active.node)
+            helped = not landing.is_bad(active.node)
+        return Outcome(
+            result=active.result,
+            message=f"{active.message} That node is no improvement." if helped is False else active.message,
+            replacement=active.replacement.name if active.replacement else None,
+            landed=active.node or None,
+            as_predicted=as_predicted,
+            helped=helped,
+        )
+
+
+def original_of(move: PlannedMove, simulation: Simulation, cluster: Cluster) -> Original:
+    """Call it just before the request, so that every pod that is not the replacement is known."""
+    pod = move.pod
+    if move.replacement is None or pod.owner is None:
+        return Original(pod.namespace, pod.name, pod.uid)
+    owner = simulation.snapshot.owner(pod.namespace, pod.owner)
+    return Original(
+        namespace=pod.namespace,
+        name=pod.name,
+        uid=pod.uid,
+        owner=pod.owner,
+        min_ready_seconds=owner.spec.min_ready_seconds if owner else 0,
+        siblings=frozenset(each.uid for each in pods_of_owner(cluster, pod.namespace, pod.owner)),
+    )

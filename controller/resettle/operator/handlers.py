@@ -1,0 +1,83 @@
+"""All that kopf calls. Each handler gets the one Operator as its `memo`.
+
+kopf's timers, daemons and create or update handlers are not used. They put a finalizer or annotations on a policy,
+which then could not be deleted while the operator is down. Nor is its peering, which is no lock: see `election`.
+"""
+
+import asyncio
+import logging
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import kopf
+
+from resettle.cluster.client.aiohttp_session import open_session
+from resettle.cluster.resources.policies import PLURAL, is_in_discovery
+from resettle.errors import ClusterError
+from resettle.operator.lifecycle import Operator
+from resettle.policy.schema import API_VERSION
+
+_LOGIN_RETRY_SECONDS = 1.0
+# A client certificate can be replaced with no 401 to say so.
+_SESSION_LASTS = timedelta(minutes=10)
+
+log = logging.getLogger(__name__)
+registry = kopf.OperatorRegistry()
+
+
+@kopf.on.startup(registry=registry, errors=kopf.ErrorsMode.PERMANENT)
+async def start(settings: kopf.OperatorSettings, memo: Any, **_: Any) -> None:
+    settings.scanning.disabled = True  # It would need the right to watch CRDs and namespaces.
+    settings.posting.enabled = False  # It would post a new Event for each repeat.
+    settings.process.ultimate_exiting_timeout = None  # It would end the process with SIGKILL after a broken watch.
+    settings.networking.request_timeout = 30
+    settings.networking.connect_timeout = 10
+    settings.networking.error_backoffs = (1, 2)
+    settings.watching.server_timeout = 300
+    settings.watching.client_timeout = 330
+    settings.watching.reconnect_backoff = 1
+
+    operator: Operator = memo
+    # kopf also starts again after its watch has failed. The operator has gone on meanwhile.
+    if not operator.has_started:
+        await operator.start()
+
+
+@kopf.on.login(registry=registry)
+async def log_in(memo: Any, **_: Any) -> kopf.AiohttpSession:
+    """With the credentials, TLS settings and proxy of every other request. kopf asks again after a 401."""
+    operator: Operator = memo
+    # kopf looks the CRD up once, just after this, and would sit idle for ever if it were missing.
+    try:
+        if not await asyncio.to_thread(is_in_discovery, operator.api):
+            raise kopf.TemporaryError("The CRD is not installed.", delay=_LOGIN_RETRY_SECONDS)
+        login = await asyncio.to_thread(operator.api.login)
+    except ClusterError as error:
+        raise kopf.TemporaryError(str(error), delay=_LOGIN_RETRY_SECONDS) from None
+    return kopf.AiohttpSession(
+        server=operator.api.url,
+        aiohttp_session=open_session(login),
+        expiration=datetime.now(UTC) + _SESSION_LASTS,
+    )
+
+
+@kopf.on.event(API_VERSION, PLURAL, registry=registry)
+def keep_policy(event: kopf.RawEvent, memo: Any, **_: Any) -> None:
+    """Updates the operator's copy of the policy, which wakes the cron loop. A result would land in the status."""
+    operator: Operator = memo
+    body: dict[str, Any] = dict(event["object"])
+    try:
+        if event["type"] == "DELETED":
+            operator.policies.forget(body["metadata"]["name"], body["metadata"]["uid"])
+        else:
+            operator.policies.observe(body)
+    except ClusterError as error:
+        log.warning("%s It is not run.", error)
+
+
+@kopf.on.cleanup(registry=registry, errors=kopf.ErrorsMode.PERMANENT)
+async def shut_down(memo: Any, **_: Any) -> None:
+    operator: Operator = memo
+    # A watch that has failed stops kopf too. That is no reason to interrupt a run.
+    if operator.stopping.is_set():
+        await operator.shut_down()

@@ -1,0 +1,102 @@
+"""The operator's parts, and the order in which they start and stop. kopf's startup and cleanup handlers call it."""
+
+import asyncio
+import logging
+import secrets
+import socket
+import threading
+from collections.abc import Callable
+from importlib.metadata import version
+
+from resettle.cluster.client.api import Api
+from resettle.cluster.resources.events import Events
+from resettle.cluster.resources.lease import Leases
+from resettle.cluster.resources.memory import MemoryMap
+from resettle.operator.cron import CronLoop
+from resettle.operator.election import Elector
+from resettle.operator.monitoring.endpoints import Endpoints
+from resettle.operator.monitoring.events import EventRecorder
+from resettle.operator.monitoring.logs import fields
+from resettle.operator.monitoring.metrics import Metrics
+from resettle.operator.monitoring.telemetry import Telemetry
+from resettle.operator.policies import Policies
+from resettle.operator.worker import Worker
+
+# Long enough for an eviction that was just sent. With the steps after it, this fits the pod's grace period of 60 s.
+_RUN_END_SECONDS = 40.0
+_STEP_SECONDS = 5.0
+
+log = logging.getLogger(__name__)
+
+
+class Operator:
+    """Its loops are threads, since each makes blocking requests and a plan takes seconds of CPU."""
+
+    def __init__(self, api: Api, namespace: str, lease_seconds: float, listener: socket.socket) -> None:
+        self.api = api
+        self.policies = Policies(api)
+        self.stopping = threading.Event()  # Once it is set, no eviction starts.
+        self.has_started = False
+        self.has_shut_down = False
+        self.has_failed = False
+
+        # A restarted container has the same host name, but must not pass for the process before it.
+        identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
+        elector = Elector(Leases(api, namespace, timeout=lease_seconds / 3), identity, lease_seconds)
+        events = EventRecorder(Events(api, identity))
+        metrics = Metrics(lambda: elector.term() is not None, lambda: self.policies.known.values())
+        telemetry = Telemetry(events, metrics)
+        worker = Worker(api, self.policies, MemoryMap(api, namespace), elector, telemetry, self.stopping)
+        cron = CronLoop(self.policies, elector, telemetry, worker.offer, self.stopping)
+
+        self._namespace = namespace
+        self._endpoints = Endpoints(listener, {"/healthz": cron.stuck, "/readyz": cron.unready}, metrics.registry)
+        # The Lease is renewed and events are posted until the last run has been recorded.
+        self._run_ended = threading.Event()
+        self._cron = self._thread("cron", cron.run)
+        self._worker = self._thread("worker", worker.run)
+        self._elector = self._thread("elector", lambda: elector.run(self._run_ended, cron.list_again))
+        self._events = self._thread("events", lambda: events.run(self._run_ended))
+        self._release = self._thread("release", elector.release)
+
+    def __copy__(self) -> "Operator":
+        """kopf copies its memo for each object that it handles, and there is only one operator."""
+        return self
+
+    async def start(self) -> None:
+        await self._endpoints.start()
+        about = fields(namespace=self._namespace, listen=self._endpoints.address)
+        log.info("resettle %s has started.", version("resettle"), extra=about)
+        for thread in (self._cron, self._worker, self._elector, self._events):
+            thread.start()
+        self.has_started = True
+
+    async def shut_down(self) -> None:
+        log.info("Shutting down.")
+        try:
+            await asyncio.to_thread(self._end_threads)
+            await self._endpoints.stop()
+        finally:
+            self.has_shut_down = True
+
+    def _end_threads(self) -> None:
+        self._worker.join(_RUN_END_SECONDS)
+        self._run_ended.set()
+        self._elector.join(_STEP_SECONDS)
+        # While a run could still evict, or a renewal could still land, the Lease has to expire by itself.
+        if not self._worker.is_alive() and not self._elector.is_alive():
+            self._release.start()
+            self._release.join(_STEP_SECONDS)
+        self._events.join(_STEP_SECONDS)
+
+    def _thread(self, name: str, work: Callable[[], None]) -> threading.Thread:
+        def guarded() -> None:
+            try:
+                work()
+            except Exception:
+                # Without this thread the operator would look alive and do nothing, so it ends, to be restarted.
+                log.exception("The %s thread has failed.", name)
+                self.has_failed = True
+                self.stopping.set()
+
+        return threading.Thread(target=guarded, name=name, daemon=True)

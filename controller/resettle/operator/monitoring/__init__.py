@@ -1,0 +1,1 @@
+"""How people and probes see the operator: its log, events, metrics and HTTP endpoints."""

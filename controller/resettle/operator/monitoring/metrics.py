@@ -1,0 +1,100 @@
+"""The Prometheus metrics. Their names and labels are public."""
+
+from collections.abc import Callable, Iterable, Iterator
+from importlib.metadata import version
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from resettle.cluster.resources.records import RunRecord, RunResult
+from resettle.execution.hooks import CountedAnswer
+from resettle.model.codes import Reason
+from resettle.operator.policies import ParsedPolicy
+
+_BUCKETS = (1, 5, 15, 60, 300, 900, 1800, 3600, 7200)
+
+
+class PolicyGauges(Collector):
+    """Read from the policies' status, so that a new leader goes on with the same values."""
+
+    def __init__(self, policies: Callable[[], Iterable[ParsedPolicy]]) -> None:
+        self._policies = policies
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        def gauge(name: str, text: str, *labels: str) -> GaugeMetricFamily:
+            return GaugeMetricFamily(f"resettle_{name}", text, labels=["policy", *labels])
+
+        ready = gauge("policy_ready", "Whether the policy is valid.")
+        success = gauge("last_success_timestamp_seconds", "When a run last completed, or 0.")
+        upcoming = gauge("next_run_timestamp_seconds", "When the next scheduled run is due.")
+        violations = gauge("violations", "Misplaced pods that the last run found.", "strategy")
+        blocked = gauge("blocked_pods", "Misplaced pods that the last run left alone.", "reason")
+        for parsed in self._policies():
+            status = parsed.status
+            ready.add_metric([parsed.name], parsed.policy is not None)
+            success.add_metric([parsed.name], status.last_success_time.timestamp() if status.last_success_time else 0)
+            if status.next_run_time:
+                upcoming.add_metric([parsed.name], status.next_run_time.timestamp())
+            summary = status.last_run.summary if status.last_run else None
+            if status.last_run and not summary:
+                continue  # The run could not tell, and a zero would say that all is well.
+            profiles = parsed.policy.spec.all_profiles if parsed.policy else []
+            by_strategy = {name: 0 for profile in profiles for name in profile.strategies.enabled()}
+            for strategy, count in (by_strategy | (summary.by_strategy if summary else {})).items():
+                violations.add_metric([parsed.name, strategy], count)
+            for reason, count in (dict.fromkeys(get_args(Reason), 0) | (summary.by_reason if summary else {})).items():
+                blocked.add_metric([parsed.name, reason], count)
+        yield from (ready, success, upcoming, violations, blocked)
+
+
+class Metrics:
+    def __init__(self, leading: Callable[[], bool], policies: Callable[[], Iterable[ParsedPolicy]]) -> None:
+        registry = CollectorRegistry()
+        self.registry = registry
+        ProcessCollector(registry=registry)
+        Info("resettle_build", "The operator's version.", registry=registry).info({"version": version("resettle")})
+        Gauge("resettle_leader", "Whether this replica leads.", registry=registry).set_function(leading)
+        # A standby leaves these out, so that a sum over the replicas is right.
+        registry.register(PolicyGauges(lambda: policies() if leading() else []))
+
+        def counter(name: str, text: str, *labels: str) -> Counter:
+            return Counter(f"resettle_{name}", text, labels, registry=registry)
+
+        self._runs = counter("runs", "Runs that have ended.", "policy", "result")
+        self.missed = counter("missed_runs", "Times that a run passed its starting deadline.", "policy")
+        self.evictions = counter("evictions", "Requests to the Eviction API, by answer.", "result")
+        self.predictions = counter("predictions", "Replacements, by whether they landed as predicted.", "result")
+        self.back_offs = counter("back_offs", "Times that a workload began to be left alone.")
+        self._duration = Histogram(
+            "resettle_run_duration_seconds", "How long runs took.", ["policy"], buckets=_BUCKETS, registry=registry
+        )
+        for answer in get_args(CountedAnswer):
+            self.evictions.labels(answer)
+        for result in ("held", "missed"):
+            self.predictions.labels(result)
+        self._tracked: set[str] = set()
+
+    def track(self, policies: Iterable[str]) -> None:
+        """Starts the series of new policies at zero, and drops those of deleted ones."""
+        names = set(policies)
+        for name in names - self._tracked:
+            self._duration.labels(name)
+            self.missed.labels(name)
+            for result in get_args(RunResult):
+                self._runs.labels(name, result)
+        for name in self._tracked - names:
+            self._duration.remove(name)
+            self.missed.remove(name)
+            for result in get_args(RunResult):
+                self._runs.remove(name, result)
+        self._tracked = names
+
+    def count_run(self, policy: str, run: RunRecord) -> None:
+        if policy not in self._tracked:
+            return
+        self._runs.labels(policy, run.result).inc()
+        # An interrupted run may have been found long after it ended.
+        if run.finished_at and run.result != "Interrupted":
+            self._duration.labels(policy).observe((run.finished_at - run.started_at).total_seconds())

@@ -1,0 +1,1 @@
+"""One run of a policy under the operator: what may stop it, and what it writes down as it goes."""

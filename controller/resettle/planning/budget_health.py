@@ -1,0 +1,64 @@
+"""Which PodDisruptionBudgets cover a pod, and how many healthy pods each has as a plan goes on."""
+
+from collections import Counter
+from functools import cached_property
+
+from resettle.model.budgets import Budget
+from resettle.model.pods import Pod
+from resettle.model.selector_index import SelectorIndex
+from resettle.model.selectors import compile_selector
+from resettle.scheduler.state import State
+
+
+class BudgetHealth:
+    """A run waits for each replacement, so moving a healthy pod leaves its budget as it was."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._healthy_at_start: dict[str, int] = {}
+        self._healed: Counter[str] = Counter()
+
+    def covering(self, pod: Pod) -> list[Budget]:
+        return sorted(self._index.matching(pod.namespace, pod.labels), key=lambda budget: budget.name)
+
+    def healthy(self, budget: Budget) -> int:
+        """By our own count, which the budget's status may lag behind."""
+        self._count_once(budget)
+        return self._healthy_at_start[budget.metadata.key] + self.healed(budget)
+
+    def healed(self, budget: Budget) -> int:
+        """How many of its unhealthy pods the plan has replaced by healthy ones."""
+        return self._healed[budget.metadata.key]
+
+    def replace(self, pod: Pod) -> None:
+        """Call it while the pod is still on its node."""
+        self._heal(pod, 1)
+
+    def restore(self, pod: Pod) -> None:
+        self._heal(pod, -1)
+
+    def _heal(self, pod: Pod, count: int) -> None:
+        if self._is_healthy(pod):
+            return
+        for budget in self.covering(pod):
+            # Counted any later, the replacement would be in both numbers.
+            self._count_once(budget)
+            self._healed[budget.metadata.key] += count
+
+    def _count_once(self, budget: Budget) -> None:
+        key = budget.metadata.key
+        if key not in self._healthy_at_start:
+            selector = compile_selector(budget.spec.selector)
+            pods = self._state.labels.pods(frozenset([budget.metadata.namespace]), selector)
+            self._healthy_at_start[key] = sum(map(self._is_healthy, pods))
+
+    def _is_healthy(self, pod: Pod) -> bool:
+        # The pods of a lost node stay Ready until the node's controller gets to them.
+        return pod.ready and pod.active and bool(self._state.nodes.ready[self._state.position(pod)])
+
+    @cached_property
+    def _index(self) -> SelectorIndex[Budget]:
+        index: SelectorIndex[Budget] = SelectorIndex()
+        for budget in self._state.snapshot.budgets.values():
+            index.add(frozenset([budget.metadata.namespace]), compile_selector(budget.spec.selector), budget)
+        return index

@@ -1,0 +1,59 @@
+"""How a pod opts out of eviction, or in. An opt-out beats an opt-in."""
+
+from resettle.model.pods import Pod
+from resettle.model.snapshot import Snapshot
+from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
+
+_OURS = "resettle.dev/evict"
+_UPSTREAM = "descheduler.alpha.kubernetes.io"
+
+
+def opt_out(snapshot: Snapshot, pod: Pod) -> Refusal | None:
+    given = pod.annotations
+    if _is_not_true(given.evict) or _is_not_true(pod.labels.get(_OURS)):
+        return _opted_out(_OURS)
+    if _namespace_opts_out(snapshot, pod.namespace):
+        return refuse(
+            "Protected",
+            Remedy.REMOVE_OPT_OUT,
+            "its namespace opts out with {annotation}.",
+            annotation=_OURS,
+            namespace=ObjectRef("Namespace", pod.namespace),
+        )
+    if _is_not_true(given.safe_to_evict):
+        return _opted_out("cluster-autoscaler.kubernetes.io/safe-to-evict")
+    if _is_not_false(given.do_not_disrupt):
+        return _opted_out("karpenter.sh/do-not-disrupt")
+    if given.prefer_no_eviction is not None:
+        return _opted_out(f"{_UPSTREAM}/prefer-no-eviction")
+    if _says(given.upstream_evict, "false"):
+        return _opted_out(f"{_UPSTREAM}/evict")
+    return None
+
+
+def opts_in(pod: Pod) -> bool:
+    return _is_not_false(pod.annotations.upstream_evict)
+
+
+def _namespace_opts_out(snapshot: Snapshot, name: str) -> bool:
+    namespace = snapshot.namespaces.get(name)
+    if namespace is None:
+        return False
+    return _is_not_true(namespace.metadata.annotations.evict) or _is_not_true(namespace.metadata.labels.get(_OURS))
+
+
+def _opted_out(annotation: str) -> Refusal:
+    return refuse("Protected", Remedy.REMOVE_OPT_OUT, "it opts out with {annotation}.", annotation=annotation)
+
+
+def _says(value: str | None, word: str) -> bool:
+    return value is not None and value.strip().lower() == word
+
+
+def _is_not_true(value: str | None) -> bool:
+    # A misspelt "false" must not let a pod go.
+    return value is not None and not _says(value, "true")
+
+
+def _is_not_false(value: str | None) -> bool:
+    return value is not None and not _says(value, "false")

@@ -1,0 +1,34 @@
+"""Whether a workload can spare a pod, apart from what a PodDisruptionBudget says."""
+
+from resettle.model.pods import Pod
+from resettle.model.snapshot import Snapshot
+from resettle.planning.checks.candidate import Candidate
+from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
+from resettle.planning.simulation import Simulation
+
+
+def enough_pods_are_available(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """Without a budget, a workload may be one pod short. With one, it still keeps its last available pod."""
+    pod = candidate.pod
+    pods = candidate.workload_pods
+    missing = pods.others_unavailable(pod)
+    if not missing:
+        return None
+    is_last_available = pod.key not in pods.unavailable and not pods.others_available(pod)
+    if candidate.budgets and not is_last_available:
+        return None
+    unavailable = sorted(pods.unavailable.values(), key=lambda each: each.name)
+    refusal = refuse(
+        "WorkloadUnsettled",
+        Remedy.REPAIR_WORKLOAD,
+        "{workload} is already {missing:pod} short ({unavailable}).",
+        workload=candidate.workload,
+        missing=missing,
+        unavailable=[ObjectRef.of_pod(each) for each in unavailable if each.key != pod.key],
+    )
+    return refusal.as_transient(all(_only_lacks_min_ready_seconds(simulation.snapshot, each) for each in unavailable))
+
+
+def _only_lacks_min_ready_seconds(snapshot: Snapshot, pod: Pod) -> bool:
+    node = snapshot.nodes.get(pod.node)
+    return pod.ready and node is not None and node.ready

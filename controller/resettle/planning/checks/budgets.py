@@ -1,0 +1,73 @@
+"""PodDisruptionBudgets, judged as the Eviction API would, but without asking it."""
+
+from resettle.model.budgets import Budget
+from resettle.model.pods import Pod
+from resettle.planning.budget_health import BudgetHealth
+from resettle.planning.checks.candidate import Candidate
+from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
+from resettle.planning.simulation import Simulation
+
+_KIND = "PodDisruptionBudget"
+
+
+def budget_allows_eviction(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """A run waits for each replacement, so a budget that allows one move allows the next as well."""
+    pod = candidate.pod
+    if pod.phase == "Pending":
+        return None  # The Eviction API asks no budget about such a pod.
+    if unreadable := simulation.helper(_unreadable_budgets).get(pod.namespace):
+        template = "the PodDisruptionBudget {budget} could not be read, and may cover it."
+        return refuse("DisruptionBudget", Remedy.REPAIR_OBJECT, template, budget=unreadable)
+    if not candidate.budgets:
+        return None
+    if len(candidate.budgets) > 1:
+        template = "the PodDisruptionBudgets {budgets} all cover it, so no eviction is granted."
+        budgets = [_ref(budget) for budget in candidate.budgets]
+        return refuse("DisruptionBudget", Remedy.KEEP_ONE_BUDGET, template, budgets=budgets)
+    return _refused_by(candidate.budgets[0], simulation.budgets, pod)
+
+
+def _refused_by(budget: Budget, health: BudgetHealth, pod: Pod) -> Refusal | None:
+    status = budget.status
+    needed = status.desired_healthy
+    healed = health.healed(budget)
+    counted = health.healthy(budget)
+    # Either the status or our own view may lag, so the lower of the two holds.
+    healthy = min(counted, status.current_healthy + healed)
+
+    if not pod.ready:
+        # Such a pod may go without using the budget up.
+        if budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow":
+            return None
+        if needed > 0 and healthy >= needed:
+            return None
+    if budget.stale:
+        template = "the status of the PodDisruptionBudget {budget} is out of date, so no eviction is granted for now."
+        return refuse("DisruptionBudget", Remedy.WAIT, template, budget=_ref(budget)).as_transient()
+    if healthy > needed and status.expected_pods and (status.disruptions_allowed > 0 or healed):
+        return None
+
+    if budget.never_allows:
+        return _refusal(budget, Remedy.LOOSEN_BUDGET, "never allows an eviction.")
+    if not status.expected_pods:
+        return _refusal(budget, Remedy.REPAIR_BUDGET, "expects no pods, so it allows no eviction.")
+    template = "needs {needed} healthy pods and has {healthy}."
+    refusal = _refusal(budget, Remedy.WAIT_FOR_BUDGET, template, needed=needed, healthy=healthy)
+    # If we see enough healthy pods, only the status has yet to catch up.
+    return refusal.as_transient(counted > needed)
+
+
+def _refusal(budget: Budget, remedy: Remedy, template: str, **facts: Fact) -> Refusal:
+    template = "the PodDisruptionBudget {budget} ({rule}) " + template
+    return refuse("DisruptionBudget", remedy, template, budget=_ref(budget), rule=budget.rule, **facts)
+
+
+def _ref(budget: Budget) -> ObjectRef:
+    return ObjectRef.of_key(_KIND, budget.metadata.key)
+
+
+def _unreadable_budgets(simulation: Simulation) -> dict[str, ObjectRef]:
+    """One for each namespace that has any. Its selector may be the part that was lost."""
+    keys = sorted(key for kind, key in simulation.snapshot.unreadable if kind == _KIND)
+    budgets = (ObjectRef.of_key(_KIND, key) for key in keys)
+    return {budget.namespace: budget for budget in budgets}

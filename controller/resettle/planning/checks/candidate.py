@@ -1,0 +1,115 @@
+"""A pod that is being judged, and the facts that several checks share."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from resettle.model.budgets import Budget
+from resettle.model.owners import Owner
+from resettle.model.pods import Pod
+from resettle.model.workloads import Workload, workload_of
+from resettle.planning.checks.exemptions import Exemption
+from resettle.planning.moves import Landing, PlannedMove, Verdict
+from resettle.planning.placement.candidate_nodes import CandidateNodes, find_candidate_nodes
+from resettle.planning.placement.placer import Placer, Prediction
+from resettle.planning.placement.replacement import Replacements
+from resettle.planning.rules import RuleViolation
+from resettle.planning.simulation import Simulation
+from resettle.planning.workload_pods import WorkloadPods
+from resettle.strategies.base import Tier
+
+_MOST_ALTERNATIVES = 3
+
+
+class Candidate:
+    """Each fact is worked out when a check first asks, so a pod that an early check stops costs little."""
+
+    def __init__(
+        self,
+        simulation: Simulation,
+        pod: Pod,
+        violations: list[RuleViolation],
+        exemptions: frozenset[Exemption],
+        judge: Callable[[Simulation, Pod, list[RuleViolation]], Verdict],
+    ) -> None:
+        self._simulation = simulation
+        self.pod = pod
+        self.violations = violations  # All of one tier.
+        self.rule = violations[0].rule
+        self.tier = violations[0].violation.tier
+        self.exemptions = exemptions | self.rule.exemptions
+        if self.tier == Tier.RENEWAL:
+            self.exemptions |= {Exemption.RENEWAL}
+        if self.tier == Tier.RENEWAL and not pod.ready:
+            self.exemptions |= {Exemption.BROKEN_POD}
+        self.judge = judge  # For a check that depends on whether other pods could move.
+
+    @cached_property
+    def workload(self) -> Workload:
+        return workload_of(self._simulation.snapshot, self.pod)
+
+    @cached_property
+    def workload_pods(self) -> WorkloadPods:
+        return self._simulation.workloads.of(self.pod)
+
+    @cached_property
+    def owner(self) -> Owner | None:
+        """Its direct owner, such as a ReplicaSet, if that is one of Kubernetes' own kinds and exists."""
+        return self._simulation.snapshot.owner(self.pod.namespace, self.pod.owner)
+
+    @cached_property
+    def deployment(self) -> Owner | None:
+        """The owner of its owner."""
+        if self.owner is None:
+            return None
+        return self._simulation.snapshot.owner(self.pod.namespace, self.owner.metadata.controller)
+
+    @cached_property
+    def budgets(self) -> list[Budget]:
+        return self._simulation.budgets.covering(self.pod)
+
+    @cached_property
+    def replacement_forms(self) -> list[Pod]:
+        return self._simulation.helper(Replacements).of(self.pod)
+
+    @property
+    def replacement(self) -> Pod:
+        """In its most demanding form."""
+        return self.replacement_forms[0]
+
+    @cached_property
+    def nodes(self) -> CandidateNodes:
+        """Which nodes would be better."""
+        with self._simulation.without(self.pod):
+            return find_candidate_nodes(self._simulation, self.pod, self.replacement, self.violations)
+
+    @cached_property
+    def prediction(self) -> Prediction:
+        """Where the scheduler would put the replacement."""
+        with self._simulation.without(self.pod):
+            return self._simulation.helper(Placer).predict(self.pod, self.replacement_forms, self.nodes)
+
+    @cached_property
+    def move(self) -> PlannedMove:
+        """The move, for when the checks on its landing have passed."""
+        cause = self.violations[0].cause
+        if self.pod.finished:
+            return PlannedMove(self.pod, self.workload, cause)
+        if Exemption.NEW_NODE in self.exemptions:
+            return PlannedMove(self.pod, self.workload, cause, self.replacement)
+
+        nodes = self._simulation.scheduler.nodes
+        forecast = self.prediction.forecast
+        position = int(forecast.likeliest.argmax())
+        to = nodes.names[position]
+        others = [name for name in nodes.named(forecast.winners, _MOST_ALTERNATIVES + 1) if name != to]
+        return PlannedMove(
+            pod=self.pod,
+            workload=self.workload,
+            cause=self.nodes.mended_at(position).cause,
+            replacement=replace(self.replacement, node=to),
+            alternatives=tuple(others[:_MOST_ALTERNATIVES]),
+            downtime=self.pod.ready and self.workload_pods.size == 1,
+            landing=Landing(nodes.index, forecast.winners, self.nodes.good, self.prediction.any_node_ok),
+        )

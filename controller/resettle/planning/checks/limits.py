@@ -1,0 +1,51 @@
+"""How much one run may do."""
+
+from resettle.planning.checks.candidate import Candidate
+from resettle.planning.eviction_counts import rule_and_node
+from resettle.planning.refusal import Refusal, Remedy, refuse
+from resettle.planning.simulation import Simulation
+
+
+def few_nodes_are_unready(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """This comes late, so that during an outage a report still shows what else is in a pod's way."""
+    return outage(simulation)
+
+
+def limits_are_not_reached(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """This comes last, so that LimitReached means that nothing else is in the way."""
+    move = candidate.move
+    limits = simulation.spec.limits
+    used = simulation.evictions
+    rows = (
+        ("limits.perRun", limits.per_run, used.total),
+        ("limits.perNode", limits.per_node, used.by_node[move.pod.node]),
+        ("limits.perNamespace", limits.per_namespace, used.by_namespace[move.pod.namespace]),
+        ("limits.perWorkload", limits.per_workload, used.by_workload[move.workload]),
+        (
+            f"the limit per node of {move.cause.strategy}",
+            move.cause.per_node,
+            used.by_rule_and_node[rule_and_node(move)],
+        ),
+    )
+    for name, limit, count in rows:
+        if limit is not None and count >= limit:
+            return refuse("LimitReached", Remedy.RAISE_LIMIT, "{name} ({limit}) is reached.", name=name, limit=limit)
+    return None
+
+
+def outage(simulation: Simulation) -> Refusal | None:
+    """Why nothing at all should be evicted now."""
+    nodes = simulation.scheduler.nodes
+    limits = simulation.spec.limits
+    unready = nodes.size - int(nodes.ready.sum())
+    if unready <= limits.unready_nodes_allowed(nodes.size):
+        return None
+    return refuse(
+        "LimitReached",
+        Remedy.REPAIR_NODES,
+        "{unready:,} of {nodes:node} are not Ready, more than limits.maxUnreadyNodes ({limit}), "
+        "and evicting could make that outage worse.",
+        unready=unready,
+        nodes=nodes.size,
+        limit=limits.max_unready_nodes,
+    )

@@ -1,0 +1,75 @@
+"""What the model cannot follow. When in doubt, the pod stays."""
+
+from collections.abc import Iterator
+
+from resettle.planning.checks.candidate import Candidate
+from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
+from resettle.planning.simulation import Simulation
+from resettle.scheduler.claims import claims_of
+from resettle.scheduler.plugins import volume_binding
+
+
+def objects_are_readable(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """The part of an object that could not be read may be the one that protects the pod."""
+    unreadable = simulation.snapshot.unreadable
+    if not unreadable:
+        return None
+    for needed in _objects_that_matter(candidate, simulation):
+        if problem := unreadable.get((needed.kind, needed.key)):
+            template = "{object.kind} {object.key} could not be understood ({problem})."
+            return refuse("Unpredictable", Remedy.REPAIR_OBJECT, template, object=needed, problem=problem)
+    return None
+
+
+def claims_can_be_followed(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """Only the volume behind a claim tells which nodes its data can reach."""
+    for key, claim in claims_of(simulation.snapshot, candidate.replacement):
+        if problem := volume_binding.problem(simulation.snapshot, key, claim):
+            return refuse(
+                "Unpredictable",
+                Remedy.REPAIR_OBJECT,
+                "there is no telling where its data is, since {problem}.",
+                problem=problem,
+                claim=ObjectRef.of_key("PersistentVolumeClaim", key),
+            )
+    return None
+
+
+def template_names_no_node(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """A pod that is created with a nodeName never meets the scheduler."""
+    pod_template = candidate.owner.spec.template if candidate.owner else None
+    if pod_template is None or not pod_template.spec.node_name:
+        return None
+    return refuse(
+        "WouldReturn",
+        Remedy.CHANGE_TEMPLATE,
+        "its owner's template sets nodeName: {node}, which bypasses the scheduler.",
+        node=ObjectRef("Node", pod_template.spec.node_name),
+    )
+
+
+def scheduling_can_be_modelled(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """Other controllers decide when a gate opens and where devices are free."""
+    spec = candidate.replacement.shape.spec
+    if spec.scheduling_gates:
+        return refuse("Unpredictable", Remedy.CHANGE_TEMPLATE, "its replacement would wait behind a scheduling gate.")
+    if spec.resource_claims and not simulation.spec.allow_unpredictable:
+        template = "resettle cannot tell where its device claims can be met."
+        return refuse("Unpredictable", Remedy.ALLOW_UNPREDICTABLE, template)
+    return None
+
+
+def _objects_that_matter(candidate: Candidate, simulation: Simulation) -> Iterator[ObjectRef]:
+    pod = candidate.pod
+    yield ObjectRef.of_pod(pod)
+    yield ObjectRef("Node", pod.node)
+    yield ObjectRef("Namespace", pod.namespace)
+    above = candidate.owner.metadata.controller if candidate.owner else None
+    for owner in (pod.owner, above):
+        if owner:
+            yield ObjectRef(owner.kind, owner.name, pod.namespace)
+    for key, claim in claims_of(simulation.snapshot, pod):
+        yield ObjectRef.of_key("PersistentVolumeClaim", key)
+        if claim:
+            yield ObjectRef("PersistentVolume", claim.spec.volume_name)
+            yield ObjectRef("StorageClass", claim.storage_class)

@@ -1,0 +1,193 @@
+"""Which pods stay because of what they are, wherever they could go."""
+
+from collections.abc import Iterator
+
+from resettle.model.durations import parse_duration, show_duration
+from resettle.model.pod_spec import Volume
+from resettle.model.pods import Pod
+from resettle.model.shapes import SYSTEM_CRITICAL
+from resettle.model.snapshot import Snapshot, is_built_in
+from resettle.planning.checks.annotations import opt_out, opts_in
+from resettle.planning.checks.candidate import Candidate
+from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
+from resettle.planning.simulation import Simulation
+from resettle.policy.safety import Protect
+from resettle.scheduler.claims import claims_of
+from resettle.strategies.base import Tier
+
+_OWNERS_THAT_REPLACE = ("ReplicaSet", "StatefulSet", "ReplicationController")
+
+
+def pod_is_evictable(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """Neither a policy nor an opt-in can lift these."""
+    return next(_fixed_protections(simulation.snapshot, candidate.pod, candidate.rule.protect), None)
+
+
+def policy_does_not_protect_pod(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """The settings under `protect`, which a pod can opt out of."""
+    return next(_policy_protections(simulation, candidate.pod, candidate.rule.protect, candidate.tier), None)
+
+
+def all_protections(simulation: Simulation, pod: Pod, protect: Protect, tier: Tier | None) -> list[Refusal]:
+    """The most lasting first. `tier` is that of the rule that the pod breaks, if any."""
+    return [
+        *_fixed_protections(simulation.snapshot, pod, protect),
+        *_policy_protections(simulation, pod, protect, tier),
+    ]
+
+
+def _fixed_protections(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]:
+    if pod.static:
+        yield refuse("Protected", Remedy.NONE, "it is a static pod, which its kubelet runs.")
+    elif pod.owner is None and not _is_disposable_bare_pod(pod, protect):
+        yield refuse("Protected", Remedy.ADD_OWNER, "it has no owner, so nothing would replace it.")
+    if refusal := opt_out(snapshot, pod):
+        yield refusal
+    # An operator that evicted itself would leave its other moves unwatched.
+    if pod.labels.get("app.kubernetes.io/name") == "resettle":
+        yield refuse("Protected", Remedy.NONE, "it is resettle's own pod.")
+    if pod.terminating or pod.annotations.eviction_in_progress is not None:
+        yield refuse("Protected", Remedy.WAIT, "it is already on its way out.")
+    node = snapshot.nodes.get(pod.node)
+    if node and not node.ready:
+        yield refuse(
+            "Protected",
+            Remedy.REPAIR_NODES,
+            "its node is not Ready, so an evicted pod might never finish terminating.",
+            node=ObjectRef("Node", pod.node),
+        )
+
+
+def _is_disposable_bare_pod(pod: Pod, protect: Protect) -> bool:
+    """Only one that has failed already loses nothing by having no replacement."""
+    return pod.phase == "Failed" and (opts_in(pod) or not protect.failed_bare_pods)
+
+
+def _policy_protections(simulation: Simulation, pod: Pod, protect: Protect, tier: Tier | None) -> Iterator[Refusal]:
+    if opts_in(pod):
+        return
+    snapshot = simulation.snapshot
+    yield from _by_owner(pod, protect)
+    yield from _by_priority(snapshot, pod, protect)
+    yield from _by_local_storage(snapshot, pod, protect)
+    yield from _by_claims(snapshot, pod, protect)
+    yield from _by_workload(simulation, pod, protect, tier)
+    yield from _by_age(snapshot, pod, protect)
+
+
+def _by_setting(template: str, **facts: Fact) -> Refusal:
+    return refuse("Protected", Remedy.RELAX_PROTECTION, template, **facts)
+
+
+def _by_owner(pod: Pod, protect: Protect) -> Iterator[Refusal]:
+    if pod.owner is None or pod.owner_kind in protect.allow_owner_kinds:
+        return
+    if pod.owner_kind in _OWNERS_THAT_REPLACE and is_built_in(pod.owner):
+        return
+    owner = ObjectRef(pod.owner_kind, pod.owner.name, pod.namespace)
+    if pod.owner_kind == "DaemonSet":
+        template = "it belongs to DaemonSet {owner}, which would put it back on the same node."
+        yield refuse("Protected", Remedy.NONE, template, owner=owner)
+    elif "*" not in protect.allow_owner_kinds and not pod.finished:
+        template = "its owner, {owner.kind} {owner}, may not replace it."
+        yield refuse("Protected", Remedy.ALLOW_OWNER_KIND, template, owner=owner)
+
+
+def _by_priority(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]:
+    priority = pod.shape.priority
+    if protect.system_critical and priority >= SYSTEM_CRITICAL:
+        yield _by_setting("it is system-critical (protect.systemCritical).")
+    if protect.priority_threshold is None:
+        return
+    threshold = protect.priority_threshold.value
+    name = protect.priority_threshold.class_name or ""
+    if name in snapshot.priority_classes and ("PriorityClass", name) not in snapshot.unreadable:
+        threshold = snapshot.priority_classes[name].value
+    if threshold is None:
+        # A misspelt name must not turn the protection off.
+        template = "protect.priorityThreshold names the PriorityClass {missing}, which was not found."
+        yield refuse("Protected", Remedy.REPAIR_OBJECT, template, missing=ObjectRef("PriorityClass", name))
+    elif priority >= threshold:
+        template = "its priority, {priority}, is not under protect.priorityThreshold ({threshold})."
+        yield _by_setting(template, priority=priority, threshold=threshold)
+
+
+def _by_local_storage(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]:
+    if protect.local_storage == "None":
+        return
+    for volume in pod.shape.spec.volumes:
+        if not (volume.empty_dir or volume.host_path) or volume.name in protect.disposable_volumes:
+            continue
+        if protect.local_storage == "Disk" and _holds_no_data(snapshot, pod, volume):
+            continue
+        yield refuse(
+            "Protected",
+            Remedy.MARK_VOLUME_DISPOSABLE,
+            "its {type} volume {volume} would be lost.",
+            type="hostPath" if volume.host_path else "emptyDir",
+            volume=volume.name,
+        )
+
+
+def _holds_no_data(snapshot: Snapshot, pod: Pod, volume: Volume) -> bool:
+    if volume.name in (name.strip() for name in pod.annotations.safe_local_volumes.split(",")):
+        return True
+    if volume.empty_dir and volume.empty_dir.medium.startswith(("Memory", "Huge")):
+        return True
+    owner = snapshot.owner(pod.namespace, pod.owner)
+    if owner is None or owner.spec.template is None:
+        return False
+    # What the template lacks was injected, as by a service mesh, and will be again.
+    return all(own.name != volume.name for own in owner.spec.template.spec.volumes)
+
+
+def _by_claims(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]:
+    if protect.claims or protect.storage_classes:
+        for key, claim in claims_of(snapshot, pod):
+            ref = ObjectRef.of_key("PersistentVolumeClaim", key)
+            if protect.claims:
+                yield _by_setting("it has the claim {claim} (protect.claims).", claim=ref)
+            elif claim is None:
+                template = "its claim {claim} was not found, and could be of a class in protect.storageClasses."
+                yield _by_setting(template, claim=ref)
+            elif not claim.storage_class:
+                template = "its claim {claim} has no class, so protect.storageClasses cannot rule it out."
+                yield _by_setting(template, claim=ref)
+            elif claim.storage_class in protect.storage_classes:
+                template = "its claim {claim} is of the class {storage_class} (protect.storageClasses)."
+                yield _by_setting(template, claim=ref, storage_class=ObjectRef("StorageClass", claim.storage_class))
+    if protect.resource_claims and pod.shape.spec.resource_claims:
+        yield _by_setting("it has a ResourceClaim (protect.resourceClaims).")
+
+
+def _by_workload(simulation: Simulation, pod: Pod, protect: Protect, tier: Tier | None) -> Iterator[Refusal]:
+    if protect.without_budget and not simulation.budgets.covering(pod):
+        yield _by_setting("no PodDisruptionBudget covers it (protect.withoutBudget).")
+    if pod.owner is None:
+        return
+    workload_pods = simulation.workloads.of(pod)
+    replicas = workload_pods.by_owner[pod.owner.name]
+    if protect.min_replicas > 1 and replicas < protect.min_replicas:
+        template = "its owner has {replicas:pod}, under protect.minReplicas ({fewest})."
+        yield _by_setting(template, replicas=replicas, fewest=protect.min_replicas)
+    # A hard rule is worth the downtime, and a pod that is not Ready is down already.
+    worth_downtime = tier == Tier.HARD or (tier == Tier.RENEWAL and not pod.ready)
+    if protect.only_replica and pod.active and workload_pods.size == 1 and not worth_downtime:
+        yield _by_setting("it is its workload's only replica, which moves only for a hard rule (protect.onlyReplica).")
+
+
+def _by_age(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]:
+    min_age = parse_duration(protect.min_pod_age)
+    if not min_age:
+        return
+    started = pod.status.start_time
+    if started is None and pod.node and pod.phase == "Pending":
+        yield refuse("Protected", Remedy.WAIT, "its kubelet has not started it yet (protect.minPodAge).")
+        return
+    age = pod.age(snapshot.taken_at)
+    if started:
+        # A pod that waited long for a node has only just been placed.
+        age = min(age, max(0.0, (snapshot.taken_at - started).total_seconds()))
+    if age < min_age:
+        template = "it is {age} old, under protect.minPodAge ({min_age})."
+        yield refuse("Protected", Remedy.WAIT, template, age=show_duration(age), min_age=protect.min_pod_age)

@@ -1,0 +1,80 @@
+"""Every check, in order. The first that refuses gives the pod's reason for staying.
+
+To add one, write a function like the others and give it a row here.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from resettle.planning.checks import (
+    admission,
+    availability,
+    back_off,
+    budgets,
+    landing,
+    limits,
+    pod_affinity,
+    predictability,
+    protections,
+    rollouts,
+    volumes,
+)
+from resettle.planning.checks.candidate import Candidate
+from resettle.planning.checks.exemptions import Exemption
+from resettle.planning.refusal import Refusal
+from resettle.planning.simulation import Simulation
+
+DRAIN = Exemption.DRAIN
+RENEWAL = Exemption.RENEWAL
+BROKEN_POD = Exemption.BROKEN_POD
+NEW_NODE = Exemption.NEW_NODE
+
+
+@dataclass(frozen=True)
+class Check:
+    function: Callable[[Candidate, Simulation], Refusal | None]
+    not_for: tuple[Exemption, ...] = ()
+    # A finished pod serves no one and gets no replacement, so few checks concern it.
+    also_finished_pods: bool = False
+
+    def applies_to(self, candidate: Candidate) -> bool:
+        if candidate.pod.finished and not self.also_finished_pods:
+            return False
+        return candidate.exemptions.isdisjoint(self.not_for)
+
+
+# Asked for each broken rule by itself, since each profile of a policy can protect other pods.
+PROTECTIONS = (
+    Check(protections.pod_is_evictable, also_finished_pods=True),
+    Check(protections.policy_does_not_protect_pod, not_for=(DRAIN,), also_finished_pods=True),
+)
+
+# Asked for all the rules of one tier together. The costly ones, which schedule the replacement, come late.
+CHECKS = (
+    Check(back_off.run_has_not_excluded_pod, also_finished_pods=True),
+    Check(back_off.workload_is_not_backing_off, also_finished_pods=True),
+    Check(predictability.objects_are_readable, also_finished_pods=True),
+    Check(admission.owner_can_create_pod),
+    Check(admission.quota_has_room),
+    Check(admission.job_survives_eviction, not_for=(DRAIN,)),
+    Check(rollouts.rollout_is_finished, not_for=(DRAIN, BROKEN_POD)),
+    Check(rollouts.workload_has_all_its_pods, not_for=(DRAIN, BROKEN_POD)),
+    Check(rollouts.returns_at_same_revision, not_for=(DRAIN,)),
+    Check(rollouts.lower_ordinals_are_ready, not_for=(DRAIN,)),
+    Check(predictability.claims_can_be_followed),
+    Check(predictability.template_names_no_node),
+    Check(predictability.scheduling_can_be_modelled),
+    Check(volumes.volumes_reach_a_better_node),
+    Check(volumes.volumes_can_change_node, not_for=(RENEWAL,)),
+    Check(budgets.budget_allows_eviction),
+    Check(availability.enough_pods_are_available, not_for=(DRAIN, BROKEN_POD)),
+    Check(landing.replacement_fits_a_better_node, not_for=(NEW_NODE,)),
+    Check(landing.pending_pods_leave_room, not_for=(NEW_NODE,)),
+    Check(landing.replacement_can_wait_for_original, not_for=(NEW_NODE,)),
+    Check(landing.scheduler_scores_are_known, not_for=(NEW_NODE,)),
+    Check(landing.every_possible_node_is_better, not_for=(NEW_NODE,)),
+    Check(volumes.renewal_stays_with_its_volumes),
+    Check(pod_affinity.dependent_pods_can_follow),
+    Check(limits.few_nodes_are_unready, not_for=(DRAIN,), also_finished_pods=True),
+    Check(limits.limits_are_not_reached, not_for=(DRAIN,), also_finished_pods=True),
+)

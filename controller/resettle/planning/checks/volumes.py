@@ -1,0 +1,119 @@
+"""Pods that their volumes pin in place."""
+
+from resettle.model.pods import Pod
+from resettle.planning.checks.candidate import Candidate
+from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
+from resettle.planning.simulation import Simulation
+from resettle.scheduler.arrays import Mask
+from resettle.scheduler.claims import ClaimUsers, bound_volumes
+from resettle.scheduler.nodes import Nodes
+from resettle.scheduler.reach import Reach, describe_nodes, describe_reach, reaches
+from resettle.scheduler.state import State
+
+
+def volumes_reach_a_better_node(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """This comes before the budget: no change to a budget would free a pod whose data cannot follow it."""
+    if not _has_volumes(candidate.replacement):
+        return None
+    wanted = candidate.nodes.better & simulation.scheduler.eligible(candidate.replacement)
+    return out_of_reach(candidate, simulation, wanted)
+
+
+def volumes_can_change_node(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """The scheduler cannot see these ties. It would place the pod elsewhere, and the data would not be there."""
+    if not _has_volumes(candidate.replacement):
+        return None
+    state = simulation.scheduler.state
+    return _shared_claim(state, candidate) or _host_directory(state, candidate) or _inline_disk(candidate)
+
+
+def renewal_stays_with_its_volumes(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """A pod with such a tie can still be renewed, if its replacement is sure to land on the same node."""
+    move = candidate.move
+    if move.to == candidate.pod.node and not move.alternatives:
+        return None
+    return volumes_can_change_node(candidate, simulation)
+
+
+def out_of_reach(candidate: Candidate, simulation: Simulation, wanted: Mask) -> Refusal | None:
+    """Names the volume that rules out the last of the wanted nodes."""
+    state = simulation.scheduler.state
+    source = state.position(candidate.pod)
+    reachable = state.nodes.all
+    for reach in reaches(state, candidate.replacement):
+        reachable = reachable & reach.nodes
+        if (reachable & wanted).any():
+            continue
+        # With no node wanted the volume is not to blame, unless it would hold the pod whatever nodes were added.
+        reaches_no_other_node = int(reachable.sum()) == int(reachable[source]) and not reachable.all()
+        if wanted.any() or (reach.volume.on_a_node_disk and reaches_no_other_node):
+            return _pinned_by(reach, state.nodes, wanted)
+    return None
+
+
+def _pinned_by(reach: Reach, nodes: Nodes, wanted: Mask) -> Refusal:
+    template = "its claim {claim} is bound to {volume}, which exists {reach}. "
+    facts: dict[str, Fact] = {
+        "claim": ObjectRef.of_key("PersistentVolumeClaim", reach.claim.metadata.key),
+        "volume": ObjectRef("PersistentVolume", reach.volume.name),
+        "reach": describe_reach(nodes, reach),
+    }
+    if not wanted.any():
+        return refuse("PinnedByVolume", Remedy.MOVE_DATA, template + "Moving it means moving the data.", **facts)
+    place = describe_nodes(nodes, wanted)
+    facts["better"] = f"in {place}" if place.startswith("zone") else f"on {place}"
+    template += "It would be better off {better}; moving it means moving the data."
+    return refuse("PinnedByVolume", Remedy.MOVE_DATA, template, **facts)
+
+
+def _has_volumes(pod: Pod) -> bool:
+    return bool(pod.claim_volumes or pod.shape.volumes)
+
+
+def _shared_claim(state: State, candidate: Candidate) -> Refusal | None:
+    """On another node, the volume would never attach."""
+    for key in candidate.replacement.claims:
+        claim = state.snapshot.claims.get(key)
+        if claim is None or not claim.single_node:
+            continue
+        users = state.part(ClaimUsers).of(key)
+        others = [user for user in users if user.key != candidate.pod.key and not user.terminating]
+        if others:
+            return refuse(
+                "PinnedByVolume",
+                Remedy.MOVE_PODS_TOGETHER,
+                "{other} also uses its ReadWriteOnce claim {claim}, which one node at a time can mount.",
+                other=ObjectRef.of_pod(min(others, key=lambda user: user.name)),
+                claim=ObjectRef.of_key("PersistentVolumeClaim", key),
+            )
+    return None
+
+
+def _host_directory(state: State, candidate: Candidate) -> Refusal | None:
+    """On another node, such a volume is another, empty directory."""
+    for claim, volume in bound_volumes(state.snapshot, candidate.replacement):
+        if volume.on_a_node_disk and volume.spec.node_affinity.required is None:
+            return refuse(
+                "PinnedByVolume",
+                Remedy.MOVE_DATA,
+                "its claim {claim} is bound to {volume}, which is a directory of whichever node it runs on. "
+                "Moving it would leave the data behind.",
+                claim=ObjectRef.of_key("PersistentVolumeClaim", claim.metadata.key),
+                volume=ObjectRef("PersistentVolume", volume.name),
+            )
+    return None
+
+
+def _inline_disk(candidate: Candidate) -> Refusal | None:
+    """A cloud disk that is named in the pod has a zone that no object tells."""
+    for volume in candidate.replacement.shape.volumes:
+        disk = volume.aws_elastic_block_store or volume.gce_persistent_disk or volume.azure_disk or volume.cinder
+        if disk:
+            return refuse(
+                "PinnedByVolume",
+                Remedy.USE_PERSISTENT_VOLUME,
+                "its volume {volume} names the disk {disk}, and nothing tells which nodes can attach it.",
+                volume=volume.name,
+                disk=disk.identity,
+            )
+    return None

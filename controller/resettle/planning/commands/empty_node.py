@@ -1,0 +1,86 @@
+"""Empties a node: all of its pods move, or none."""
+
+from collections.abc import Container
+
+from resettle.model.pods import Pod
+from resettle.model.workloads import workload_of
+from resettle.planning.moves import BlockedPod, Verdict
+from resettle.planning.order import Order
+from resettle.planning.plan import Command
+from resettle.planning.refusal import ObjectRef, Remedy, refuse
+from resettle.planning.rules import Rule, RuleViolation, Violations
+from resettle.planning.simulation import Simulation
+from resettle.planning.verdict import judge
+
+_JUST_MOVED = refuse("LimitReached", Remedy.RUN_AGAIN, "it has just been moved there, and a pod moves once in a run.")
+_OUT_OF_SCOPE = refuse("Protected", Remedy.WIDEN_SCOPE, "it is outside the policy's scope.")
+
+
+class EmptyNode(Command):
+    @staticmethod
+    def verdict_on(simulation: Simulation, pod: Pod) -> Verdict | None:
+        """The pod moves only while all that are left on its node still can."""
+        violations = simulation.rules.broken_by(pod).of_node
+        if not violations:
+            return None
+        result = plan_emptying(simulation, violations[0].rule, pod.node)
+        if isinstance(result, EmptyNode):
+            return judge(simulation, pod, violations[:1])
+        return next(blocked for blocked in result if blocked.pod is pod)
+
+    def keeps_order_with(self, other: Command) -> bool:
+        # Out of order, a run that ends early could leave several nodes half empty, and none free.
+        return isinstance(other, EmptyNode)
+
+
+def plan_emptying(
+    simulation: Simulation, rule: Rule, node: str, moved: Container[str] = ()
+) -> EmptyNode | list[BlockedPod]:
+    """The command, or else why each pod stays. `moved` has the keys of the pods that may not move again."""
+    pods = _pods_to_move(simulation, rule, node)
+    moves = []
+    with simulation.trial():
+        for pod, violation in pods:
+            verdict = _judge(simulation, pod, violation, moved)
+            if isinstance(verdict, BlockedPod):
+                reported = [(each, found) for each, found in pods if rule.in_scope(each) and each.key not in moved]
+                return [_stays_with(simulation, verdict, each, found) for each, found in reported]
+            simulation.apply(verdict)
+            moves.append(verdict.without_landing())
+    return EmptyNode(tuple(moves))
+
+
+def _pods_to_move(simulation: Simulation, rule: Rule, node: str) -> list[tuple[Pod, RuleViolation]]:
+    """Those that are hardest to fit come first."""
+    scheduler = simulation.scheduler
+    order = Order(simulation)
+    found = []
+    # A copy, since working out the order takes each pod off the node for a moment.
+    for pod in list(scheduler.state.on_node[scheduler.nodes.index[node]].values()):
+        violation = None if pod.terminating else rule.strategy.violation(pod)
+        if violation:
+            # The rank chose this node among others. On it, every pod has to move itself.
+            unranked = RuleViolation(rule, violation._replace(rank=None))
+            found.append((order.key(pod, Violations([unranked])), pod, unranked))
+    found.sort(key=lambda entry: (entry[0], entry[1].key))
+    return [(pod, violation) for _, pod, violation in found]
+
+
+def _judge(simulation: Simulation, pod: Pod, violation: RuleViolation, moved: Container[str]) -> Verdict:
+    if pod.key in moved:
+        refusal = _JUST_MOVED
+    elif not violation.rule.in_scope(pod):
+        refusal = _OUT_OF_SCOPE
+    else:
+        return judge(simulation, pod, [violation])
+    return BlockedPod(pod, workload_of(simulation.snapshot, pod), violation.cause, refusal)
+
+
+def _stays_with(simulation: Simulation, blocker: BlockedPod, pod: Pod, violation: RuleViolation) -> BlockedPod:
+    if pod is blocker.pod:
+        return blocker
+    refusal = blocker.refusal.preceded_by(
+        "its node is emptied whole or not at all, and {blocker.key} stays: ",
+        blocker=ObjectRef.of_pod(blocker.pod),
+    )
+    return BlockedPod(pod, workload_of(simulation.snapshot, pod), violation.cause, refusal)

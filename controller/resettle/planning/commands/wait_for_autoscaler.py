@@ -1,0 +1,22 @@
+"""A pod that fits nowhere is evicted all the same, since an autoscaler adds a node only for a Pending pod."""
+
+from resettle.model.pods import Pod
+from resettle.planning.checks.exemptions import Exemption
+from resettle.planning.commands.move_pod import MovePod
+from resettle.planning.moves import BlockedPod, Verdict
+from resettle.planning.plan import Command
+from resettle.planning.refusal import Remedy
+from resettle.planning.simulation import Simulation
+from resettle.planning.verdict import judge
+from resettle.strategies.base import Tier
+
+
+class WaitForAutoscaler(Command):
+    @staticmethod
+    def verdict_on(simulation: Simulation, pod: Pod) -> Verdict | None:
+        # If a node has room by now, this is a move like any other.
+        usual = MovePod.verdict_on(simulation, pod)
+        if not isinstance(usual, BlockedPod) or usual.refusal.remedy is not Remedy.EVICT_FOR_NEW_NODE:
+            return usual
+        hard = [each for each in simulation.rules.broken_by(pod).of_pod if each.violation.tier == Tier.HARD]
+        return judge(simulation, pod, hard, frozenset([Exemption.NEW_NODE]))

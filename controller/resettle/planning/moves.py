@@ -1,0 +1,85 @@
+"""The two verdicts on a misplaced pod: it moves, or it is blocked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from resettle.model.pods import Pod
+from resettle.model.workloads import Workload
+from resettle.planning.refusal import Refusal
+from resettle.scheduler.arrays import Mask
+from resettle.strategies.base import Violation
+
+
+class Cause(NamedTuple):
+    """Why a pod should move. It holds no Rule, as that would keep a whole model of the cluster in memory."""
+
+    strategy: str
+    profile: int
+    per_node: int | None  # The strategy's own limit on evictions from one node.
+    violation: Violation
+
+
+@dataclass(frozen=True)
+class Landing:
+    """Where a replacement is expected, by which its real node is judged."""
+
+    positions: Mapping[str, int]  # Of the nodes in the masks.
+    winners: Mask  # The nodes that the scheduler could choose.
+    good: Mask  # The nodes that would be an improvement.
+    # Whether every node that it could fit is good, so that neither the scores nor freed room can spoil the move.
+    any_node_ok: bool
+
+    def could_win(self, node: str) -> bool:
+        return node in self.positions and bool(self.winners[self.positions[node]])
+
+    def is_good(self, node: str) -> bool:
+        return node in self.positions and bool(self.good[self.positions[node]])
+
+    def is_bad(self, node: str) -> bool:
+        """A node that has joined since is neither good nor bad."""
+        return node in self.positions and not self.is_good(node)
+
+
+@dataclass(frozen=True)
+class PlannedMove:
+    """One eviction, and the replacement that is expected of it."""
+
+    pod: Pod
+    workload: Workload
+    cause: Cause
+    # On the likeliest node, or on none if it is to wait for a new one. A finished pod has no replacement.
+    replacement: Pod | None = None
+    alternatives: tuple[str, ...] = ()
+    downtime: bool = False
+    landing: Landing | None = None
+
+    @property
+    def to(self) -> str | None:
+        if self.replacement is None or not self.replacement.node:
+            return None
+        return self.replacement.node
+
+    @property
+    def needs_new_node(self) -> bool:
+        return self.replacement is not None and not self.replacement.node
+
+    def without_landing(self) -> "PlannedMove":
+        """For keeping: the masks of thousands of moves would take too much memory."""
+        return replace(self, landing=None)
+
+    def blocked_by(self, refusal: Refusal) -> "BlockedPod":
+        return BlockedPod(self.pod, self.workload, self.cause, refusal)
+
+
+@dataclass(frozen=True)
+class BlockedPod:
+    """A misplaced pod that is left alone."""
+
+    pod: Pod
+    workload: Workload
+    cause: Cause
+    refusal: Refusal
+
+
+Verdict = PlannedMove | BlockedPod

@@ -1,0 +1,127 @@
+"""Which nodes would be an improvement for a pod. Where the scheduler would put it is another question."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from resettle.model.pods import Pod
+from resettle.model.taints import Taint
+from resettle.planning.rules import RuleViolation
+from resettle.planning.simulation import Simulation
+from resettle.scheduler.arrays import Mask
+from resettle.strategies.base import Tier
+
+
+class Mending(NamedTuple):
+    violation: RuleViolation
+    nodes: Mask  # Where a replacement would reduce it.
+
+
+class Harm(NamedTuple):
+    why: str
+    nodes: Mask
+
+
+class Dependents(NamedTuple):
+    pods: tuple[Pod, ...]
+    too_far: Mask  # If the replacement lands on one of these nodes, the pods lose the last one that they need nearby.
+
+
+@dataclass
+class CandidateNodes:
+    """A node is better if it mends a violation, and good if it is better and does no harm."""
+
+    tier: Tier
+    mendings: list[Mending]
+    harms: list[Harm]
+    dependents: list[Dependents]
+
+    @cached_property
+    def better(self) -> Mask:
+        better = self.mendings[0].nodes
+        for mending in self.mendings[1:]:
+            better = better | mending.nodes
+        return better
+
+    @cached_property
+    def good(self) -> Mask:
+        good = self.better
+        for harm in self.harms:
+            good = good & ~harm.nodes
+        return good
+
+    def mended_at(self, node: int) -> RuleViolation:
+        return next(mending.violation for mending in self.mendings if mending.nodes[node])
+
+    def harm_at(self, node: int) -> str:
+        """Why a node is not good."""
+        return next((harm.why for harm in self.harms if harm.nodes[node]), "no better")
+
+    def left_behind_from(self, nodes: Mask) -> list[Pod]:
+        """The pods whose affinity would break if the replacement landed on some of these nodes."""
+        pods = {pod.key: pod for group in self.dependents if (nodes & group.too_far).any() for pod in group.pods}
+        return [pods[key] for key in sorted(pods)]
+
+
+def find_candidate_nodes(
+    simulation: Simulation, original: Pod, replacement: Pod, violations: list[RuleViolation]
+) -> CandidateNodes:
+    """Call it with the original off its node. The violations are all of one tier."""
+    nodes = simulation.scheduler.nodes
+    tier = violations[0].violation.tier
+    # A move for a soft rule may harm no rule. Any other may harm soft ones.
+    least_protected = Tier.SOFT if tier == Tier.SOFT else Tier.HARD
+    better = {rule: nodes.all if tier == Tier.RENEWAL else nodes.none for rule, _ in violations}
+    harms = list(simulation.helper(_unusable_nodes))
+    dependents = []
+    # Every strategy judges the move, not only those that ask for it, so that none undoes another's work.
+    for rule in simulation.rules:
+        for effect in rule.strategy.effects(original, replacement):
+            if effect.tier == tier and rule in better:
+                better[rule] = better[rule] | effect.better
+            if effect.tier > least_protected:
+                continue
+            if effect.unless_followed_by:
+                dependents.append(Dependents(effect.unless_followed_by, effect.worse))
+            else:
+                harms.append(Harm(f"would go against {rule.name}", effect.worse))
+
+    wanted = nodes.none
+    allowed = nodes.none
+    for rule, mending in better.items():
+        wanted = wanted | mending
+        allowed = allowed | (mending & rule.destinations)
+    harms.append(Harm("outside scope.destinations", wanted & ~allowed))
+
+    for taint in simulation.helper(_no_execute_taints):
+        # The pod would be scheduled there, and be evicted again when its time is up.
+        if _tolerates_for_a_time(replacement, taint):
+            harms.append(Harm(f"tolerates {taint} only for a time", nodes.only(nodes.tainted[taint])))
+    return CandidateNodes(tier, [Mending(each, better[each.rule]) for each in violations], harms, dependents)
+
+
+def _unusable_nodes(simulation: Simulation) -> list[Harm]:
+    """Those that are never an improvement, although the scheduler might still choose them."""
+    snapshot = simulation.snapshot
+    nodes = simulation.scheduler.nodes
+    unreadable = set()
+    for kind, key in snapshot.unreadable:
+        if kind in ("Node", "CSINode"):
+            unreadable.add(key)
+        elif kind == "Pod" and key in snapshot.pods:
+            unreadable.add(snapshot.pods[key].node)  # The room on its node is not known.
+    harms = [
+        Harm("not Ready", ~nodes.ready),
+        Harm("being deleted", nodes.mask(node.metadata.deletion_timestamp is not None for node in nodes.objects)),
+        Harm("could not be understood in full", nodes.mask(name in unreadable for name in nodes.names)),
+    ]
+    return [harm for harm in harms if harm.nodes.any()]
+
+
+def _no_execute_taints(simulation: Simulation) -> list[Taint]:
+    return [taint for taint in simulation.scheduler.nodes.tainted if taint.effect == "NoExecute"]
+
+
+def _tolerates_for_a_time(pod: Pod, taint: Taint) -> bool:
+    tolerations = (each for group in pod.shape.tolerations for each in group)
+    return any(each.toleration_seconds is not None and each.tolerates(taint) for each in tolerations)

@@ -1,0 +1,95 @@
+"""Where the scheduler could put a replacement, in every way that the cluster could look at that moment."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from resettle.model.pods import Pod
+from resettle.planning.placement.preemption import possible_victim
+from resettle.scheduler.arrays import Mask
+from resettle.scheduler.plugins.inter_pod_affinity import required_affinity
+from resettle.scheduler.scheduler import Placement, Scheduler, passing
+from resettle.scheduler.terms import Terms
+
+
+@dataclass(frozen=True)
+class Preempts:
+    """While the original terminates, the replacement fits nowhere and might push this pod out."""
+
+    victim: Pod
+
+
+@dataclass(frozen=True)
+class TiedToOriginal:
+    """The terminating original satisfies the replacement's affinity, which then allows only the original's domain."""
+
+
+@dataclass
+class Forecast:
+    # Once the original is gone, for the form of the replacement that fits worst.
+    placement: Placement
+    # These two cover all the ways that were tried.
+    feasible: Mask
+    winners: Mask
+    likeliest: Mask
+    # Why it must not be tried, although a node fits in the end.
+    hazard: Preempts | TiedToOriginal | None = None
+
+    @property
+    def fits(self) -> bool:
+        return bool(self.placement.feasible.any())
+
+    def include(self, other: "Placement | Forecast") -> None:
+        self.feasible = self.feasible | other.feasible
+        self.winners = self.winners | other.winners
+
+
+def forecast(scheduler: Scheduler, original: Pod, forms: list[Pod], terminating: list[Pod]) -> Forecast:
+    """Call it with the original off its node. The `terminating` pods may or may not be gone by then."""
+    state = scheduler.state
+    placements = [scheduler.place(form) for form in forms]
+    worst = next((placement for placement in placements if not placement.feasible.any()), placements[0])
+    result = Forecast(worst, worst.feasible, worst.winners, worst.best)
+    if not result.fits:
+        return result
+    for placement in placements[1:]:
+        result.include(placement)
+    if terminating:
+        with state.supposing(removed=terminating):
+            for form in forms:
+                result.include(scheduler.place(form))
+    # Only a StatefulSet is sure to wait until the original is gone.
+    if original.owner_kind != "StatefulSet":
+        with state.supposing(added=[replace(original, deleted=state.snapshot.taken_at)]):
+            for form, alone in zip(forms, placements, strict=True):
+                if _original_matters(scheduler, original, form, alone):
+                    _include_beside_original(result, scheduler, original, form)
+    return result
+
+
+def _original_matters(scheduler: Scheduler, original: Pod, form: Pod, alone: Placement) -> bool:
+    """Saves scoring twice. A terminating pod bears on the scores of other nodes than its own only through affinity."""
+    if alone.feasible[scheduler.state.position(original)]:
+        return True
+    terms = (*original.shape.terms, *form.shape.terms)
+    if any(term.weight or not term.anti for term in terms):
+        return True
+    feasible = passing(scheduler.nodes.all, scheduler.filter(form))
+    return bool((feasible != alone.feasible).any())
+
+
+def _include_beside_original(result: Forecast, scheduler: Scheduler, original: Pod, form: Pod) -> None:
+    placement = scheduler.place(form)
+    result.include(placement)
+    if placement.feasible.any():
+        best_either_way = result.likeliest & placement.best
+        if best_either_way.any():
+            result.likeliest = best_either_way
+        return
+    # It would be Pending until the original is gone, which is harmless unless the scheduler acts meanwhile.
+    if victim := possible_victim(scheduler, form, placement.filters):
+        result.hazard = Preempts(victim)
+        return
+    required = required_affinity(form.shape)
+    if required and all(scheduler.state.part(Terms).matches(term, original) for term in required):
+        result.hazard = TiedToOriginal()

@@ -1,0 +1,129 @@
+"""Why a pod stays, as data. `report.refusals` makes the sentence."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+from resettle.model.codes import Reason
+from resettle.model.pods import Pod
+from resettle.model.workloads import Workload
+
+
+class Remedy(Enum):
+    """What would free the pod."""
+
+    NONE = auto()
+    WAIT = auto()  # The obstacle ends by itself.
+    RUN_AGAIN = auto()
+    # In the policy.
+    ALLOW_OWNER_KIND = auto()
+    ALLOW_UNPREDICTABLE = auto()
+    DESCRIBE_SCHEDULER = auto()
+    MARK_VOLUME_DISPOSABLE = auto()
+    RAISE_LIMIT = auto()
+    RECONCILE_STRATEGIES = auto()
+    RELAX_PROTECTION = auto()
+    WIDEN_SCOPE = auto()
+    # In the workload.
+    ADD_OWNER = auto()
+    CHANGE_JOB = auto()
+    CHANGE_TEMPLATE = auto()
+    FINISH_ROLLOUT = auto()
+    REMOVE_OPT_OUT = auto()
+    REPAIR_WORKLOAD = auto()
+    REQUIRE_BETTER_NODE = auto()  # A required rule in place of a preferred one.
+    UPDATE_POD = auto()
+    # In its PodDisruptionBudgets.
+    KEEP_ONE_BUDGET = auto()
+    LOOSEN_BUDGET = auto()
+    REPAIR_BUDGET = auto()
+    WAIT_FOR_BUDGET = auto()
+    # In its storage.
+    MOVE_DATA = auto()
+    MOVE_PODS_TOGETHER = auto()
+    USE_PERSISTENT_VOLUME = auto()
+    # In the cluster.
+    ADD_ROOM = auto()
+    ALLOW_EVICTION = auto()
+    EVICT_FOR_NEW_NODE = auto()  # Nothing fits, but an autoscaler would add a node once the replacement is Pending.
+    RAISE_QUOTA = auto()
+    REPAIR_NODES = auto()
+    REPAIR_OBJECT = auto()  # One that is missing, or cannot be read.
+
+
+@dataclass(frozen=True)
+class ObjectRef:
+    """A Kubernetes object that is in the way."""
+
+    kind: str
+    name: str
+    namespace: str = ""
+
+    @classmethod
+    def of_pod(cls, pod: Pod) -> "ObjectRef":
+        return cls("Pod", pod.name, pod.namespace)
+
+    @classmethod
+    def of_key(cls, kind: str, key: str) -> "ObjectRef":
+        namespace, _, name = key.rpartition("/")
+        return cls(kind, name, namespace)
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class RejectedNodes:
+    """Nodes that will not take a replacement, all for one cause."""
+
+    count: int
+    first_names: list[str]
+    why: str
+
+
+Fact = str | int | ObjectRef | Workload | list[ObjectRef] | list[RejectedNodes]
+
+
+@dataclass(frozen=True)
+class Refusal:
+    reason: Reason
+    remedy: Remedy
+    # Follows "ns/pod stays on node:". As in str.format, {name} stands for a fact, and {name:pod} gives "3 pods".
+    # Text from the cluster belongs in `facts`, never here.
+    template: str
+    facts: Mapping[str, Fact] = field(default_factory=dict)
+    # Whether it may lift within moments, as when a controller has yet to update a status. A live run then waits.
+    transient: bool = False
+    # The keys of the pods that need this one beside them, if that keeps it from a move.
+    needed_by: tuple[str, ...] = ()
+
+    @property
+    def objects(self) -> list[ObjectRef]:
+        """The objects in the way."""
+        return [found for fact in self.facts.values() for found in _objects_in(fact)]
+
+    def as_transient(self, transient: bool = True) -> "Refusal":
+        return replace(self, transient=transient)
+
+    def preceded_by(self, template: str, **more: Fact) -> "Refusal":
+        return replace(self, template=template + self.template, facts={**self.facts, **more})
+
+    def followed_by(self, template: str, **more: Fact) -> "Refusal":
+        return replace(self, template=self.template + template, facts={**self.facts, **more})
+
+
+def refuse(reason: Reason, remedy: Remedy, template: str, /, **facts: Fact) -> Refusal:
+    return Refusal(reason, remedy, template, facts)
+
+
+def _objects_in(fact: Fact) -> Iterator[ObjectRef]:
+    if isinstance(fact, ObjectRef):
+        yield fact
+    elif isinstance(fact, Workload):
+        yield ObjectRef(fact.kind, fact.name, fact.namespace)
+    elif isinstance(fact, list):
+        yield from (item for item in fact if isinstance(item, ObjectRef))

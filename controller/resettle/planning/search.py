@@ -1,0 +1,124 @@
+"""One try at a plan: goes over the misplaced pods again and again, until no further one can move."""
+
+import heapq
+from dataclasses import dataclass
+
+from resettle.model.pods import Pod
+from resettle.model.workloads import Workload
+from resettle.planning.commands.empty_node import EmptyNode, plan_emptying
+from resettle.planning.commands.move_pod import MovePod
+from resettle.planning.commands.wait_for_autoscaler import WaitForAutoscaler
+from resettle.planning.moves import BlockedPod, Verdict
+from resettle.planning.order import Order, SortKey
+from resettle.planning.plan import Command
+from resettle.planning.refusal import Remedy, refuse
+from resettle.planning.rules import Rule
+from resettle.planning.simulation import Simulation
+from resettle.planning.verdict import judge
+
+_WOULD_MOVE_AGAIN = refuse(
+    "WouldReturn", Remedy.RECONCILE_STRATEGIES, "another strategy would move its replacement again."
+)
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """What earlier tries have shown. Pods are given by their keys."""
+
+    cheapest_first: bool = False
+    postponed: tuple[frozenset[str], ...] = ()  # Each group goes after all other pods, and after the group before.
+    barred: frozenset[str] = frozenset()  # These stay, although they pass every check.
+
+
+class Search:
+    """It applies each command that it keeps, so run it inside a `trial` of the simulation."""
+
+    def __init__(self, simulation: Simulation, lessons: Lessons) -> None:
+        self._simulation = simulation
+        self._lessons = lessons
+        self._order = Order(simulation, lessons.cheapest_first)
+        self._moved: set[str] = set()  # The keys of the originals and of their replacements: each moves once.
+        self.commands: list[Command] = []
+        self.blocked: dict[str, BlockedPod] = {}
+
+    def run(self) -> None:
+        postponed = self._lessons.postponed
+        for turn in range(len(postponed) + 1):
+            waiting = frozenset[str]().union(*postponed[turn:])
+            # The last pass moves nothing, so its reasons hold for the cluster as the plan leaves it.
+            while self._one_pass(waiting):
+                pass
+
+    def ask_for_new_nodes(self) -> None:
+        """Last of all, one pod of each workload that fits nowhere may be evicted, for an autoscaler to act on."""
+        served: set[Workload] = set()
+        for key in sorted(self.blocked):
+            blocked = self.blocked[key]
+            if blocked.refusal.remedy is Remedy.EVICT_FOR_NEW_NODE and blocked.workload not in served:
+                served.add(blocked.workload)
+                if verdict := WaitForAutoscaler.verdict_on(self._simulation, blocked.pod):
+                    self._take(WaitForAutoscaler, verdict)
+
+    def _one_pass(self, skipping: frozenset[str]) -> bool:
+        """Whether any pod moved."""
+        queue = self._queue(skipping)
+        commands_before = len(self.commands)
+        tried_nodes: set[tuple[Rule, str]] = set()
+        self.blocked = {}
+        while queue:
+            queued_as, _, pod = heapq.heappop(queue)
+            if pod.key in self._moved:
+                continue
+            violations = self._simulation.rules.broken_by(pod)
+            if not violations:
+                continue
+            if len(self.commands) > commands_before:
+                # The moves since it was queued may have made this one less urgent than others.
+                sort_key = self._order.key(pod, violations)
+                if sort_key > queued_as:
+                    heapq.heappush(queue, (sort_key, pod.key, pod))
+                    continue
+            if violations.of_pod:
+                self._take(MovePod, judge(self._simulation, pod, violations.of_pod))
+            for rule, _ in violations.of_node:
+                if pod.key not in self._moved and (rule, pod.node) not in tried_nodes:
+                    tried_nodes.add((rule, pod.node))
+                    self._try_to_empty(rule, pod.node)
+        return len(self.commands) > commands_before
+
+    def _queue(self, skipping: frozenset[str]) -> list[tuple[SortKey, str, Pod]]:
+        rules = self._simulation.rules
+        queue = []
+        for pod in rules.suspects():
+            if pod.key in self._moved or pod.key in skipping:
+                continue
+            if violations := rules.broken_by(pod):
+                queue.append((self._order.key(pod, violations), pod.key, pod))
+        return sorted(queue)
+
+    def _take(self, kind: type[Command], verdict: Verdict) -> None:
+        """Keeps the move as a command of this kind, or notes why the pod stays."""
+        if isinstance(verdict, BlockedPod):
+            self.blocked[verdict.pod.key] = verdict
+        elif verdict.pod.key in self._lessons.barred:
+            self.blocked[verdict.pod.key] = verdict.blocked_by(_WOULD_MOVE_AGAIN)
+        else:
+            self._keep(kind((verdict.without_landing(),)))
+
+    def _try_to_empty(self, rule: Rule, node: str) -> None:
+        result = plan_emptying(self._simulation, rule, node, self._moved)
+        if isinstance(result, EmptyNode):
+            self._keep(result)
+            return
+        for blocked in result:
+            # A pod's own violation is the more pressing one to report.
+            self.blocked.setdefault(blocked.pod.key, blocked)
+
+    def _keep(self, command: Command) -> None:
+        self.commands.append(command)
+        for move in command.moves:
+            self._simulation.apply(move)
+            self.blocked.pop(move.pod.key, None)
+            self._moved.add(move.pod.key)
+            if move.replacement:
+                self._moved.add(move.replacement.key)

@@ -1,0 +1,55 @@
+"""Puts one misplaced pod through the checks, and says whether it moves or why it stays."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import groupby
+
+from resettle.model.pods import Pod
+from resettle.planning.checks.candidate import Candidate
+from resettle.planning.checks.exemptions import Exemption
+from resettle.planning.checks.table import CHECKS, PROTECTIONS, Check
+from resettle.planning.moves import BlockedPod, Verdict
+from resettle.planning.rules import RuleViolation
+from resettle.planning.simulation import Simulation
+
+
+def judge(
+    simulation: Simulation, pod: Pod, violations: list[RuleViolation], exemptions: frozenset[Exemption] = frozenset()
+) -> Verdict:
+    """`violations` come most pressing first. The simulation is left as it was."""
+    blocked = []
+    unprotected = []
+    for violation in violations:
+        candidate = Candidate(simulation, pod, [violation], exemptions, judge)
+        if stays := _first_failure(PROTECTIONS, candidate, simulation):
+            blocked.append(stays)
+        else:
+            unprotected.append(violation)
+
+    # A pod that cannot move for a hard rule may still move for a soft one, for which other nodes are better.
+    for _, of_one_tier in groupby(unprotected, key=lambda each: each.violation.tier):
+        candidate = Candidate(simulation, pod, list(of_one_tier), exemptions, judge)
+        stays = _first_failure(CHECKS, candidate, simulation)
+        if stays is None:
+            return candidate.move
+        blocked.append(stays)
+    return _most_telling(blocked)
+
+
+def _first_failure(checks: Iterable[Check], candidate: Candidate, simulation: Simulation) -> BlockedPod | None:
+    for check in checks:
+        if not check.applies_to(candidate):
+            continue
+        if refusal := check.function(candidate, simulation):
+            return BlockedPod(candidate.pod, candidate.workload, candidate.violations[0].cause, refusal)
+    return None
+
+
+def _most_telling(blocked: list[BlockedPod]) -> BlockedPod:
+    """That of the most pressing rule. If one profile protects the pod and another tried to move it, the latter's."""
+    chosen = min(blocked, key=lambda each: (each.cause.violation.tier, each.refusal.reason == "Protected"))
+    # The planner reorders moves by these, whichever refusal is reported.
+    needed_by = tuple(key for each in blocked for key in each.refusal.needed_by)
+    if not needed_by:
+        return chosen
+    return replace(chosen, refusal=replace(chosen.refusal, needed_by=needed_by))

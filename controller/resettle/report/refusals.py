@@ -1,0 +1,54 @@
+"""Makes the sentence for a refusal: what is in the way, and then what would free the pod."""
+
+from string import Formatter
+from typing import Any
+
+from resettle.planning.refusal import Refusal, RejectedNodes, Remedy
+from resettle.wording import counted, listed
+
+_MOST_CAUSES = 4
+_UNPREDICTABLE = "allowUnpredictable would move it all the same."
+# For the other remedies, naming the obstacle says what to do.
+_REMEDIES = {
+    Remedy.ALLOW_OWNER_KIND: "protect.allowOwnerKinds can allow {owner.kind}.",
+    Remedy.ALLOW_UNPREDICTABLE: _UNPREDICTABLE,
+    Remedy.DESCRIBE_SCHEDULER: "Describe it under scheduler.profiles. " + _UNPREDICTABLE,
+    Remedy.FINISH_ROLLOUT: "The pod can move once that has ended.",
+    Remedy.KEEP_ONE_BUDGET: "Keep one.",
+    Remedy.LOOSEN_BUDGET: "Loosen it, or add a replica.",
+    Remedy.MARK_VOLUME_DISPOSABLE: "protect.disposableVolumes can name it.",
+    Remedy.MOVE_PODS_TOGETHER: "The pods can only move together.",
+    Remedy.RAISE_LIMIT: "A later run can move it.",
+    Remedy.REPAIR_BUDGET: "See its events.",
+    Remedy.USE_PERSISTENT_VOLUME: "A PersistentVolume with node affinity would.",
+    Remedy.WAIT_FOR_BUDGET: "It can move once more are Ready.",
+}
+
+
+def sentence(refusal: Refusal) -> str:
+    template = refusal.template
+    if refusal.remedy in _REMEDIES:
+        template += " " + _REMEDIES[refusal.remedy]
+    return _FactFormatter().vformat(template, (), refusal.facts)
+
+
+class _FactFormatter(Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if format_spec.isalpha():
+            return counted(value, format_spec)
+        if not isinstance(value, list):
+            return format(value, format_spec)
+        if all(isinstance(item, RejectedNodes) for item in value):
+            return _rejections(value)
+        return listed(map(str, value))
+
+
+def _rejections(groups: list[RejectedNodes]) -> str:
+    parts = []
+    for group in groups[:_MOST_CAUSES]:
+        all_named = group.count == len(group.first_names)
+        nodes = listed(group.first_names) if all_named else counted(group.count, "node")
+        parts.append(f"{nodes}: {group.why}")
+    if len(groups) > _MOST_CAUSES:
+        parts.append("and more")
+    return "; ".join(parts)

@@ -1,0 +1,174 @@
+"""A cluster and a clock that a test controls, for the executor's own logic: pacing, time-outs and halting.
+
+It acts out only what every controller does after an eviction. How Kubernetes really behaves is tested on the real one.
+"""
+
+import heapq
+from datetime import timedelta
+from itertools import count
+
+from resettle.cluster.eviction import Answer
+from resettle.execution.clock import Clock
+from resettle.execution.runs import carry_out, timeouts_of
+from resettle.model.builder import SnapshotBuilder
+from resettle.model.kinds import KINDS
+from resettle.scheduler.scheduler import Scheduler
+from tests.execution.live_runs import Ran, Watcher
+from tests.support.objects import WORKLOAD, merged, timestamp
+from tests.support.offline_plans import policy_of
+from tests.support.snapshots import NOW, DisruptionController, objects_of, snapshot_of
+
+GRANTED = Answer("evicted")
+GRACE_SECONDS = 30
+_UNSCHEDULABLE = {"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]}
+
+
+class FakeClock(Clock):
+    """Time passes only in `sleep`, which does whatever falls due."""
+
+    def __init__(self):
+        self.seconds = 0.0
+        self._due = []
+        self._order = count()
+
+    def monotonic(self):
+        return self.seconds
+
+    def now(self):
+        return NOW + timedelta(seconds=self.seconds)
+
+    def sleep(self, seconds):
+        end = self.seconds + seconds
+        assert end < 7200, "The run does not end."
+        while self._due and self._due[0][0] <= end:
+            self.seconds, _, action = heapq.heappop(self._due)
+            action()
+        self.seconds = end
+
+    def after(self, seconds, action):
+        heapq.heappush(self._due, (self.seconds + seconds, next(self._order), action))
+
+
+class FakeCluster:
+    """The replacement of web-0 is web-0-new, or web-0 again in a StatefulSet."""
+
+    def __init__(self, case, stop_seconds=1, schedule_seconds=0.5, start_seconds=10):
+        self.case = case
+        self.clock = FakeClock()
+        self.stop_seconds = stop_seconds
+        self.schedule_seconds = schedule_seconds
+        self.start_seconds = start_seconds
+        self.problem = None
+        self.answer = lambda name: GRANTED  # A pod that is not granted stays, unless the test calls `terminate`.
+        self.lands_on = {}  # By workload, in place of the best node. None stands for no node at all.
+        self.never_replaced = set()
+        self.on_confirm = lambda kind, key: None
+        self.requests = []  # For each eviction: the pod's name, and the second.
+        self._broken = {name for name, given in case["workloads"].items() if given.get("broken")}
+        self._objects = {(each["kind"], each["metadata"]["name"]): each for each in objects_of(case)}
+        self._builder = SnapshotBuilder(snapshot_of(case))
+
+    # What a run calls.
+
+    def snapshot(self):
+        copy = self._builder.snapshot.copy()
+        copy.taken_at = self.clock.now()
+        return copy
+
+    def pods_of(self, namespace):
+        return [pod for pod in self._builder.snapshot.pods.values() if pod.namespace == namespace]
+
+    def wait(self, timeout):
+        self.clock.sleep(timeout)
+        return True
+
+    def confirm(self, kind, key):
+        self.on_confirm(kind, key)
+        return self._builder.snapshot.table(kind).get(key)
+
+    def evict(self, pod, grace):
+        self.requests.append((pod.name, self.clock.seconds))
+        answer = self.answer(pod.name)
+        if answer is GRANTED:
+            self.terminate(pod.name)
+        return answer
+
+    # What a test calls.
+
+    def run(self, when=None, watcher=None):
+        watcher = watcher or Watcher(when)
+        policy = policy_of(self.case)
+        timeouts = timeouts_of(policy.spec)
+        first = self.snapshot()
+        report = carry_out(policy, self, self.clock, first=first, timeouts=timeouts, hooks=watcher, started_at=NOW)
+        assert not watcher.when, f"The run never came to {list(watcher.when)}: {watcher.lines}"
+        return Ran(report, watcher)
+
+    @property
+    def asked(self):
+        return [name for name, _ in self.requests]
+
+    def asked_at(self, name):
+        return next(second for pod, second in self.requests if pod == name)
+
+    def patch(self, kind, name, patch):
+        if (kind, name) in self._objects:
+            self.put(merged(self._objects[kind, name], patch))
+
+    def put(self, body):
+        self._objects[body["kind"], body["metadata"]["name"]] = body
+        self._builder.add_plain(KINDS[body["kind"]], body)
+        if body["kind"] == "Pod":
+            self._update_budgets()
+
+    def delete(self, kind, name):
+        del self._objects[kind, name]
+        self._builder.remove(KINDS[kind], f"default/{name}")
+
+    def set_ready(self, name, ready):
+        since = timestamp(self.clock.now())
+        conditions = [{"type": "Ready", "status": str(ready), "lastTransitionTime": since}]
+        self.patch("Pod", name, {"status": {"phase": "Running", "startTime": since, "conditions": conditions}})
+
+    def terminate(self, name):
+        original = self._objects["Pod", name]
+        ends = self.clock.now() + timedelta(seconds=GRACE_SECONDS)
+        self.patch("Pod", name, {"metadata": {"deletionTimestamp": timestamp(ends)}})
+        self.clock.after(self.stop_seconds, lambda: self.delete("Pod", name))
+        owners = original["metadata"].get("ownerReferences")
+        if not owners or _workload(original) in self.never_replaced:
+            return
+        if owners[0]["kind"] == "StatefulSet":
+            self.clock.after(self.stop_seconds, lambda: self.create_like(original, name))
+        else:
+            self.clock.after(0, lambda: self.create_like(original, f"{name}-new"))
+
+    def create_like(self, original, name):
+        created = timestamp(self.clock.now())
+        metadata = {"name": name, "uid": f"uid-{name}-{self.clock.seconds}", "creationTimestamp": created}
+        pod = merged(original, {"metadata": metadata, "spec": {"nodeName": None}, "status": None})
+        self.put(pod | {"status": {"phase": "Pending"}})
+        self.clock.after(self.schedule_seconds, lambda: self._schedule(name))
+
+    def _schedule(self, name):
+        if ("Pod", name) not in self._objects:
+            return
+        workload = _workload(self._objects["Pod", name])
+        scheduler = Scheduler(self.snapshot())
+        best = scheduler.nodes.named(scheduler.place(scheduler.state.snapshot.pods[f"default/{name}"]).best)
+        node = self.lands_on.get(workload, best[0] if best else None)
+        if node is None:
+            self.patch("Pod", name, {"status": _UNSCHEDULABLE})
+            self.clock.after(5, lambda: self._schedule(name))
+            return
+        self.patch("Pod", name, {"spec": {"nodeName": node}, "status": {"conditions": []}})
+        self.clock.after(self.start_seconds, lambda: self.set_ready(name, workload not in self._broken))
+
+    def _update_budgets(self):
+        objects = list(self._objects.values())
+        for budget in (each for each in objects if each["kind"] == "PodDisruptionBudget"):
+            self.put(budget | {"status": DisruptionController(objects).status(budget)})
+
+
+def _workload(pod):
+    return pod["metadata"]["annotations"][WORKLOAD]

@@ -1,0 +1,134 @@
+"""The phases of one move, as a live run and as the recovery drive it. By a fake clock, with no control plane."""
+
+import pytest
+
+from resettle.cluster.eviction import Answer
+from resettle.errors import ClusterError
+from resettle.execution.move import ActiveMove
+from resettle.execution.recovery import Fate, Recovery, UnfinishedMove
+from resettle.execution.started_move import original_of
+from resettle.execution.timeouts import Timeouts
+from resettle.model.workloads import workload_of
+from resettle.planning.planner import make_plan
+from tests.execution.fake_cluster import GRACE_SECONDS, FakeCluster
+from tests.execution.live_runs import taint_case
+from tests.support.offline_plans import simulation_of
+
+TIMEOUTS = Timeouts(ready=300, new_node=900)
+WEB = {"at": ["a1", "a2"], "owner": {"spec": {"minReadySeconds": 20}}}
+
+
+def cluster_of(web=WEB, **delays):
+    return FakeCluster(taint_case({"web": web}), **delays)
+
+
+def phases(cluster):
+    """Makes the plan's one move, and gives each phase with the second at which it began."""
+    simulation = simulation_of(cluster.case)
+    [planned] = make_plan(simulation).moves
+    move = ActiveMove(original_of(planned, simulation, cluster), cluster, cluster.clock, TIMEOUTS.for_move(planned))
+    move.evict(planned.pod, None)
+    seen = [(move.phase.name, 0)]
+    while not move.is_over and move.phase.name != "PLANNED":
+        cluster.clock.sleep(1)
+        while move.advance():
+            seen.append((move.phase.name, cluster.clock.seconds))
+    return seen
+
+
+def test_a_move_that_goes_well():
+    assert phases(cluster_of(schedule_seconds=2)) == [
+        ("SCHEDULING", 0),
+        ("STARTING", 2),
+        ("SETTLING", 12),
+        ("DONE", 32),
+    ]
+
+
+def test_an_unanswered_request_stays_in_evicting_until_the_pod_leaves():
+    cluster = cluster_of()
+    cluster.answer = lambda name: Answer("unknown")
+    cluster.clock.after(7, lambda: cluster.terminate("web-0"))
+    assert phases(cluster)[:3] == [("EVICTING", 0), ("SCHEDULING", 7), ("STARTING", 8)]
+
+
+def test_a_refused_request_goes_back_to_planned():
+    cluster = cluster_of()
+    cluster.answer = lambda name: Answer("budget")
+    assert phases(cluster) == [("PLANNED", 0)]
+
+
+def test_a_replacement_that_stops_being_ready_settles_from_the_start():
+    cluster = cluster_of()
+    cluster.clock.after(25, lambda: cluster.set_ready("web-0-new", False))
+    cluster.clock.after(27, lambda: cluster.set_ready("web-0-new", True))
+    assert phases(cluster)[2:] == [("SETTLING", 11), ("STARTING", 25), ("SETTLING", 27), ("DONE", 47)]
+
+
+def test_a_replacement_that_is_deleted_and_not_made_again_fails_the_move():
+    cluster = cluster_of()
+    cluster.clock.after(5, lambda: cluster.delete("Pod", "web-0-new"))
+    assert phases(cluster)[1:] == [("STARTING", 1), ("SCHEDULING", 5), ("FAILED", 301)]
+
+
+def test_a_move_does_not_fail_on_a_view_that_is_behind():
+    cluster = cluster_of({"at": ["a1", "a2"]}, start_seconds=9999)
+    cluster.on_confirm = lambda kind, key: cluster.set_ready("web-0-new", True) if kind == "Pod" else None
+    assert [phase for phase, _ in phases(cluster)] == ["SCHEDULING", "STARTING", "SETTLING", "DONE"]
+
+
+def recovered(cluster, *, evicted=True, down_for=2):
+    """The operator writes web-0 down and dies. Gives the fate, and the second at which its successor knows it."""
+    pod = cluster.snapshot().pods["default/web-0"]
+    record = UnfinishedMove(workload_of(cluster.snapshot(), pod), pod.name, pod.uid, cluster.clock.now())
+    if evicted:
+        cluster.terminate("web-0")
+    cluster.clock.sleep(down_for)
+    recovery = Recovery(cluster, cluster.clock, TIMEOUTS)
+    while not (fates := recovery.look([record])):
+        cluster.clock.sleep(1)
+    assert cluster.asked == []
+    return fates[record], cluster.clock.seconds
+
+
+@pytest.mark.parametrize(("kind", "second"), [("Deployment", 31), ("StatefulSet", 32), ("ReplicaSet", 31)])
+def test_the_recovery_waits_until_the_replacement_is_available(kind, second):
+    assert recovered(cluster_of(WEB | {"kind": kind})) == (Fate.EVICTED, second)
+
+
+def test_the_recovery_hardly_waits_for_a_move_that_ended_long_ago():
+    assert recovered(cluster_of(), down_for=1000) == (Fate.EVICTED, 1002)
+
+
+def test_the_recovery_waits_a_minute_for_a_request_that_may_have_been_sent():
+    assert recovered(cluster_of(), evicted=False) == (Fate.NOT_EVICTED, 60)
+
+
+@pytest.mark.parametrize(("down_for", "second"), [(2, 300), (1000, 1030)])
+def test_a_replacement_has_its_time_out_and_at_least_a_last_chance(down_for, second):
+    assert recovered(cluster_of(WEB | {"broken": True}), down_for=down_for) == (Fate.NEVER_READY, second)
+
+
+def test_the_recovery_gives_a_pending_replacement_its_whole_time_out():
+    cluster = cluster_of()
+    cluster.lands_on["web"] = None
+    assert recovered(cluster) == (Fate.NEVER_READY, 300)
+
+
+@pytest.mark.parametrize(("stop_seconds", "second"), [(100, 100), (9999, GRACE_SECONDS + 301)])
+def test_the_recovery_waits_for_the_original_to_free_its_room_but_not_for_ever(stop_seconds, second):
+    assert recovered(cluster_of(stop_seconds=stop_seconds)) == (Fate.EVICTED, second)
+
+
+def test_the_recovery_does_not_wait_for_a_workload_that_is_gone():
+    cluster = cluster_of(WEB | {"kind": "StatefulSet", "broken": True})
+    cluster.clock.after(1.5, lambda: cluster.delete("StatefulSet", "web"))
+    assert recovered(cluster) == (Fate.EVICTED, 2)
+
+
+def test_the_recovery_concludes_nothing_from_a_view_that_may_be_behind():
+    cluster = cluster_of()
+    cluster.problem = "A watch broke."
+    with pytest.raises(ClusterError, match="A watch broke"):
+        recovered(cluster, evicted=False)
+    assert cluster.clock.seconds == 2 + 120
