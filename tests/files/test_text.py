@@ -6,6 +6,7 @@ import pytest
 
 from resettle.errors import InputError
 from resettle.files.documents import read_documents
+from resettle.files.text import as_utf8
 
 TEXT = "note: größer 😀\n"
 
@@ -21,6 +22,12 @@ def test_a_wide_encoding_that_ends_inside_a_character_is_refused(encoding, missi
     data = TEXT.rstrip().encode(encoding)[:-missing]
     with pytest.raises(InputError, match="cut off"):
         read_documents(data, "given")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
+def test_a_character_may_span_two_chunks(encoding):
+    data = TEXT.encode(encoding)
+    assert {as_utf8([data[:cut], data[cut:]], "given") for cut in range(4, len(data))} == {TEXT.encode()}
 
 
 @pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])

@@ -13,7 +13,7 @@ import yaml
 from resettle.errors import InputError
 from resettle.files import limits
 from resettle.files.json_values import json_documents
-from resettle.files.text import as_text, check_size
+from resettle.files.text import as_utf8, check_size
 from resettle.files.yaml_values import Loader, YamlReader
 from resettle.wording import printable
 
@@ -105,7 +105,7 @@ def read_documents(data: bytes, source: str, first_line: int = 1) -> list[Docume
     """Leaves out empty documents, and gives a List's items in its place."""
     check_size(len(data), limits.POLICY_BYTES, source)
     documents: list[Document] = []
-    for text in _texts(as_text(data, source), source, first_line):
+    for text in _texts(as_utf8([data], source), source, first_line):
         reader = YamlReader(text.data, source, text.first_line)
         for index, (value, _) in enumerate(reader.documents()):
             if value is not None:
@@ -132,13 +132,12 @@ def _unlisted(document: Document) -> Iterator[Document]:
         yield from _unlisted(items.part(index))
 
 
-def _texts(text: str, source: str, first_line: int) -> list[_Text]:
+def _texts(data: bytes, source: str, first_line: int) -> list[_Text]:
     """JSON is read as YAML, which knows lines and duplicate keys, but not appended documents or surrogate pairs."""
-    data = text.encode()
     if data.lstrip().startswith((b"{", b"[")):
         # What is not JSON may still be YAML in flow style. If it is neither, the YAML reader says why.
         with suppress(InputError):
-            documents = json_documents(text.rstrip().encode(), source, first_line)
+            documents = json_documents(data.decode().rstrip().encode(), source, first_line)
             return [_Text(_ESCAPE.sub(_join_surrogates, document), line) for document, line in documents]
     return [_Text(data, first_line)]
 

@@ -12,7 +12,7 @@ from resettle.files import limits
 from resettle.files.assembly import Assembly
 from resettle.files.json_values import json_documents, looks_like_json
 from resettle.files.snapshots import SNAPSHOT_KIND
-from resettle.files.text import STDIN, as_text, read_bytes, source_name
+from resettle.files.text import STDIN, as_utf8, read_chunks, source_name
 from resettle.files.yaml_values import YamlReader
 from resettle.model.snapshot import Snapshot
 
@@ -58,8 +58,7 @@ def _files(given: str | Path) -> Iterator[str | Path]:
 
 
 def _read_file(assembly: Assembly, path: str | Path, source: str) -> None:
-    # One expression, so that each copy of a large file is freed as soon as the next is made.
-    data = as_text(read_bytes(path, limits.DUMP_BYTES), source).encode()
+    data = as_utf8(read_chunks(path, limits.DUMP_BYTES), source)
     if looks_like_json(data):
         _read_json(assembly, data, source)
     else:
