@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from resettle.model.durations import DURATION_PATTERN
+from resettle.policy.introspection import fields_of, section_in
 from resettle.policy.openapi import Schema, spec_schema
-from resettle.policy.outline import fields_of, section_in
 from resettle.policy.schema import PolicySpec
 
 PAGE = Path(__file__).with_name("policy-reference.md")

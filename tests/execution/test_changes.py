@@ -93,7 +93,7 @@ class AtTheLastMoment(Watcher):
         super().__init__()
         self.act = act
 
-    def may_evict(self, eviction):
+    def before_eviction(self, eviction):
         act, self.act = self.act, lambda: None
         act()
 

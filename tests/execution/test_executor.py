@@ -302,7 +302,7 @@ def test_a_stop_starts_no_other_move_and_waits_for_this_one_unless_it_must_leave
 
 def test_the_hooks_have_the_last_word_before_a_request():
     watcher = Watcher()
-    watcher.may_evict = lambda eviction: "The Lease is lost."
+    watcher.before_eviction = lambda eviction: "The Lease is lost."
     cluster = cluster_of({"web": PAIRED})
     ran = cluster.run(watcher=watcher)
     assert (ran.result, ran.message, cluster.asked) == ("Stopped", "The Lease is lost.", [])

@@ -113,7 +113,7 @@ def test_broken_and_expired_watches_only_delay_the_run(stage, proxy):
 
 
 def test_nothing_is_evicted_blind_and_the_run_does_not_wait_for_ever(stage, proxy, monkeypatch):
-    monkeypatch.setattr(Timeouts, "blind", 2.0)
+    monkeypatch.setattr(Timeouts, "api_outage", 2.0)
     staged = stage(CASE)
 
     def cut_for_good():

@@ -5,14 +5,16 @@ import pytest
 from resettle.cluster.eviction import Answer
 from resettle.errors import ClusterError
 from resettle.execution.move import ActiveMove
-from resettle.execution.recovery import Fate, Recovery, UnfinishedMove
+from resettle.execution.recovery import Recovery, RecoveryResult, UnfinishedMove
 from resettle.execution.started_move import original_of
 from resettle.execution.timeouts import Timeouts
 from resettle.model.workloads import workload_of
 from resettle.planning.planner import make_plan
 from tests.execution.fake_cluster import GRACE_SECONDS, FakeCluster
 from tests.execution.live_runs import taint_case
+from tests.support.objects import merged, timestamp
 from tests.support.offline_plans import simulation_of
+from tests.support.snapshots import objects_of
 
 TIMEOUTS = Timeouts(ready=300, new_node=900)
 WEB = {"at": ["a1", "a2"], "owner": {"spec": {"minReadySeconds": 20}}}
@@ -78,52 +80,74 @@ def test_a_move_does_not_fail_on_a_view_that_is_behind():
 
 
 def recovered(cluster, *, evicted=True, down_for=2):
-    """The operator writes web-0 down and dies. Gives the fate, and the second at which its successor knows it."""
+    """The operator writes web-0 down and dies. Gives the result, and the second at which its successor knows it."""
     pod = cluster.snapshot().pods["default/web-0"]
     record = UnfinishedMove(workload_of(cluster.snapshot(), pod), pod.name, pod.uid, cluster.clock.now())
     if evicted:
         cluster.terminate("web-0")
     cluster.clock.sleep(down_for)
     recovery = Recovery(cluster, cluster.clock, TIMEOUTS)
-    while not (fates := recovery.look([record])):
+    while not (results := recovery.poll([record])):
         cluster.clock.sleep(1)
     assert cluster.asked == []
-    return fates[record], cluster.clock.seconds
+    return results[record], cluster.clock.seconds
 
 
-@pytest.mark.parametrize(("kind", "second"), [("Deployment", 31), ("StatefulSet", 32), ("ReplicaSet", 31)])
+@pytest.mark.parametrize(("kind", "second"), [("Deployment", 30), ("StatefulSet", 31), ("ReplicaSet", 30)])
 def test_the_recovery_waits_until_the_replacement_is_available(kind, second):
-    assert recovered(cluster_of(WEB | {"kind": kind})) == (Fate.EVICTED, second)
+    assert recovered(cluster_of(WEB | {"kind": kind})) == (RecoveryResult.EVICTED, second)
 
 
-def test_the_recovery_hardly_waits_for_a_move_that_ended_long_ago():
-    assert recovered(cluster_of(), down_for=1000) == (Fate.EVICTED, 1002)
+def test_the_recovery_does_not_wait_for_a_move_that_ended_long_ago():
+    assert recovered(cluster_of(), down_for=1000) == (RecoveryResult.EVICTED, 1000)
 
 
 def test_the_recovery_waits_a_minute_for_a_request_that_may_have_been_sent():
-    assert recovered(cluster_of(), evicted=False) == (Fate.NOT_EVICTED, 60)
+    assert recovered(cluster_of(), evicted=False) == (RecoveryResult.NOT_EVICTED, 60)
 
 
 @pytest.mark.parametrize(("down_for", "second"), [(2, 300), (1000, 1030)])
-def test_a_replacement_has_its_time_out_and_at_least_a_last_chance(down_for, second):
-    assert recovered(cluster_of(WEB | {"broken": True}), down_for=down_for) == (Fate.NEVER_READY, second)
+def test_a_replacement_has_its_time_out_and_at_least_thirty_seconds(down_for, second):
+    assert recovered(cluster_of(WEB | {"broken": True}), down_for=down_for) == (RecoveryResult.NEVER_READY, second)
+
+
+def test_a_sibling_that_recovers_does_not_pass_for_a_broken_replacement():
+    cluster = cluster_of({"at": ["a1", "a2"], "broken": True, "unready": [1]})
+    cluster.clock.after(5, lambda: cluster.set_ready("web-1", True))
+    assert recovered(cluster) == (RecoveryResult.NEVER_READY, 300)
+
+
+def test_a_stateful_set_is_waited_for_while_any_of_its_pods_is_down():
+    cluster = cluster_of({"at": ["a1", "a2"], "kind": "StatefulSet", "unready": [1]})
+    assert recovered(cluster) == (RecoveryResult.NEVER_READY, 300)
+
+
+@pytest.mark.parametrize(
+    ("broken", "expected"), [(True, (RecoveryResult.NEVER_READY, 300)), (False, (RecoveryResult.EVICTED, 11))]
+)
+def test_a_stalled_rollout_neither_hides_a_broken_replacement_nor_passes_for_one(broken, expected):
+    cluster = cluster_of({"at": ["a1", "a2"], "broken": broken})
+    [old] = (each for each in objects_of(cluster.case) if each["kind"] == "ReplicaSet")
+    newer = {"name": "web-next", "uid": "uid-next", "creationTimestamp": timestamp(cluster.clock.now())}
+    cluster.put(merged(old, {"metadata": newer, "spec": {"replicas": 1}}))
+    assert recovered(cluster) == expected
 
 
 def test_the_recovery_gives_a_pending_replacement_its_whole_time_out():
     cluster = cluster_of()
     cluster.lands_on["web"] = None
-    assert recovered(cluster) == (Fate.NEVER_READY, 300)
+    assert recovered(cluster) == (RecoveryResult.NEVER_READY, 300)
 
 
 @pytest.mark.parametrize(("stop_seconds", "second"), [(100, 100), (9999, GRACE_SECONDS + 301)])
 def test_the_recovery_waits_for_the_original_to_free_its_room_but_not_for_ever(stop_seconds, second):
-    assert recovered(cluster_of(stop_seconds=stop_seconds)) == (Fate.EVICTED, second)
+    assert recovered(cluster_of(stop_seconds=stop_seconds)) == (RecoveryResult.EVICTED, second)
 
 
 def test_the_recovery_does_not_wait_for_a_workload_that_is_gone():
     cluster = cluster_of(WEB | {"kind": "StatefulSet", "broken": True})
     cluster.clock.after(1.5, lambda: cluster.delete("StatefulSet", "web"))
-    assert recovered(cluster) == (Fate.EVICTED, 2)
+    assert recovered(cluster) == (RecoveryResult.EVICTED, 2)
 
 
 def test_the_recovery_concludes_nothing_from_a_view_that_may_be_behind():

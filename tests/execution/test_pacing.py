@@ -125,7 +125,7 @@ def test_a_pod_waits_for_the_autoscalers_node_before_the_next_one_goes(stage):
 
 
 def test_a_move_waits_for_the_room_that_a_slowly_terminating_pod_will_free(stage, monkeypatch):
-    monkeypatch.setattr(Timeouts, "patience", 0.5)
+    monkeypatch.setattr(Timeouts, "transient", 0.5)
     nodes = {
         "a1": {"taints": ["retiring:NoSchedule"]},
         "a2": {"labels": {"disk": "hdd"}},

@@ -5,7 +5,7 @@ import subprocess
 from resettle.cluster.cache.reading import read_snapshot
 from resettle.cluster.client.api import Api
 from resettle.files.assembly import dump_command
-from resettle.policy.needs import kinds_needed
+from resettle.policy.required_kinds import kinds_needed
 from resettle.policy.schema import built_in_policy
 from resettle.report.build import plan_report
 from tests.files.clusters import CASE, SECRET, contents, read, written

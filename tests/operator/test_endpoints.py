@@ -30,6 +30,7 @@ def test_healthz_fails_while_the_cron_loop_does_not_turn():
     async def get(path):
         url = f"http://{endpoints.address}{path}"
         response = await asyncio.to_thread(urllib3.request, "GET", url, retries=False)
+        assert response.headers["Connection"] == "close"
         return response.status, response.data
 
     async def probe():

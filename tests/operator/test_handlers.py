@@ -112,6 +112,39 @@ def test_a_late_event_undoes_nothing_newer(site, plane):
     assert send("DELETED", namesake) == {}
 
 
+def test_a_slow_list_holds_up_no_read_and_undoes_none(site, proxy, plane):
+    site.install()
+    for name in ("edited", "deleted"):
+        site.add_policy(name, historyLimit=1)
+    policies = Policies(Api.connect(plane.kubeconfig("admin", server=proxy.url)))
+    policies.list_again()
+
+    def change_meanwhile(_):
+        site.edit("edited", historyLimit=2)
+        plane.call("DELETE", f"{POLICIES}/deleted")
+        for parsed in policies.known.values():
+            policies.fetch(parsed.object)
+        policies.observe(site.add_policy("added", historyLimit=3))
+
+    proxy.on("GET", "/deschedulerpolicies$", faults.after(change_meanwhile))
+    policies.list_again()
+    limits = {name: parsed.policy.spec.history_limit for name, parsed in policies.known.items()}
+    assert limits == {"added": 3, "edited": 2}
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "status", "warning"),
+    [
+        ("WATCH", "deschedulerpolicies", 401, "does not accept the credentials of the watch"),
+        ("GET", "^/apis$", 403, "Cannot watch the policies yet"),
+    ],
+)
+def test_a_watch_that_is_refused_is_logged_and_opens_once_it_is_not(site, proxy, method, path, status, warning):
+    proxy.on(method, path, faults.respond(status), times=2)
+    site.install().start(via=proxy).wait_said(warning)
+    until(lambda: len(proxy.seen(method, path)) > 2 and proxy.watches("deschedulerpolicies"), "the watch")
+
+
 def test_a_watch_that_ends_kopf_interrupts_no_run_and_the_operator_still_stops_in_order(stage, site, proxy, plane):
     staged = stage(retiring(web=2))
     operator = site.install().start(via=proxy).wait_leading()

@@ -27,8 +27,8 @@ def move(memory, run, time, born, **more):
 def test_the_pause_doubles_with_each_run_up_to_the_most():
     memory, now, hours = Memory(), at("01:00"), []
     for run in "abcde":
-        memory.pause(intent(run, now, now), "It came back.", SETTINGS, now)
-        assert memory.pause(intent(run, now, now), "So did its sibling.", SETTINGS, now) is None
+        memory.back_off(intent(run, now, now), "It came back.", SETTINGS, now)
+        assert memory.back_off(intent(run, now, now), "So did its sibling.", SETTINGS, now) is None
         hours.append((memory.workloads[WEB].until - now) / timedelta(hours=1))
     assert hours == [1, 2, 4, 5, 5]
     assert memory.backing_off(at("05:59")) == {WEB: "It came back. It is left alone until 2026-06-01 06:00:00 UTC."}
@@ -66,7 +66,7 @@ def test_a_move_counts_once_though_two_leaders_see_it():
 
 def test_a_workload_is_forgotten_eight_days_after_its_pause():
     memory = Memory()
-    memory.pause(intent("a", at("01:00"), at("00:00")), "It came back.", SETTINGS, at("01:00"))
+    memory.back_off(intent("a", at("01:00"), at("00:00")), "It came back.", SETTINGS, at("01:00"))
     assert list(Memory.decode(memory.encode(), at("2026-06-09T01:59")).workloads) == [WEB]
     assert list(Memory.decode(memory.encode(), at("2026-06-09T02:01")).workloads) == []
 
@@ -76,7 +76,7 @@ def test_pauses_are_kept_first_when_not_all_fits():
     memory = Memory(
         workloads={f"n/Deployment/{n}": WorkloadRecord(workload=f"n/Deployment/{n}", updated=now) for n in range(9999)}
     )
-    memory.pause(intent("a", now, now), "It came back.", SETTINGS, now - timedelta(days=2))
+    memory.back_off(intent("a", now, now), "It came back.", SETTINGS, now - timedelta(days=2))
     data = memory.encode()
     assert MOST_BYTES - 200 < len(data["workloads"]) <= MOST_BYTES
     assert WEB in Memory.decode(data, now).workloads

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from resettle.planning import verdict
+from resettle.planning import judge
 from resettle.planning.checks.table import CHECKS, PROTECTIONS, Check
 from resettle.planning.refusal import ObjectRef, Remedy, refuse
 from resettle.report.refusals import sentence
@@ -31,7 +31,7 @@ def test_a_new_check_takes_one_function_and_one_row(monkeypatch):
             return refuse("Protected", Remedy.NONE, "it is the first pod of {workload}.", workload=candidate.workload)
         return None
 
-    monkeypatch.setattr(verdict, "CHECKS", (Check(pod_is_not_the_first), *CHECKS))
+    monkeypatch.setattr(judge, "CHECKS", (Check(pod_is_not_the_first), *CHECKS))
     result = planned(PAIR, {"web": {"at": ["a1", "a1"]}})
     assert result == {"web-0": "Protected", "web-1": "a2"}
     assert result.why["web-0"] == "default/web-0 stays on a1: it is the first pod of Deployment/web."

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from resettle.advice.places import Places
+from resettle.advice.volume_locations import Places
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import Workload, pods_by_workload

@@ -9,7 +9,7 @@ import numpy as np
 
 from resettle.advice.context import AdviceContext
 from resettle.advice.finding import Finding
-from resettle.advice.places import Disk
+from resettle.advice.volume_locations import Disk
 from resettle.model.pods import Pod
 from resettle.scheduler.arrays import Floats, Mask
 from resettle.scheduler.plugins.taint_toleration import untolerated

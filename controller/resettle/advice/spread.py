@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from resettle.advice.context import AdviceContext
 from resettle.advice.finding import Finding
-from resettle.advice.places import zones_of
+from resettle.advice.volume_locations import zones_of
 from resettle.model.meta import HOSTNAME, LEGACY_ZONE, ZONE
 from resettle.model.pods import Pod
 from resettle.model.selectors import Selector

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from resettle.advice.context import AdviceContext
 from resettle.advice.finding import Finding
-from resettle.advice.places import zones_of
+from resettle.advice.volume_locations import zones_of
 from resettle.model.storage import PersistentVolume, StorageClass
 from resettle.wording import counted
 

@@ -1,4 +1,4 @@
-"""The only place where a run reads the time, so that a test can give it another clock."""
+"""The only place where the executor reads the time, so that a test can give it another clock."""
 
 import time
 from datetime import UTC, datetime

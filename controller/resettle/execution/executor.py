@@ -15,7 +15,7 @@ from resettle.execution.run_state import RunState
 from resettle.execution.started_move import StartedMove
 from resettle.execution.timeouts import Timeouts
 from resettle.model.snapshot import Snapshot
-from resettle.planning.checks.limits import outage
+from resettle.planning.checks.limits import too_many_unready_nodes
 from resettle.planning.placement.placer import Placer
 from resettle.planning.plan import Plan
 from resettle.planning.planner import make_plan
@@ -85,7 +85,7 @@ class Executor:
 
     def _hold_off(self, problem: str, transient: bool) -> bool:
         if self._outage is None:
-            self._outage = Outage(self._timeouts.blind)
+            self._outage = Outage(self._timeouts.api_outage)
             self._hooks.progress(f"Holding off: {problem}")
         if self._outage.seconds_left(self._clock.monotonic(), transient=transient) > 0:
             return True
@@ -127,14 +127,14 @@ class Executor:
                 self._next_look = 0.0
 
     def _can_start_more(self) -> bool:
-        return bool(self._queue) and pacing.has_room(self.state, self._spec.limits.max_in_flight)
+        return bool(self._queue) and pacing.may_start_move(self.state, self._spec.limits.max_in_flight)
 
     def _simulation(self) -> Simulation:
         return Simulation(self.snapshot(), self._spec, self.state.history())
 
     def _start_wave(self) -> None:
         simulation = self._simulation()
-        if refusal := outage(simulation):
+        if refusal := too_many_unready_nodes(simulation):
             self.state.end_early("Halted", sentence(refusal))
         else:
             self._queue.start_wave(simulation)
@@ -147,8 +147,8 @@ class Executor:
         simulation = self._simulation()
         self.plan = make_plan(simulation)
 
-        if self.plan.outage:
-            self.state.end_early("Halted", sentence(self.plan.outage))
+        if self.plan.unready_nodes:
+            self.state.end_early("Halted", sentence(self.plan.unready_nodes))
         elif not self.plan.commands:
             if not self._is_worth_waiting(simulation):
                 self.state.complete()
@@ -168,5 +168,5 @@ class Executor:
         now = simulation.snapshot.taken_at
         in_grace_period = any(pod.deleted and pod.deleted > now for pod in simulation.helper(Placer).evicted)
         if self._wait_until is None or in_grace_period:
-            self._wait_until = self._clock.monotonic() + self._timeouts.patience
+            self._wait_until = self._clock.monotonic() + self._timeouts.transient
         return self._clock.monotonic() < self._wait_until

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from resettle.execution.cluster import Cluster
-from resettle.planning.moves import PlannedMove
 from resettle.planning.refusal import ObjectRef
 from resettle.planning.simulation import Simulation
+from resettle.planning.verdicts import PlannedMove
 
 
 def first_changed(cluster: Cluster, simulation: Simulation, move: PlannedMove) -> ObjectRef | None:

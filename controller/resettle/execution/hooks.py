@@ -6,8 +6,8 @@ from typing import Literal
 
 from resettle.execution.recovery import Recovery
 from resettle.model.meta import OwnerReference
-from resettle.planning.moves import PlannedMove
 from resettle.planning.plan import Plan
+from resettle.planning.verdicts import PlannedMove
 from resettle.report.value import Outcome
 
 # The keys of a report's `run.evictions`.
@@ -20,6 +20,8 @@ class Interrupted(Exception):
 
 @dataclass(frozen=True)
 class Eviction:
+    """A move, as the hooks are told of it."""
+
     move: PlannedMove
     top_owner: OwnerReference | None  # Such as the Deployment.
 
@@ -49,8 +51,8 @@ class RunHooks:
     def planned(self, plan: Plan) -> None:
         """A live run is about to start on this plan's moves."""
 
-    def may_evict(self, eviction: Eviction) -> str | None:
-        """The last word before each request is sent, and the place to record the intent. A reason stops the run."""
+    def before_eviction(self, eviction: Eviction) -> str | None:
+        """The place to record the intent. If it returns a reason, the request is not sent and the run stops."""
         return self.stop_reason()
 
     def answered(self, eviction: Eviction, answer: CountedAnswer) -> None:

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from msgspec.structs import replace
 
 from resettle.model.pods import Pod
-from resettle.planning.moves import PlannedMove
 from resettle.planning.placement.pending_pods import affect_each_other
 from resettle.planning.placement.preemption import ROOM_PLUGINS
 from resettle.planning.simulation import Simulation
+from resettle.planning.verdicts import PlannedMove
 
 
 def budgets_of(simulation: Simulation, pod: Pod) -> frozenset[str]:
@@ -63,7 +63,7 @@ def _keeps_its_room(simulation: Simulation, move: PlannedMove, others: list[Plan
     assert move.to and move.replacement
     competing = []
     for other in others:
-        if other.replacement and other.landing and not other.landing.is_bad(move.to):
+        if other.replacement and other.landing and not other.landing.is_no_better(move.to):
             competing.append(replace(other.replacement, node=move.to))
     if not competing:
         return True

@@ -4,7 +4,8 @@
                    +-----------+------------+-----------+-----> Failed
 
 A refused eviction goes back to Planned. Between Scheduling and Settling the phase follows the replacement, so it also
-goes back: to Starting if that stops being Ready, and to Scheduling if it is deleted.
+goes back: to Starting if that stops being Ready, and to Scheduling if it is deleted. A move that needs no replacement
+is Done straight from Evicting or Scheduling.
 """
 
 from collections.abc import Container
@@ -21,6 +22,7 @@ from resettle.model.meta import OwnerReference
 from resettle.model.pods import Pod
 from resettle.model.snapshot import is_built_in
 
+# Each check is a request. Nor is the first made at once: in the usual case the replacement appears before it.
 _OWNER_CHECK_EVERY = 2.0
 
 MoveResult = Literal["Ready", "Removed", "NotReady", "Unschedulable", "Unknown"]
@@ -106,6 +108,11 @@ class ActiveMove:
     def seconds_since_request(self) -> float:
         return self._clock.monotonic() - self._requested_at
 
+    @property
+    def is_overdue(self) -> bool:
+        """Whether the time for a replacement to be Ready has passed."""
+        return self._waited >= self._timeouts.ready
+
     def evict(self, pod: Pod, grace: int | None) -> Answer:
         """Sends the one request. After an unclear answer the move stays in Evicting, and watches the pod."""
         self._enter(Phase.EVICTING)
@@ -171,9 +178,9 @@ class ActiveMove:
 
     def _while_scheduling(self, active_pods: int) -> None:
         if self.replacement is None:
-            if self._owner_needs_no_pod(active_pods):
+            if self._owner_has_enough_pods(active_pods):
                 self._end(Phase.DONE, "Removed", "Its owner was scaled down or deleted, and needs no replacement.")
-            elif self._waited >= self._timeouts.ready:
+            elif self.is_overdue:
                 still = " The original is still terminating." if self._gone_at is None else ""
                 self._end(Phase.FAILED, "NotReady", f"No replacement was made {self._within}.{still}")
             return
@@ -234,7 +241,7 @@ class ActiveMove:
             new = [pod for pod in new if pod.name == self.original.name]
         return min(new, key=lambda pod: (str(pod.created), pod.name), default=None)
 
-    def _owner_needs_no_pod(self, active_pods: int) -> bool:
+    def _owner_has_enough_pods(self, active_pods: int) -> bool:
         reference = self.original.owner
         # Only these owners say how many pods they want.
         if reference is None or not is_built_in(reference) or reference.kind == "Job":

@@ -1,4 +1,7 @@
-"""The planned moves that have yet to start. Each starts when its turn has come, if it still passes every check."""
+"""The planned moves that have yet to start. Each starts when its turn has come, if it still passes every check.
+
+A wave is one pass over the queue, in which all moves are judged on the same simulation.
+"""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -14,10 +17,10 @@ from resettle.execution.run_state import RunState
 from resettle.execution.started_move import StartedMove, original_of
 from resettle.execution.timeouts import Timeouts
 from resettle.model.workloads import Workload, top_owner
-from resettle.planning.moves import BlockedPod, PlannedMove
 from resettle.planning.plan import Command, Plan
 from resettle.planning.refusal import Remedy, refuse
 from resettle.planning.simulation import Simulation
+from resettle.planning.verdicts import BlockedPod, PlannedMove
 from resettle.report.refusals import sentence
 
 # How far into the queue one wave looks, in moves and in workloads that have to wait. It bounds a wave's cost.
@@ -26,7 +29,7 @@ _MOST_WAITING_WORKLOADS = 25
 # Only these answers show that the request had no effect and may be granted soon.
 _MOST_REQUESTS = {"budget": 3, "throttled": 5}
 _RETRY_SECONDS = 2.0
-_LONGEST_RETRY = 32.0
+_LONGEST_RETRY = 32.0  # A gateway could ask for any Retry-After, and the run would sit idle for that long.
 
 
 class _Turn(Enum):
@@ -66,7 +69,7 @@ class MoveQueue:
         waiting: list[PlannedMove] = []
         first_waiting: dict[Workload, _Queued] = {}
         for entry in self._queue[:_MOST_MOVES]:
-            if not pacing.has_room(self._state, simulation.spec.limits.max_in_flight):
+            if not pacing.may_start_move(self._state, simulation.spec.limits.max_in_flight):
                 break
             if len(first_waiting) > _MOST_WAITING_WORKLOADS:
                 break
@@ -105,7 +108,7 @@ class MoveQueue:
             return _Turn.LEAVES_QUEUE
         if isinstance(verdict, BlockedPod):
             # Our own moves under way may be all that is in its way.
-            if under_way or (verdict.refusal.transient and self._has_patience(entry)):
+            if under_way or (verdict.refusal.transient and self._may_wait_longer(entry)):
                 return _Turn.WAITS
             self._hooks.progress(f"{pod.key} stays after all: {sentence(verdict.refusal)}")
             return _Turn.LEAVES_QUEUE
@@ -118,7 +121,7 @@ class MoveQueue:
             return _Turn.WAITS
 
         if changed := first_changed(self._cluster, simulation, verdict):
-            if self._has_patience(entry):
+            if self._may_wait_longer(entry):
                 return _Turn.ENDS_WAVE
             template = "{object.kind} {object.key} keeps changing."
             self._state.exclude(verdict, refuse("WorkloadUnsettled", Remedy.WAIT, template, object=changed))
@@ -148,7 +151,7 @@ class MoveQueue:
         self._state.give_up(move, answer)
         return _Turn.LEAVES_QUEUE
 
-    def _has_patience(self, entry: _Queued) -> bool:
+    def _may_wait_longer(self, entry: _Queued) -> bool:
         if entry.give_up_at is None:
-            entry.give_up_at = self._clock.monotonic() + self._timeouts.patience
+            entry.give_up_at = self._clock.monotonic() + self._timeouts.transient
         return self._clock.monotonic() < entry.give_up_at

@@ -3,13 +3,13 @@
 from resettle.execution.move import Phase
 from resettle.execution.run_state import RunState
 from resettle.execution.started_move import StartedMove
-from resettle.planning.moves import PlannedMove
+from resettle.planning.verdicts import PlannedMove
 
 # How soon a replacement usually has a node.
 _USUAL_SCHEDULING = 2.0
 
 
-def has_room(state: RunState, max_in_flight: int) -> bool:
+def may_start_move(state: RunState, max_in_flight: int) -> bool:
     """Whether another move may start now."""
     if state.ending:
         return False

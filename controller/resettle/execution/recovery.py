@@ -9,17 +9,17 @@ from resettle.cluster.client.failures import Unreachable
 from resettle.cluster.client.retries import Outage
 from resettle.execution.clock import Clock
 from resettle.execution.cluster import Cluster
-from resettle.execution.move import ActiveMove, Original, Phase, pods_of_owner
+from resettle.execution.move import ActiveMove, Original, pods_of_owner
 from resettle.execution.timeouts import Timeouts
 from resettle.model.kinds import KINDS
 from resettle.model.meta import OwnerReference
 from resettle.model.owners import Owner
 from resettle.model.snapshot import Snapshot
-from resettle.model.workloads import Workload
+from resettle.model.workloads import Workload, workload_of
 from resettle.planning.workload_pods import is_available
 
-# What kept the operator away may have held the replacement up too, so it gets a moment more.
-_LAST_CHANCE = 30.0
+# What kept the operator away may have held the replacement up too, so it gets at least this long from now.
+_LEAST_WAIT = 30.0
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class UnfinishedMove:
     requested_at: datetime
 
 
-class Fate(Enum):
+class RecoveryResult(Enum):
     NOT_EVICTED = auto()  # The request was never sent, or was refused.
     EVICTED = auto()  # It was granted, and nothing is known to have gone wrong.
     NEVER_READY = auto()
@@ -44,17 +44,17 @@ class Recovery:
         self._clock = clock
         self._timeouts = timeouts
         self._moves: dict[UnfinishedMove, ActiveMove] = {}
-        self._outage = Outage(timeouts.blind)
+        self._outage = Outage(timeouts.api_outage)
 
-    def look(self, unfinished: Iterable[UnfinishedMove]) -> dict[UnfinishedMove, Fate]:
+    def poll(self, unfinished: Iterable[UnfinishedMove]) -> dict[UnfinishedMove, RecoveryResult]:
         """Those of the moves that are over by now. Raises ClusterError once the cluster is out of sight."""
         if problem := self._cluster.problem:
             if self._outage.seconds_left(self._clock.monotonic(), transient=True) <= 0:
                 raise Unreachable(problem)
             return {}
-        self._outage = Outage(self._timeouts.blind)
+        self._outage = Outage(self._timeouts.api_outage)
 
-        fates = {}
+        results = {}
         for record in unfinished:
             if record not in self._moves:
                 self._moves[record] = self._resume(record)
@@ -62,9 +62,9 @@ class Recovery:
             claimed = {each.replacement.uid for each in self._moves.values() if each.replacement}
             while move.advance(claimed):
                 pass
-            if fate := self._fate(move):
-                fates[record] = fate
-        return fates
+            if result := self._result(move, record.workload):
+                results[record] = result
+        return results
 
     def _resume(self, record: UnfinishedMove) -> ActiveMove:
         move = ActiveMove(self._original(record), self._cluster, self._clock, self._timeouts.for_recovery())
@@ -72,8 +72,10 @@ class Recovery:
         requested_at = now - (self._clock.now() - record.requested_at).total_seconds()
         gone_at = None
         if move.find_original() is None:
-            # Nobody saw it go. It is taken to have gone at once, unless that leaves less than the last chance.
-            gone_at = max(requested_at, now - max(self._timeouts.ready - _LAST_CHANCE, 0.0))
+            # Nobody saw it go, so the time-out counts from the request, or from as much later as the least wait needs.
+            timeout = self._timeouts.ready
+            deadline = max(requested_at + timeout, now + min(timeout, _LEAST_WAIT))
+            gone_at = deadline - timeout
         move.resume(requested_at, gone_at)
         return move
 
@@ -82,6 +84,7 @@ class Recovery:
         snapshot = self._cluster.snapshot()
         found = _direct_owner(snapshot, record.workload)
         if found is None:
+            # With no owner to ask, the move is Done as soon as the pod is known to be evicted.
             return Original(namespace, record.pod, record.uid)
         kind, owner = found
         reference = OwnerReference(
@@ -92,26 +95,42 @@ class Recovery:
         available = frozenset(pod.uid for pod in pods if is_available(snapshot, pod))
         return Original(namespace, record.pod, record.uid, reference, owner.spec.min_ready_seconds, available)
 
-    def _fate(self, move: ActiveMove) -> Fate | None:
-        if not move.is_over:
-            return None
+    def _result(self, move: ActiveMove, workload: Workload) -> RecoveryResult | None:
         if not move.evicted:
-            return Fate.NOT_EVICTED
+            return RecoveryResult.NOT_EVICTED if move.is_over else None
         original = move.find_original()
         if original and original.deleted:
             # The run that follows would not know that this pod's room is about to be free.
-            overdue = (self._clock.now() - original.deleted).total_seconds() > self._timeouts.ready
-            return Fate.EVICTED if overdue else None
-        return Fate.NEVER_READY if move.phase is Phase.FAILED else Fate.EVICTED
+            # A pod that is stuck terminating is its node's fault, and no reason for its workload to back off.
+            is_stuck = (self._clock.now() - original.deleted).total_seconds() > self._timeouts.ready
+            return RecoveryResult.EVICTED if is_stuck else None
+        # The pod that was taken for the replacement may not be it, so the whole workload has the last word.
+        if not self._is_short(workload):
+            return RecoveryResult.EVICTED
+        return RecoveryResult.NEVER_READY if move.is_over and move.is_overdue else None
+
+    def _is_short(self, workload: Workload) -> bool:
+        snapshot = self._cluster.snapshot()
+        owner = _owner_with_replicas(snapshot, workload)
+        if owner is None:
+            return False
+        pods = (pod for pod in self._cluster.pods_of(workload.namespace) if workload_of(snapshot, pod) == workload)
+        return sum(is_available(snapshot, pod) for pod in pods) < owner.spec.replicas
+
+
+def _owner_with_replicas(snapshot: Snapshot, workload: Workload) -> Owner | None:
+    """None if it is gone, or is of a kind that does not say how many pods it wants."""
+    if workload.kind not in ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController"):
+        return None
+    owner: Owner | None = snapshot.table(workload.kind).get(f"{workload.namespace}/{workload.name}")
+    return owner
 
 
 def _direct_owner(snapshot: Snapshot, workload: Workload) -> tuple[str, Owner] | None:
-    """The kind and the object that make the workload's pods. None if it is gone, or does not say how many it wants."""
-    if workload.kind in ("StatefulSet", "ReplicaSet", "ReplicationController"):
-        owner = snapshot.table(workload.kind).get(f"{workload.namespace}/{workload.name}")
-        return (workload.kind, owner) if owner else None
+    """The kind and the object that make the workload's pods."""
     if workload.kind != "Deployment":
-        return None
+        owner = _owner_with_replicas(snapshot, workload)
+        return (workload.kind, owner) if owner else None
     in_use = [each for each in snapshot.replica_sets.values() if each.spec.replicas and _belongs_to(each, workload)]
     # During a rollout there are several, and the newest is the one that grows.
     newest = max(in_use, key=lambda each: each.metadata.creation_timestamp or snapshot.taken_at, default=None)

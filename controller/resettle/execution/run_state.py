@@ -11,8 +11,8 @@ from resettle.model.codes import Reason
 from resettle.model.workloads import Workload
 from resettle.planning.eviction_counts import EvictionCounts
 from resettle.planning.history import RunHistory
-from resettle.planning.moves import PlannedMove
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
+from resettle.planning.verdicts import PlannedMove
 from resettle.report.value import Outcome
 from resettle.strategies.base import EarlierMove
 from resettle.wording import counted
@@ -45,9 +45,9 @@ class RunState:
         self.under_way: list[StartedMove] = []
         self.ending: RunEnding | None = None  # Once it is set, no further move starts.
         self.answers: Counter[CountedAnswer] = Counter()
-        self.has_succeeded = False  # Whether any move has gone well.
-        # By the pod's UID, in the order of the requests. The outcome is None while the move is under way.
-        self.evicted: dict[str, tuple[PlannedMove, Outcome | None]] = {}
+        self.has_succeeded = False  # Whether any replacement has become available on a better node.
+        # The moves whose eviction was granted or got no clear answer, by the pod's UID. No outcome while under way.
+        self.requested: dict[str, tuple[PlannedMove, Outcome | None]] = {}
         self._hooks = hooks
         self._max_failures = max_failures
         self._backing_off = hooks.backing_off()
@@ -82,13 +82,13 @@ class RunState:
         self.ending = self.ending or RunEnding("Completed", "")
 
     def end_early(self, result: Literal["Halted", "Stopped", "Failed"], message: str) -> None:
-        """The first cause counts. The moves under way are still followed to their end."""
+        """The first cause counts. Moves under way are still followed, unless the run must leave or cannot see them."""
         if self.ending is None:
             self.ending = RunEnding(result, message)
             self._hooks.progress(f"{result}: {message}")
 
     def may_evict(self, eviction: Eviction) -> bool:
-        if reason := self._hooks.may_evict(eviction):
+        if reason := self._hooks.before_eviction(eviction):
             self.end_early("Stopped", reason)
         return self.ending is None
 
@@ -108,7 +108,7 @@ class RunState:
         if move.awaits_node and self.awaiting_node:
             self._scheduled_with_others.update([move, *self.awaiting_node])
         self.under_way.append(move)
-        self.evicted[pod.uid] = (move.planned.without_landing(), None)
+        self.requested[pod.uid] = (move.planned.without_landing(), None)
         self.exclude(move.planned, _ALREADY_ASKED)
         if answer.result == "unknown":
             self._hooks.progress(f"No clear answer for {pod.key}, so watching it: {answer.message}")
@@ -145,7 +145,7 @@ class RunState:
         self._scheduled_with_others.discard(move)
         self.under_way.remove(move)
         self._finished.append(EarlierMove(planned.pod, move.active.node))
-        self.evicted[planned.pod.uid] = (planned, outcome)
+        self.requested[planned.pod.uid] = (planned, outcome)
         if move.active.replacement:
             self._excluded_pods[move.active.replacement.uid] = _JUST_MADE
         self._hooks.progress(f"{planned.pod.key}: {outcome.message}")
@@ -159,17 +159,17 @@ class RunState:
         if outcome.result == "Ready" and outcome.helped is not False:
             self.has_succeeded = True
         elif outcome.result == "Ready":
-            self._stop_workload(move, outcome, "WouldReturn", Remedy.REQUIRE_BETTER_NODE)
+            self._exclude_workload(move, outcome, "WouldReturn", Remedy.REQUIRE_BETTER_NODE)
             self._count_failure(outcome.message)
         elif outcome.result == "NotReady":
-            self._stop_workload(move, outcome, "WorkloadUnsettled", Remedy.REPAIR_WORKLOAD)
+            self._exclude_workload(move, outcome, "WorkloadUnsettled", Remedy.REPAIR_WORKLOAD)
             self._count_failure(outcome.message)
         else:
             # The model was wrong about the cluster, or the cluster's state is unknown. No other move can be trusted.
-            self._stop_workload(move, outcome, "WorkloadUnsettled", Remedy.REPAIR_WORKLOAD)
+            self._exclude_workload(move, outcome, "WorkloadUnsettled", Remedy.REPAIR_WORKLOAD)
             self.end_early("Halted", f"Moving {move.pod.key} went wrong. {outcome.message}")
 
-    def _stop_workload(self, move: PlannedMove, outcome: Outcome, reason: Reason, remedy: Remedy) -> None:
+    def _exclude_workload(self, move: PlannedMove, outcome: Outcome, reason: Reason, remedy: Remedy) -> None:
         template = "{sibling}, of the same workload, was moved first, and that went wrong. {outcome}"
         refusal = refuse(reason, remedy, template, sibling=ObjectRef.of_pod(move.pod), outcome=outcome.message)
         self._excluded_workloads[move.workload] = refusal

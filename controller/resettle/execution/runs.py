@@ -15,10 +15,10 @@ from resettle.execution.run_state import RunEnding, RunState
 from resettle.execution.timeouts import Timeouts
 from resettle.model.durations import parse_duration
 from resettle.model.snapshot import Snapshot
-from resettle.planning.moves import BlockedPod
 from resettle.planning.plan import Plan
 from resettle.planning.refusal import Remedy, refuse
-from resettle.policy.needs import kinds_needed
+from resettle.planning.verdicts import BlockedPod
+from resettle.policy.required_kinds import kinds_needed
 from resettle.policy.schema import Policy, PolicySpec
 from resettle.report.build import plan_report, run_report, view_of
 from resettle.report.value import Report, Run
@@ -82,7 +82,7 @@ def carry_out(
         before=before,
         after=executor.snapshot(),
         last_plan=executor.plan,
-        evicted=list(state.evicted.values()),
+        evicted=list(state.requested.values()),
         blocked=_pods_that_stayed(executor.plan, state, state.ending),
     )
 
@@ -91,5 +91,5 @@ def _pods_that_stayed(last_plan: Plan, state: RunState, ending: RunEnding) -> li
     history = state.history()
     too_late = refuse("LimitReached", Remedy.RUN_AGAIN, "the run ended before its turn. {why}", why=ending.message)
     unmade = [move.blocked_by(history.exclusion(move.pod, move.workload) or too_late) for move in last_plan.moves]
-    stayed = [each for each in (*unmade, *last_plan.blocked) if each.pod.uid not in state.evicted]
+    stayed = [each for each in (*unmade, *last_plan.blocked) if each.pod.uid not in state.requested]
     return sorted(stayed, key=lambda each: each.pod.key)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from resettle.execution.cluster import Cluster
 from resettle.execution.hooks import Eviction
 from resettle.execution.move import ActiveMove, Original, pods_of_owner
-from resettle.planning.moves import PlannedMove
 from resettle.planning.plan import Command
 from resettle.planning.simulation import Simulation
+from resettle.planning.verdicts import PlannedMove
 from resettle.report.value import Outcome
 
 
@@ -31,9 +31,9 @@ class StartedMove:
         as_predicted = None
         helped = None
         if active.node and landing:
-            # Other replacements change the scores, so among them any good node may win.
-            as_predicted = landing.is_good(active.node) if scheduled_with_others else landing.could_win(active.node)
-            helped = not landing.is_bad(active.node)
+            # Other replacements change the scores, so among them any better node may win.
+            as_predicted = landing.is_better(active.node) if scheduled_with_others else landing.could_win(active.node)
+            helped = not landing.is_no_better(active.node)
         return Outcome(
             result=active.result,
             message=f"{active.message} That node is no improvement." if helped is False else active.message,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from resettle.planning.moves import PlannedMove
+from resettle.planning.verdicts import PlannedMove
 
 # The API server gives up on a request after a minute. Until then, one that got no answer may still go through.
 _LONGEST_REQUEST = 60.0
@@ -23,13 +23,15 @@ class Timeouts:
     new_node: float  # autoscaler.waitTimeout.
 
     @property
-    def patience(self) -> float:
+    def transient(self) -> float:
         """For what should pass within moments, such as a budget's status catching up."""
+        # A controller needs a few seconds, however short waitTimeout is. What lasts half a minute is no mere lag.
         return min(max(self.ready, 5.0), 30.0)
 
     @property
-    def blind(self) -> float:
+    def api_outage(self) -> float:
         """For the API server to be back."""
+        # Long enough for a restart. After two minutes, a fresh run that lists everything again is the better try.
         return min(max(self.ready, 30.0), 120.0)
 
     def for_move(self, move: PlannedMove) -> MoveTimeouts:
@@ -39,5 +41,5 @@ class Timeouts:
         return MoveTimeouts(min(self.ready, _LONGEST_REQUEST), _SCHEDULER_RETRY, self.ready)
 
     def for_recovery(self) -> MoveTimeouts:
-        """Giving up lets new moves start, so nothing is cut short. Nor is it known whether a new node was awaited."""
+        """It is not known whether a new node was awaited, so a Pending replacement has all of waitTimeout."""
         return MoveTimeouts(_LONGEST_REQUEST, self.ready, self.ready)

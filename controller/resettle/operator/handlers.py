@@ -51,19 +51,17 @@ async def log_in(memo: Any, **_: Any) -> kopf.AiohttpSession:
     try:
         if not await asyncio.to_thread(is_in_discovery, operator.api):
             raise kopf.TemporaryError("The CRD is not installed.", delay=_LOGIN_RETRY_SECONDS)
-        login = await asyncio.to_thread(operator.api.login)
-    except ClusterError as error:
+        session = open_session(await asyncio.to_thread(operator.api.login))
+    except (ClusterError, OSError, ValueError) as error:
+        log.warning("Cannot watch the policies yet: %s", error)
         raise kopf.TemporaryError(str(error), delay=_LOGIN_RETRY_SECONDS) from None
-    return kopf.AiohttpSession(
-        server=operator.api.url,
-        aiohttp_session=open_session(login),
-        expiration=datetime.now(UTC) + _SESSION_LASTS,
-    )
+    expiration = datetime.now(UTC) + _SESSION_LASTS
+    return kopf.AiohttpSession(server=operator.api.url, aiohttp_session=session, expiration=expiration)
 
 
 @kopf.on.event(API_VERSION, PLURAL, registry=registry)
 def keep_policy(event: kopf.RawEvent, memo: Any, **_: Any) -> None:
-    """Updates the operator's copy of the policy, which wakes the cron loop. A result would land in the status."""
+    """Updates our copy of the policy, which wakes the cron loop. kopf would store any return value in its status."""
     operator: Operator = memo
     body: dict[str, Any] = dict(event["object"])
     try:

@@ -16,6 +16,8 @@ from resettle.operator.lifecycle import Operator
 from resettle.operator.monitoring import logs
 from resettle.operator.monitoring.endpoints import listen_on, parse_address
 
+_RESTART_SECONDS = 1.0
+
 log = logging.getLogger(__name__)
 
 
@@ -51,6 +53,7 @@ async def _run(operator: Operator) -> None:
             if not operator.has_started:
                 raise
             log.warning("The watch on policies broke, and starts again: %s: %s", type(error).__name__, error)
+            await asyncio.sleep(_RESTART_SECONDS)
         else:
             # Only a signal ends kopf with no error. It may have come before our handler replaced kopf's.
             operator.stopping.set()

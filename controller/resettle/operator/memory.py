@@ -19,6 +19,7 @@ FORGET_AFTER = timedelta(days=8)
 RETURNS_ALLOWED = 1
 # The whole ConfigMap is written before each eviction, so it stays well under the limit of 1 MiB.
 MOST_BYTES = 400_000
+# An intent lasts only while its move is under way, so it takes a maxInFlight above this to lose the oldest.
 MOST_INTENTS = 200
 _LONGEST_CAUSE = 300
 
@@ -47,7 +48,7 @@ class WorkloadRecord(Record, frozen=True, kw_only=True):
     workload: str  # Such as shop/Deployment/web.
     updated: Time
     # A misplaced pod that was created after this is a violation that has returned. Older ones are work left over.
-    mended: Time | None = None
+    moved_at: Time | None = msgspec.field(default=None, name="mended")
     returns: int = 0
     pauses: int = 0
     paused_by: str = ""  # The run.
@@ -105,17 +106,19 @@ class Memory:
         if intent.counted or intent.renewal:
             return None
         record = self._record(intent, now)
-        returned = record.mended is not None and intent.pod_created >= record.mended
-        if returned or record.mended is None:
-            # Creation times are in whole seconds.
-            record = replace(record, mended=intent.at.replace(microsecond=0), returns=record.returns + returned)
+        moved_at = intent.at.replace(microsecond=0)  # Creation times are in whole seconds.
+        has_returned = record.moved_at is not None and intent.pod_created >= record.moved_at
+        if has_returned:
+            record = replace(record, moved_at=moved_at, returns=record.returns + 1)
+        elif record.moved_at is None:
+            record = replace(record, moved_at=moved_at)
         self.workloads[intent.key] = record
-        if returned and record.returns > RETURNS_ALLOWED:
+        if has_returned and record.returns > RETURNS_ALLOWED:
             cause = f"Its pods were misplaced again after being moved, {record.returns} times."
-            return self.pause(intent, cause, settings, now)
+            return self.back_off(intent, cause, settings, now)
         return None
 
-    def pause(self, intent: Intent, cause: str, settings: BackOff, now: datetime) -> str | None:
+    def back_off(self, intent: Intent, cause: str, settings: BackOff, now: datetime) -> str | None:
         """Leaves the workload alone for twice as long as last time, and says so. A run does that at most once."""
         record = self._record(intent, now)
         if record.paused_by == intent.run:

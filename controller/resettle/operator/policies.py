@@ -58,6 +58,9 @@ class Policies:
         # Replaced whole, never changed, so that any thread can read it. It may lag: nothing is started on its word.
         self.known: dict[str, ParsedPolicy] = {}
         self.changed = threading.Event()
+        # What has been learnt since the last list was asked for, which that list must not undo.
+        self._kept_since: dict[str, ParsedPolicy] = {}
+        self._deleted_since: set[str] = set()
 
     def observe(self, body: dict[str, Any]) -> None:
         """Takes a policy from the watch. Raises ClusterError if its status cannot be read."""
@@ -65,16 +68,24 @@ class Policies:
 
     def forget(self, name: str, uid: str) -> None:
         with self._lock:
+            self._deleted_since.add(uid)
             # Another policy may have taken the name since.
             if name in self.known and self.known[name].object.uid == uid:
                 self.known = {key: parsed for key, parsed in self.known.items() if key != name}
         self.changed.set()
 
     def list_again(self) -> None:
-        # The lock is held over the request, so that the list cannot undo an event that is newer than itself.
+        """For one thread. It holds no lock during the request, as a run takes that just before each eviction."""
         with self._lock:
-            listed = list_policies(self._api)
-            self.known = {found.name: ParsedPolicy.of(found) for found in listed if not found.deleting}
+            self._kept_since = {}
+            self._deleted_since = set()
+        listed = [ParsedPolicy.of(found) for found in list_policies(self._api) if not found.deleting]
+        with self._lock:
+            newest_last = sorted([*listed, *self._kept_since.values()], key=_version)
+            newest = {parsed.name: parsed for parsed in newest_last}
+            self.known = {
+                name: newest[name] for name in sorted(newest) if newest[name].object.uid not in self._deleted_since
+            }
 
     def fetch(self, policy: PolicyObject) -> ParsedPolicy | None:
         """The policy as it is now. None if it was deleted, even if another has taken its name."""
@@ -109,6 +120,7 @@ class Policies:
             # The watch also brings versions that our own reads and writes have overtaken.
             if known is None or _version(known) < _version(parsed):
                 self.known = self.known | {parsed.name: parsed}
+                self._kept_since[parsed.name] = parsed
                 self.changed.set()
         return parsed
 

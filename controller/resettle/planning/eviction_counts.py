@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from resettle.model.workloads import Workload
-from resettle.planning.moves import PlannedMove
+from resettle.planning.verdicts import PlannedMove
 
 
 @dataclass

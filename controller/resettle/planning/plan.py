@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from resettle.model.pods import Pod
-from resettle.planning.moves import BlockedPod, PlannedMove, Verdict
 from resettle.planning.refusal import Refusal
 from resettle.planning.simulation import Simulation
+from resettle.planning.verdicts import BlockedPod, PlannedMove, Verdict
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Plan:
     commands: tuple[Command, ...] = ()
     blocked: tuple[BlockedPod, ...] = ()
     notes: tuple[str, ...] = ()
-    outage: Refusal | None = None  # Why nothing at all may be evicted now.
+    unready_nodes: Refusal | None = None  # Set if so many nodes are not Ready that nothing may be evicted.
 
     @property
     def moves(self) -> list[PlannedMove]:

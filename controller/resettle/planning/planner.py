@@ -5,15 +5,15 @@ from dataclasses import replace
 from msgspec.structs import replace as with_values
 
 from resettle.model.pods import Pod
-from resettle.planning.checks.limits import outage
+from resettle.planning.checks.limits import too_many_unready_nodes
 from resettle.planning.commands.empty_node import EmptyNode, plan_emptying
 from resettle.planning.commands.move_pod import MovePod
-from resettle.planning.moves import PlannedMove
+from resettle.planning.judge import judge
 from resettle.planning.notes import notes
 from resettle.planning.plan import Plan
-from resettle.planning.search import Lessons, Search
+from resettle.planning.search import Adjustments, Search
 from resettle.planning.simulation import Simulation
-from resettle.planning.verdict import judge
+from resettle.planning.verdicts import PlannedMove
 from resettle.strategies.base import Tier
 
 # Each try costs as much as the first.
@@ -22,41 +22,41 @@ _MOST_TRIES = 6
 
 def make_plan(simulation: Simulation) -> Plan:
     """The simulation is left as it was."""
-    lessons = Lessons()
+    adjustments = Adjustments()
     tries = 1
     while True:
         with simulation.trial():
-            search = Search(simulation, lessons)
+            search = Search(simulation, adjustments)
             search.run()
-            learnt = _learn(simulation, search, lessons) if tries < _MOST_TRIES else None
-            if learnt is None:
+            adjusted = _adjust(simulation, search, adjustments) if tries < _MOST_TRIES else None
+            if adjusted is None:
                 search.ask_for_new_nodes()
                 return Plan(
                     commands=tuple(search.commands),
                     blocked=tuple(search.blocked[key] for key in sorted(search.blocked)),
                     notes=notes(simulation),
-                    outage=outage(simulation),
+                    unready_nodes=too_many_unready_nodes(simulation),
                 )
-        lessons = learnt
+        adjustments = adjusted
         tries += 1
 
 
-def _learn(simulation: Simulation, search: Search, lessons: Lessons) -> Lessons | None:
+def _adjust(simulation: Simulation, search: Search, adjustments: Adjustments) -> Adjustments | None:
     """What to do otherwise in another try. None if this one is good."""
     met_a_limit = any(blocked.refusal.reason == "LimitReached" for blocked in search.blocked.values())
-    if met_a_limit and search.commands and not lessons.cheapest_first:
-        return replace(lessons, cheapest_first=True)
+    if met_a_limit and search.commands and not adjustments.cheapest_first:
+        return replace(adjustments, cheapest_first=True)
 
     # Such a pod may only have moved too early, so first it is tried last.
     moving_twice = _moving_twice(simulation, search)
     suspects = frozenset(move.pod.key for move in moving_twice) | _blocking_others(search)
-    to_postpone = suspects.difference(*lessons.postponed)
+    to_postpone = suspects.difference(*adjustments.postponed)
     # If going last has not helped, only a hard rule is worth two moves.
     soft = frozenset(move.pod.key for move in moving_twice if move.cause.violation.tier != Tier.HARD)
     to_bar = soft - to_postpone
     if not to_postpone and not to_bar:
         return None
-    return replace(lessons, postponed=(*lessons.postponed, to_postpone), barred=lessons.barred | to_bar)
+    return replace(adjustments, postponed=(*adjustments.postponed, to_postpone), barred=adjustments.barred | to_bar)
 
 
 def _moving_twice(simulation: Simulation, search: Search) -> list[PlannedMove]:

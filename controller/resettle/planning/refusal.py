@@ -10,7 +10,7 @@ from resettle.model.workloads import Workload
 
 
 class Remedy(Enum):
-    """What would free the pod."""
+    """What would free the pod. Every refusal has one, so that refusals can be counted by it."""
 
     NONE = auto()
     WAIT = auto()  # The obstacle ends by itself.
@@ -45,7 +45,8 @@ class Remedy(Enum):
     # In the cluster.
     ADD_ROOM = auto()
     ALLOW_EVICTION = auto()
-    EVICT_FOR_NEW_NODE = auto()  # Nothing fits, but an autoscaler would add a node once the replacement is Pending.
+    # Nothing fits, but an autoscaler would add a node for a Pending pod. The planner applies this remedy itself.
+    EVICT_FOR_NEW_NODE = auto()
     RAISE_QUOTA = auto()
     REPAIR_NODES = auto()
     REPAIR_OBJECT = auto()  # One that is missing, or cannot be read.

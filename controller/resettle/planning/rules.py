@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from resettle.model.pods import Pod
 from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.history import RunHistory
-from resettle.planning.moves import Cause
 from resettle.planning.scope import ScopeFilter
+from resettle.planning.verdicts import Cause
 from resettle.policy.safety import Protect
 from resettle.policy.schema import PolicySpec
 from resettle.scheduler.arrays import Mask

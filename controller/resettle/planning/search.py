@@ -8,13 +8,13 @@ from resettle.model.workloads import Workload
 from resettle.planning.commands.empty_node import EmptyNode, plan_emptying
 from resettle.planning.commands.move_pod import MovePod
 from resettle.planning.commands.wait_for_autoscaler import WaitForAutoscaler
-from resettle.planning.moves import BlockedPod, Verdict
+from resettle.planning.judge import judge
 from resettle.planning.order import Order, SortKey
 from resettle.planning.plan import Command
 from resettle.planning.refusal import Remedy, refuse
 from resettle.planning.rules import Rule
 from resettle.planning.simulation import Simulation
-from resettle.planning.verdict import judge
+from resettle.planning.verdicts import BlockedPod, Verdict
 
 _WOULD_MOVE_AGAIN = refuse(
     "WouldReturn", Remedy.RECONCILE_STRATEGIES, "another strategy would move its replacement again."
@@ -22,8 +22,8 @@ _WOULD_MOVE_AGAIN = refuse(
 
 
 @dataclass(frozen=True)
-class Lessons:
-    """What earlier tries have shown. Pods are given by their keys."""
+class Adjustments:
+    """How this try is to differ from the first. Pods are given by their keys."""
 
     cheapest_first: bool = False
     postponed: tuple[frozenset[str], ...] = ()  # Each group goes after all other pods, and after the group before.
@@ -33,16 +33,16 @@ class Lessons:
 class Search:
     """It applies each command that it keeps, so run it inside a `trial` of the simulation."""
 
-    def __init__(self, simulation: Simulation, lessons: Lessons) -> None:
+    def __init__(self, simulation: Simulation, adjustments: Adjustments) -> None:
         self._simulation = simulation
-        self._lessons = lessons
-        self._order = Order(simulation, lessons.cheapest_first)
+        self._adjustments = adjustments
+        self._order = Order(simulation, adjustments.cheapest_first)
         self._moved: set[str] = set()  # The keys of the originals and of their replacements: each moves once.
         self.commands: list[Command] = []
         self.blocked: dict[str, BlockedPod] = {}
 
     def run(self) -> None:
-        postponed = self._lessons.postponed
+        postponed = self._adjustments.postponed
         for turn in range(len(postponed) + 1):
             waiting = frozenset[str]().union(*postponed[turn:])
             # The last pass moves nothing, so its reasons hold for the cluster as the plan leaves it.
@@ -100,7 +100,7 @@ class Search:
         """Keeps the move as a command of this kind, or notes why the pod stays."""
         if isinstance(verdict, BlockedPod):
             self.blocked[verdict.pod.key] = verdict
-        elif verdict.pod.key in self._lessons.barred:
+        elif verdict.pod.key in self._adjustments.barred:
             self.blocked[verdict.pod.key] = verdict.blocked_by(_WOULD_MOVE_AGAIN)
         else:
             self._keep(kind((verdict.without_landing(),)))

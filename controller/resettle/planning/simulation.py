@@ -8,8 +8,8 @@ from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.planning.budget_health import BudgetHealth
 from resettle.planning.history import RunHistory
-from resettle.planning.moves import PlannedMove
 from resettle.planning.rules import Rules, policy_rules
+from resettle.planning.verdicts import PlannedMove
 from resettle.planning.workload_pods import Workloads
 from resettle.policy.schema import PolicySpec
 from resettle.scheduler.scheduler import Scheduler

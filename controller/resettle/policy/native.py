@@ -8,7 +8,7 @@ from pydantic import BaseModel, model_validator
 
 from resettle.files.documents import Document, FieldPath
 from resettle.policy.fields import ObjectName, Section
-from resettle.policy.outline import fields_of, meaning_of_null, section_in
+from resettle.policy.introspection import fields_of, meaning_of_null, section_in
 from resettle.policy.schema import Policy, PolicySpec
 from resettle.policy.validation import NO_VALUE, refusal, validated
 

@@ -62,7 +62,7 @@ class Limits(Section):
     max_in_flight: Positive = 5
     """The most moves under way at once."""
     max_failures: Positive = 3
-    """A run halts when this many replacements have not become Ready in time, or evictions have ended in an error."""
+    """A run halts at this many failures: a replacement not Ready in time or on no better node, or an eviction error."""
     max_unready_nodes: Count | Annotated[str, Field(pattern=PERCENTAGE)] = "10%"
     """Nothing is evicted while more nodes than this are not Ready. A count, or a percentage that is rounded up."""
 

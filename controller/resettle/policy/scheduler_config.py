@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 from resettle.errors import InputError
 from resettle.files.documents import Document, read_documents
 from resettle.policy.fields import Foreign, Name
-from resettle.policy.outline import fields_of
+from resettle.policy.introspection import fields_of
 from resettle.policy.scheduler import Scheduler, Weight, Weights
 from resettle.policy.scheduler_arguments import ARGUMENTS, PluginArguments
 from resettle.policy.validation import validated

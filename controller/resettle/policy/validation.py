@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from resettle.errors import InputError
 from resettle.files.documents import Document, FieldPath
 from resettle.policy.fields import PATTERN_MEANINGS
-from resettle.policy.outline import fields_of, section_in
+from resettle.policy.introspection import fields_of, section_in
 from resettle.wording import suggestion
 
 M = TypeVar("M", bound=BaseModel)

@@ -9,11 +9,11 @@ from resettle.advice.table import advise
 from resettle.model.snapshot import Snapshot
 from resettle.planning.drain import chosen_nodes, plan_drain, simulate_drain
 from resettle.planning.history import RunHistory
-from resettle.planning.moves import BlockedPod, PlannedMove
 from resettle.planning.plan import Plan
 from resettle.planning.planner import make_plan
 from resettle.planning.scope import policy_scope
 from resettle.planning.simulation import Simulation
+from resettle.planning.verdicts import BlockedPod, PlannedMove
 from resettle.policy.schema import Policy, PolicySpec
 from resettle.report.entries import blocked_of, move_of, notes_of
 from resettle.report.value import Advice, Blocked, Move, Outcome, Report, Run, Summary

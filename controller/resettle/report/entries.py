@@ -1,7 +1,7 @@
 """A plan's verdicts, as the entries of a report."""
 
-from resettle.planning.moves import BlockedPod, PlannedMove
 from resettle.planning.plan import Plan
+from resettle.planning.verdicts import BlockedPod, PlannedMove
 from resettle.report.refusals import sentence
 from resettle.report.value import Blocked, Move, Outcome
 
@@ -39,6 +39,6 @@ def blocked_of(blocked: BlockedPod) -> Blocked:
 
 
 def notes_of(plan: Plan) -> list[str]:
-    if plan.outage is None:
+    if plan.unready_nodes is None:
         return list(plan.notes)
-    return [f"Nothing is evicted for now: {sentence(plan.outage)}", *plan.notes]
+    return [f"Nothing is evicted for now: {sentence(plan.unready_nodes)}", *plan.notes]

@@ -156,7 +156,7 @@ def _fitting(
     alike = defaultdict(list)
     for row, node in enumerate(np.flatnonzero(placement.feasible).tolist()):
         name = nodes.names[node]
-        if candidates and candidates.good[node]:
+        if candidates and candidates.better[node]:
             why = "better"
         elif name == pod.node:
             why = "where it is now"

@@ -8,7 +8,7 @@ from resettle.wording import counted, listed
 
 _MOST_CAUSES = 4
 _UNPREDICTABLE = "allowUnpredictable would move it all the same."
-# For the other remedies, naming the obstacle says what to do.
+# Each follows the templates that have its remedy. For the other remedies, naming the obstacle says what to do.
 _REMEDIES = {
     Remedy.ALLOW_OWNER_KIND: "protect.allowOwnerKinds can allow {owner.kind}.",
     Remedy.ALLOW_UNPREDICTABLE: _UNPREDICTABLE,

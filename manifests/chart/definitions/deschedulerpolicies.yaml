@@ -1973,8 +1973,8 @@ spec:
                     default: 5
                     nullable: true
                   maxFailures:
-                    description: A run halts when this many replacements have not become Ready in time, or evictions have
-                      ended in an error.
+                    description: 'A run halts at this many failures: a replacement not Ready in time or on no better node,
+                      or an eviction error.'
                     type: integer
                     minimum: 1
                     maximum: 2147483647

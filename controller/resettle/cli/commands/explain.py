@@ -5,7 +5,7 @@ import sys
 from resettle.cli.options import ExplainFormat
 from resettle.cli.sources import Source
 from resettle.errors import InputError
-from resettle.policy.needs import kinds_needed
+from resettle.policy.required_kinds import kinds_needed
 from resettle.policy.schema import Policy
 from resettle.report import explanation_text
 from resettle.report.explain import explain as explain_pod

@@ -6,7 +6,7 @@ from importlib import import_module
 from resettle.cli.sources import Source, warn
 from resettle.errors import InputError
 from resettle.model.snapshot import Snapshot
-from resettle.policy.needs import kinds_needed
+from resettle.policy.required_kinds import kinds_needed
 from resettle.policy.schema import Policy, PolicySpec
 from resettle.report.value import Report
 from resettle.wording import suggestion

@@ -1,10 +1,17 @@
 """A session for kopf that connects as `transport` does. kopf's own has no tls-server-name and no impersonation."""
 
+import asyncio
+import logging
+
 import aiohttp
 from aiohttp_socks import ProxyConnector
 
 from resettle.cluster.client.credentials import Login
 from resettle.cluster.client.transport import proxy_for, tls_context
+
+_PAUSE_AFTER_401 = 1.0
+
+log = logging.getLogger(__name__)
 
 
 def open_session(login: Login) -> aiohttp.ClientSession:
@@ -26,5 +33,14 @@ def open_session(login: Login) -> aiohttp.ClientSession:
     else:
         connector = aiohttp.TCPConnector(ssl=tls)
     return aiohttp.ClientSession(
-        connector=connector, proxy=proxy, headers=login.headers, middlewares=[with_server_name]
+        connector=connector, proxy=proxy, headers=login.headers, middlewares=[with_server_name, _pause_after_401]
     )
+
+
+async def _pause_after_401(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """kopf logs in and tries again at once, and would flood a server that keeps refusing."""
+    response = await send(request)
+    if response.status == 401:
+        log.warning("The API server does not accept the credentials of the watch on policies (401).")
+        await asyncio.sleep(_PAUSE_AFTER_401)
+    return response

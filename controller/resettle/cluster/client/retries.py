@@ -73,11 +73,12 @@ class Outage:
         if self._began is None:
             self._began = now
         deadline = self._began + self._patience
-        if not transient:
-            if self._first_refusal is None:
-                self._first_refusal = now
-            deadline = min(deadline, self._first_refusal + self._for_refusals)
-        return deadline - now
+        if transient:
+            self._first_refusal = None  # The server may be restarting, and then refuses anew.
+            return deadline - now
+        if self._first_refusal is None:
+            self._first_refusal = now
+        return min(deadline, self._first_refusal + self._for_refusals) - now
 
 
 def retry_read(read: Callable[[], T], stop: threading.Event, patience: float | None = None) -> T:

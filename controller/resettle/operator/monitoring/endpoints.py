@@ -4,6 +4,7 @@ import socket
 from collections.abc import Callable, Mapping
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from prometheus_client import CollectorRegistry
 from prometheus_client.exposition import choose_encoder
 
@@ -39,7 +40,7 @@ class Endpoints:
         self._listener = listener
         self._probes = probes
         self._registry = registry
-        application = web.Application()
+        application = web.Application(middlewares=[_without_keep_alive])
         application.router.add_get("/metrics", self._metrics)
         application.router.add_get("/{path:.*}", self._probe)
         # Probes and scrapes are not worth a line of the log each.
@@ -62,3 +63,11 @@ class Endpoints:
         if problem := self._probes[request.path]():
             return web.Response(status=503, text=f"{problem}\n")
         return web.Response(text="ok\n")
+
+
+@web.middleware
+async def _without_keep_alive(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """When kopf starts again it cancels the task of each open connection, whose next request would then hang."""
+    response = await handler(request)
+    response.force_close()
+    return response

@@ -3,24 +3,26 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from resettle.execution.recovery import Fate, Recovery, UnfinishedMove
+from resettle.execution.recovery import Recovery, RecoveryResult, UnfinishedMove
 from resettle.model.workloads import Workload
 from resettle.operator.memory import Intent
 from resettle.operator.memory_store import MemoryStore
-from resettle.planning.moves import PlannedMove
+from resettle.planning.verdicts import PlannedMove
 from resettle.policy.safety import BackOff
 from resettle.report.value import Outcome
 from resettle.strategies.base import Tier
 
 
 class Intents:
-    """`on_pause` gets a workload's key and the cause, when a back-off begins."""
+    """`on_back_off` gets a workload's key and the cause, when a back-off begins."""
 
-    def __init__(self, store: MemoryStore, run: str, back_off: BackOff, on_pause: Callable[[str, str], None]) -> None:
+    def __init__(
+        self, store: MemoryStore, run: str, back_off: BackOff, on_back_off: Callable[[str, str], None]
+    ) -> None:
         self._store = store
         self._run = run
         self._back_off = back_off
-        self._on_pause = on_pause
+        self._on_back_off = on_back_off
 
     @property
     def open(self) -> dict[str, Intent]:
@@ -49,7 +51,7 @@ class Intents:
         if intent := self.open.get(uid):
             why = self._store.memory.count_move(uid, self._back_off, datetime.now(UTC))
             if why:
-                self._on_pause(intent.key, why)
+                self._on_back_off(intent.key, why)
 
     def close(self, uid: str, outcome: Outcome) -> None:
         """Raises ClusterError if that cannot be saved yet."""
@@ -57,28 +59,28 @@ class Intents:
             return  # The next live run follows it up.
         intent = self.open.pop(uid)
         if outcome.result in ("NotReady", "Unschedulable") or outcome.helped is False:
-            self._pause(intent, outcome.message)
+            self._start_back_off(intent, outcome.message)
         self._store.save()
 
     def follow_up(self, recovery: Recovery) -> bool:
         """Closes those of an earlier run's intents whose moves are over. True once none is left."""
         # The replica that led before may still be alive, and close some itself.
         self._store.load()
-        for move, fate in recovery.look([_unfinished(intent) for intent in self.open.values()]).items():
-            if fate is not Fate.NOT_EVICTED:
+        for move, result in recovery.poll([_unfinished(intent) for intent in self.open.values()]).items():
+            if result is not RecoveryResult.NOT_EVICTED:
                 self.note_eviction(move.uid)
             intent = self.open.pop(move.uid)
-            if fate is Fate.NEVER_READY:
-                self._pause(intent, "No replacement became Ready.")
+            if result is RecoveryResult.NEVER_READY:
+                self._start_back_off(intent, "No replacement became Ready.")
         if self.open:
             return False
         self._store.save()
         return True
 
-    def _pause(self, intent: Intent, what_happened: str) -> None:
+    def _start_back_off(self, intent: Intent, what_happened: str) -> None:
         cause = f"Moving {intent.pod} did not help. {what_happened}"
-        if why := self._store.memory.pause(intent, cause, self._back_off, datetime.now(UTC)):
-            self._on_pause(intent.key, why)
+        if why := self._store.memory.back_off(intent, cause, self._back_off, datetime.now(UTC)):
+            self._on_back_off(intent.key, why)
 
 
 def _unfinished(intent: Intent) -> UnfinishedMove:

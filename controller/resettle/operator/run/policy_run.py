@@ -24,7 +24,7 @@ from resettle.operator.run.attempts import attempts_after, with_limits_left
 from resettle.operator.run.intents import Intents
 from resettle.operator.run.stop_conditions import Stop, StopConditions
 from resettle.planning.eviction_counts import EvictionCounts
-from resettle.planning.moves import PlannedMove
+from resettle.planning.verdicts import PlannedMove
 from resettle.report.phrases import headline
 from resettle.report.value import Outcome, Report
 from resettle.wording import listed
@@ -54,8 +54,8 @@ class PolicyRun(RunHooks):
         self._conditions = conditions
         self._store = store
         self._telemetry = telemetry
-        on_pause = partial(telemetry.backing_off, parsed.object, record.name)
-        self._intents = Intents(store, record.name, parsed.policy.spec.back_off, on_pause)
+        on_back_off = partial(telemetry.backing_off, parsed.object, record.name)
+        self._intents = Intents(store, record.name, parsed.policy.spec.back_off, on_back_off)
         self._log_fields = fields(policy=parsed.name, run=record.name)
 
     def execute(self, api: Api) -> tuple[RunRecord, Report | None]:
@@ -100,7 +100,7 @@ class PolicyRun(RunHooks):
     def backing_off(self) -> Mapping[str, str]:
         return self._store.memory.backing_off(datetime.now(UTC))
 
-    def may_evict(self, eviction: Eviction) -> str | None:
+    def before_eviction(self, eviction: Eviction) -> str | None:
         if reason := self.stop_reason():
             return reason
         try:

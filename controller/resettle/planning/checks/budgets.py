@@ -44,7 +44,12 @@ def _refused_by(budget: Budget, health: BudgetHealth, pod: Pod) -> Refusal | Non
     if budget.stale:
         template = "the status of the PodDisruptionBudget {budget} is out of date, so no eviction is granted for now."
         return refuse("DisruptionBudget", Remedy.WAIT, template, budget=_ref(budget)).as_transient()
-    if healthy > needed and status.expected_pods and (status.disruptions_allowed > 0 or healed):
+    has_pod_to_spare = healthy > needed
+    # With no pods expected, as when the owner has no scale, the API server allows nothing.
+    status_is_computed = status.expected_pods > 0
+    # The status is from before the plan, so it does not know of the healthy pods that the plan has made.
+    status_allows = status.disruptions_allowed > 0 or healed > 0
+    if has_pod_to_spare and status_is_computed and status_allows:
         return None
 
     if budget.never_allows:

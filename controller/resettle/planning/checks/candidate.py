@@ -10,12 +10,12 @@ from resettle.model.owners import Owner
 from resettle.model.pods import Pod
 from resettle.model.workloads import Workload, workload_of
 from resettle.planning.checks.exemptions import Exemption
-from resettle.planning.moves import Landing, PlannedMove, Verdict
 from resettle.planning.placement.candidate_nodes import CandidateNodes, find_candidate_nodes
 from resettle.planning.placement.placer import Placer, Prediction
 from resettle.planning.placement.replacement import Replacements
 from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
+from resettle.planning.verdicts import Landing, PlannedMove, Verdict
 from resettle.planning.workload_pods import WorkloadPods
 from resettle.strategies.base import Tier
 
@@ -111,5 +111,5 @@ class Candidate:
             replacement=replace(self.replacement, node=to),
             alternatives=tuple(others[:_MOST_ALTERNATIVES]),
             downtime=self.pod.ready and self.workload_pods.size == 1,
-            landing=Landing(nodes.index, forecast.winners, self.nodes.good, self.prediction.any_node_ok),
+            landing=Landing(nodes.index, forecast.winners, self.nodes.better, self.prediction.any_node_ok),
         )

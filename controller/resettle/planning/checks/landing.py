@@ -82,7 +82,7 @@ def _for_now(refusal: Refusal, candidate: Candidate, simulation: Simulation) -> 
 
 
 def _no_node_fits(candidate: Candidate, simulation: Simulation) -> Refusal:
-    if not candidate.nodes.better.any():
+    if not candidate.nodes.mending.any():
         return refuse("NoNodeFits", Remedy.ADD_ROOM, "no node in the cluster would mend that.")
     filters = candidate.prediction.forecast.placement.filters
     rejected = rejected_nodes(simulation.scheduler.nodes, candidate.nodes, filters)
@@ -94,7 +94,7 @@ def _pinned(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """Blames a volume if it rules out all the better nodes that would do, given room."""
     filters = candidate.prediction.forecast.placement.filters
     lasting = [result for result in filters if not result.local and result.plugin not in _VOLUME_PLUGINS]
-    return out_of_reach(candidate, simulation, passing(candidate.nodes.good, lasting))
+    return out_of_reach(candidate, simulation, passing(candidate.nodes.better, lasting))
 
 
 def _new_node_would_help(candidate: Candidate, simulation: Simulation) -> bool:
@@ -124,7 +124,7 @@ def _would_return(candidate: Candidate, simulation: Simulation) -> Refusal:
     nodes = simulation.scheduler.nodes
     forecast = candidate.prediction.forecast
     node = _bad_node_to_name(candidate, simulation)
-    could_land_well = bool((forecast.winners & candidate.nodes.good).any())
+    could_land_well = bool((forecast.winners & candidate.nodes.better).any())
     refusal = refuse(
         "WouldReturn",
         Remedy.REQUIRE_BETTER_NODE,
@@ -152,21 +152,21 @@ def _bad_node_to_name(candidate: Candidate, simulation: Simulation) -> int:
 
 
 def _with_its_advantage(refusal: Refusal, candidate: Candidate, simulation: Simulation, node: int) -> Refusal:
-    """Adds what lets this node win over the best of the good ones."""
+    """Adds what lets this node win over the best of the better ones."""
     placement = candidate.prediction.forecast.placement
     if not placement.feasible[node] or not placement.scores:
         return refusal
     # The scores have one entry for each feasible node.
     feasible = np.flatnonzero(placement.feasible)
     totals = np.sum(list(placement.scores.values()), axis=0)
-    bad = int(np.searchsorted(feasible, node))
-    good = int(np.where(candidate.nodes.good[feasible], totals, -1).argmax())
-    better = ObjectRef("Node", simulation.scheduler.nodes.names[feasible[good]])
-    if totals[bad] > totals[good]:
-        leads = {plugin: points[bad] - points[good] for plugin, points in placement.scores.items()}
+    row = int(np.searchsorted(feasible, node))
+    best_row = int(np.where(candidate.nodes.better[feasible], totals, -1).argmax())
+    better = ObjectRef("Node", simulation.scheduler.nodes.names[feasible[best_row]])
+    if totals[row] > totals[best_row]:
+        leads = {plugin: points[row] - points[best_row] for plugin, points in placement.scores.items()}
         plugin = max(leads, key=leads.__getitem__)
         return refusal.followed_by(", which outscores {better} on {plugin}", better=better, plugin=plugin)
-    if totals[bad] == totals[good]:
+    if totals[row] == totals[best_row]:
         return refusal.followed_by(", which ties with {better}", better=better)
     if placement.winners[node]:
         return refusal.followed_by(", since it scores only a sample of the nodes")

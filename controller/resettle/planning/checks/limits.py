@@ -8,11 +8,11 @@ from resettle.planning.simulation import Simulation
 
 def few_nodes_are_unready(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """This comes late, so that during an outage a report still shows what else is in a pod's way."""
-    return outage(simulation)
+    return too_many_unready_nodes(simulation)
 
 
 def limits_are_not_reached(candidate: Candidate, simulation: Simulation) -> Refusal | None:
-    """This comes last, so that LimitReached means that nothing else is in the way."""
+    """This comes last, so that a pod that it refuses would move under a higher limit."""
     move = candidate.move
     limits = simulation.spec.limits
     used = simulation.evictions
@@ -33,7 +33,7 @@ def limits_are_not_reached(candidate: Candidate, simulation: Simulation) -> Refu
     return None
 
 
-def outage(simulation: Simulation) -> Refusal | None:
+def too_many_unready_nodes(simulation: Simulation) -> Refusal | None:
     """Why nothing at all should be evicted now."""
     nodes = simulation.scheduler.nodes
     limits = simulation.spec.limits

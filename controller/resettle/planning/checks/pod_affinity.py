@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from resettle.model.pods import Pod
 from resettle.planning.checks.candidate import Candidate
-from resettle.planning.moves import BlockedPod
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
+from resettle.planning.verdicts import BlockedPod
 
 
 def dependent_pods_can_follow(candidate: Candidate, simulation: Simulation) -> Refusal | None:

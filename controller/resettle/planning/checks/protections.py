@@ -19,12 +19,12 @@ _OWNERS_THAT_REPLACE = ("ReplicaSet", "StatefulSet", "ReplicationController")
 
 
 def pod_is_evictable(candidate: Candidate, simulation: Simulation) -> Refusal | None:
-    """Neither a policy nor an opt-in can lift these."""
+    """Neither a policy nor an opt-in can lift these, except to remove a Failed pod that has no owner."""
     return next(_fixed_protections(simulation.snapshot, candidate.pod, candidate.rule.protect), None)
 
 
 def policy_does_not_protect_pod(candidate: Candidate, simulation: Simulation) -> Refusal | None:
-    """The settings under `protect`, which a pod can opt out of."""
+    """The settings under `protect`, which the upstream evict annotation lifts for one pod."""
     return next(_policy_protections(simulation, candidate.pod, candidate.rule.protect, candidate.tier), None)
 
 
@@ -43,7 +43,8 @@ def _fixed_protections(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterat
         yield refuse("Protected", Remedy.ADD_OWNER, "it has no owner, so nothing would replace it.")
     if refusal := opt_out(snapshot, pod):
         yield refusal
-    # An operator that evicted itself would leave its other moves unwatched.
+    # An operator that evicted itself would leave its other moves unwatched. Its manifests set this label, and a
+    # stranger's pod that has it only stays where it is.
     if pod.labels.get("app.kubernetes.io/name") == "resettle":
         yield refuse("Protected", Remedy.NONE, "it is resettle's own pod.")
     if pod.terminating or pod.annotations.eviction_in_progress is not None:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from resettle.planning.checks import (
     admission,
     availability,
-    back_off,
     budgets,
+    earlier_moves,
     landing,
     limits,
     pod_affinity,
@@ -51,8 +51,8 @@ PROTECTIONS = (
 
 # Asked for all the rules of one tier together. The costly ones, which schedule the replacement, come late.
 CHECKS = (
-    Check(back_off.run_has_not_excluded_pod, also_finished_pods=True),
-    Check(back_off.workload_is_not_backing_off, also_finished_pods=True),
+    Check(earlier_moves.run_has_not_excluded_pod, also_finished_pods=True),
+    Check(earlier_moves.workload_is_not_backing_off, also_finished_pods=True),
     Check(predictability.objects_are_readable, also_finished_pods=True),
     Check(admission.owner_can_create_pod),
     Check(admission.quota_has_room),

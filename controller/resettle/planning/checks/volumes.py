@@ -15,7 +15,7 @@ def volumes_reach_a_better_node(candidate: Candidate, simulation: Simulation) ->
     """This comes before the budget: no change to a budget would free a pod whose data cannot follow it."""
     if not _has_volumes(candidate.replacement):
         return None
-    wanted = candidate.nodes.better & simulation.scheduler.eligible(candidate.replacement)
+    wanted = candidate.nodes.mending & simulation.scheduler.eligible(candidate.replacement)
     return out_of_reach(candidate, simulation, wanted)
 
 
@@ -45,10 +45,17 @@ def out_of_reach(candidate: Candidate, simulation: Simulation, wanted: Mask) -> 
         if (reachable & wanted).any():
             continue
         # With no node wanted the volume is not to blame, unless it would hold the pod whatever nodes were added.
-        reaches_no_other_node = int(reachable.sum()) == int(reachable[source]) and not reachable.all()
-        if wanted.any() or (reach.volume.on_a_node_disk and reaches_no_other_node):
+        if wanted.any() or (reach.volume.on_a_node_disk and _reaches_no_other_node(reachable, source)):
             return _pinned_by(reach, state.nodes, wanted)
     return None
+
+
+def _reaches_no_other_node(reachable: Mask, source: int) -> bool:
+    if reachable.all():
+        return False  # In a cluster of one node, that proves no tie to it.
+    others = reachable.copy()
+    others[source] = False
+    return not others.any()
 
 
 def _pinned_by(reach: Reach, nodes: Nodes, wanted: Mask) -> Refusal:

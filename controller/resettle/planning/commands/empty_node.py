@@ -4,13 +4,13 @@ from collections.abc import Container
 
 from resettle.model.pods import Pod
 from resettle.model.workloads import workload_of
-from resettle.planning.moves import BlockedPod, Verdict
+from resettle.planning.judge import judge
 from resettle.planning.order import Order
 from resettle.planning.plan import Command
 from resettle.planning.refusal import ObjectRef, Remedy, refuse
 from resettle.planning.rules import Rule, RuleViolation, Violations
 from resettle.planning.simulation import Simulation
-from resettle.planning.verdict import judge
+from resettle.planning.verdicts import BlockedPod, Verdict
 
 _JUST_MOVED = refuse("LimitReached", Remedy.RUN_AGAIN, "it has just been moved there, and a pod moves once in a run.")
 _OUT_OF_SCOPE = refuse("Protected", Remedy.WIDEN_SCOPE, "it is outside the policy's scope.")

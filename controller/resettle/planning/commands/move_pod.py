@@ -1,10 +1,10 @@
 """The usual command: one pod moves to a node that exists."""
 
 from resettle.model.pods import Pod
-from resettle.planning.moves import Verdict
+from resettle.planning.judge import judge
 from resettle.planning.plan import Command
 from resettle.planning.simulation import Simulation
-from resettle.planning.verdict import judge
+from resettle.planning.verdicts import Verdict
 
 
 class MovePod(Command):

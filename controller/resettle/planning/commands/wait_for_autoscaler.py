@@ -3,11 +3,11 @@
 from resettle.model.pods import Pod
 from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.commands.move_pod import MovePod
-from resettle.planning.moves import BlockedPod, Verdict
+from resettle.planning.judge import judge
 from resettle.planning.plan import Command
 from resettle.planning.refusal import Remedy
 from resettle.planning.simulation import Simulation
-from resettle.planning.verdict import judge
+from resettle.planning.verdicts import BlockedPod, Verdict
 from resettle.strategies.base import Tier
 
 

@@ -29,7 +29,7 @@ class Dependents(NamedTuple):
 
 @dataclass
 class CandidateNodes:
-    """A node is better if it mends a violation, and good if it is better and does no harm."""
+    """A node is better if it mends a violation, and does no harm."""
 
     tier: Tier
     mendings: list[Mending]
@@ -37,24 +37,25 @@ class CandidateNodes:
     dependents: list[Dependents]
 
     @cached_property
-    def better(self) -> Mask:
-        better = self.mendings[0].nodes
-        for mending in self.mendings[1:]:
-            better = better | mending.nodes
-        return better
+    def mending(self) -> Mask:
+        """The nodes that would reduce any of the violations, whatever else they would do."""
+        nodes = self.mendings[0].nodes
+        for each in self.mendings[1:]:
+            nodes = nodes | each.nodes
+        return nodes
 
     @cached_property
-    def good(self) -> Mask:
-        good = self.better
+    def better(self) -> Mask:
+        nodes = self.mending
         for harm in self.harms:
-            good = good & ~harm.nodes
-        return good
+            nodes = nodes & ~harm.nodes
+        return nodes
 
     def mended_at(self, node: int) -> RuleViolation:
         return next(mending.violation for mending in self.mendings if mending.nodes[node])
 
     def harm_at(self, node: int) -> str:
-        """Why a node is not good."""
+        """Why a node is not better."""
         return next((harm.why for harm in self.harms if harm.nodes[node]), "no better")
 
     def left_behind_from(self, nodes: Mask) -> list[Pod]:
@@ -71,14 +72,14 @@ def find_candidate_nodes(
     tier = violations[0].violation.tier
     # A move for a soft rule may harm no rule. Any other may harm soft ones.
     least_protected = Tier.SOFT if tier == Tier.SOFT else Tier.HARD
-    better = {rule: nodes.all if tier == Tier.RENEWAL else nodes.none for rule, _ in violations}
+    by_rule = {rule: nodes.all if tier == Tier.RENEWAL else nodes.none for rule, _ in violations}
     harms = list(simulation.helper(_unusable_nodes))
     dependents = []
     # Every strategy judges the move, not only those that ask for it, so that none undoes another's work.
     for rule in simulation.rules:
         for effect in rule.strategy.effects(original, replacement):
-            if effect.tier == tier and rule in better:
-                better[rule] = better[rule] | effect.better
+            if effect.tier == tier and rule in by_rule:
+                by_rule[rule] = by_rule[rule] | effect.better
             if effect.tier > least_protected:
                 continue
             if effect.unless_followed_by:
@@ -88,7 +89,7 @@ def find_candidate_nodes(
 
     wanted = nodes.none
     allowed = nodes.none
-    for rule, mending in better.items():
+    for rule, mending in by_rule.items():
         wanted = wanted | mending
         allowed = allowed | (mending & rule.destinations)
     harms.append(Harm("outside scope.destinations", wanted & ~allowed))
@@ -97,7 +98,7 @@ def find_candidate_nodes(
         # The pod would be scheduled there, and be evicted again when its time is up.
         if _tolerates_for_a_time(replacement, taint):
             harms.append(Harm(f"tolerates {taint} only for a time", nodes.only(nodes.tainted[taint])))
-    return CandidateNodes(tier, [Mending(each, better[each.rule]) for each in violations], harms, dependents)
+    return CandidateNodes(tier, [Mending(each, by_rule[each.rule]) for each in violations], harms, dependents)
 
 
 def _unusable_nodes(simulation: Simulation) -> list[Harm]:

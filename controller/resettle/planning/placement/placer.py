@@ -1,4 +1,4 @@
-"""Sets the scheduler's forecast beside the nodes that would be good. The checks in `landing` judge the result."""
+"""Sets the scheduler's forecast beside the nodes that would be better. The checks in `landing` judge the result."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,19 +19,19 @@ _MOST_TERMINATING = 100
 @dataclass(frozen=True)
 class Prediction:
     forecast: Forecast
-    good: Mask
+    better: Mask
     any_node_ok: bool = False  # As in Landing.
-    crowded_out_by: Pod | None = None  # A Pending pod that could take the last of the good nodes.
+    crowded_out_by: Pod | None = None  # A Pending pod that could take the last of the better nodes.
     scores_known: bool = True
 
     @property
     def fits_a_better_node(self) -> bool:
-        return bool((self.forecast.placement.feasible & self.good).any())
+        return bool((self.forecast.placement.feasible & self.better).any())
 
     @cached_property
     def bad_winners(self) -> Mask:
         """The nodes that the scheduler could choose, and that would be no improvement."""
-        return self.forecast.winners & ~self.good
+        return self.forecast.winners & ~self.better
 
     @property
     def lands_well(self) -> bool:
@@ -51,28 +51,28 @@ class Placer:
 
     def predict(self, original: Pod, forms: list[Pod], nodes: CandidateNodes) -> Prediction:
         with self._simulation.without(original):
-            return self._predict(original, forms, nodes.good, self._may_be_gone(nodes.tier))
+            return self._predict(original, forms, nodes.better, self._may_be_gone(nodes.tier))
 
     def lands_well_later(self, original: Pod, forms: list[Pod], nodes: CandidateNodes) -> bool:
         """Whether the move only has to wait until the pods that this run has evicted are gone."""
         if not self.evicted:
             return False
         with self._simulation.without(original), self._state.supposing(removed=self._may_be_gone(nodes.tier)):
-            return self._predict(original, forms, nodes.good, []).lands_well
+            return self._predict(original, forms, nodes.better, []).lands_well
 
-    def _predict(self, original: Pod, forms: list[Pod], good: Mask, terminating: list[Pod]) -> Prediction:
+    def _predict(self, original: Pod, forms: list[Pod], better: Mask, terminating: list[Pod]) -> Prediction:
         expected = forecast(self._scheduler, original, forms, terminating)
-        usable = expected.placement.feasible & good
+        usable = expected.placement.feasible & better
         if not usable.any():
-            return Prediction(expected, good)
+            return Prediction(expected, better)
 
-        any_node_ok = self._every_possible_node_is_good(expected, good)
+        any_node_ok = self._every_possible_node_is_better(expected, better)
         competing = self._simulation.helper(PendingPods).competing_pods(original, usable, any_node_ok)
         if competing:
             with self._state.supposing(added=competing):
                 crowded = forecast(self._scheduler, original, forms, terminating)
-            if not (crowded.placement.feasible & good).any():
-                return Prediction(expected, good, crowded_out_by=competing[0])
+            if not (crowded.placement.feasible & better).any():
+                return Prediction(expected, better, crowded_out_by=competing[0])
             expected.include(crowded)
             expected.hazard = expected.hazard or crowded.hazard
 
@@ -81,13 +81,13 @@ class Placer:
             # Any node that fits could win, unless the policy accepts kube-scheduler's scores as a guess.
             guessing = self._simulation.spec.allow_unpredictable
             expected.winners = expected.likeliest if guessing else expected.feasible
-        return Prediction(expected, good, any_node_ok, scores_known=scores_known)
+        return Prediction(expected, better, any_node_ok, scores_known=scores_known)
 
-    def _every_possible_node_is_good(self, expected: Forecast, good: Mask) -> bool:
+    def _every_possible_node_is_better(self, expected: Forecast, better: Mask) -> bool:
         # A node that is full now may have room by the time that the replacement is scheduled.
         but_for_room = [result for result in expected.placement.filters if result.plugin != "NodeResourcesFit"]
         possible = passing(self._scheduler.nodes.all, but_for_room) | expected.feasible
-        return not (possible & ~good).any()
+        return not (possible & ~better).any()
 
     def _may_be_gone(self, tier: Tier) -> list[Pod]:
         # Filters keep a hard rule whoever leaves, but freed room can tip the scores that a soft one depends on.

@@ -23,10 +23,10 @@ def by_first_filter(among: Mask, filters: Iterable[FilterResult]) -> list[tuple[
 
 
 def rejected_nodes(nodes: Nodes, candidates: CandidateNodes, filters: list[FilterResult]) -> list[RejectedNodes]:
-    """Why each of the better nodes will not do, the largest group first."""
+    """Why each node that would mend the violation will not do, the largest group first."""
     harms = [FilterResult("resettle", ~harm.nodes, harm.why) for harm in candidates.harms]
     groups = []
-    for result, rejected in by_first_filter(candidates.better, [*filters, *harms]):
+    for result, rejected in by_first_filter(candidates.mending, [*filters, *harms]):
         count = int(rejected.sum())
         why = result.why_at(int(rejected.argmax())) if count == 1 else result.why
         groups.append(RejectedNodes(count, nodes.named(rejected, _MOST_NAMES), why))

@@ -12,8 +12,8 @@ from resettle.model.storage import PersistentVolumeSpec
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints
 from resettle.scheduler.claims import claims_of
+from resettle.scheduler.csi_migration import DRIVERS, MIGRATED
 from resettle.scheduler.filter_result import FilterResult
-from resettle.scheduler.migration import DRIVERS, MIGRATED
 from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.state import State
 

@@ -10,8 +10,8 @@ from resettle.model.storage import Claim, PersistentVolume, StorageClass
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.claims import claims_of
+from resettle.scheduler.csi_migration import bound_affinity
 from resettle.scheduler.filter_result import FilterResult
-from resettle.scheduler.migration import bound_affinity
 from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.state import State
 

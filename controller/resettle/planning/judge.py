@@ -8,9 +8,9 @@ from resettle.model.pods import Pod
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.checks.table import CHECKS, PROTECTIONS, Check
-from resettle.planning.moves import BlockedPod, Verdict
 from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
+from resettle.planning.verdicts import BlockedPod, Verdict
 
 
 def judge(
@@ -33,7 +33,7 @@ def judge(
         if stays is None:
             return candidate.move
         blocked.append(stays)
-    return _most_telling(blocked)
+    return _to_report(blocked)
 
 
 def _first_failure(checks: Iterable[Check], candidate: Candidate, simulation: Simulation) -> BlockedPod | None:
@@ -45,8 +45,8 @@ def _first_failure(checks: Iterable[Check], candidate: Candidate, simulation: Si
     return None
 
 
-def _most_telling(blocked: list[BlockedPod]) -> BlockedPod:
-    """That of the most pressing rule. If one profile protects the pod and another tried to move it, the latter's."""
+def _to_report(blocked: list[BlockedPod]) -> BlockedPod:
+    """The report gives the refusal for the most pressing rule. Within a tier, any other is preferred to Protected."""
     chosen = min(blocked, key=lambda each: (each.cause.violation.tier, each.refusal.reason == "Protected"))
     # The planner reorders moves by these, whichever refusal is reported.
     needed_by = tuple(key for each in blocked for key in each.refusal.needed_by)

@@ -26,19 +26,19 @@ class Landing:
 
     positions: Mapping[str, int]  # Of the nodes in the masks.
     winners: Mask  # The nodes that the scheduler could choose.
-    good: Mask  # The nodes that would be an improvement.
-    # Whether every node that it could fit is good, so that neither the scores nor freed room can spoil the move.
+    better: Mask  # The nodes that would be an improvement.
+    # Whether every node that it could fit is better, so that neither the scores nor freed room can spoil the move.
     any_node_ok: bool
 
     def could_win(self, node: str) -> bool:
         return node in self.positions and bool(self.winners[self.positions[node]])
 
-    def is_good(self, node: str) -> bool:
-        return node in self.positions and bool(self.good[self.positions[node]])
+    def is_better(self, node: str) -> bool:
+        return node in self.positions and bool(self.better[self.positions[node]])
 
-    def is_bad(self, node: str) -> bool:
-        """A node that has joined since is neither good nor bad."""
-        return node in self.positions and not self.is_good(node)
+    def is_no_better(self, node: str) -> bool:
+        """Of a node that has joined since, neither this nor the opposite is known."""
+        return node in self.positions and not self.is_better(node)
 
 
 @dataclass(frozen=True)

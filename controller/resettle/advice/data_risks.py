@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from resettle.advice.context import AdviceContext, names
 from resettle.advice.finding import Finding
-from resettle.advice.places import zones_of
+from resettle.advice.volume_locations import zones_of
 from resettle.model.pods import Pod
 from resettle.scheduler.plugins import node_affinity
 from resettle.wording import counted, listed
