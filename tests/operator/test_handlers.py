@@ -95,13 +95,32 @@ def test_an_event_alone_brings_a_policy(site, proxy, plane):
     assert until(is_read, "the policy to be read") == 1
 
 
+def test_no_policy_overtakes_an_earlier_one_that_takes_longer_to_read(site, proxy):
+    operator = site.install().start(via=proxy).wait_leading()
+    until(lambda: proxy.watches("deschedulerpolicies"), "the watch on policies")
+    many = [f"team-{number}" for number in range(20_000)]
+    site.add_policy("p0", suspend=True, scope={"namespaces": {"exclude": many}})
+    site.add_policy("p1", suspend=True)
+
+    until(lambda: len(operator.said("Read generation")) == 2, "both policies to be read")
+    assert [line["policy"] for line in operator.said("Read generation")] == ["p0", "p1"]
+
+
+def test_policies_are_kept_in_the_order_of_their_names(site, plane):
+    site.install()
+    policies = Policies(Api.connect(plane.kubeconfig("admin")))
+    for name in ("b", "c", "a"):
+        policies.observe(site.add_policy(name))
+    assert list(policies.known) == ["a", "b", "c"]
+
+
 def test_a_late_event_undoes_nothing_newer(site, plane):
     first = site.install().add_policy(historyLimit=1)
     edited = site.edit(historyLimit=2)
     policies = Policies(Api.connect(plane.kubeconfig("admin")))
 
     def send(kind, body):
-        keep_policy(event={"type": kind, "object": body}, memo=SimpleNamespace(policies=policies))
+        asyncio.run(keep_policy(event={"type": kind, "object": body}, memo=SimpleNamespace(policies=policies)))
         return {name: parsed.policy.spec.history_limit for name, parsed in policies.known.items()}
 
     assert send("MODIFIED", edited) == send("ADDED", first) == {"case": 2}

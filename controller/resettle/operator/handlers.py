@@ -60,8 +60,11 @@ async def log_in(memo: Any, **_: Any) -> kopf.AiohttpSession:
 
 
 @kopf.on.event(API_VERSION, PLURAL, registry=registry)
-def keep_policy(event: kopf.RawEvent, memo: Any, **_: Any) -> None:
-    """Updates our copy of the policy, which wakes the cron loop. kopf would store any return value in its status."""
+async def keep_policy(event: kopf.RawEvent, memo: Any, **_: Any) -> None:
+    """Updates our copy of the policy, which wakes the cron loop. kopf would store any return value in its status.
+
+    It is async because kopf runs other handlers in threads, where a later policy could overtake an earlier one.
+    """
     operator: Operator = memo
     body: dict[str, Any] = dict(event["object"])
     try:

@@ -1,7 +1,7 @@
 """The operator's copy of the cluster's policies, and the one way to change a status."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -82,10 +82,8 @@ class Policies:
         listed = [ParsedPolicy.of(found) for found in list_policies(self._api) if not found.deleting]
         with self._lock:
             newest_last = sorted([*listed, *self._kept_since.values()], key=_version)
-            newest = {parsed.name: parsed for parsed in newest_last}
-            self.known = {
-                name: newest[name] for name in sorted(newest) if newest[name].object.uid not in self._deleted_since
-            }
+            newest = _by_name(newest_last).values()
+            self.known = _by_name(parsed for parsed in newest if parsed.object.uid not in self._deleted_since)
 
     def fetch(self, policy: PolicyObject) -> ParsedPolicy | None:
         """The policy as it is now. None if it was deleted, even if another has taken its name."""
@@ -119,10 +117,15 @@ class Policies:
             known = self.known.get(parsed.name)
             # The watch also brings versions that our own reads and writes have overtaken.
             if known is None or _version(known) < _version(parsed):
-                self.known = self.known | {parsed.name: parsed}
+                self.known = _by_name([*self.known.values(), parsed])
                 self._kept_since[parsed.name] = parsed
                 self.changed.set()
         return parsed
+
+
+def _by_name(policies: Iterable[ParsedPolicy]) -> dict[str, ParsedPolicy]:
+    """Sorted, as policies that are due together run in this order. Of two with one name, the last stays."""
+    return {parsed.name: parsed for parsed in sorted(policies, key=lambda parsed: parsed.name)}
 
 
 def _version(parsed: ParsedPolicy) -> int:
