@@ -97,7 +97,8 @@ class Executor:
             self._follow(move)
         if self.state.ending or self._clock.monotonic() < self._next_look:
             return
-        # A new plan waits until no move is under way, so that it starts from where the replacements really are.
+        # With an empty queue no more can start. So a new plan waits until no move is under way, and starts from
+        # where the replacements really are.
         if self.state.under_way and not self._can_start_more():
             return
 

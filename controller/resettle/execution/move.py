@@ -93,6 +93,11 @@ class ActiveMove:
         return self.phase in (Phase.DONE, Phase.FAILED)
 
     @property
+    def was_refused(self) -> bool:
+        """Once `evict` has been called."""
+        return self.phase is Phase.PLANNED
+
+    @property
     def node(self) -> str:
         """The replacement's, once it has one."""
         return self.replacement.node if self.replacement else ""
@@ -131,7 +136,10 @@ class ActiveMove:
         self._gone_at = gone_at
 
     def advance(self, claimed: Container[str] = ()) -> bool:
-        """Makes at most one transition, and says whether it did. `claimed` has the UIDs of moves' replacements."""
+        """Makes at most one transition, and says whether it did.
+
+        `claimed` has the UIDs of pods that belong to a move, as original or replacement. It takes no other move's pod.
+        """
         before = self.phase
         if self.phase is Phase.EVICTING:
             self._while_evicting()

@@ -12,7 +12,7 @@ from resettle.execution.cluster import Cluster
 from resettle.execution.freshness import first_changed
 from resettle.execution.hooks import Eviction, RunHooks
 from resettle.execution.independence import all_land_well, budgets_of, interact, takes_room_of
-from resettle.execution.move import ActiveMove, Phase
+from resettle.execution.move import ActiveMove
 from resettle.execution.run_state import RunState
 from resettle.execution.started_move import StartedMove, original_of
 from resettle.execution.timeouts import Timeouts
@@ -26,7 +26,7 @@ from resettle.report.refusals import sentence
 # How far into the queue one wave looks, in moves and in workloads that have to wait. It bounds a wave's cost.
 _MOST_MOVES = 2000
 _MOST_WAITING_WORKLOADS = 25
-# Only these answers show that the request had no effect and may be granted soon.
+# Only these answers show that the request had no effect and may be granted soon. The limits apply to a retry too.
 _MOST_REQUESTS = {"budget": 3, "throttled": 5}
 _RETRY_SECONDS = 2.0
 _LONGEST_RETRY = 32.0  # A gateway could ask for any Retry-After, and the run would sit idle for that long.
@@ -142,7 +142,7 @@ class MoveQueue:
         # The rest of this wave is judged on the same simulation, and must keep to the limits.
         simulation.evictions.add(move)
 
-        if active.phase is not Phase.PLANNED:
+        if not active.was_refused:
             return _Turn.LEAVES_QUEUE
         if entry.requests < _MOST_REQUESTS.get(answer.result, 1):
             entry.not_before = self._clock.monotonic() + min(answer.retry_after or _RETRY_SECONDS, _LONGEST_RETRY)

@@ -12,7 +12,10 @@ from resettle.scheduler.state import State
 
 
 def volumes_reach_a_better_node(candidate: Candidate, simulation: Simulation) -> Refusal | None:
-    """This comes before the budget: no change to a budget would free a pod whose data cannot follow it."""
+    """Its volumes' node affinity and zones must allow a better node.
+
+    This comes before the budget: no change to a budget would free a pod whose data cannot follow it.
+    """
     if not _has_volumes(candidate.replacement):
         return None
     wanted = candidate.nodes.mending & simulation.scheduler.eligible(candidate.replacement)

@@ -66,7 +66,7 @@ class Placer:
         if not usable.any():
             return Prediction(expected, better)
 
-        any_node_ok = self._every_possible_node_is_better(expected, better)
+        any_node_ok = self._any_node_ok(expected, better)
         competing = self._simulation.helper(PendingPods).competing_pods(original, usable, any_node_ok)
         if competing:
             with self._state.supposing(added=competing):
@@ -83,7 +83,7 @@ class Placer:
             expected.winners = expected.likeliest if guessing else expected.feasible
         return Prediction(expected, better, any_node_ok, scores_known=scores_known)
 
-    def _every_possible_node_is_better(self, expected: Forecast, better: Mask) -> bool:
+    def _any_node_ok(self, expected: Forecast, better: Mask) -> bool:
         # A node that is full now may have room by the time that the replacement is scheduled.
         but_for_room = [result for result in expected.placement.filters if result.plugin != "NodeResourcesFit"]
         possible = passing(self._scheduler.nodes.all, but_for_room) | expected.feasible
