@@ -9,7 +9,7 @@ from resettle.advice.finding import Finding
 from resettle.model.codes import AdviceCode
 from resettle.model.pods import Pod
 from resettle.scheduler.arrays import Mask
-from resettle.scheduler.filter_result import FilterResult
+from resettle.scheduler.filter_result import FilterResult, by_first_filter
 from resettle.scheduler.plugins.pod_topology_spread import configured_constraints
 from resettle.scheduler.reach import describe_nodes
 from resettle.scheduler.scheduler import passing
@@ -105,13 +105,9 @@ def _kept_out_by_spread(context: AdviceContext, pod: Pod) -> Diagnosis:
 def _refusals(among: Mask, results: list[FilterResult]) -> str:
     """Such as '2 nodes refuse it (cordoned) and 1 node refuses it (less than 2 cpu free)'."""
     parts = []
-    left = among
-    for result in results:
-        refusing = left & ~result.allowed
+    for result, refusing in by_first_filter(among, results):
         number = int(np.count_nonzero(refusing))
-        if number:
-            why = result.why_at(int(refusing.argmax())) if number == 1 else result.why
-            verb = "refuses" if number == 1 else "refuse"
-            parts.append(f"{counted(number, 'node')} {verb} it ({why})")
-            left = left & result.allowed
+        why = result.why_at(int(refusing.argmax())) if number == 1 else result.why
+        verb = "refuses" if number == 1 else "refuse"
+        parts.append(f"{counted(number, 'node')} {verb} it ({why})")
     return " and ".join(parts) or "no node is Ready"

@@ -10,7 +10,7 @@ from resettle.model.snapshot import Snapshot
 from resettle.model.storage import Claim, PersistentVolume
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.nodes import Nodes
-from resettle.scheduler.reach import describe_nodes, volume_reach
+from resettle.scheduler.reach import describe_location, volume_reach
 
 _TOPOLOGY_LABELS = (ZONE, REGION, LEGACY_ZONE, LEGACY_REGION)
 
@@ -85,9 +85,7 @@ class Places:
         elif disk.place.host:
             where = f"which exists only on node {disk.place.host}"
         else:
-            place = describe_nodes(self._nodes, disk.place.nodes)
-            preposition = "in" if place.startswith("zone") else "on"
-            where = f"which exists only {preposition} {place}"
+            where = f"which exists only {describe_location(self._nodes, disk.place.nodes)}"
         return f"claim {disk.claim.name} is bound to {disk.volume.name}, {where}"
 
 

@@ -167,7 +167,7 @@ class Executor:
             return False
         # The room of an evicted pod may be needed, so the time starts only once its grace period is over.
         now = simulation.snapshot.taken_at
-        in_grace_period = any(pod.deleted and pod.deleted > now for pod in simulation.helper(Placer).evicted)
+        in_grace_period = any(pod.deleted and pod.deleted > now for pod in simulation.part(Placer).evicted)
         if self._wait_until is None or in_grace_period:
             self._wait_until = self._clock.monotonic() + self._timeouts.transient
         return self._clock.monotonic() < self._wait_until

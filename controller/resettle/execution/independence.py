@@ -52,8 +52,7 @@ def takes_room_of(simulation: Simulation, move: PlannedMove, waiting: list[Plann
     for name, reserved in promised.items():
         node = state.nodes.index[name]
         for resource, wanted in _requests(move.replacement).items():
-            free = state.nodes.allocatable(resource)[node] - state.requested[resource][node]
-            if wanted and reserved[resource] and wanted + reserved[resource] > free:
+            if wanted and reserved[resource] and wanted + reserved[resource] > state.free(resource, node):
                 return True
     return False
 

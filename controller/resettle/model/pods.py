@@ -130,6 +130,11 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
         return self.static or self.owner_kind == "DaemonSet"
 
     @property
+    def has_volumes(self) -> bool:
+        """Whether any of its volumes can bear on where it runs."""
+        return bool(self.claim_volumes or self.shape.volumes)
+
+    @property
     def claims(self) -> list[str]:
         """The keys of the claims that outlive this pod."""
         sources = (volume.persistent_volume_claim for volume in self.claim_volumes)

@@ -45,8 +45,7 @@ class Order:
         shape = pod.shape
         if shape not in self._qos:
             self._qos[shape] = QOS_CLASSES.index(shape.qos)
-        has_volumes = bool(pod.claim_volumes or shape.volumes)
-        return shape.priority, self._qos[shape], has_volumes, pod.ready
+        return shape.priority, self._qos[shape], pod.has_volumes, pod.ready
 
     def _nodes_that_fit(self, pod: Pod) -> int:
         """Counted for the first replica that is asked about, and taken to hold for the rest."""

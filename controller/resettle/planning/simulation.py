@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, TypeVar
 
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
@@ -12,12 +11,11 @@ from resettle.planning.rules import Rules, policy_rules
 from resettle.planning.verdicts import PlannedMove
 from resettle.planning.workload_pods import Workloads
 from resettle.policy.schema import PolicySpec
+from resettle.scheduler.parts import HasParts
 from resettle.scheduler.scheduler import Scheduler
 
-T = TypeVar("T")
 
-
-class Simulation:
+class Simulation(HasParts):
     """It applies moves and rolls them back, and decides nothing. The snapshot itself never changes."""
 
     def __init__(
@@ -27,6 +25,7 @@ class Simulation:
         history: RunHistory | None = None,
         make_rules: Callable[[Scheduler, PolicySpec, RunHistory], Rules] = policy_rules,
     ) -> None:
+        super().__init__()
         self.snapshot = snapshot
         self.spec = spec
         self.history = history or RunHistory()
@@ -37,7 +36,6 @@ class Simulation:
         self.budgets = BudgetHealth(self.scheduler.state)
         self.evictions = self.history.requests.copy()
         self._applied: list[PlannedMove] = []
-        self._helpers: dict[Callable[[Simulation], Any], Any] = {}
 
     def apply(self, move: PlannedMove) -> None:
         """Takes the pod off its node, and puts a healthy replacement on the expected one."""
@@ -67,13 +65,6 @@ class Simulation:
         """The pod is off its node meanwhile, as when its replacement is scheduled. This can be nested."""
         state = self.scheduler.state
         return state.supposing(removed=[pod]) if pod.key in state.pods else nullcontext()
-
-    def helper(self, make: Callable[["Simulation"], T]) -> T:
-        """An index or a cache, which is made on first use and lasts as long as the simulation."""
-        if make not in self._helpers:
-            self._helpers[make] = make(self)
-        found: T = self._helpers[make]
-        return found
 
     def _undo(self, move: PlannedMove) -> None:
         self.evictions.add(move, -1)

@@ -13,7 +13,6 @@ from resettle.model.workloads import workload_of
 from resettle.planning.checks.protections import all_protections
 from resettle.planning.placement.candidate_nodes import CandidateNodes, find_candidate_nodes
 from resettle.planning.placement.forecast import forecast
-from resettle.planning.placement.rejections import by_first_filter
 from resettle.planning.placement.replacement import Replacements
 from resettle.planning.planner import make_plan
 from resettle.planning.rules import RuleViolation
@@ -25,6 +24,7 @@ from resettle.report.refusals import sentence
 from resettle.report.value import Blocked, Move
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.claims import claims_of
+from resettle.scheduler.filter_result import by_first_filter
 from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.plugins import volume_binding
 from resettle.scheduler.reach import Reach, describe_reach, volume_reach
@@ -141,7 +141,7 @@ def _node_groups(simulation: Simulation, pod: Pod, violations: list[RuleViolatio
         placement = scheduler.place(pod)
         fitting = _fitting(scheduler.nodes, pod, placement, placement.winners, None)
         return [*fitting, *_rejecting(scheduler.nodes, placement)]
-    forms = simulation.helper(Replacements).of(pod)
+    forms = simulation.part(Replacements).of(pod)
     pressing = [each for each in violations if each.violation.tier == violations[0].violation.tier]
     with simulation.without(pod):
         expected = forecast(scheduler, pod, forms, [])

@@ -1,6 +1,6 @@
 """What a filter plugin answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from resettle.scheduler.arrays import Mask
@@ -18,3 +18,14 @@ class FilterResult(NamedTuple):
 
     def why_at(self, node: int) -> str:
         return self.detail(node) if self.detail else self.why
+
+
+def by_first_filter(among: Mask, filters: Iterable[FilterResult]) -> list[tuple[FilterResult, Mask]]:
+    """The nodes, each under the first filter that rejects it."""
+    groups = []
+    for result in filters:
+        rejected = among & ~result.allowed
+        if rejected.any():
+            groups.append((result, rejected))
+            among = among & result.allowed
+    return groups

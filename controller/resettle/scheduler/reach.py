@@ -47,12 +47,17 @@ def describe_nodes(nodes: Nodes, mask: Mask, as_zones: bool = True) -> str:
     return f"{noun} {listed(nodes.named(mask))}"
 
 
+def describe_location(nodes: Nodes, mask: Mask, as_zones: bool = True) -> str:
+    """Such as 'in zone a' or 'on node a1'."""
+    place = describe_nodes(nodes, mask, as_zones)
+    preposition = "in" if place.startswith("zone") else "on"
+    return f"{preposition} {place}"
+
+
 def describe_reach(nodes: Nodes, reach: Reach) -> str:
     """Such as 'only in zone a' or 'only on node a1'."""
     if reach.nodes.all():
         return "on every node"
     if not reach.nodes.any():
         return "on no present node"
-    place = describe_nodes(nodes, reach.nodes, as_zones=not reach.volume.on_a_node_disk)
-    preposition = "in" if place.startswith("zone") else "on"
-    return f"only {preposition} {place}"
+    return f"only {describe_location(nodes, reach.nodes, as_zones=not reach.volume.on_a_node_disk)}"

@@ -1,9 +1,9 @@
 """The scheduler's view of the cluster: which pods are on which nodes. A plan changes it move by move."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -14,9 +14,9 @@ from resettle.model.shapes import Shape
 from resettle.model.snapshot import Snapshot
 from resettle.scheduler.arrays import Ints
 from resettle.scheduler.nodes import Nodes
+from resettle.scheduler.parts import HasParts
 from resettle.scheduler.pod_counts import LabelIndex
 
-T = TypeVar("T")
 _SCORES_SIDECARS_FROM = (1, 32)
 
 
@@ -27,8 +27,11 @@ class Follower(Protocol):
         """A pod came to a node (step 1) or left it (step -1)."""
 
 
-class State:
+class State(HasParts):
+    """A part that depends on the pods must call `follow` when it is made."""
+
     def __init__(self, snapshot: Snapshot) -> None:
+        super().__init__()
         self.snapshot = snapshot
         self.nodes = Nodes(snapshot.nodes.values())
         # The pods that take up room: those on a known node that have not finished.
@@ -38,7 +41,6 @@ class State:
         self.labels = LabelIndex(self.nodes.index)
         # The Pending pods that have preempted others on a node, and wait for them to go.
         self.nominated: dict[int, list[Pod]] = defaultdict(list)
-        self._parts: dict[Callable[[State], Any], Any] = {}
         self._followers: list[Follower] = [self.labels]
         self._scored_apart: dict[Shape, Resources] = {}
         held: dict[Shape, list[int]] = defaultdict(list)
@@ -74,19 +76,16 @@ class State:
             np.add.at(sums[resource], nodes, amounts[resource])
         return sums
 
-    def part(self, make: Callable[["State"], T]) -> T:
-        """A shared index, made on first use. One that depends on the pods must call `follow` when it is made."""
-        if make not in self._parts:
-            self._parts[make] = make(self)
-        found: T = self._parts[make]
-        return found
-
     def follow(self, follower: Follower) -> None:
         """Tells the follower of every pod that is added or removed from now on."""
         self._followers.append(follower)
 
     def position(self, pod: Pod) -> int:
         return self.nodes.index[pod.node]
+
+    def free(self, resource: str, node: int) -> int:
+        """What no pod on the node has requested. Negative if the node is overcommitted."""
+        return int(self.nodes.allocatable(resource)[node] - self.requested[resource][node])
 
     def add(self, pod: Pod) -> None:
         node = self.position(pod)

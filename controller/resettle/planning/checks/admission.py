@@ -37,7 +37,7 @@ def owner_can_create_pod(candidate: Candidate, simulation: Simulation) -> Refusa
 
 def quota_has_room(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """A quota that was lowered lets running pods be, and refuses new ones."""
-    for quota in simulation.helper(_quotas_by_namespace).get(candidate.pod.namespace, ()):
+    for quota in simulation.part(_quotas_by_namespace).get(candidate.pod.namespace, ()):
         if refusal := _refused_by(quota, simulation.snapshot, candidate.pod, candidate.replacement):
             return refusal
     return None

@@ -15,7 +15,7 @@ def budget_allows_eviction(candidate: Candidate, simulation: Simulation) -> Refu
     pod = candidate.pod
     if pod.phase == "Pending":
         return None  # The Eviction API asks no budget about such a pod.
-    if unreadable := simulation.helper(_unreadable_budgets).get(pod.namespace):
+    if unreadable := simulation.part(_unreadable_budgets).get(pod.namespace):
         template = "the PodDisruptionBudget {budget} could not be read, and may cover it."
         return refuse("DisruptionBudget", Remedy.REPAIR_OBJECT, template, budget=unreadable)
     if not candidate.budgets:

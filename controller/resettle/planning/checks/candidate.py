@@ -71,7 +71,7 @@ class Candidate:
 
     @cached_property
     def replacement_forms(self) -> list[Pod]:
-        return self._simulation.helper(Replacements).of(self.pod)
+        return self._simulation.part(Replacements).of(self.pod)
 
     @property
     def replacement(self) -> Pod:
@@ -88,7 +88,7 @@ class Candidate:
     def prediction(self) -> Prediction:
         """Where the scheduler would put the replacement."""
         with self._simulation.without(self.pod):
-            return self._simulation.helper(Placer).predict(self.pod, self.replacement_forms, self.nodes)
+            return self._simulation.part(Placer).predict(self.pod, self.replacement_forms, self.nodes)
 
     @cached_property
     def move(self) -> PlannedMove:

@@ -77,7 +77,7 @@ def every_possible_node_is_better(candidate: Candidate, simulation: Simulation) 
 
 def _for_now(refusal: Refusal, candidate: Candidate, simulation: Simulation) -> Refusal:
     """The refusal, marked as transient if it ends once the pods that this run has evicted are gone."""
-    placer = simulation.helper(Placer)
+    placer = simulation.part(Placer)
     return refusal.as_transient(placer.lands_well_later(candidate.pod, candidate.replacement_forms, candidate.nodes))
 
 
@@ -113,7 +113,7 @@ def _new_node_would_help(candidate: Candidate, simulation: Simulation) -> bool:
 def _needs_new_node(candidate: Candidate, simulation: Simulation) -> Refusal:
     refusal = _for_now(_no_node_fits(candidate, simulation), candidate, simulation)
     # A pod that waits already suggests that no node is coming.
-    if pending := simulation.helper(autoscaler.pod_waiting_for_new_node):
+    if pending := simulation.part(autoscaler.pod_waiting_for_new_node):
         return refusal.followed_by(" {pending.key} already waits for a new node.", pending=ObjectRef.of_pod(pending))
     if refusal.transient:
         return refusal

@@ -1,13 +1,12 @@
 """Pods that their volumes pin in place."""
 
-from resettle.model.pods import Pod
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.claims import ClaimUsers, bound_volumes
 from resettle.scheduler.nodes import Nodes
-from resettle.scheduler.reach import Reach, describe_nodes, describe_reach, reaches
+from resettle.scheduler.reach import Reach, describe_location, describe_reach, reaches
 from resettle.scheduler.state import State
 
 
@@ -16,7 +15,7 @@ def volumes_reach_a_better_node(candidate: Candidate, simulation: Simulation) ->
 
     This comes before the budget: no change to a budget would free a pod whose data cannot follow it.
     """
-    if not _has_volumes(candidate.replacement):
+    if not candidate.replacement.has_volumes:
         return None
     wanted = candidate.nodes.mending & simulation.scheduler.eligible(candidate.replacement)
     return out_of_reach(candidate, simulation, wanted)
@@ -24,7 +23,7 @@ def volumes_reach_a_better_node(candidate: Candidate, simulation: Simulation) ->
 
 def volumes_can_change_node(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """The scheduler cannot see these ties. It would place the pod elsewhere, and the data would not be there."""
-    if not _has_volumes(candidate.replacement):
+    if not candidate.replacement.has_volumes:
         return None
     state = simulation.scheduler.state
     return _shared_claim(state, candidate) or _host_directory(state, candidate) or _inline_disk(candidate)
@@ -70,14 +69,9 @@ def _pinned_by(reach: Reach, nodes: Nodes, wanted: Mask) -> Refusal:
     }
     if not wanted.any():
         return refuse("PinnedByVolume", Remedy.MOVE_DATA, template + "Moving it means moving the data.", **facts)
-    place = describe_nodes(nodes, wanted)
-    facts["better"] = f"in {place}" if place.startswith("zone") else f"on {place}"
+    facts["better"] = describe_location(nodes, wanted)
     template += "It would be better off {better}; moving it means moving the data."
     return refuse("PinnedByVolume", Remedy.MOVE_DATA, template, **facts)
-
-
-def _has_volumes(pod: Pod) -> bool:
-    return bool(pod.claim_volumes or pod.shape.volumes)
 
 
 def _shared_claim(state: State, candidate: Candidate) -> Refusal | None:

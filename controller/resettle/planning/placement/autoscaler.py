@@ -27,7 +27,7 @@ def could_help(scheduler: Scheduler, pod: Pod, filters: list[FilterResult], allo
 
 def pod_waiting_for_new_node(simulation: Simulation) -> Pod | None:
     scheduler = simulation.scheduler
-    for pods in simulation.helper(PendingPods).groups:
+    for pods in simulation.part(PendingPods).groups:
         if could_help(scheduler, pods[0], scheduler.filter(pods[0]), scheduler.nodes.all):
             return pods[0]
     return None

@@ -73,7 +73,7 @@ def find_candidate_nodes(
     # A move for a soft rule may harm no rule. Any other may harm soft ones.
     least_protected = Tier.SOFT if tier == Tier.SOFT else Tier.HARD
     by_rule = {rule: nodes.all if tier == Tier.RENEWAL else nodes.none for rule, _ in violations}
-    harms = list(simulation.helper(_unusable_nodes))
+    harms = list(simulation.part(_unusable_nodes))
     dependents = []
     # Every strategy judges the move, not only those that ask for it, so that none undoes another's work.
     for rule in simulation.rules:
@@ -94,7 +94,7 @@ def find_candidate_nodes(
         allowed = allowed | (mending & rule.destinations)
     harms.append(Harm("outside scope.destinations", wanted & ~allowed))
 
-    for taint in simulation.helper(_no_execute_taints):
+    for taint in simulation.part(_no_execute_taints):
         # The pod would be scheduled there, and be evicted again when its time is up.
         if _tolerates_for_a_time(replacement, taint):
             harms.append(Harm(f"tolerates {taint} only for a time", nodes.only(nodes.tainted[taint])))

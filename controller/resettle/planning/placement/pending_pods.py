@@ -94,10 +94,6 @@ class PendingPods:
         return affect_each_other(self._scheduler, pod, original)
 
     def _fits_source(self, pod: Pod, original: Pod) -> bool:
-        state = self._state
-        node = state.position(original)
-        return all(
-            wanted <= state.nodes.allocatable(resource)[node] - state.requested[resource][node]
-            for resource, wanted in pod.shape.requests.items()
-            if wanted
-        )
+        node = self._state.position(original)
+        requests = pod.shape.requests
+        return all(wanted <= self._state.free(resource, node) for resource, wanted in requests.items() if wanted)

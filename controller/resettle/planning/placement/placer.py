@@ -50,8 +50,8 @@ class Placer:
         self.evicted = list(by_key.values())  # By this run, and still terminating.
 
     def predict(self, original: Pod, forms: list[Pod], nodes: CandidateNodes) -> Prediction:
-        with self._simulation.without(original):
-            return self._predict(original, forms, nodes.better, self._may_be_gone(nodes.tier))
+        """Call it with the original off its node."""
+        return self._predict(original, forms, nodes.better, self._may_be_gone(nodes.tier))
 
     def lands_well_later(self, original: Pod, forms: list[Pod], nodes: CandidateNodes) -> bool:
         """Whether the move only has to wait until the pods that this run has evicted are gone."""
@@ -67,7 +67,7 @@ class Placer:
             return Prediction(expected, better)
 
         any_node_ok = self._any_node_ok(expected, better)
-        competing = self._simulation.helper(PendingPods).competing_pods(original, usable, any_node_ok)
+        competing = self._simulation.part(PendingPods).competing_pods(original, usable, any_node_ok)
         if competing:
             with self._state.supposing(added=competing):
                 crowded = forecast(self._scheduler, original, forms, terminating)

@@ -42,9 +42,8 @@ def _frees_enough(scheduler: Scheduler, pod: Pod, node: int, victims: list[Pod])
     for resource, wanted in pod.shape.requests.items():
         if not wanted:
             continue
-        free = scheduler.nodes.allocatable(resource)[node] - scheduler.state.requested[resource][node]
         freed = sum(victim.held.requests.get(resource, 0) for victim in victims)
-        if wanted - freed > free:
+        if wanted - freed > scheduler.state.free(resource, node):
             return False
     return True
 

@@ -1,25 +1,11 @@
 """Groups the nodes that will not take a replacement by their cause, as the scheduler's own events do."""
 
-from collections.abc import Iterable
-
 from resettle.planning.placement.candidate_nodes import CandidateNodes
 from resettle.planning.refusal import RejectedNodes
-from resettle.scheduler.arrays import Mask
-from resettle.scheduler.filter_result import FilterResult
+from resettle.scheduler.filter_result import FilterResult, by_first_filter
 from resettle.scheduler.nodes import Nodes
 
 _MOST_NAMES = 3
-
-
-def by_first_filter(among: Mask, filters: Iterable[FilterResult]) -> list[tuple[FilterResult, Mask]]:
-    """The nodes, each under the first filter that rejects it."""
-    groups = []
-    for result in filters:
-        rejected = among & ~result.allowed
-        if rejected.any():
-            groups.append((result, rejected))
-            among = among & result.allowed
-    return groups
 
 
 def rejected_nodes(nodes: Nodes, candidates: CandidateNodes, filters: list[FilterResult]) -> list[RejectedNodes]:

@@ -89,13 +89,13 @@ class _Attached:
             self.counts[attachable[0]][node] += (after > 0) - (before > 0)
 
     def change(self, pod: Pod, node: int, step: int) -> None:
-        if self.limits and (pod.claim_volumes or pod.shape.volumes):
+        if self.limits and pod.has_volumes:
             for attachable in _volumes(self._snapshot, pod):
                 self._use(attachable, node, step)
 
 
 def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
-    if not pod.claim_volumes and not pod.shape.volumes:
+    if not pod.has_volumes:
         return
     attached = state.part(_Attached)
     added: dict[str, Ints] = defaultdict(state.nodes.zeros)

@@ -81,7 +81,7 @@ class _FreeVolumes:
 
     def change(self, pod: Pod, node: int, step: int) -> None:
         self._taken.pop(pod.key, None)
-        if step > 0 and self._by_class and (pod.claim_volumes or pod.shape.volumes):
+        if step > 0 and self._by_class and pod.has_volumes:
             unbound = [claim for _, claim in claims_of(self._state.snapshot, pod) if claim and not claim.bound]
             if unbound:
                 _, used = self.assign(unbound)
