@@ -51,10 +51,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
-  # To say what was done.
+  # To say what was done, and to learn why a StatefulSet or a Job cannot create a pod.
   - apiGroups: [""]
     resources: [events]
-    verbs: [create, patch]
+    verbs: [create, patch, list]
   - apiGroups: [resettle.dev]
     resources: [deschedulerpolicies]
     verbs: [get, list, watch]
@@ -83,15 +83,15 @@ metadata:
   labels:
     app.kubernetes.io/name: resettle
 rules:
-  # To elect a leader. RBAC cannot tie `create` to a name.
+  # To elect a leader, and to take turns with other live runs. RBAC cannot tie `create` to a name.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [resettle]
+    resourceNames: [resettle, resettle-run]
     verbs: [get, update]
-  # To remember back-offs and moves under way.
+  # To remember back-offs, damage and moves under way.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [create]

@@ -54,6 +54,14 @@ def test_ctrl_c_prints_what_was_done_so_far(stage):
 def test_a_run_after_one_that_was_killed_leaves_the_short_workload_alone(stage):
     staged = stage(taint_case(WEB), start_seconds=600)
     start_moving(staged).kill()
-    report = json.loads(staged.run("run", "--policy", staged.policy, "-o", "json").stdout)
-    assert [(entry["pod"], entry["reason"]) for entry in report["blocked"]] == [("web-1", "WorkloadUnsettled")]
+    # Its Lease would keep the next run waiting for 15 s.
+    lease = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/resettle-run"
+    staged.plane.call("PATCH", lease, {"spec": {"leaseDurationSeconds": 1}})
+    done = staged.run("run", "--policy", staged.policy, "--wait-timeout", "1s", "-o", "json")
+    report = json.loads(done.stdout)
+    assert "Following up the moves that an earlier run left under way: default/web-0." in done.stderr
+    assert [(entry["pod"], entry["reason"]) for entry in report["blocked"]] == [("web-1", "BackingOff")]
+    assert [(entry["pod"], entry["message"]) for entry in report["damage"]] == [
+        ("web-0", "No replacement became Ready.")
+    ]
     assert staged.evicted() == ["default/web-0"]

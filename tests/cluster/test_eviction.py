@@ -143,7 +143,8 @@ def test_a_webhook_refuses_whatever_code_it_chooses(api, proxy, plane, pod):
     with webhook(plane, deny):
         answers = {evict(api, pod) for status["code"] in codes}
 
-    assert answers == {Answer("refused", 'admission webhook "vm.example.com" denied the request: migrating instead')}
+    said = 'admission webhook "vm.example.com" denied the request: migrating instead'
+    assert answers == {Answer("refused", said, by_webhook=True)}
     assert len(proxy.seen("POST")) == len(codes)
 
 

@@ -78,6 +78,12 @@ class FakeCluster:
     def pods_of(self, namespace):
         return [pod for pod in self._builder.snapshot.pods.values() if pod.namespace == namespace]
 
+    def pod(self, key):
+        return self._builder.snapshot.pods.get(key)
+
+    def failed_creates(self, namespace):
+        return {}
+
     def wait(self, timeout):
         self.clock.sleep(timeout)
         return True
@@ -111,6 +117,9 @@ class FakeCluster:
     def asked_at(self, name):
         return next(second for pod, second in self.requests if pod == name)
 
+    def find(self, kind, name):
+        return self._objects[kind, name]
+
     def patch(self, kind, name, patch):
         if (kind, name) in self._objects:
             self.put(merged(self._objects[kind, name], patch))
@@ -122,8 +131,8 @@ class FakeCluster:
             self._update_budgets()
 
     def delete(self, kind, name):
-        del self._objects[kind, name]
-        self._builder.remove(KINDS[kind], f"default/{name}")
+        namespace = self._objects.pop((kind, name))["metadata"].get("namespace", "default")
+        self._builder.remove(KINDS[kind], f"{namespace}/{name}")
 
     def set_ready(self, name, ready):
         since = timestamp(self.clock.now())
@@ -138,10 +147,21 @@ class FakeCluster:
         owners = original["metadata"].get("ownerReferences")
         if not owners or _workload(original) in self.never_replaced:
             return
-        if owners[0]["kind"] == "StatefulSet":
+        if original["metadata"]["namespace"] in self.case.get("closed", []):
+            self.refuse_pods(owners[0]["name"], "violates PodSecurity")
+        elif owners[0]["kind"] == "StatefulSet":
             self.clock.after(self.stop_seconds, lambda: self.create_like(original, name))
         else:
             self.clock.after(0, lambda: self.create_like(original, f"{name}-new"))
+
+    def refuse_pods(self, replica_set, message):
+        """None ends it."""
+        failure = {"type": "ReplicaFailure", "status": "True", "reason": "FailedCreate", "message": message}
+        wanted = self._objects["ReplicaSet", replica_set]["spec"]["replicas"]
+        status = (
+            {"replicas": wanted - 1, "conditions": [failure]} if message else {"replicas": wanted, "conditions": []}
+        )
+        self.patch("ReplicaSet", replica_set, {"status": status})
 
     def create_like(self, original, name):
         created = timestamp(self.clock.now())
@@ -154,8 +174,9 @@ class FakeCluster:
         if ("Pod", name) not in self._objects:
             return
         workload = _workload(self._objects["Pod", name])
+        key = f"{self._objects['Pod', name]['metadata']['namespace']}/{name}"
         scheduler = Scheduler(self.snapshot())
-        best = scheduler.nodes.named(scheduler.place(scheduler.state.snapshot.pods[f"default/{name}"]).best)
+        best = scheduler.nodes.named(scheduler.place(scheduler.state.snapshot.pods[key]).best)
         node = self.lands_on.get(workload, best[0] if best else None)
         if node is None:
             self.patch("Pod", name, {"status": _UNSCHEDULABLE})
@@ -163,6 +184,8 @@ class FakeCluster:
             return
         self.patch("Pod", name, {"spec": {"nodeName": node}, "status": {"conditions": []}})
         self.clock.after(self.start_seconds, lambda: self.set_ready(name, workload not in self._broken))
+        if seconds := self.case["workloads"][workload].get("failsAfter"):
+            self.clock.after(self.start_seconds + seconds, lambda: self.set_ready(name, False))
 
     def _update_budgets(self):
         objects = list(self._objects.values())

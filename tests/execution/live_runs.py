@@ -1,8 +1,10 @@
 """Live runs in the test's own process, with a place to act at each of their steps."""
 
+from resettle.cli.sources import with_settle_time
 from resettle.cluster.client.api import Api
 from resettle.execution.hooks import RunHooks
 from resettle.execution.runs import plan_cluster, run_policy
+from resettle.planning.history import Remembered
 from tests.support.offline_plans import Planned, policy_of
 
 # A wait timeout that a test sits out, but in which the real controllers and scheduler must still do their part.
@@ -17,10 +19,14 @@ class Watcher(RunHooks):
         self.lines = []
         self.events = []
         self.stop = None
+        self.memory = Remembered()
         self.most_in_flight = 0
 
     def stop_reason(self):
         return self.stop
+
+    def remembered(self):
+        return self.memory
 
     def planned(self, plan):
         self._act("planned")
@@ -47,13 +53,14 @@ class Ran(Planned):
         super().__init__(report)
         self.watcher, self.result, self.message = watcher, report.run.result, report.run.message
         self.outcomes = {move.pod: move.outcome.result for move in report.moves}
+        self.damage = {each.pod: each.message for each in report.damage}
         self.landed = {move.pod: move.outcome.landed for move in report.moves}
 
 
-def run(stage, when=None, timeout=20, kubeconfig=None, watcher=None):
+def run(stage, when=None, timeout=20, kubeconfig=None, watcher=None, settle="0s"):
     watcher = watcher or Watcher(when)
     api = Api.connect(kubeconfig or stage.kubeconfig)
-    report = run_policy(api, policy_of(stage.case), hooks=watcher, wait_timeout=timeout)
+    report = run_policy(api, with_settle_time(policy_of(stage.case), settle), hooks=watcher, wait_timeout=timeout)
     assert not watcher.when, f"The run never came to {list(watcher.when)}: {watcher.lines}"
     assert stage.deletions() == 0
     return Ran(report, watcher)

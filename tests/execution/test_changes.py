@@ -111,7 +111,7 @@ def test_a_namesake_is_never_evicted_in_its_predecessors_place(stage):
 
 
 def test_a_replacement_that_the_scheduler_cannot_place_halts_the_run(stage):
-    staged = stage(taint_case({"big": {"at": ["a1"], "cpu": 2}, "web": {"at": ["a1", "a2"]}}))
+    staged = stage(taint_case({"big": {"at": ["a1"], "cpu": 2}, "web": {"at": ["a1"]}}))
 
     def fill_and_tell():
         fill(staged.plane, "3")

@@ -16,7 +16,7 @@ from tests.support.objects import merged, timestamp
 from tests.support.offline_plans import simulation_of
 from tests.support.snapshots import objects_of
 
-TIMEOUTS = Timeouts(ready=300, new_node=900)
+TIMEOUTS = Timeouts(ready=300, new_node=900, settle=0)
 WEB = {"at": ["a1", "a2"], "owner": {"spec": {"minReadySeconds": 20}}}
 
 
@@ -28,7 +28,9 @@ def phases(cluster):
     """Makes the plan's one move, and gives each phase with the second at which it began."""
     simulation = simulation_of(cluster.case)
     [planned] = make_plan(simulation).moves
-    move = ActiveMove(original_of(planned, simulation, cluster), cluster, cluster.clock, TIMEOUTS.for_move(planned))
+    move = ActiveMove(
+        original_of(planned, simulation, cluster), cluster, cluster.clock, TIMEOUTS.for_move(planned, True)
+    )
     move.evict(planned.pod, None)
     seen = [(move.phase.name, 0)]
     while not move.is_over and move.phase.name != "PLANNED":

@@ -56,8 +56,9 @@ def test_crashing_pods_are_replaced_although_their_workload_is_down(stage):
     container = {"name": "main", "image": "x", "imageID": "", "ready": False, "restartCount": 9}
     web = {"at": ["a1", "a1"], "unready": [0, 1], "pod": {"status": {"containerStatuses": [container]}}}
     staged = stage({"nodes": TWO, "workloads": {"web": web}, "policy": {"strategies": {"restarts": {"threshold": 5}}}})
+    staged.kubelet.start_seconds = 3
     ran = run(staged)
-    assert (ran.outcomes, ran.watcher.most_in_flight) == ({"web-0": "Ready", "web-1": "Ready"}, 1)
+    assert (ran.outcomes, ran.watcher.most_in_flight) == ({"web-0": "Ready", "web-1": "Ready"}, 2)
 
 
 def test_a_failed_pod_is_removed_through_the_eviction_api(stage):

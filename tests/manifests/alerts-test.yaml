@@ -7,6 +7,7 @@ tests:
       - {series: 'resettle_leader{pod="a"}', values: 1+0x40}
       - {series: 'resettle_leader{pod="b"}', values: 0+0x40}
       - {series: 'resettle_policy_ready{policy="p"}', values: 1+0x40}
+      - {series: 'resettle_damaged_workloads{policy="p"}', values: 1+0x30 0+0x10}
       - {series: 'resettle_runs_total{policy="p",result="Halted"}', values: 0+0x40}
       - {series: 'resettle_runs_total{policy="p",result="Failed"}', values: 0 1+0x40}
       - {series: 'resettle_last_success_timestamp_seconds{policy="p"}', values: 120+0x40}
@@ -28,6 +29,7 @@ tests:
     input_series:
       - {series: resettle_leader, values: 0+0x90}
       - {series: 'resettle_policy_ready{policy="p"}', values: 0+0x90}
+      - {series: 'resettle_damaged_workloads{policy="p"}', values: 1+0x90}
       - {series: 'resettle_runs_total{policy="p",result="Halted"}', values: 0+0x60 1+0x30}
       - {series: 'resettle_runs_total{policy="p",result="Failed"}', values: 0+1x90}
       - {series: 'resettle_last_success_timestamp_seconds{policy="p"}', values: 0+0x90}
@@ -42,6 +44,7 @@ tests:
           - {labels: '{alertname="ResettleNoLeader"}', value: 1}
           - {labels: '{alertname="ResettlePolicyInvalid"}', value: 1}
           - {labels: '{alertname="ResettleRunHalted"}', value: 1}
+          - {labels: '{alertname="ResettleWorkloadsDamaged"}', value: 1}
           - {labels: '{alertname="ResettleRunsFailing"}', value: 1}
           - {labels: '{alertname="ResettleRunsMissed"}', value: 1}
           - {labels: '{alertname="ResettleEvictionErrors"}', value: 1}

@@ -24,7 +24,7 @@ MEMORY = "/api/v1/namespaces/resettle/configmaps/resettle-memory"
 ACCOUNT = "system:serviceaccount:resettle:resettle"
 RUN_NOW = "resettle.dev/run-now"
 EVICTION = ("POST", "/eviction$")
-LIVE = {"dryRun": False, "strategies": {"nodeTaints": {}}, "protect": {"minPodAge": "0s"}}
+LIVE = {"dryRun": False, "settleTime": "0s", "strategies": {"nodeTaints": {}}, "protect": {"minPodAge": "0s"}}
 
 
 def retiring(**workloads):

@@ -130,7 +130,26 @@ def test_a_condition_keeps_its_transition_time_while_it_holds():
         "Ready": ("True", at("00:01")),
         "Running": ("False", at("00:03")),
         "LastRunSucceeded": ("True", at("00:03")),
+        "WorkloadsDamaged": ("False", at("00:01")),
     }
+
+
+def test_the_policy_that_has_waited_longest_goes_first_and_among_equals_the_one_that_ran_longest_ago():
+    def hourly(minute, ran=None):
+        policy = observe(
+            entry(schedule=f"{minute} * * * *", startingDeadline="30m", run_now="1" if ran else ""), "00:40"
+        )
+        return end(start(policy, ran), "00:50") if ran else policy
+
+    policies = {
+        "just requested": entry(run_now="1"),
+        "due at ten past": hourly(10),
+        "ran last": hourly(5, ran="00:45"),
+        "ran before that": hourly(5, ran="00:41"),
+        "has never run": hourly(5),
+    }
+    in_line = sorted(policies, key=lambda name: timetable.place_in_line(policies[name], at("01:15")))
+    assert in_line == list(reversed(policies))
 
 
 def test_a_resumed_run_gets_only_what_is_left_of_the_limits():

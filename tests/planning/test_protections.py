@@ -1,5 +1,6 @@
 import pytest
 
+from resettle.planning.history import Pause, Remembered
 from tests.support.objects import item
 from tests.support.offline_plans import PAIR, TAINTED, planned
 
@@ -143,7 +144,9 @@ def test_an_only_replica_moves_for_a_hard_rule_alone_and_is_marked_as_downtime()
 
 
 def test_a_workload_that_backs_off_stays():
-    plan = planned(PAIR, {"web": WEB, "api": WEB}, backing_off={"default/Deployment/web": "It came back."})
+    plan = planned(
+        PAIR, {"web": WEB, "api": WEB}, remembered=Remembered({"default/Deployment/web": Pause("It came back.")})
+    )
     assert plan == {"web-0": "BackingOff", "api-0": "a2"}
 
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import msgspec
 
+from resettle.cluster.resources.memory import MemoryMap
 from resettle.cluster.resources.policies import decode_policy
 from resettle.cluster.resources.records import RunRecord
+from resettle.coordination.memory import Memory
 from resettle.files.dumps import read_dump
-from resettle.operator.memory import Memory
 from resettle.operator.policies import ParsedPolicy
 from resettle.policy.loading import load_policies
 from resettle.report.build import plan_report
@@ -54,8 +55,8 @@ def test_the_run_opens():
 def test_the_memory_opens():
     memory = Memory.decode(MEMORY["data"], WRITTEN_AT)
     assert [(intent.key, intent.pod) for intent in memory.intents.values()] == [("default/Deployment/web", "web-1")]
-    assert list(memory.backing_off(WRITTEN_AT)) == ["default/Deployment/api"]
-    assert memory.encode() == MEMORY["data"]
+    assert list(memory.for_planning(WRITTEN_AT).pauses) == ["default/Deployment/api"]
+    assert memory.encode(MemoryMap.most_bytes) == MEMORY["data"]
 
 
 def test_the_snapshot_opens_and_is_planned_on():

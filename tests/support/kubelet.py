@@ -32,6 +32,7 @@ class Kubelet:
     def __init__(self, plane, start_seconds=0.2, stop_seconds=0.1):
         self.plane, self.start_seconds, self.stop_seconds = plane, start_seconds, stop_seconds
         self.broken = set()  # Workloads whose new pods never become Ready.
+        self.fails_after = {}  # For how many seconds the new pods of these workloads stay Ready.
         self.fewest_ready = {}  # The low point of each workload that is a key here.
         self.pods = {}
         self.changed = time.monotonic()
@@ -108,10 +109,25 @@ class Kubelet:
             delay = 0.3
 
     def _start(self, pod):
+        self.set_ready(pod, workload(pod) not in self.broken)
+        if seconds := self.fails_after.get(workload(pod)):
+            self._once(seconds, self._fail, pod)
+
+    def _fail(self, pod):
+        self.set_ready(pod, False)
+
+    def mend(self):
+        """Every pod is Ready from now on."""
+        self.broken, self.fails_after = set(), {}
+        for pod in self.live():
+            if "nodeName" in pod["spec"] and not is_ready(pod):
+                self.set_ready(pod, True)
+
+    def set_ready(self, pod, ready):
         now = timestamp(datetime.now(UTC))
         conditions = [
             {"type": "PodScheduled", "status": "True", "lastTransitionTime": now},
-            {"type": "Ready", "status": str(workload(pod) not in self.broken), "lastTransitionTime": now},
+            {"type": "Ready", "status": str(ready), "lastTransitionTime": now},
         ]
         status = {"phase": "Running", "startTime": now, "conditions": conditions}
         self.plane.call("PATCH", path(pod) + "/status", {"metadata": {"uid": pod["metadata"]["uid"]}, "status": status})

@@ -16,11 +16,13 @@
         unready: [1]            # The ordinals of pods that run but are not Ready.
         age: 60                 # Of its pods, in seconds. A day unless set.
         broken: true            # New pods never become Ready.
+        failsAfter: 6           # New pods stay Ready for only this many seconds.
         spec: {}                # More of the template's pod spec; likewise `container`.
         pod: {}                 # Merged into the pods, but not the template.
         pods: {0: {}}           # Merged into one pod.
         owner: {}               # Merged into the owners.
     objects: []                 # Any other Kubernetes objects.
+    closed: [shop]              # Namespaces where Pod Security then refuses every new pod.
     scheduler: {}               # Fields of a KubeSchedulerConfiguration for the real scheduler.
     policy: {}                  # The spec of a DeschedulerPolicy. Or, for a file in the upstream descheduler's format:
     plugins: {RemovePodsViolatingNodeTaints: {}}   # `evictor` and `limits` add to that file.
@@ -166,7 +168,8 @@ def volume(claim, namespace, reach, at):
 def policy(case):
     """The case's `policy` as a live DeschedulerPolicy, or its `plugins` in the upstream descheduler's format."""
     if "plugins" not in case:
-        spec = {"dryRun": False} | case.get("policy", {"strategies": {"nodeTaints": {}}})
+        # Tests of the settle time ask for one. The others would only take longer.
+        spec = {"dryRun": False, "settleTime": "0s"} | case.get("policy", {"strategies": {"nodeTaints": {}}})
         return item("resettle.dev/v1alpha1", "DeschedulerPolicy", "case", spec=spec)
     plugins = case["plugins"]
     config = {"DefaultEvictor": {"nodeFit": True} | case.get("evictor", {})} | plugins

@@ -44,11 +44,11 @@ class Planned:
         return repr(self.moves | {pod: f"{reason}: {self.why[pod]}" for pod, reason in self.stays.items()})
 
 
-def planned(nodes, workloads, strategies=None, objects=(), backing_off=None, **spec):
+def planned(nodes, workloads, strategies=None, objects=(), remembered=None, **spec):
     """The strategy is nodeTaints unless set. `spec` is the rest of the policy."""
     policy = {"strategies": strategies or {"nodeTaints": {}}, **spec}
     case = {"nodes": nodes, "workloads": workloads, "objects": list(objects), "policy": policy}
-    return Planned(plan_report(snapshot_of(case), policy_of(case), backing_off))
+    return Planned(plan_report(snapshot_of(case), policy_of(case), remembered))
 
 
 def term(app, over="host", **more):

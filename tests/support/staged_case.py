@@ -8,6 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from tests.support import objects
+from tests.support.admin import ApiError
 from tests.support.case_setup import set_up
 from tests.support.kubelet import Kubelet, is_unschedulable, workload
 from tests.support.processes import ProcessGroup, until
@@ -28,12 +29,32 @@ class StagedCase:
         self.replicas = {name: len(given["at"]) for name, given in workloads.items()}
         self.kubelet = Kubelet(plane, **delays)
         self.kubelet.broken = {name for name, given in workloads.items() if given.get("broken")}
+        self.kubelet.fails_after = {
+            name: each["failsAfter"] for name, each in workloads.items() if "failsAfter" in each
+        }
+        for namespace in case.get("closed", []):
+            self.enforce(namespace, "restricted")
         self.kubelet.fewest_ready = dict.fromkeys(workloads, 0) | self.kubelet.ready()
         self._group = ProcessGroup()
 
     def close(self):
         self._group.close()
         self.kubelet.close()
+
+    def enforce(self, namespace, level):
+        """Sets the Pod Security level, and waits until it is in force. "restricted" refuses every pod of a case."""
+        labels = {"pod-security.kubernetes.io/enforce": level}
+        self.plane.call("PATCH", f"/api/v1/namespaces/{namespace}", {"metadata": {"labels": labels}})
+        trial = objects.item("v1", "Pod", "trial", namespace, spec=objects.template("trial", {})["spec"])
+
+        def is_refused():
+            try:
+                self.plane.call("POST", f"/api/v1/namespaces/{namespace}/pods?dryRun=All", trial)
+            except ApiError as error:
+                return "PodSecurity" in str(error)
+            return False
+
+        until(lambda: is_refused() == (level == "restricted"), "Pod Security to follow the label")
 
     def start(self, *arguments, **options):
         """Starts `resettle ARGUMENTS` on this cluster, or on the one that `--kubeconfig` names. Returns the Popen."""

@@ -49,12 +49,13 @@ def plan(
     scheduler_config: options.SchedulerConfig = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.KubeContext = None,
+    operator_namespace: options.OperatorNamespace = None,
 ) -> None:
     """Report what would move and what would stay. Changes nothing."""
     from resettle.cli import results, sources
     from resettle.cli.commands.plan import plan
 
-    source = sources.Source(dumps or [], demo, kubeconfig, context)
+    source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace)
     chosen = source.policy(policy, name, scheduler_config, namespaces or [])
     planned = plan(source, chosen, drain or [], narrowed=bool(namespaces))
     results.show(planned, output, fail_on or [])
@@ -67,6 +68,12 @@ def run(
         str | None,
         Option(metavar="DURATION", help="How long a replacement may take to be Ready. The policy's, or 5m."),
     ] = None,
+    settle_time: Annotated[
+        str | None,
+        Option(
+            metavar="DURATION", help="How long a workload's first replacement must stay Ready. The policy's, or 30s."
+        ),
+    ] = None,
     namespaces: options.Namespaces = None,
     output: options.Output = Format.terminal,
     fail_on: options.FailOn = None,
@@ -74,15 +81,32 @@ def run(
     scheduler_config: options.SchedulerConfig = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.KubeContext = None,
+    operator_namespace: options.OperatorNamespace = None,
 ) -> None:
     """Carry a policy out once. Evicts pods, unless it has dryRun on."""
     from resettle.cli import results, sources
     from resettle.cli.commands.run import run
 
-    source = sources.Source([], False, kubeconfig, context)
+    source = sources.Source([], False, kubeconfig, context, operator_namespace)
     chosen = source.policy(policy, name, scheduler_config, namespaces or [])
     timeout = None if wait_timeout is None else sources.duration("--wait-timeout", wait_timeout)
-    results.show(run(source.api(), chosen, timeout), output, fail_on or [])
+    if settle_time is not None:
+        chosen = sources.with_settle_time(chosen, settle_time)
+    results.show(run(source, chosen, timeout), output, fail_on or [])
+
+
+@app.command()
+def resume(
+    target: Annotated[str, Argument(metavar="NAMESPACE[/NAME]", help="A namespace, or one workload in it.")],
+    kubeconfig: options.Kubeconfig = None,
+    context: options.KubeContext = None,
+    operator_namespace: options.OperatorNamespace = None,
+) -> None:
+    """End back-offs and holds, so that the next run may move these pods again."""
+    from resettle.cli import sources
+    from resettle.cli.commands.resume import resume
+
+    resume(sources.Source([], False, kubeconfig, context, operator_namespace), target)
 
 
 @app.command()
@@ -99,12 +123,13 @@ def explain(
     scheduler_config: options.SchedulerConfig = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.KubeContext = None,
+    operator_namespace: options.OperatorNamespace = None,
 ) -> None:
     """Show why one pod would move or stay, node by node."""
     from resettle.cli import sources
     from resettle.cli.commands.explain import explain
 
-    source = sources.Source(dumps or [], demo, kubeconfig, context)
+    source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace)
     chosen = source.policy(policy, name, scheduler_config, [])
     explain(source, chosen, pod, namespace, output)
 

@@ -24,6 +24,7 @@ class Failure(StrEnum):
     violations = "violations"
     blocked = "blocked"
     advice = "advice"
+    damage = "damage"
 
 
 class LogFormat(StrEnum):
@@ -43,6 +44,10 @@ SchedulerConfig = Annotated[
 ]
 Kubeconfig = Annotated[str | None, Option("--kubeconfig", metavar="FILE", help="As for kubectl.")]
 KubeContext = Annotated[str | None, Option("--context", metavar="NAME", help="As for kubectl.")]
+OperatorNamespace = Annotated[
+    str | None,
+    Option("--operator-namespace", metavar="NAME", help="Where runs keep their Lease and memory. Found, unless set."),
+]
 Dumps = Annotated[
     list[str] | None,
     Option("--from", metavar="PATH", help="A snapshot or kubectl's output: a file, a folder or -. Can be repeated."),

@@ -17,7 +17,11 @@ def show(report: Report, output: Format, fail_on: list[Failure], own_run: bool =
     sys.stdout.flush()
     if own_run and report.run and report.run.result != "Completed":
         raise typer.Exit(_STATUS[report.run.result])
-    counts = [(kind, getattr(report.summary, kind)) for kind in fail_on]
+    counts = [(kind, _count(report, kind)) for kind in fail_on]
     if found := [f"{count:,} under {kind}" for kind, count in counts if count]:
         print(f"--fail-on: the report has {' and '.join(found)}.", file=sys.stderr)
         raise typer.Exit(4)
+
+
+def _count(report: Report, kind: Failure) -> int:
+    return len(report.damage) if kind is Failure.damage else int(getattr(report.summary, kind))

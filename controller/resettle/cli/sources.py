@@ -1,8 +1,10 @@
 """Where a command gets its policy and its cluster from."""
 
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from resettle.cli.inputs import read_cluster_files, read_policy
@@ -14,6 +16,7 @@ from resettle.wording import listed, printable
 
 if TYPE_CHECKING:
     from resettle.cluster.client.api import Api
+    from resettle.planning.history import Remembered
 
 
 def warn(message: str) -> None:
@@ -36,6 +39,7 @@ class Source:
     demo: bool
     kubeconfig: str | None
     context: str | None
+    operator_namespace: str | None = None
 
     def __post_init__(self) -> None:
         given = {
@@ -51,6 +55,13 @@ class Source:
             raise InputError("--kubeconfig is empty.")
         if self.context == "":
             raise InputError("--context is empty.")
+        if self.operator_namespace is not None:
+            if self.dumps or self.demo:
+                raise InputError("--operator-namespace is for a live cluster, and does not go with --from or --demo.")
+            if not re.fullmatch("[a-z0-9-]{1,63}", self.operator_namespace):
+                raise InputError(
+                    f"--operator-namespace: {printable(self.operator_namespace)!r} is no namespace's name."
+                )
 
     def policy(self, path: str | None, name: str | None, scheduler_config: str | None, namespaces: list[str]) -> Policy:
         if [path, scheduler_config, *self.dumps].count("-") > 1:
@@ -60,6 +71,7 @@ class Source:
             warn(warning)
         return _narrowed(policy, namespaces) if namespaces else policy
 
+    @cached_property
     def api(self) -> "Api":
         from resettle.cluster.client.api import Api
 
@@ -77,12 +89,30 @@ class Source:
         from resettle.cluster.client.threads import in_background
         from resettle.cluster.prometheus import query_all
 
-        api = self.api()
+        api = self.api
         reading = in_background(lambda: read_snapshot(api, kinds))
         meanwhile()
         snapshot = reading.result()
         snapshot.queries = query_all(api, spec)
         return snapshot
+
+    def remembered(self, snapshot: Snapshot) -> "Remembered | None":
+        """What live runs have left in the cluster. If that cannot be read, the snapshot gets a note."""
+        if self.demo or self.dumps:
+            return None
+        from resettle.coordination.home import read_remembered
+
+        remembered, notes = read_remembered(self.api, self.operator_namespace)
+        snapshot.notes += notes
+        return remembered
+
+
+def with_settle_time(policy: Policy, text: str) -> Policy:
+    try:
+        parse_duration(text)
+    except ValueError as error:
+        raise InputError(f"--settle-time: {error}.") from None
+    return replace(policy, spec=policy.spec.model_copy(update={"settle_time": text}))
 
 
 def _narrowed(policy: Policy, given: list[str]) -> Policy:

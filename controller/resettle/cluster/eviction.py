@@ -20,7 +20,7 @@ class Answer:
     gone       The pod had already left. Another may have its name.
     budget     A PodDisruptionBudget allows no disruption now.
     throttled  The server did not look at the request. It may be sent again after `retry_after` seconds.
-    refused    A webhook, an admission policy or the pod's set-up forbids it. A webhook may have started something.
+    refused    A webhook, an admission policy or the pod's set-up forbids it.
     forbidden  Our credentials or permissions do not suffice, so no other eviction will succeed.
     error      It failed, and is known not to have happened.
     unknown    It may have happened, or may yet. It must not be sent again.
@@ -29,6 +29,7 @@ class Answer:
     result: AnswerKind
     message: str = ""
     retry_after: float | None = None
+    by_webhook: bool = False  # A webhook that refuses may be moving the pod by itself.
 
 
 def evict(api: Api, pod: Pod, grace: int | None = None) -> Answer:
@@ -58,14 +59,18 @@ def _interpret(error: ApiError) -> Answer:
     if result == "forbidden" and error.status == 403:
         return Answer(result, f"resettle lacks the permission to create pods/eviction: {error.message}")
     in_its_words = result in ("gone", "budget", "refused") and error.message
-    return Answer(result, error.message if in_its_words else str(error), error.retry_after)
+    return Answer(result, error.message if in_its_words else str(error), error.retry_after, _is_by_webhook(error))
+
+
+def _is_by_webhook(error: ApiError) -> bool:
+    return error.message.startswith("admission webhook")
 
 
 def _result(error: ApiError) -> AnswerKind:
     status = error.status
     message = error.message
     # A webhook chooses its own status code, and one that migrates a virtual machine instead answers 429.
-    if message.startswith("admission webhook") or "ValidatingAdmissionPolicy" in message:
+    if _is_by_webhook(error) or "ValidatingAdmissionPolicy" in message:
         return "refused"
     if "DisruptionBudget" in error.causes:
         return "budget"

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from resettle.cluster.client.retries import Outage, is_transient
 from resettle.errors import ClusterError
-from resettle.execution import pacing
 from resettle.execution.clock import Clock
 from resettle.execution.cluster import Cluster
 from resettle.execution.hooks import RunHooks
@@ -15,12 +14,11 @@ from resettle.execution.run_state import RunState
 from resettle.execution.started_move import StartedMove
 from resettle.execution.timeouts import Timeouts
 from resettle.model.snapshot import Snapshot
-from resettle.planning.checks.limits import too_many_unready_nodes
 from resettle.planning.placement.placer import Placer
 from resettle.planning.plan import Plan
-from resettle.planning.planner import make_plan
+from resettle.planning.planner import cause_to_halt, make_plan
 from resettle.planning.simulation import Simulation
-from resettle.policy.schema import PolicySpec
+from resettle.policy.schema import Policy
 from resettle.report.refusals import sentence
 from resettle.wording import counted
 
@@ -33,16 +31,16 @@ _MANY_PODS = 5000
 
 class Executor:
     def __init__(
-        self, cluster: Cluster, clock: Clock, first: Snapshot, spec: PolicySpec, timeouts: Timeouts, hooks: RunHooks
+        self, cluster: Cluster, clock: Clock, first: Snapshot, policy: Policy, timeouts: Timeouts, hooks: RunHooks
     ) -> None:
-        self.state = RunState(hooks, spec.limits.max_failures)
+        self.state = RunState(policy, first, clock, hooks)
         self.plan = Plan()  # The latest.
         self._cluster = cluster
         self._clock = clock
-        self._spec = spec
+        self._spec = policy.spec
         self._timeouts = timeouts
         self._hooks = hooks
-        self._queue = MoveQueue(cluster, clock, timeouts, self.state, hooks)
+        self._queue = MoveQueue(cluster, clock, timeouts, policy.spec.limits.max_in_flight, self.state, hooks)
         # New samples would show only a part of this run's moves, so it goes by the first and adds its moves to them.
         self._node_metrics = first.node_metrics
         self._pod_metrics = first.pod_metrics
@@ -50,6 +48,8 @@ class Executor:
         self._is_large = len(first.pods) > _MANY_PODS
         self._next_look = 0.0
         self._outage: Outage | None = None
+        # How many moves were over when a plan last moved nothing.
+        self._finished_at_empty_plan: int | None = None
         # These two start afresh whenever a plan has led to a request.
         self._fruitless_plans = 0
         self._wait_until: float | None = None
@@ -74,7 +74,7 @@ class Executor:
 
     def _step_or_hold_off(self) -> bool:
         """Nothing is decided on a view that may be behind. False once that has lasted too long."""
-        if problem := self._cluster.problem:
+        if problem := self._cluster.problem or self._hooks.problem():
             return self._hold_off(problem, transient=True)
         try:
             self._step()
@@ -93,49 +93,74 @@ class Executor:
         return False
 
     def _step(self) -> None:
+        claimed = set(self.state.excluded_pods())
         for move in list(self.state.under_way):
-            self._follow(move)
+            self._follow(move, claimed)
+        self._look_for_late_failures()
         if self.state.ending or self._clock.monotonic() < self._next_look:
-            return
-        # With an empty queue no more can start. So a new plan waits until no move is under way, and starts from
-        # where the replacements really are.
-        if self.state.under_way and not self._can_start_more():
             return
 
         began = self._clock.monotonic()
-        if not self._queue:
+        is_plan_due = self._is_plan_due()
+        if is_plan_due:
             self._make_plan()
-        if self._can_start_more():
+        queued = len(self._queue)
+        is_wave_due = self._queue.is_wave_due()
+        if is_wave_due:
             self._start_wave()
-        if self._is_large:
+        if len(self._queue) == queued:
+            self._queue.let_others_go_first()
+        if self._is_large and (is_plan_due or is_wave_due):
             # A simulation refers to itself, and has too few objects for its size to set the collector off.
             gc.collect()
         # In a large cluster a look takes seconds, and must leave as much time for the watches.
         ended = self._clock.monotonic()
         self._next_look = ended + max(_LOOK_AGAIN, ended - began)
 
-    def _follow(self, move: StartedMove) -> None:
+    def _follow(self, move: StartedMove, claimed: set[str]) -> None:
         active = move.active
         was_evicted = active.evicted
-        while active.advance(claimed=self.state.excluded_pods()):
+        was_available = active.is_available
+        while active.advance(claimed):
             if active.evicted and not was_evicted:
                 was_evicted = True
                 self.state.record_eviction(move)
+            if move.landed_no_better:
+                active.skip_settling()
             if active.is_over:
                 self.state.record_outcome(move)
             # Any other phase may let the next move start.
             if active.phase is not Phase.SETTLING:
                 self._next_look = 0.0
+        if active.replacement:
+            claimed.add(active.replacement.uid)
+        if active.is_available and not was_available and not active.is_over:
+            self.state.record_available(move)
+            self._next_look = 0.0
 
-    def _can_start_more(self) -> bool:
-        return bool(self._queue) and pacing.may_start_move(self.state, self._spec.limits.max_in_flight)
+    def _look_for_late_failures(self) -> None:
+        for key, (_, uid) in list(self.state.watched.items()):
+            pod = self._cluster.pod(key)
+            if pod and pod.uid == uid and not pod.ready and not pod.terminating and pod.phase != "Succeeded":
+                self.state.record_late_failure(key)
+
+    def _is_plan_due(self) -> bool:
+        """A new plan waits until no move is in flight, so that it starts from where the replacements really are."""
+        state = self.state
+        if self._queue or state.in_flight:
+            return False
+        if self._finished_at_empty_plan is None or not state.under_way:
+            return True
+        # One plan will do for all that settle. A pod that was broken may take much longer, and is not waited for.
+        is_settling = any(move.active.is_available for move in state.under_way)
+        return not is_settling and len(state.finished) > self._finished_at_empty_plan
 
     def _simulation(self) -> Simulation:
         return Simulation(self.snapshot(), self._spec, self.state.history())
 
     def _start_wave(self) -> None:
         simulation = self._simulation()
-        if refusal := too_many_unready_nodes(simulation):
+        if refusal := cause_to_halt(simulation):
             self.state.end_early("Halted", sentence(refusal))
         else:
             self._queue.start_wave(simulation)
@@ -148,10 +173,15 @@ class Executor:
         simulation = self._simulation()
         self.plan = make_plan(simulation)
 
-        if self.plan.unready_nodes:
-            self.state.end_early("Halted", sentence(self.plan.unready_nodes))
+        self._finished_at_empty_plan = None
+        if self.plan.halt:
+            self.state.end_early("Halted", sentence(self.plan.halt))
         elif not self.plan.commands:
-            if not self._is_worth_waiting(simulation):
+            if self._is_worth_waiting(simulation):
+                return
+            if self.state.under_way:
+                self._finished_at_empty_plan = len(self.state.finished)
+            else:
                 self.state.complete()
         elif self._fruitless_plans == _MOST_FRUITLESS_PLANS:
             self.state.end_early("Halted", "The cluster changes faster than moves can be checked.")

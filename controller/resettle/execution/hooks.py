@@ -1,11 +1,14 @@
 """How the caller of a run follows it and stops it: the command line, or the operator."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from resettle.execution.recovery import Recovery
 from resettle.model.meta import OwnerReference
+from resettle.model.snapshot import Snapshot
+from resettle.planning.damage import PastMove
+from resettle.planning.history import Remembered
 from resettle.planning.plan import Plan
 from resettle.planning.verdicts import PlannedMove
 from resettle.report.value import Outcome
@@ -24,6 +27,31 @@ class Eviction:
 
     move: PlannedMove
     top_owner: OwnerReference | None  # Such as the Deployment.
+    revision: str  # Of its workload.
+
+    @property
+    def ready_before(self) -> int:
+        """The workload's Ready pods. 0 if this one is not among them, since the move can then cost nothing."""
+        return self.move.others_available + 1 if self.move.pod.ready else 0
+
+    def as_past_move(self, outcome: Outcome, policy: str, now: datetime) -> PastMove | None:
+        """None if the move cannot have left its workload worse off, or if that is not known."""
+        pod = self.move.pod
+        has_done_its_part = outcome.result == "Ready" and pod.owner_kind == "Job"
+        if not pod.ready or has_done_its_part or outcome.result in ("Removed", "Unknown"):
+            return None
+        return PastMove(
+            namespace=pod.namespace,
+            workload=str(self.move.workload),
+            pod=pod.name,
+            uid=pod.uid,
+            policy=policy,
+            at=now,
+            revision=self.revision,
+            ready_before=self.ready_before,
+            replacement=outcome.replacement or "",
+            failure="" if outcome.result == "Ready" else outcome.message,
+        )
 
 
 class RunHooks:
@@ -41,12 +69,22 @@ class RunHooks:
         """Whether to end now, without waiting for the moves under way."""
         return False
 
+    def problem(self) -> str | None:
+        """Why no eviction may start for the moment. Asked often, so it must be cheap."""
+        return None
+
+    def take_turn(self) -> None:
+        """Before a live run reads the cluster, the place to wait until no other is under way."""
+
     def finish_earlier_moves(self, recovery: Recovery) -> None:
         """Before a live run plans, the place to wait for what an earlier run left under way."""
 
-    def backing_off(self) -> Mapping[str, str]:
-        """Why to leave a workload alone, by its key. Asked once, before the first plan."""
-        return {}
+    def review_earlier_moves(self, snapshot: Snapshot) -> None:
+        """A live run is about to plan on this cluster."""
+
+    def remembered(self) -> Remembered:
+        """Asked once, before the first plan."""
+        return Remembered()
 
     def planned(self, plan: Plan) -> None:
         """A live run is about to start on this plan's moves."""
@@ -63,6 +101,9 @@ class RunHooks:
 
     def finished(self, eviction: Eviction, outcome: Outcome) -> None:
         """Its move is over."""
+
+    def concluded(self, eviction: Eviction, outcome: Outcome, past_move: PastMove | None) -> None:
+        """The place to remember how it went: after `finished`, and once more if the replacement fails later."""
 
     def progress(self, message: str) -> None:
         """One line for each decision, for people to read."""

@@ -17,15 +17,21 @@ def budgets_of(simulation: Simulation, pod: Pod) -> frozenset[str]:
 
 def interact(simulation: Simulation, one: PlannedMove, other: PlannedMove) -> bool:
     """Whether they compete for anything but room."""
+    if one.replacement is None or other.replacement is None:
+        return False
+    shared_budgets = budgets_of(simulation, one.replacement) & budgets_of(simulation, other.replacement)
+    return bool(shared_budgets) or order_matters(simulation, one, other)
+
+
+def order_matters(simulation: Simulation, one: PlannedMove, other: PlannedMove) -> bool:
+    """Whether one's replacement bears on where the other's lands, in any way but by taking room."""
     first = one.replacement
     second = other.replacement
     if first is None or second is None:
         return False
     if one.workload == other.workload or affect_each_other(simulation.scheduler, first, second):
         return True
-    if _host_ports(first) & _host_ports(second):
-        return True
-    return first.namespace == second.namespace and bool(budgets_of(simulation, first) & budgets_of(simulation, second))
+    return bool(_host_ports(first) & _host_ports(second))
 
 
 def all_land_well(simulation: Simulation, move: PlannedMove, awaiting_node: list[PlannedMove]) -> bool:

@@ -4,8 +4,8 @@
                    +-----------+------------+-----------+-----> Failed
 
 A refused eviction goes back to Planned. Between Scheduling and Settling the phase follows the replacement, so it also
-goes back: to Starting if that stops being Ready, and to Scheduling if it is deleted. A move that needs no replacement
-is Done straight from Evicting or Scheduling.
+goes back: to Scheduling if that is deleted, and to Starting if it stops being Ready within minReadySeconds. One that
+stops after those has Failed. A move that needs no replacement is Done from any phase.
 """
 
 from collections.abc import Container
@@ -17,8 +17,10 @@ from resettle.cluster.eviction import Answer
 from resettle.execution.clock import Clock
 from resettle.execution.cluster import Cluster
 from resettle.execution.timeouts import MoveTimeouts
+from resettle.model.creation_errors import TOLD_IN_EVENTS, CreationError, creation_error
 from resettle.model.durations import show_duration
 from resettle.model.meta import OwnerReference
+from resettle.model.owners import Owner
 from resettle.model.pods import Pod
 from resettle.model.snapshot import is_built_in
 
@@ -33,16 +35,16 @@ class Phase(Enum):
     EVICTING = auto()  # The request was sent, and it is not known yet whether it went through.
     SCHEDULING = auto()  # The pod is evicted. Its replacement does not exist yet, or has no node.
     STARTING = auto()  # The replacement has a node, and is not Ready.
-    SETTLING = auto()  # The replacement is Ready, but not yet for its owner's minReadySeconds.
-    DONE = auto()  # The replacement is available, or none is needed.
-    FAILED = auto()  # A time-out has passed, or the run ended first.
+    SETTLING = auto()  # The replacement is Ready, but not yet for its owner's minReadySeconds or the settle time.
+    DONE = auto()  # The replacement has settled, or none is needed.
+    FAILED = auto()  # The replacement was refused or has failed, a time-out has passed, or the run ended first.
 
 
 _TRANSITIONS = {
     Phase.PLANNED: {Phase.EVICTING},
     Phase.EVICTING: {Phase.PLANNED, Phase.SCHEDULING, Phase.DONE, Phase.FAILED},
     Phase.SCHEDULING: {Phase.STARTING, Phase.SETTLING, Phase.DONE, Phase.FAILED},
-    Phase.STARTING: {Phase.SCHEDULING, Phase.SETTLING, Phase.FAILED},
+    Phase.STARTING: {Phase.SCHEDULING, Phase.SETTLING, Phase.DONE, Phase.FAILED},
     Phase.SETTLING: {Phase.SCHEDULING, Phase.STARTING, Phase.DONE, Phase.FAILED},
 }
 
@@ -76,12 +78,16 @@ class ActiveMove:
         self.phase = Phase.PLANNED
         self.evicted = False
         self.replacement: Pod | None = None
+        self.is_available = False  # Whether the replacement has been Ready for minReadySeconds.
+        self.creation_error: CreationError | None = None  # As of the last look at the owner.
         # These two are set when it is Done or has Failed.
         self.result: MoveResult | None = None
         self.message = ""
         self._cluster = cluster
         self._clock = clock
         self._timeouts = timeouts
+        self._settle_seconds = timeouts.settle
+        self._seconds_available = 0.0  # Of replacements that have been deleted since.
         self._phase_since = clock.monotonic()
         self._requested_at = clock.monotonic()
         self._owner_checked_at = clock.monotonic()
@@ -118,6 +124,12 @@ class ActiveMove:
         """Whether the time for a replacement to be Ready has passed."""
         return self._waited >= self._timeouts.ready
 
+    @property
+    def settling_message(self) -> str:
+        assert self.replacement
+        time = show_duration(self._settle_seconds)
+        return f"{self.replacement.name} is Ready on {self.node}, and must stay so for {time}."
+
     def evict(self, pod: Pod, grace: int | None) -> Answer:
         """Sends the one request. After an unclear answer the move stays in Evicting, and watches the pod."""
         self._enter(Phase.EVICTING)
@@ -147,6 +159,9 @@ class ActiveMove:
             self._while_replacing(claimed)
         return self.phase is not before
 
+    def skip_settling(self) -> None:
+        self._settle_seconds = 0
+
     def abandon(self, why: str) -> None:
         self._end(Phase.FAILED, "Unknown", why)
 
@@ -172,26 +187,68 @@ class ActiveMove:
         self._follow_original()
         pods = pods_of_owner(self._cluster, self.original.namespace, self.original.owner)
         active = [pod for pod in pods if pod.active and not self._is_original(pod)]
+        if self.replacement and self._ends_by(next((pod for pod in pods if pod.uid == self.replacement.uid), None)):
+            return
         self.replacement = self._find_replacement(active, claimed)
 
         phase = _phase_of(self.replacement)
         if phase is not self.phase:
             self._enter(phase)
         elif phase is Phase.SCHEDULING:
-            self._while_scheduling(len(active))
+            self._while_scheduling(pods, len(active))
         elif phase is Phase.STARTING:
             self._while_starting()
         else:
             self._while_settling()
 
-    def _while_scheduling(self, active_pods: int) -> None:
-        if self.replacement is None:
-            if self._owner_has_enough_pods(active_pods):
+    def _ends_by(self, now: Pod | None) -> bool:
+        """Whether what has become of the replacement since the last look ends the move."""
+        before = self.replacement
+        assert before and self.original.owner
+        runs_to_an_end = self.original.owner.kind == "Job" or not is_built_in(self.original.owner)
+        if now and now.phase == "Succeeded" and runs_to_an_end:
+            self._end(Phase.DONE, "Removed", f"{now.name} has completed.")
+        elif self.is_available and (now is None or now.terminating):
+            self.is_available = False
+            self._seconds_available += self._seconds_in_phase
+            self._phase_since = self._clock.monotonic()
+        elif self.is_available and now and _has_lapsed(before, now):
+            lasted = show_duration(self._seconds_in_phase)
+            self._end(Phase.FAILED, "NotReady", f"{now.name} stopped being Ready on {self.node} after {lasted}.")
+        return self.is_over
+
+    def _while_missing(self, pods: list[Pod], active_pods: int) -> None:
+        reference = self.original.owner
+        assert reference
+        # Only these owners say how many pods they want, and why they cannot make them.
+        if is_built_in(reference) and self._clock.monotonic() - self._owner_checked_at >= _OWNER_CHECK_EVERY:
+            self._owner_checked_at = self._clock.monotonic()
+            owner = self._cluster.confirm(reference.kind, f"{self.original.namespace}/{reference.name}")
+            if _wants_no_more(reference.kind, owner, active_pods):
                 self._end(Phase.DONE, "Removed", "Its owner was scaled down or deleted, and needs no replacement.")
-            elif self.is_overdue:
-                still = " The original is still terminating." if self._gone_at is None else ""
-                self._end(Phase.FAILED, "NotReady", f"No replacement was made {self._within}.{still}")
+                return
+            # A controller tries again at once, so an error counts when it is there at the next look too.
+            was_refused = self.creation_error is not None
+            self.creation_error = self._creation_error(reference.kind, owner, pods)
+            if was_refused and self.creation_error and not _may_pass(self.creation_error):
+                self._end(Phase.FAILED, "NotReady", f"No replacement was made: {self.creation_error}.")
+                return
+        if self.is_overdue:
+            why = f": {self.creation_error}" if self.creation_error else ""
+            still = " The original is still terminating." if self._gone_at is None else ""
+            self._end(Phase.FAILED, "NotReady", f"No replacement was made {self._within}{why}.{still}")
+
+    def _creation_error(self, kind: str, owner: Owner, pods: list[Pod]) -> CreationError | None:
+        # Such an owner makes no pod until the original is gone.
+        is_told_in_events = kind in TOLD_IN_EVENTS and self._gone_at is not None
+        events = self._cluster.failed_creates(self.original.namespace) if is_told_in_events else {}
+        return creation_error(kind, owner, events.get(owner.metadata.uid), pods)
+
+    def _while_scheduling(self, pods: list[Pod], active_pods: int) -> None:
+        if self.replacement is None:
+            self._while_missing(pods, active_pods)
             return
+        self.creation_error = None
         timeout = self._timeouts.ready
         if self.is_unschedulable:
             timeout = min(timeout, self._timeouts.unschedulable)
@@ -204,9 +261,10 @@ class ActiveMove:
     def _while_settling(self) -> None:
         assert self.replacement
         min_ready = self.original.min_ready_seconds
-        if self._clock.monotonic() - self._phase_since >= min_ready:
+        self.is_available = self._seconds_in_phase >= min_ready
+        if self._seconds_in_phase >= max(min_ready, self._settle_seconds):
             self._end(Phase.DONE, "Ready", f"{self.replacement.name} is Ready on {self.node}.")
-        else:
+        elif not self.is_available:
             # A pod that got Ready in time has its minReadySeconds on top.
             self._fail_unless_ready_within(self._timeouts.ready + min_ready)
 
@@ -221,8 +279,12 @@ class ActiveMove:
         """Since the original went, as its room may be needed. One that never goes must not hold the run for ever."""
         for start in (self._gone_at, self._grace_ends_at):
             if start is not None:
-                return self._clock.monotonic() - start
+                return self._clock.monotonic() - start - self._seconds_available
         return self.seconds_since_request
+
+    @property
+    def _seconds_in_phase(self) -> float:
+        return self._clock.monotonic() - self._phase_since
 
     @property
     def _within(self) -> str:
@@ -249,17 +311,6 @@ class ActiveMove:
             new = [pod for pod in new if pod.name == self.original.name]
         return min(new, key=lambda pod: (str(pod.created), pod.name), default=None)
 
-    def _owner_has_enough_pods(self, active_pods: int) -> bool:
-        reference = self.original.owner
-        # Only these owners say how many pods they want.
-        if reference is None or not is_built_in(reference) or reference.kind == "Job":
-            return False
-        if self._clock.monotonic() - self._owner_checked_at < _OWNER_CHECK_EVERY:
-            return False
-        self._owner_checked_at = self._clock.monotonic()
-        owner = self._cluster.confirm(reference.kind, f"{self.original.namespace}/{reference.name}")
-        return owner is None or owner.metadata.deletion_timestamp is not None or owner.spec.replicas <= active_pods
-
     def _is_as_watched(self, pod: Pod) -> bool:
         """Asked before a move fails, since a watch can fall behind without a sign."""
         fresh = self._cluster.confirm("Pod", pod.key)
@@ -277,6 +328,22 @@ class ActiveMove:
         self._enter(phase)
         self.result = result
         self.message = message
+
+
+def _wants_no_more(kind: str, owner: Owner | None, active_pods: int) -> bool:
+    if owner is None or owner.metadata.deletion_timestamp:
+        return True
+    return kind != "Job" and owner.spec.replicas <= active_pods
+
+
+def _may_pass(error: CreationError) -> bool:
+    """A quota counts the original until it is gone, and the controller then takes a while to try again."""
+    return "exceeded quota" in error.message
+
+
+def _has_lapsed(before: Pod, now: Pod) -> bool:
+    """A container can crash and be Ready again between two looks."""
+    return not now.ready or now.restarts > before.restarts or now.ready_since != before.ready_since
 
 
 def _phase_of(replacement: Pod | None) -> Phase:

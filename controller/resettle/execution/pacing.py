@@ -1,23 +1,40 @@
-"""How many moves may be under way, in all and for one workload."""
+"""How many moves may be under way: in all, in one namespace and for one workload."""
 
 from resettle.execution.move import Phase
 from resettle.execution.run_state import RunState
 from resettle.execution.started_move import StartedMove
+from resettle.execution.successes import SuccessRecord
 from resettle.planning.verdicts import PlannedMove
 
 # How soon a replacement usually has a node.
 _USUAL_SCHEDULING = 2.0
 
 
-def may_start_move(state: RunState, max_in_flight: int) -> bool:
-    """Whether another move may start now."""
-    if state.ending:
-        return False
-    if any(_holds_up_others(move) for move in state.under_way):
-        return False
-    # Until one move has gone well, whatever is wrong with the cluster can cost only one pod at a time.
-    limit = max_in_flight if state.has_succeeded else 1
-    return len(state.under_way) < limit
+class Pacing:
+    """For the moves under way at one moment. Make a new one when another has started."""
+
+    def __init__(self, state: RunState, max_in_flight: int) -> None:
+        self._successes = state.successes
+        self._max_in_flight = max_in_flight
+        self._in_flight = state.in_flight
+        self._of_ready_pods = [move for move in state.under_way if move.planned.pod.ready]
+        self._namespaces = {move.planned.pod.namespace for move in self._of_ready_pods}
+        self._workloads = {move.planned.workload for move in state.under_way}
+        self.holds_all = state.ending is not None or any(_holds_up_others(move) for move in state.under_way)
+
+    def lets_start(self, move: PlannedMove) -> bool:
+        pod = move.pod
+        # A pod that was broken already holds up no healthy one.
+        rivals = [other for other in self._in_flight if other.planned.pod.ready or not pod.ready]
+        if self.holds_all or len(rivals) >= self._max_in_flight:
+            return False
+        if pod.ready and move.workload in self._workloads and move.workload not in self._successes.settled_workloads:
+            return False
+        if _must_wait(self._successes.of_run, move, bool(rivals), bool(self._of_ready_pods)):
+            return False
+        any_in_flight = any(other.planned.pod.namespace == pod.namespace for other in rivals)
+        record = self._successes.of_namespace(pod.namespace)
+        return not _must_wait(record, move, any_in_flight, pod.namespace in self._namespaces)
 
 
 def goes_alone(move: PlannedMove) -> bool:
@@ -27,10 +44,14 @@ def goes_alone(move: PlannedMove) -> bool:
 
 def workload_is_busy(move: PlannedMove, budgets: frozenset[str], under_way: list[StartedMove]) -> bool:
     """Whether the move must wait for one of its own workload, or of one that shares a budget with it."""
+    if not move.pod.ready:
+        return False
     for other in under_way:
+        if other.active.is_available:
+            continue
         same_workload = other.planned.workload == move.workload
-        # Only a budget lets a workload have two moves under way, and a budget does not hold back an unready pod.
-        if same_workload and not (budgets and move.pod.ready):
+        # Only a budget lets a workload be two pods short.
+        if same_workload and not budgets:
             return True
         # A budget counts a pod as soon as it is Ready, and knows nothing of minReadySeconds.
         if other.active.phase is Phase.SETTLING and (same_workload or budgets & other.budgets):
@@ -38,9 +59,17 @@ def workload_is_busy(move: PlannedMove, budgets: frozenset[str], under_way: list
     return False
 
 
+def _must_wait(record: SuccessRecord, move: PlannedMove, any_in_flight: bool, any_under_way: bool) -> bool:
+    """Until a move has gone well, whatever is wrong with the cluster or a namespace can cost one pod at a time."""
+    # After a failure, and where a miss would be an outage, Ready is not proof enough.
+    if record.has_failed or move.downtime:
+        return not record.has_settled and (any_in_flight or any_under_way)
+    return not record.has_been_ready and any_in_flight
+
+
 def _holds_up_others(move: StartedMove) -> bool:
     in_doubt = move.active.phase is Phase.EVICTING or move.active.is_unschedulable
-    return in_doubt or goes_alone(move.planned) or _is_about_to_land(move)
+    return in_doubt or (move.is_in_flight and goes_alone(move.planned)) or _is_about_to_land(move)
 
 
 def _is_about_to_land(move: StartedMove) -> bool:

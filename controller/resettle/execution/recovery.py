@@ -14,8 +14,10 @@ from resettle.execution.timeouts import Timeouts
 from resettle.model.kinds import KINDS
 from resettle.model.meta import OwnerReference
 from resettle.model.owners import Owner
+from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import Workload, workload_of
+from resettle.planning.damage import revision_of
 from resettle.planning.workload_pods import is_available
 
 # What kept the operator away may have held the replacement up too, so it gets at least this long from now.
@@ -30,6 +32,7 @@ class UnfinishedMove:
     pod: str
     uid: str
     requested_at: datetime
+    was_ready: bool = True
 
 
 class RecoveryResult(Enum):
@@ -45,6 +48,13 @@ class Recovery:
         self._timeouts = timeouts
         self._moves: dict[UnfinishedMove, ActiveMove] = {}
         self._outage = Outage(timeouts.api_outage)
+
+    def revision_of(self, workload: Workload) -> str:
+        return revision_of(self._cluster.snapshot(), workload)
+
+    def what_went_wrong(self, record: UnfinishedMove) -> str:
+        error = self._moves[record].creation_error
+        return f"No replacement was made: {error}." if error else "No replacement became Ready."
 
     def poll(self, unfinished: Iterable[UnfinishedMove]) -> dict[UnfinishedMove, RecoveryResult]:
         """Those of the moves that are over by now. Raises ClusterError once the cluster is out of sight."""
@@ -62,7 +72,7 @@ class Recovery:
             claimed = {each.replacement.uid for each in self._moves.values() if each.replacement}
             while move.advance(claimed):
                 pass
-            if result := self._result(move, record.workload):
+            if result := self._result(move, record):
                 results[record] = result
         return results
 
@@ -95,7 +105,7 @@ class Recovery:
         available = frozenset(pod.uid for pod in pods if is_available(snapshot, pod))
         return Original(namespace, record.pod, record.uid, reference, owner.spec.min_ready_seconds, available)
 
-    def _result(self, move: ActiveMove, workload: Workload) -> RecoveryResult | None:
+    def _result(self, move: ActiveMove, record: UnfinishedMove) -> RecoveryResult | None:
         if not move.evicted:
             return RecoveryResult.NOT_EVICTED if move.is_over else None
         original = move.find_original()
@@ -104,18 +114,25 @@ class Recovery:
             # A pod that is stuck terminating is its node's fault, and no reason for its workload to back off.
             is_stuck = (self._clock.now() - original.deleted).total_seconds() > self._timeouts.ready
             return RecoveryResult.EVICTED if is_stuck else None
-        # The pod that was taken for the replacement may not be it, so the whole workload has the last word.
-        if not self._is_short(workload):
-            return RecoveryResult.EVICTED
-        return RecoveryResult.NEVER_READY if move.is_over and move.is_overdue else None
-
-    def _is_short(self, workload: Workload) -> bool:
+        workload = record.workload
         snapshot = self._cluster.snapshot()
         owner = _owner_with_replicas(snapshot, workload)
-        if owner is None:
-            return False
+        if owner is None or not record.was_ready:
+            return RecoveryResult.EVICTED
+        # The pod that was taken for the replacement may not be it, so the whole workload has the last word.
         pods = (pod for pod in self._cluster.pods_of(workload.namespace) if workload_of(snapshot, pod) == workload)
-        return sum(is_available(snapshot, pod) for pod in pods) < owner.spec.replicas
+        available = [pod for pod in pods if is_available(snapshot, pod)]
+        if len(available) >= owner.spec.replicas:
+            return None if any(self._is_settling(pod, record) for pod in available) else RecoveryResult.EVICTED
+        has_failed = move.is_over and (move.is_overdue or move.creation_error is not None)
+        return RecoveryResult.NEVER_READY if has_failed else None
+
+    def _is_settling(self, pod: Pod, record: UnfinishedMove) -> bool:
+        # Creation times are in whole seconds.
+        is_new = pod.created is not None and pod.created >= record.requested_at.replace(microsecond=0)
+        if not is_new or pod.ready_since is None:
+            return False
+        return (self._clock.now() - pod.ready_since).total_seconds() < self._timeouts.settle
 
 
 def _owner_with_replicas(snapshot: Snapshot, workload: Workload) -> Owner | None:

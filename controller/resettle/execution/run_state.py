@@ -2,17 +2,25 @@
 
 from collections import ChainMap, Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace as with_values
+
 from resettle.cluster.eviction import Answer, AnswerKind
+from resettle.execution.clock import Clock
 from resettle.execution.hooks import CountedAnswer, Eviction, RunHooks
 from resettle.execution.started_move import StartedMove
+from resettle.execution.successes import Successes
 from resettle.model.codes import Reason
+from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import Workload
+from resettle.planning.damage import PastMove, damage_among
 from resettle.planning.eviction_counts import EvictionCounts
 from resettle.planning.history import RunHistory
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.verdicts import PlannedMove
+from resettle.policy.schema import Policy
 from resettle.report.value import Outcome
 from resettle.strategies.base import EarlierMove
 from resettle.wording import counted
@@ -41,22 +49,34 @@ class RunEnding(NamedTuple):
 class RunState:
     """Others read its attributes, and change them only through its methods."""
 
-    def __init__(self, hooks: RunHooks, max_failures: int) -> None:
+    def __init__(self, policy: Policy, first: Snapshot, clock: Clock, hooks: RunHooks) -> None:
         self.under_way: list[StartedMove] = []
         self.ending: RunEnding | None = None  # Once it is set, no further move starts.
         self.answers: Counter[CountedAnswer] = Counter()
-        self.has_succeeded = False  # Whether any replacement has become available on a better node.
+        self.successes = Successes()
         # The moves whose eviction was granted or got no clear answer, by the pod's UID. No outcome while under way.
         self.requested: dict[str, tuple[PlannedMove, Outcome | None]] = {}
+        self.finished: list[EarlierMove] = []
+        # By key, the replacements that were Ready when their moves ended: each with its move, and its UID.
+        self.watched: dict[str, tuple[Eviction, str]] = {}
+        self._policy = policy
+        self._clock = clock
         self._hooks = hooks
-        self._max_failures = max_failures
-        self._backing_off = hooks.backing_off()
+        self._remembered = hooks.remembered()
+        self.past_moves: dict[str, PastMove] = {move.uid: move for move in self._remembered.past_moves}
         self._requests = EvictionCounts()
-        self._finished: list[EarlierMove] = []
-        self._failures = 0
+        self._migrations: list[PlannedMove] = []
         self._excluded_pods: dict[str, Refusal] = {}
         self._excluded_workloads: dict[Workload, Refusal] = {}
         self._scheduled_with_others: set[StartedMove] = set()
+        self._failures = 0
+        self._earlier_damage = damage_among(self._remembered.past_moves, first)
+        for move in self._earlier_damage:
+            self.successes.note_failure(move.namespace, next_move=0)
+
+    @property
+    def in_flight(self) -> list[StartedMove]:
+        return [move for move in self.under_way if move.is_in_flight]
 
     @property
     def awaiting_node(self) -> list[StartedMove]:
@@ -64,16 +84,17 @@ class RunState:
 
     def excluded_pods(self) -> Mapping[str, Refusal]:
         """By UID: the pods that were asked for, and their replacements."""
-        replacements = (move.active.replacement for move in self.under_way)
-        return ChainMap({pod.uid: _JUST_MADE for pod in replacements if pod}, self._excluded_pods)
+        return ChainMap(dict.fromkeys(self._replacements_under_way(), _JUST_MADE), self._excluded_pods)
 
     def history(self) -> RunHistory:
         """What the next simulation must know."""
         under_way = [EarlierMove(move.planned.pod, move.active.node) for move in self.under_way]
         return RunHistory(
-            backing_off=self._backing_off,
+            remembered=replace(self._remembered, past_moves=list(self.past_moves.values())),
             requests=self._requests,
-            moves=self._finished + under_way,
+            moves=self.finished + under_way,
+            under_way=self._replacements_under_way(),
+            migrations=self._migrations,
             excluded_pods=self.excluded_pods(),
             excluded_workloads=self._excluded_workloads,
         )
@@ -108,7 +129,7 @@ class RunState:
         if move.awaits_node and self.awaiting_node:
             self._scheduled_with_others.update([move, *self.awaiting_node])
         self.under_way.append(move)
-        self.requested[pod.uid] = (move.planned.without_landing(), None)
+        self.requested[pod.uid] = (move.eviction.move, None)
         self.exclude(move.planned, _ALREADY_ASKED)
         if answer.result == "unknown":
             self._hooks.progress(f"No clear answer for {pod.key}, so watching it: {answer.message}")
@@ -123,59 +144,90 @@ class RunState:
         self._hooks.progress(f"Evicted {planned.pod.key} from {planned.pod.node}{where} ({planned.cause.strategy}).")
         self._hooks.evicted(move.eviction)
 
+    def record_available(self, move: StartedMove) -> None:
+        """Its replacement is Ready on a better node, and has yet to settle."""
+        self.successes.note_ready(move)
+        self._hooks.progress(f"{move.planned.pod.key}: {move.active.settling_message}")
+
     def give_up(self, move: PlannedMove, answer: Answer) -> None:
         """The eviction was refused, and will not be asked for again."""
         said = answer.message.rstrip(".")
         reason: Reason = "DisruptionBudget" if answer.result == "budget" else "EvictionRefused"
         self.exclude(move, refuse(reason, Remedy.ALLOW_EVICTION, "its eviction was refused: {said}.", said=said))
         if answer.result != "gone":
-            # A webhook that refuses may have started something all the same, such as a migration.
             template = "the eviction of {sibling}, of the same workload, was refused: {said}."
             refusal = refuse(reason, Remedy.ALLOW_EVICTION, template, sibling=ObjectRef.of_pod(move.pod), said=said)
             self._excluded_workloads[move.workload] = refusal
+        if answer.by_webhook:
+            self._migrations.append(move.without_landing())
         if answer.result == "forbidden":
             self.end_early("Failed", f"{said}.")
         elif answer.result in ("error", "throttled"):
-            self._count_failure(f"{said}.")
+            self._count_failure(move, f"{said}.")
 
     def record_outcome(self, move: StartedMove) -> None:
         """The move is Done, or has Failed."""
-        planned = move.planned.without_landing()
         outcome = move.outcome(scheduled_with_others=move in self._scheduled_with_others)
+        replacement = move.active.replacement
         self._scheduled_with_others.discard(move)
         self.under_way.remove(move)
-        self._finished.append(EarlierMove(planned.pod, move.active.node))
-        self.requested[planned.pod.uid] = (planned, outcome)
-        if move.active.replacement:
-            self._excluded_pods[move.active.replacement.uid] = _JUST_MADE
-        self._hooks.progress(f"{planned.pod.key}: {outcome.message}")
+        self.finished.append(EarlierMove(move.planned.pod, move.active.node))
+        if replacement:
+            self._excluded_pods[replacement.uid] = _JUST_MADE
+        if replacement and outcome.result == "Ready" and move.planned.pod.owner_kind != "Job":
+            self.watched[replacement.key] = (move.eviction, replacement.uid)
+        if outcome.result == "Ready" and outcome.helped is not False:
+            self.successes.note_settled(move)
         self._hooks.finished(move.eviction, outcome)
-        self._draw_consequences(planned, outcome)
+        self._conclude(move.eviction, outcome)
+
+    def record_late_failure(self, replacement_key: str) -> None:
+        """A replacement that was Ready when its move ended is no longer."""
+        eviction, _ = self.watched.pop(replacement_key)
+        _, outcome = self.requested[eviction.move.pod.uid]
+        assert outcome
+        message = f"{outcome.replacement} was Ready on {outcome.landed}, and is no longer."
+        self._conclude(eviction, with_values(outcome, result="NotReady", message=message))
+
+    def _conclude(self, eviction: Eviction, outcome: Outcome) -> None:
+        move = eviction.move
+        self.requested[move.pod.uid] = (move, outcome)
+        past_move = eviction.as_past_move(outcome, self._policy.name, self._clock.now())
+        if past_move:
+            self.past_moves[past_move.uid] = past_move
+        self._hooks.progress(f"{move.pod.key}: {outcome.message}")
+        self._hooks.concluded(eviction, outcome, past_move)
+        self._draw_consequences(move, outcome)
 
     def _draw_consequences(self, move: PlannedMove, outcome: Outcome) -> None:
         """The table "When a move goes wrong" in docs/planning.md."""
-        if outcome.result == "Removed":
-            return
-        if outcome.result == "Ready" and outcome.helped is not False:
-            self.has_succeeded = True
-        elif outcome.result == "Ready":
-            self._exclude_workload(move, outcome, "WouldReturn", Remedy.REQUIRE_BETTER_NODE)
-            self._count_failure(outcome.message)
-        elif outcome.result == "NotReady":
-            self._exclude_workload(move, outcome, "WorkloadUnsettled", Remedy.REPAIR_WORKLOAD)
-            self._count_failure(outcome.message)
-        else:
+        if outcome.result in ("Unschedulable", "Unknown"):
             # The model was wrong about the cluster, or the cluster's state is unknown. No other move can be trusted.
             self._exclude_workload(move, outcome, "WorkloadUnsettled", Remedy.REPAIR_WORKLOAD)
             self.end_early("Halted", f"Moving {move.pod.key} went wrong. {outcome.message}")
+        elif outcome.result == "NotReady" and move.pod.ready:
+            self._exclude_workload(move, outcome, "WorkloadUnsettled", Remedy.REPAIR_WORKLOAD)
+            self._count_failure(move, outcome.message)
+        elif outcome.helped is False:
+            self._exclude_workload(move, outcome, "WouldReturn", Remedy.REQUIRE_BETTER_NODE)
+            self._count_failure(move, outcome.message)
+        elif outcome.result == "NotReady":
+            # It was broken before, so nothing is lost.
+            self._exclude_workload(move, outcome, "WorkloadUnsettled", Remedy.REPAIR_WORKLOAD)
 
     def _exclude_workload(self, move: PlannedMove, outcome: Outcome, reason: Reason, remedy: Remedy) -> None:
         template = "{sibling}, of the same workload, was moved first, and that went wrong. {outcome}"
         refusal = refuse(reason, remedy, template, sibling=ObjectRef.of_pod(move.pod), outcome=outcome.message)
         self._excluded_workloads[move.workload] = refusal
 
-    def _count_failure(self, message: str) -> None:
+    def _count_failure(self, move: PlannedMove, message: str) -> None:
         self._failures += 1
-        if self._failures >= self._max_failures:
-            failed = counted(self._failures, "move")
-            self.end_early("Halted", f"{failed} went wrong (limits.maxFailures). The last: {message}")
+        self.successes.note_failure(move.pod.namespace, next_move=self.answers.total())
+        earlier = len(self._earlier_damage)
+        if self._failures + earlier >= self._policy.spec.limits.max_failures:
+            failed = counted(self._failures + earlier, "move")
+            when = f", {earlier} of them in earlier runs" if earlier else ""
+            self.end_early("Halted", f"{failed} went wrong{when} (limits.maxFailures). The last: {message}")
+
+    def _replacements_under_way(self) -> set[str]:
+        return {move.active.replacement.uid for move in self.under_way if move.active.replacement}

@@ -29,7 +29,7 @@ def plan_cluster(api: Api, policy: Policy, *, hooks: RunHooks | None = None) -> 
     hooks = hooks or RunHooks()
     snapshot = read_snapshot(api, kinds_needed(policy.spec), hooks.raise_if_stopped)
     snapshot.queries = query_all(api, policy.spec)
-    return plan_report(snapshot, policy, hooks.backing_off())
+    return plan_report(snapshot, policy, hooks.remembered())
 
 
 def run_policy(api: Api, policy: Policy, *, hooks: RunHooks | None = None, wait_timeout: float | None = None) -> Report:
@@ -40,17 +40,20 @@ def run_policy(api: Api, policy: Policy, *, hooks: RunHooks | None = None, wait_
         return plan_cluster(api, policy, hooks=hooks)
     clock = Clock()
     timeouts = timeouts_of(spec, wait_timeout)
+    hooks.take_turn()
     started_at = clock.now()
     with LiveCluster(api, kinds_needed(spec), hooks.raise_if_stopped) as cluster:
         hooks.finish_earlier_moves(Recovery(cluster, clock, timeouts))
         first = cluster.snapshot()
+        hooks.review_earlier_moves(first)
         first.queries = query_all(api, spec)
         return carry_out(policy, cluster, clock, first=first, timeouts=timeouts, hooks=hooks, started_at=started_at)
 
 
 def timeouts_of(spec: PolicySpec, wait_timeout: float | None = None) -> Timeouts:
     ready = parse_duration(spec.wait_timeout) if wait_timeout is None else wait_timeout
-    return Timeouts(ready, new_node=parse_duration(spec.autoscaler.wait_timeout))
+    settle = min(parse_duration(spec.settle_time), ready)
+    return Timeouts(ready, new_node=parse_duration(spec.autoscaler.wait_timeout), settle=settle)
 
 
 def carry_out(
@@ -65,7 +68,7 @@ def carry_out(
 ) -> Report:
     """A live run, on any cluster and by any clock."""
     before = view_of(Scheduler(first, policy.spec.scheduler), policy.spec)
-    executor = Executor(cluster, clock, first, policy.spec, timeouts, hooks)
+    executor = Executor(cluster, clock, first, policy, timeouts, hooks)
     executor.run()
     state = executor.state
     assert state.ending
@@ -84,6 +87,7 @@ def carry_out(
         last_plan=executor.plan,
         evicted=list(state.requested.values()),
         blocked=_pods_that_stayed(executor.plan, state, state.ending),
+        past_moves=state.past_moves.values(),
     )
 
 

@@ -18,10 +18,21 @@ class StartedMove:
     active: ActiveMove
     budgets: frozenset[str]  # The keys of those that cover its pod.
     eviction: Eviction  # As the run's hooks know it.
+    number: int  # How many requests the run had sent before.
 
     @property
     def awaits_node(self) -> bool:
         return self.planned.replacement is not None and not self.active.node
+
+    @property
+    def is_in_flight(self) -> bool:
+        """Whether it takes a place among `maxInFlight`. A pod that was broken may stay so, and gives its place up."""
+        return not self.active.is_available if self.planned.pod.ready else self.awaits_node
+
+    @property
+    def landed_no_better(self) -> bool:
+        landing = self.planned.landing
+        return landing is not None and landing.is_no_better(self.active.node)
 
     def outcome(self, scheduled_with_others: bool) -> Outcome:
         """For a move that is over."""
@@ -33,7 +44,7 @@ class StartedMove:
         if active.node and landing:
             # Other replacements change the scores, so among them any better node may win.
             as_predicted = landing.is_better(active.node) if scheduled_with_others else landing.could_win(active.node)
-            helped = not landing.is_no_better(active.node)
+            helped = not self.landed_no_better
         return Outcome(
             result=active.result,
             message=f"{active.message} That node is no improvement." if helped is False else active.message,

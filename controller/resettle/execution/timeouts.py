@@ -15,12 +15,14 @@ class MoveTimeouts:
     in_doubt: float  # For the pod to leave, after a request that got no clear answer.
     unschedulable: float  # For a node, once the scheduler has said that it finds none.
     ready: float  # For the replacement to be Ready.
+    settle: float = 0  # For which it must then stay Ready.
 
 
 @dataclass(frozen=True)
 class Timeouts:
     ready: float  # waitTimeout.
     new_node: float  # autoscaler.waitTimeout.
+    settle: float  # settleTime, and at most `ready`.
 
     @property
     def transient(self) -> float:
@@ -34,11 +36,13 @@ class Timeouts:
         # Long enough for a restart. After two minutes, a fresh run that lists everything again is the better try.
         return min(max(self.ready, 30.0), 120.0)
 
-    def for_move(self, move: PlannedMove) -> MoveTimeouts:
+    def for_move(self, move: PlannedMove, must_settle: bool) -> MoveTimeouts:
+        # A Job's pod is meant to stop being Ready.
+        settle = self.settle if must_settle and move.pod.owner_kind != "Job" else 0
         if move.needs_new_node:
             # Being unschedulable is the very thing that brings the node.
-            return MoveTimeouts(min(self.new_node, _LONGEST_REQUEST), self.new_node, self.new_node)
-        return MoveTimeouts(min(self.ready, _LONGEST_REQUEST), _SCHEDULER_RETRY, self.ready)
+            return MoveTimeouts(min(self.new_node, _LONGEST_REQUEST), self.new_node, self.new_node, settle)
+        return MoveTimeouts(min(self.ready, _LONGEST_REQUEST), _SCHEDULER_RETRY, self.ready, settle)
 
     def for_recovery(self) -> MoveTimeouts:
         """It is not known whether a new node was awaited, so a Pending replacement has all of waitTimeout."""

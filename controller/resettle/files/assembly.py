@@ -137,6 +137,7 @@ class Assembly:
         snapshot.unreadable |= {(each.kind, each.key): each.cause for each in header.unreadable}
         snapshot.notes = header.notes
         snapshot.queries = header.queries
+        snapshot.failed_creates = header.failed_creates
 
     def _kubelet_versions(self) -> Iterator[tuple[int, int]]:
         for text in self._kubelets:

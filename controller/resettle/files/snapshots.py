@@ -7,6 +7,7 @@ import msgspec
 
 from resettle.model.kinds import KINDS
 from resettle.model.meta import Time
+from resettle.model.owners import FailedCreate
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.model.usage import QueryResult
@@ -33,6 +34,7 @@ class Header(msgspec.Struct, rename="camel"):
     notes: list[str] = []
     queries: dict[str, QueryResult] = {}
     kubernetes_patch: int | None = None
+    failed_creates: dict[str, FailedCreate] = {}
 
 
 def write_snapshot(snapshot: Snapshot, stream: IO[Any]) -> None:
@@ -52,6 +54,7 @@ def write_snapshot(snapshot: Snapshot, stream: IO[Any]) -> None:
         notes=snapshot.notes,
         queries=snapshot.queries,
         kubernetes_patch=snapshot.patch,
+        failed_creates=snapshot.failed_creates,
     )
     encode = msgspec.json.Encoder().encode
     write(encode(header)[:-1] + b',"items":[')

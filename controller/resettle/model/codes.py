@@ -13,6 +13,7 @@ Reason = Literal[
     "LimitReached",
     "BackingOff",
     "EvictionRefused",
+    "NamespaceHeld",
 ]
 
 # Most harmful first.

@@ -38,6 +38,7 @@ class Annotations(Value, frozen=True):
     selected_node: str = field(default="", name="volume.kubernetes.io/selected-node")
     bind_completed: str | None = field(default=None, name="pv.kubernetes.io/bind-completed")
     legacy_storage_class: str | None = field(default=None, name="volume.beta.kubernetes.io/storage-class")
+    revision: str = field(default="", name="deployment.kubernetes.io/revision")
     default_class: str = field(default="", name="storageclass.kubernetes.io/is-default-class")
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from resettle.model.meta import Condition, Metadata, Object, Value
+from resettle.model.meta import Condition, Metadata, Object, Time, Value
 from resettle.model.pod_spec import PodTemplate
 from resettle.model.selectors import EVERYTHING, LabelSelector, Selector, compile_selector
 
@@ -38,8 +38,24 @@ class OwnerSpec(Value, frozen=True):
     backoff_limit: int = 6
     backoff_limit_per_index: int | None = None
     pod_failure_policy: FailurePolicy | None = None
+    parallelism: int = 1
+    completions: int | None = None
     suspend: bool = False
     paused: bool = False
+
+
+class OwnerCondition(Value, frozen=True):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+
+
+class FailedCreate(Value, frozen=True):
+    """An owner's event with this reason."""
+
+    at: Time
+    message: str
 
 
 class OwnerStatus(Value, frozen=True):
@@ -47,7 +63,10 @@ class OwnerStatus(Value, frozen=True):
     replicas: int = 0
     updated_replicas: int = 0
     update_revision: str = ""
+    active: int = 0
+    succeeded: int = 0
     failed: int = 0
+    conditions: tuple[OwnerCondition, ...] = ()
 
 
 class Owner(Object, frozen=True):
@@ -70,3 +89,8 @@ class Owner(Object, frozen=True):
     def stale(self) -> bool:
         """Whether its controller has yet to act on the latest change."""
         return self.status.observed_generation < self.metadata.generation
+
+    @property
+    def finished(self) -> bool:
+        """For a Job."""
+        return any(each.type in ("Complete", "Failed") and each.status == "True" for each in self.status.conditions)

@@ -11,7 +11,7 @@ from resettle.model.context import PriorityClass, Quota, Service
 from resettle.model.kinds import KINDS
 from resettle.model.meta import Labels, Object, OwnerReference
 from resettle.model.nodes import Node
-from resettle.model.owners import Owner
+from resettle.model.owners import FailedCreate, Owner
 from resettle.model.pods import Pod
 from resettle.model.usage import NodeMetrics, PodMetrics, QueryResult
 
@@ -29,6 +29,7 @@ class Snapshot:
     unreadable: dict[tuple[str, str], str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     queries: dict[str, QueryResult] = field(default_factory=dict)
+    failed_creates: dict[str, FailedCreate] = field(default_factory=dict)  # By the owner's UID.
     patch: int | None = None  # The third number of `version`, if known.
 
     pods: dict[str, Pod] = field(default_factory=dict)

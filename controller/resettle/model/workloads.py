@@ -13,6 +13,10 @@ class Workload(NamedTuple):
     kind: str
     name: str
 
+    @classmethod
+    def parse(cls, key: str) -> "Workload":
+        return cls(*key.split("/", 2))
+
     def __str__(self) -> str:
         return f"{self.kind}/{self.name}"
 

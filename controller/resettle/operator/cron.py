@@ -29,7 +29,7 @@ class CronLoop:
         policies: Policies,
         elector: Elector,
         telemetry: Telemetry,
-        offer: Callable[[ParsedPolicy], None],
+        offer: Callable[[list[ParsedPolicy]], None],
         stopping: threading.Event,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
@@ -73,16 +73,21 @@ class CronLoop:
         known = self._policies.known
         self._telemetry.metrics.track(known)
         all_well = True
+        with_work = []
+        # One time for all, so that policies with the same schedule are offered together.
+        now = datetime.now(UTC)
         for parsed in known.values():
             if not self._elector.term() or self._stopping.is_set():
                 break
             self._heartbeat = self._clock()
             try:
-                self._reconcile(parsed, datetime.now(UTC))
+                if self._reconcile(parsed, now):
+                    with_work.append(parsed)
             except ClusterError as error:
                 log.warning("Cannot write the status: %s", error, extra=fields(policy=parsed.name))
                 self.list_again()  # That tells the readiness probe, if the API server is out of reach.
                 all_well = False
+        self._offer(with_work)
         return all_well
 
     def _list(self) -> bool:
@@ -98,16 +103,16 @@ class CronLoop:
         self._list_at = self._clock() + _LIST_EVERY_SECONDS
         return True
 
-    def _reconcile(self, parsed: ParsedPolicy, now: datetime) -> None:
+    def _reconcile(self, parsed: ParsedPolicy, now: datetime) -> bool:
+        """Whether the policy has work for the worker."""
         if status.observed(parsed, now) != parsed.status:
             update = self._policies.update(parsed.object, lambda fresh: status.observed(fresh, now))
             if update is None:
-                return
+                return False
             self._announce_news(update.before, now)
             parsed = update.after
         # The worker also closes an active run that its operator did not live to finish.
-        if parsed.status.active_run or timetable.due(parsed, now):
-            self._offer(parsed)
+        return bool(parsed.status.active_run or timetable.due(parsed, now))
 
     def _announce_news(self, before: ParsedPolicy, now: datetime) -> None:
         """Says what the status that has just been replaced did not know. So each thing is said once."""

@@ -2,17 +2,20 @@
 
 import asyncio
 import logging
-import secrets
 import socket
 import threading
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 
 from resettle.cluster.client.api import Api
 from resettle.cluster.resources.events import Events
 from resettle.cluster.resources.lease import Leases
 from resettle.cluster.resources.memory import MemoryMap
+from resettle.coordination import run_lease
+from resettle.coordination.lease_holder import new_identity
 from resettle.operator.cron import CronLoop
+from resettle.operator.damage_watch import DamageWatch
 from resettle.operator.election import Elector
 from resettle.operator.monitoring.endpoints import Endpoints
 from resettle.operator.monitoring.events import EventRecorder
@@ -40,13 +43,15 @@ class Operator:
         self.has_shut_down = False
         self.has_failed = False
 
-        # A restarted container has the same host name, but must not pass for the process before it.
-        identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
+        identity = new_identity()
         elector = Elector(Leases(api, namespace, timeout=lease_seconds / 3), identity, lease_seconds)
         events = EventRecorder(Events(api, identity))
-        metrics = Metrics(lambda: elector.term() is not None, lambda: self.policies.known.values())
+        watch = DamageWatch(api, namespace, self.policies, elector, self.stopping)
+        metrics = Metrics(lambda: bool(elector.term()), lambda: self.policies.known.values(), lambda: watch.damage)
         telemetry = Telemetry(events, metrics)
-        worker = Worker(api, self.policies, MemoryMap(api, namespace), elector, telemetry, self.stopping)
+        new_lease = partial(run_lease.RunLease, api, namespace, identity, min(lease_seconds, run_lease.SECONDS))
+        memory_map = MemoryMap(api, namespace)
+        worker = Worker(api, self.policies, memory_map, new_lease, watch, elector, telemetry, self.stopping)
         cron = CronLoop(self.policies, elector, telemetry, worker.offer, self.stopping)
 
         self._namespace = namespace
@@ -55,9 +60,10 @@ class Operator:
         self._run_ended = threading.Event()
         self._cron = self._thread("cron", cron.run)
         self._worker = self._thread("worker", worker.run)
+        self._damage_watch = self._thread("damage", watch.run)
         self._elector = self._thread("elector", lambda: elector.run(self._run_ended, cron.list_again))
         self._events = self._thread("events", lambda: events.run(self._run_ended))
-        self._release = self._thread("release", elector.release)
+        self._release = self._thread("release", elector.step_down)
 
     def __copy__(self) -> "Operator":
         """kopf copies its memo for each object that it handles, and there is only one operator."""
@@ -67,7 +73,7 @@ class Operator:
         await self._endpoints.start()
         about = fields(namespace=self._namespace, listen=self._endpoints.address)
         log.info("resettle %s has started.", version("resettle"), extra=about)
-        for thread in (self._cron, self._worker, self._elector, self._events):
+        for thread in (self._cron, self._worker, self._damage_watch, self._elector, self._events):
             thread.start()
         self.has_started = True
 

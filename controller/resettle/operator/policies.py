@@ -124,7 +124,7 @@ class Policies:
 
 
 def _by_name(policies: Iterable[ParsedPolicy]) -> dict[str, ParsedPolicy]:
-    """Sorted, as policies that are due together run in this order. Of two with one name, the last stays."""
+    """Of two with one name, the last stays."""
     return {parsed.name: parsed for parsed in sorted(policies, key=lambda parsed: parsed.name)}
 
 

@@ -11,12 +11,20 @@ from resettle.cluster.resources.records import PolicyStatus, RunRecord, RunResul
 from resettle.model.durations import parse_duration
 from resettle.operator import timetable
 from resettle.operator.policies import ParsedPolicy
+from resettle.planning.damage import PastMove
+from resettle.report.entries import damage_of
+from resettle.report.phrases import what_happened, worse_off
 from resettle.report.value import Summary
 
 # Bounds a loop in which the run itself kills the operator, as by using up its memory.
 MOST_RESUMES = 4
 _FIRST_RETRY = timedelta(seconds=5)
 _LONGEST_MESSAGE = 4096
+_DAMAGED = "WorkloadsDamaged"
+
+# Its type, status, reason and message.
+_Condition = tuple[str, Literal["True", "False", "Unknown"], str, str]
+_NO_DAMAGE: _Condition = (_DAMAGED, "False", "NoDamage", "No workload is worse off for a move of this policy.")
 
 
 def observed(parsed: ParsedPolicy, now: datetime) -> PolicyStatus:
@@ -88,11 +96,26 @@ def closed(parsed: ParsedPolicy, run: RunRecord, now: datetime) -> PolicyStatus:
     return _with_conditions(parsed, status, now)
 
 
+def with_damage(parsed: ParsedPolicy, moves: list[PastMove], now: datetime) -> PolicyStatus:
+    """The status that tells of these moves of the policy, and of no others."""
+    if not parsed.status.conditions:
+        return parsed.status  # The cron loop has yet to read the policy.
+    damage = [damage_of(move) for move in moves]
+    message = " ".join([worse_off(damage), *map(what_happened, damage)])
+    condition: _Condition = (_DAMAGED, "True", "ReplacementNotReady", message) if damage else _NO_DAMAGE
+    return _with_conditions(parsed, parsed.status, now, condition)
+
+
 def is_active(parsed: ParsedPolicy, run: RunRecord) -> bool:
     return parsed.status.active_run is not None and parsed.status.active_run.name == run.name
 
 
-def _with_conditions(parsed: ParsedPolicy, status: PolicyStatus, now: datetime) -> PolicyStatus:
+def _with_conditions(
+    parsed: ParsedPolicy, status: PolicyStatus, now: datetime, damage: _Condition | None = None
+) -> PolicyStatus:
+    """The condition on damage does not follow from the status, so it stays as it is unless it is given."""
+    earlier = ((old.type, old.status, old.reason, old.message) for old in status.conditions if old.type == _DAMAGED)
+    damage = damage or next(earlier, _NO_DAMAGE)
     since = {(old.type, old.status): old.last_transition_time for old in status.conditions}
     conditions = tuple(
         StatusCondition(
@@ -103,12 +126,12 @@ def _with_conditions(parsed: ParsedPolicy, status: PolicyStatus, now: datetime) 
             observed_generation=parsed.object.generation,
             last_transition_time=since.get((kind, holds), now.replace(microsecond=0)),
         )
-        for kind, holds, reason, message in _conditions(parsed, status)
+        for kind, holds, reason, message in (*_conditions(parsed, status), damage)
     )
     return replace(status, conditions=conditions)
 
 
-def _conditions(parsed: ParsedPolicy, status: PolicyStatus) -> Iterator[tuple[str, Literal["True", "False"], str, str]]:
+def _conditions(parsed: ParsedPolicy, status: PolicyStatus) -> Iterator[_Condition]:
     if not parsed.policy:
         yield "Ready", "False", "InvalidPolicy", parsed.problem
     elif parsed.policy.spec.suspend:

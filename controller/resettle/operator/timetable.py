@@ -1,6 +1,6 @@
 """Which run of a policy is due. It follows from the policy, its status and the time, and from nothing else."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from resettle.cluster.resources.records import Trigger
 from resettle.model.durations import parse_duration
@@ -41,6 +41,13 @@ def has_missed(parsed: ParsedPolicy, now: datetime) -> bool:
 
 def is_requested(parsed: ParsedPolicy) -> bool:
     return parsed.object.run_now not in ("", parsed.status.last_run_now)
+
+
+def place_in_line(parsed: ParsedPolicy, offered_at: datetime) -> tuple[datetime, datetime]:
+    """Of the policies that are due, the lowest has waited longest. Among equals, it is the one that ran longest ago."""
+    scheduled = next_run_time(parsed, offered_at) or offered_at
+    last = parsed.status.last_run
+    return min(scheduled, offered_at), last.started_at if last else datetime.min.replace(tzinfo=UTC)
 
 
 def due(parsed: ParsedPolicy, now: datetime) -> Trigger | None:

@@ -4,7 +4,6 @@ import ctypes
 import gc
 import logging
 import math
-import queue
 import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -16,10 +15,12 @@ from resettle.cluster.resources.memory import MemoryMap
 from resettle.cluster.resources.policies import PolicyObject
 from resettle.cluster.resources.records import RunRecord
 from resettle.cluster.resources.runs import create_run, find_record, prune_runs
+from resettle.coordination.memory_store import MemoryStore
+from resettle.coordination.run_lease import RunLease
 from resettle.errors import ClusterError
-from resettle.operator import status
+from resettle.operator import status, timetable
+from resettle.operator.damage_watch import DamageWatch
 from resettle.operator.election import Elector
-from resettle.operator.memory_store import MemoryStore
 from resettle.operator.monitoring.logs import fields
 from resettle.operator.monitoring.telemetry import Telemetry
 from resettle.operator.policies import ParsedPolicy, Policies
@@ -27,6 +28,7 @@ from resettle.operator.run.policy_run import PolicyRun
 from resettle.operator.run.stop_conditions import StopConditions
 from resettle.report.value import Report
 
+_IDLE_SECONDS = 0.1
 _RETRY_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
@@ -38,6 +40,8 @@ class Worker:
         api: Api,
         policies: Policies,
         memory_map: MemoryMap,
+        new_lease: Callable[[], RunLease],
+        damage_watch: DamageWatch,
         elector: Elector,
         telemetry: Telemetry,
         stopping: threading.Event,
@@ -45,23 +49,26 @@ class Worker:
         self._api = api
         self._policies = policies
         self._memory_map = memory_map
+        self._new_lease = new_lease
+        self._damage_watch = damage_watch
         self._elector = elector
         self._telemetry = telemetry
         self._stopping = stopping
-        self._queue: queue.SimpleQueue[PolicyObject] = queue.SimpleQueue()
-        self._queued: set[str] = set()
+        self._lock = threading.Lock()
+        self._offered: dict[str, datetime] = {}  # Since when, by the policy's name.
 
-    def offer(self, parsed: ParsedPolicy) -> None:
-        """Queues a policy that may have a run due. Whether it has is found out when its turn comes."""
-        if parsed.object.uid not in self._queued:
-            self._queued.add(parsed.object.uid)
-            self._queue.put(parsed.object)
+    def offer(self, policies: list[ParsedPolicy]) -> None:
+        """Queues the policies that may have a run due. Whether one has is found out when its turn comes."""
+        now = datetime.now(UTC)
+        with self._lock:
+            for parsed in policies:
+                self._offered.setdefault(parsed.name, now)
 
     def run(self) -> None:
         while not self._stopping.is_set():
-            try:
-                policy = self._queue.get(timeout=0.1)
-            except queue.Empty:
+            policy = self._longest_waiting()
+            if policy is None:
+                self._stopping.wait(_IDLE_SECONDS)
                 continue
             try:
                 term = self._elector.term()
@@ -70,7 +77,18 @@ class Worker:
             except ClusterError as error:
                 log.warning("Cannot start a run: %s", error, extra=fields(policy=policy.name))
                 self._stopping.wait(_RETRY_SECONDS)
-            self._queued.discard(policy.uid)
+            with self._lock:
+                del self._offered[policy.name]
+
+    def _longest_waiting(self) -> PolicyObject | None:
+        known = self._policies.known
+        with self._lock:
+            self._offered = {name: since for name, since in self._offered.items() if name in known}
+            offered = [(known[name], since) for name, since in self._offered.items()]
+        if not offered:
+            return None
+        parsed, _ = min(offered, key=lambda each: timetable.place_in_line(*each))
+        return parsed.object
 
     def _run_if_due(self, policy: PolicyObject, term: int) -> bool:
         """Whether there was a run. It is in the status before it begins, so that a crash cannot hide it."""
@@ -87,10 +105,15 @@ class Worker:
         log.info("Starting a %s run.", "dry" if record.dry_run else "live", extra=about)
         store = MemoryStore(self._memory_map)
         conditions = StopConditions(self._policies, self._elector, term, self._stopping, parsed.object, record)
-        run = PolicyRun(parsed, record, self._policies, conditions, store, self._telemetry)
+        lease = self._new_lease()
+        run = PolicyRun(parsed, record, self._policies, conditions, lease, store, self._telemetry)
         ended, report = run.execute(self._api)
         self._write("save what was learnt of the moves", store.save)
+        # Before the run is closed, so that whoever sees it closed also sees what it has cost.
+        if self._elector.term() == term and not self._stopping.is_set():
+            self._damage_watch.look()
         self._record(parsed, ended, report)
+        lease.release()
         return True
 
     def _close_abandoned(self, parsed: ParsedPolicy, record: RunRecord, term: int) -> None:

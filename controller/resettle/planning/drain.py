@@ -63,7 +63,7 @@ def simulate_drain(snapshot: Snapshot, spec: PolicySpec, names: list[str]) -> Si
 
 def plan_drain(simulation: Simulation) -> Plan:
     # A drain goes ahead however many nodes are not Ready.
-    return dataclasses.replace(make_plan(simulation), unready_nodes=None)
+    return dataclasses.replace(make_plan(simulation), halt=None)
 
 
 def _cordoned(snapshot: Snapshot, names: list[str]) -> Snapshot:

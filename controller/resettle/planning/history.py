@@ -1,22 +1,45 @@
 """What a plan must know beside the cluster: what earlier runs taught, and what this run has done so far."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from resettle.model.pods import Pod
 from resettle.model.workloads import Workload
+from resettle.planning.damage import PastMove
 from resettle.planning.eviction_counts import EvictionCounts
 from resettle.planning.refusal import Refusal
+from resettle.planning.verdicts import PlannedMove
 from resettle.strategies.base import EarlierMove
+
+
+class Pause(NamedTuple):
+    """A workload's back-off."""
+
+    why: str
+    soft_only: bool = False  # Whether its pods may still move for a hard rule or a renewal.
+
+
+@dataclass(frozen=True)
+class Remembered:
+    """What the runs of all policies have left in the memory."""
+
+    pauses: Mapping[str, Pause] = field(default_factory=dict)  # By the workload's key.
+    past_moves: Sequence[PastMove] = ()
+    # The UIDs of owners that cannot create pods, and that a user has said are no reason to hold their namespace.
+    ignored_owners: Container[str] = ()
 
 
 @dataclass(frozen=True)
 class RunHistory:
-    # Why the operator leaves a workload alone, by the workload's key.
-    backing_off: Mapping[str, str] = field(default_factory=dict)
+    remembered: Remembered = field(default_factory=Remembered)
     # Every request to the Eviction API, granted or not.
     requests: EvictionCounts = field(default_factory=EvictionCounts)
     moves: Sequence[EarlierMove] = ()
+    # The UIDs of the replacements whose moves are under way.
+    under_way: Container[str] = ()
+    # The moves that a webhook refused, and may be making by itself.
+    migrations: Sequence[PlannedMove] = ()
     # The pods, by UID, and the workloads that this run will not touch again.
     excluded_pods: Mapping[str, Refusal] = field(default_factory=dict)
     excluded_workloads: Mapping[Workload, Refusal] = field(default_factory=dict)

@@ -37,7 +37,8 @@ class Order:
             return *urgency, kind, first.violation.rank, *cost, *largest
         choices = self._nodes_that_fit(pod)
         if self._cheapest_first:
-            return *urgency, _ONLY_THIS_POD, *cost, choices, *largest
+            is_only_replica = pod.ready and self._simulation.workloads.of(pod).size == 1
+            return *urgency, _ONLY_THIS_POD, is_only_replica, *cost, choices, *largest
         # The pods that are hard to fit get the first pick of the room.
         return *urgency, _ONLY_THIS_POD, choices, *cost, *largest
 

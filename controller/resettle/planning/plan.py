@@ -38,7 +38,7 @@ class Plan:
     commands: tuple[Command, ...] = ()
     blocked: tuple[BlockedPod, ...] = ()
     notes: tuple[str, ...] = ()
-    unready_nodes: Refusal | None = None  # Set if so many nodes are not Ready that nothing may be evicted.
+    halt: Refusal | None = None  # Why nothing at all may be evicted.
 
     @property
     def moves(self) -> list[PlannedMove]:

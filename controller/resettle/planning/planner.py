@@ -5,12 +5,14 @@ from dataclasses import replace
 from msgspec.structs import replace as with_values
 
 from resettle.model.pods import Pod
+from resettle.planning.checks.holds import too_much_damage
 from resettle.planning.checks.limits import too_many_unready_nodes
 from resettle.planning.commands.empty_node import EmptyNode, plan_emptying
 from resettle.planning.commands.move_pod import MovePod
 from resettle.planning.judge import judge
 from resettle.planning.notes import notes
 from resettle.planning.plan import Plan
+from resettle.planning.refusal import Refusal
 from resettle.planning.search import Adjustments, Search
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove
@@ -35,10 +37,14 @@ def make_plan(simulation: Simulation) -> Plan:
                     commands=tuple(search.commands),
                     blocked=tuple(search.blocked[key] for key in sorted(search.blocked)),
                     notes=notes(simulation),
-                    unready_nodes=too_many_unready_nodes(simulation),
+                    halt=cause_to_halt(simulation),
                 )
         adjustments = adjusted
         tries += 1
+
+
+def cause_to_halt(simulation: Simulation) -> Refusal | None:
+    return too_many_unready_nodes(simulation) or too_much_damage(simulation)
 
 
 def _adjust(simulation: Simulation, search: Search, adjustments: Adjustments) -> Adjustments | None:

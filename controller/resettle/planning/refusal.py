@@ -15,6 +15,9 @@ class Remedy(Enum):
     NONE = auto()
     WAIT = auto()  # The obstacle ends by itself.
     RUN_AGAIN = auto()
+    # With `resettle resume`.
+    END_HOLD = auto()
+    END_PAUSE = auto()
     # In the policy.
     ALLOW_OWNER_KIND = auto()
     ALLOW_UNPREDICTABLE = auto()
@@ -86,7 +89,7 @@ class RejectedNodes:
     why: str
 
 
-Fact = str | int | ObjectRef | Workload | list[ObjectRef] | list[RejectedNodes]
+Fact = str | int | ObjectRef | Workload | list[ObjectRef] | list[Workload] | list[str] | list[RejectedNodes]
 
 
 @dataclass(frozen=True)
@@ -121,10 +124,11 @@ def refuse(reason: Reason, remedy: Remedy, template: str, /, **facts: Fact) -> R
     return Refusal(reason, remedy, template, facts)
 
 
-def _objects_in(fact: Fact) -> Iterator[ObjectRef]:
+def _objects_in(fact: object) -> Iterator[ObjectRef]:
     if isinstance(fact, ObjectRef):
         yield fact
     elif isinstance(fact, Workload):
         yield ObjectRef(fact.kind, fact.name, fact.namespace)
     elif isinstance(fact, list):
-        yield from (item for item in fact if isinstance(item, ObjectRef))
+        for item in fact:
+            yield from _objects_in(item)

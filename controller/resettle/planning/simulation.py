@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.planning.budget_health import BudgetHealth
+from resettle.planning.damage import damage_among
 from resettle.planning.history import RunHistory
 from resettle.planning.rules import Rules, policy_rules
 from resettle.planning.verdicts import PlannedMove
@@ -29,6 +30,7 @@ class Simulation(HasParts):
         self.snapshot = snapshot
         self.spec = spec
         self.history = history or RunHistory()
+        self.damage = damage_among(self.history.remembered.past_moves, snapshot)
         # These follow every move.
         self.scheduler = Scheduler(snapshot, spec.scheduler)
         self.rules = make_rules(self.scheduler, spec, self.history)

@@ -52,6 +52,7 @@ class PlannedMove:
     replacement: Pod | None = None
     alternatives: tuple[str, ...] = ()
     downtime: bool = False
+    others_available: int = 0  # The pods that its workload has left during the move.
     landing: Landing | None = None
 
     @property

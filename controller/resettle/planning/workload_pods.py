@@ -1,6 +1,7 @@
 """Each workload's pods, and which of them are available as a plan goes on."""
 
 from collections import Counter
+from collections.abc import Container
 from functools import cached_property
 
 from resettle.model.pods import Pod
@@ -26,6 +27,7 @@ class WorkloadPods:
 
     def __init__(self, snapshot: Snapshot, pods: list[Pod]) -> None:
         self._snapshot = snapshot
+        self._pods = pods
         self.size = len(pods)
         self.by_owner = Counter(pod.owner.name for pod in pods if pod.owner)
         self.unscheduled = [pod for pod in pods if not pod.node]
@@ -39,6 +41,18 @@ class WorkloadPods:
 
     def others_available(self, pod: Pod) -> int:
         return self.size - 1 - self.others_unavailable(pod)
+
+    def unready_newest(self, ignoring: Container[str]) -> Pod | None:
+        """The newest pod, if neither it nor one of the same second is Ready. `ignoring` has UIDs."""
+        if not self.unavailable:
+            return None
+        pods = [pod for pod in self._pods if pod.created and pod.uid not in ignoring]
+        latest = max((pod.created for pod in pods if pod.created), default=None)
+        newest = [pod for pod in pods if pod.created == latest]
+        # One that the plan has moved is no longer among the unavailable.
+        if any(pod.ready or pod.key not in self.unavailable for pod in newest):
+            return None
+        return next(iter(newest), None)
 
     def replace(self, pod: Pod) -> None:
         """An available pod has taken this one's place."""

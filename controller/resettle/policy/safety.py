@@ -60,9 +60,9 @@ class Limits(Section):
     per_workload: Count | None = None
     """The most evictions from one workload in a run."""
     max_in_flight: Positive = 5
-    """The most moves under way at once."""
+    """The most moves under way at once. Those that only settle, or whose pod was not Ready, take no place."""
     max_failures: Positive = 3
-    """A run halts at this many failures: a replacement not Ready in time or on no better node, or an eviction error."""
+    """A run halts at this many failed moves or evictions. Earlier runs' replacements that are still not Ready count."""
     max_unready_nodes: Count | Annotated[str, Field(pattern=PERCENTAGE)] = "10%"
     """Nothing is evicted while more nodes than this are not Ready. A count, or a percentage that is rounded up."""
 
@@ -80,6 +80,6 @@ class Autoscaler(Section):
 
 class BackOff(Section):
     initial: Duration = "1h"
-    """How long the operator leaves a workload alone after a move that did not help. It doubles each time."""
+    """How long a workload is left alone after a move that did not help. It doubles each time."""
     max: Duration = "7d"
     """The longest such pause."""

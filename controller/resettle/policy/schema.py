@@ -75,6 +75,8 @@ class PolicySpec(Section):
     """The operator starts no eviction once a run has lasted this long."""
     wait_timeout: Duration = "5m"
     """How long a replacement may take to become Ready, from when the original is gone."""
+    settle_time: Duration = "30s"
+    """How long a workload's first replacement must stay Ready before it loses another pod. At most waitTimeout."""
     grace_period_seconds: Positive | None = None
     """Overrides the evicted pods' own terminationGracePeriodSeconds."""
     history_limit: Annotated[int, Field(ge=1, le=100)] = 5
@@ -98,7 +100,7 @@ class PolicySpec(Section):
     prometheus: Prometheus | None = None
     """The server for overloadedNodes with source: Prometheus."""
     back_off: BackOff = BackOff()
-    """How long the operator leaves a workload alone when moving it does not help."""
+    """How long a workload is left alone when moving it does not help."""
     advice: AdviceSettings = AdviceSettings()
     """Which advice to give."""
 

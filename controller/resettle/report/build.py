@@ -1,21 +1,22 @@
 """Makes the report of a dry run, of a what-if drain and of a live run, all in the same way."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from resettle.advice.table import advise
 from resettle.model.snapshot import Snapshot
+from resettle.planning.damage import PastMove, damage_among
 from resettle.planning.drain import chosen_nodes, plan_drain, simulate_drain
-from resettle.planning.history import RunHistory
+from resettle.planning.history import Remembered, RunHistory
 from resettle.planning.plan import Plan
 from resettle.planning.planner import make_plan
 from resettle.planning.scope import policy_scope
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod, PlannedMove
 from resettle.policy.schema import Policy, PolicySpec
-from resettle.report.entries import blocked_of, move_of, notes_of
+from resettle.report.entries import blocked_of, damage_of, move_of, notes_of
 from resettle.report.value import Advice, Blocked, Move, Outcome, Report, Run, Summary
 from resettle.report.views import View, node_views, skews
 from resettle.scheduler.scheduler import Scheduler
@@ -23,8 +24,8 @@ from resettle.scheduler.scheduler import Scheduler
 _LEFT_PENDING = "A real drain also evicts the pods that fit nowhere or are pinned by a volume, and leaves them Pending."
 
 
-def plan_report(snapshot: Snapshot, policy: Policy, backing_off: Mapping[str, str] | None = None) -> Report:
-    simulation = Simulation(snapshot, policy.spec, RunHistory(backing_off or {}))
+def plan_report(snapshot: Snapshot, policy: Policy, remembered: Remembered | None = None) -> Report:
+    simulation = Simulation(snapshot, policy.spec, RunHistory(remembered or Remembered()))
     plan = make_plan(simulation)
     report = _report_of_plan(policy, simulation, plan)
     return _with_advice(report, simulation.scheduler, policy.spec, plan.moves)
@@ -50,6 +51,7 @@ def run_report(
     last_plan: Plan,
     evicted: Sequence[tuple[PlannedMove, Outcome | None]],
     blocked: Iterable[BlockedPod],
+    past_moves: Iterable[PastMove],
 ) -> Report:
     spec = policy.spec
     scheduler = Scheduler(after, spec.scheduler)
@@ -59,6 +61,7 @@ def run_report(
         strategies=[name for profile in spec.all_profiles for name in profile.strategies.enabled()],
         moves=[move_of(move, outcome) for move, outcome in evicted],
         blocked=[blocked_of(each) for each in blocked],
+        damage=damage_among(past_moves, after),
         notes=notes_of(last_plan),
         before=before,
         after=view_of(scheduler, spec),
@@ -83,6 +86,7 @@ def _report_of_plan(policy: Policy, simulation: Simulation, plan: Plan) -> Repor
         strategies=[rule.name for rule in simulation.rules],
         moves=[move_of(move) for move in plan.moves],
         blocked=[blocked_of(each) for each in plan.blocked],
+        damage=simulation.damage,
         notes=notes_of(plan),
         before=before,
         after=after,
@@ -96,6 +100,7 @@ def _report(
     strategies: list[str],
     moves: list[Move],
     blocked: list[Blocked],
+    damage: list[PastMove],
     notes: list[str],
     before: View,
     after: View,
@@ -119,6 +124,7 @@ def _report(
         summary=summary,
         moves=moves,
         blocked=blocked,
+        damage=[damage_of(move) for move in damage],
         notes=notes,
         nodes=node_views(before, after),
         skew=skews(before, after),

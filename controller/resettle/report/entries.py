@@ -1,9 +1,10 @@
 """A plan's verdicts, as the entries of a report."""
 
+from resettle.planning.damage import PastMove
 from resettle.planning.plan import Plan
 from resettle.planning.verdicts import BlockedPod, PlannedMove
 from resettle.report.refusals import sentence
-from resettle.report.value import Blocked, Move, Outcome
+from resettle.report.value import Blocked, Damage, Move, Outcome
 
 
 def move_of(move: PlannedMove, outcome: Outcome | None = None) -> Move:
@@ -38,7 +39,19 @@ def blocked_of(blocked: BlockedPod) -> Blocked:
     )
 
 
+def damage_of(move: PastMove) -> Damage:
+    return Damage(
+        namespace=move.namespace,
+        workload=move.workload,
+        pod=move.pod,
+        replacement=move.replacement or None,
+        policy=move.policy,
+        since=move.at,
+        message=move.failure,
+    )
+
+
 def notes_of(plan: Plan) -> list[str]:
-    if plan.unready_nodes is None:
+    if plan.halt is None:
         return list(plan.notes)
-    return [f"Nothing is evicted for now: {sentence(plan.unready_nodes)}", *plan.notes]
+    return [f"Nothing is evicted for now: {sentence(plan.halt)}", *plan.notes]

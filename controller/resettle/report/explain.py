@@ -10,7 +10,10 @@ from resettle.model.budgets import Budget
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import workload_of
+from resettle.planning.checks.earlier_moves import backing_off
+from resettle.planning.checks.holds import held_namespaces
 from resettle.planning.checks.protections import all_protections
+from resettle.planning.history import Remembered, RunHistory
 from resettle.planning.placement.candidate_nodes import CandidateNodes, find_candidate_nodes
 from resettle.planning.placement.forecast import forecast
 from resettle.planning.placement.replacement import Replacements
@@ -36,9 +39,9 @@ from resettle.wording import printable, suggestion
 _FEW = 5
 
 
-def explain(snapshot: Snapshot, policy: Policy, key: str) -> Explanation:
+def explain(snapshot: Snapshot, policy: Policy, key: str, remembered: Remembered | None = None) -> Explanation:
     pod = _find_pod(snapshot, key)
-    simulation = Simulation(snapshot, policy.spec)
+    simulation = Simulation(snapshot, policy.spec, RunHistory(remembered or Remembered()))
     plan = make_plan(simulation)
     move = next((move_of(each) for each in plan.moves if each.pod is pod), None)
     blocked = next((blocked_of(each) for each in plan.blocked if each.pod is pod), None)
@@ -62,6 +65,7 @@ def explain(snapshot: Snapshot, policy: Policy, key: str) -> Explanation:
             for rule, violation in violations
         ],
         protections=_protections(simulation, pod, violations),
+        holds=list(_holds(simulation, pod)),
         budgets=[_budget_state(budget) for budget in simulation.budgets.covering(pod)],
         volumes=list(_volumes(simulation, pod)),
         nodes=nodes,
@@ -103,6 +107,15 @@ def _protections(simulation: Simulation, pod: Pod, violations: list[RuleViolatio
     rule = violations[0].rule if violations else next(iter(simulation.rules))
     tier = violations[0].violation.tier if violations else None
     return [sentence(refusal) for refusal in all_protections(simulation, pod, rule.protect, tier)]
+
+
+def _holds(simulation: Simulation, pod: Pod) -> Iterator[str]:
+    """Also where the pod is well placed, or something else is the first thing in its way."""
+    if hold := simulation.part(held_namespaces).get(pod.namespace):
+        yield sentence(hold)
+    workload = workload_of(simulation.snapshot, pod)
+    if pause := simulation.history.remembered.pauses.get(workload.key):
+        yield sentence(backing_off(workload, pause))
 
 
 def _budget_state(budget: Budget) -> BudgetState:

@@ -48,6 +48,7 @@ class Explanation(Part, frozen=True, kw_only=True):
     blocked: Blocked | None = None
     violations: list[BrokenRule] = []
     protections: list[str] = []
+    holds: list[str] = []  # Its namespace's hold and its workload's back-off.
     budgets: list[BudgetState] = []
     volumes: list[VolumeChain] = []
     # On the cluster as it is, before any move of the plan.

@@ -13,8 +13,8 @@ def write(explanation: Explanation, stream: TextIO) -> None:
     screen = Screen(stream)
     _top(screen, explanation)
     _section(screen, "Rules it breaks", _violations(explanation), if_empty="None.")
-    protections = [why[0].upper() + why[1:] for why in explanation.protections]
-    _section(screen, "What protects it", protections, if_empty="Nothing.")
+    _section(screen, "What protects it", _capitalized(explanation.protections), if_empty="Nothing.")
+    _section(screen, "Holds and pauses", _capitalized(explanation.holds))
     _section(screen, "PodDisruptionBudgets", _budgets(explanation), if_empty="None covers it.")
     _section(screen, "Volumes", _volumes(explanation, screen.arrow))
     if explanation.nodes:
@@ -43,6 +43,10 @@ def _section(screen: Screen, title: str, lines: list[str], if_empty: str = "") -
     screen.line((title, "bold"))
     for line in lines or [if_empty]:
         screen.line(line, indent=2, hang=2)
+
+
+def _capitalized(sentences: list[str]) -> list[str]:
+    return [each[0].upper() + each[1:] for each in sentences]
 
 
 def _violations(explanation: Explanation) -> list[str]:

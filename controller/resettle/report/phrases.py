@@ -6,7 +6,7 @@ from datetime import UTC
 from typing import NamedTuple
 
 from resettle.model.durations import show_duration
-from resettle.report.value import Move, Report, Run
+from resettle.report.value import Damage, Move, Report, Run
 from resettle.wording import counted, listed
 
 RESULTS = {
@@ -42,6 +42,25 @@ def extent(report: Report) -> str:
 
 
 def headline(report: Report) -> str:
+    return f"{worse_off(report.damage)} {_what_moved(report)}".strip()
+
+
+def worse_off(damage: Iterable[Damage]) -> str:
+    """Names the workloads, or is empty."""
+    workloads = sorted({f"{each.namespace}/{each.workload}" for each in damage})
+    if not workloads:
+        return ""
+    verb = "is" if len(workloads) == 1 else "are"
+    return f"{counted(len(workloads), 'workload')} {verb} worse off after a move: {listed(workloads)}."
+
+
+def what_happened(damage: Damage) -> str:
+    since = f"{damage.since.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+    move = f"the policy {damage.policy} moved {damage.pod}" if damage.policy else f"{damage.pod} was moved"
+    return f"{damage.namespace}/{damage.workload}, since {since}, when {move}: {damage.message}"
+
+
+def _what_moved(report: Report) -> str:
     if report.drained:
         return _drain_headline(report)
     summary = report.summary

@@ -13,6 +13,8 @@ _REMEDIES = {
     Remedy.ALLOW_OWNER_KIND: "protect.allowOwnerKinds can allow {owner.kind}.",
     Remedy.ALLOW_UNPREDICTABLE: _UNPREDICTABLE,
     Remedy.DESCRIBE_SCHEDULER: "Describe it under scheduler.profiles. " + _UNPREDICTABLE,
+    Remedy.END_HOLD: "The hold ends once that is mended, or with: resettle resume {namespace}",
+    Remedy.END_PAUSE: "To end that sooner: resettle resume {workload.key}",
     Remedy.FINISH_ROLLOUT: "The pod can move once that has ended.",
     Remedy.KEEP_ONE_BUDGET: "Keep one.",
     Remedy.LOOSEN_BUDGET: "Loosen it, or add a replica.",

@@ -67,6 +67,18 @@ class Advice(Part, frozen=True, kw_only=True):
     snippet: str | None = None  # YAML to paste.
 
 
+class Damage(Part, frozen=True, kw_only=True):
+    """A move, of this run or an earlier one, whose replacement is still missing, Pending or not Ready."""
+
+    namespace: str
+    workload: str
+    pod: str  # The one that was evicted.
+    replacement: str | None = None
+    policy: str
+    since: datetime
+    message: str
+
+
 class Summary(Part, frozen=True, kw_only=True):
     """True totals, even where the lists are cut."""
 
@@ -143,3 +155,4 @@ class Report(Part, frozen=True, kw_only=True):
     run: Run | None = None
     # Whether the lists were cut to fit into one object.
     truncated: bool = False
+    damage: list[Damage] = []

@@ -107,6 +107,12 @@ spec:
                 type: string
                 pattern: ^\+?(0|(([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h|d))+)$
                 default: 5m
+              settleTime:
+                description: How long a workload's first replacement must stay Ready before it loses another pod. At most
+                  waitTimeout.
+                type: string
+                pattern: ^\+?(0|(([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h|d))+)$
+                default: 30s
               gracePeriodSeconds:
                 description: Overrides the evicted pods' own terminationGracePeriodSeconds.
                 type: integer
@@ -1966,15 +1972,16 @@ spec:
                     maximum: 2147483647
                     nullable: true
                   maxInFlight:
-                    description: The most moves under way at once.
+                    description: The most moves under way at once. Those that only settle, or whose pod was not Ready, take
+                      no place.
                     type: integer
                     minimum: 1
                     maximum: 2147483647
                     default: 5
                     nullable: true
                   maxFailures:
-                    description: 'A run halts at this many failures: a replacement not Ready in time or on no better node,
-                      or an eviction error.'
+                    description: A run halts at this many failed moves or evictions. Earlier runs' replacements that are still
+                      not Ready count.
                     type: integer
                     minimum: 1
                     maximum: 2147483647
@@ -4129,12 +4136,11 @@ spec:
                 required:
                 - url
               backOff:
-                description: How long the operator leaves a workload alone when moving it does not help.
+                description: How long a workload is left alone when moving it does not help.
                 type: object
                 properties:
                   initial:
-                    description: How long the operator leaves a workload alone after a move that did not help. It doubles
-                      each time.
+                    description: How long a workload is left alone after a move that did not help. It doubles each time.
                     type: string
                     pattern: ^\+?(0|(([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h|d))+)$
                     default: 1h
@@ -4193,7 +4199,7 @@ spec:
                   - lastTransitionTime
                   properties:
                     type:
-                      description: Ready, Running or LastRunSucceeded.
+                      description: Ready, Running, LastRunSucceeded or WorkloadsDamaged.
                       type: string
                     status:
                       description: Whether the condition holds.

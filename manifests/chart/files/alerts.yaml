@@ -21,6 +21,12 @@ groups:
         annotations:
           summary: A run of {{ $labels.policy }} halted, because it was unsafe to go on.
           description: A replacement may be Pending or not Ready. See `resettle report {{ $labels.policy }}`.
+      - alert: ResettleWorkloadsDamaged
+        expr: max by (policy) (resettle_damaged_workloads) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A move under {{ $labels.policy }} has left a workload worse off.
+          description: Its replacement is missing, Pending or not Ready. `resettle plan` names it, and the cause.
       - alert: ResettleRunsFailing
         expr: |
           sum by (policy) (increase(resettle_runs_total{result="Failed"}[1h])) > 0

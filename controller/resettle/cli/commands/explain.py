@@ -16,7 +16,7 @@ from resettle.wording import printable
 def explain(source: Source, policy: Policy, pod: str, namespace: str | None, output: ExplainFormat) -> None:
     key = _pod_key(pod, namespace)
     snapshot = source.snapshot(policy.spec, kinds_needed(policy.spec, advice=False))
-    explanation = explain_pod(snapshot, policy, key)
+    explanation = explain_pod(snapshot, policy, key, source.remembered(snapshot))
     match output:
         case ExplainFormat.terminal:
             explanation_text.write(explanation, sys.stdout)

@@ -26,7 +26,7 @@ def plan(source: Source, policy: Policy, drain: list[str], *, narrowed: bool) ->
     _warn_of_missing_namespaces(snapshot, policy.spec)
     if drain:
         return drain_report(snapshot, policy, drain)
-    return plan_report(snapshot, policy)
+    return plan_report(snapshot, policy, source.remembered(snapshot))
 
 
 def _warn_of_missing_namespaces(snapshot: Snapshot, spec: PolicySpec) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from resettle.cluster.cache.failed_creates import read_failed_creates
 from resettle.cluster.cache.listing import Forbidden, list_kind
 from resettle.cluster.cache.objects import Cache
 from resettle.cluster.cache.reading import AbortCheck, errors_of, name_all_forbidden, read_listings, wait_for_all
@@ -17,6 +18,7 @@ from resettle.cluster.client.threads import in_background
 from resettle.cluster.eviction import Answer, evict
 from resettle.errors import ClusterError
 from resettle.model.kinds import KINDS
+from resettle.model.owners import FailedCreate
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 
@@ -72,6 +74,10 @@ class LiveCluster:
     def pods_of(self, namespace: str) -> list[Pod]:
         return self._cache.pods_of(namespace)
 
+    def pod(self, key: str) -> Pod | None:
+        found: Pod | None = self._cache.get(KINDS["Pod"], key)
+        return found
+
     def wait(self, timeout: float) -> bool:
         """Whether anything has changed since the last call. Waits up to `timeout` seconds for that."""
         changed = self._cache.changed.wait(max(timeout, 0.0))
@@ -101,6 +107,15 @@ class LiveCluster:
                 raise
         self._cache.missed(known, key, before)
         return None
+
+    def failed_creates(self, namespace: str) -> dict[str, FailedCreate]:
+        """Asks the server, and adds the answer to later snapshots. Empty if events cannot be read."""
+        try:
+            events = read_failed_creates(self._api, namespace)
+        except ClusterError:
+            return {}
+        self._cache.add_failed_creates(events)
+        return events
 
     def evict(self, pod: Pod, grace: int | None) -> Answer:
         return evict(self._api, pod, grace)

@@ -10,6 +10,7 @@ import msgspec
 from resettle.cluster.cache.listing import Listing, add_raw
 from resettle.cluster.cache.reading import replace_kind
 from resettle.model.kinds import KINDS, Kind
+from resettle.model.owners import FailedCreate
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 
@@ -62,6 +63,10 @@ class Cache:
     def get(self, kind: Kind, key: str) -> Any:
         with self._lock:
             return self._snapshot.table(kind.name).get(key)
+
+    def add_failed_creates(self, events: dict[str, FailedCreate]) -> None:
+        with self._lock:
+            self._snapshot.failed_creates |= events
 
     def replace(self, kind: Kind, listing: Listing) -> None:
         with self._lock:

@@ -9,12 +9,14 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+from resettle.cluster.cache.failed_creates import add_failed_creates
 from resettle.cluster.cache.listing import Forbidden, Listing, list_kind
 from resettle.cluster.client.api import Api, ApiError
 from resettle.cluster.client.retries import retry_read
 from resettle.cluster.client.threads import in_background
 from resettle.errors import ClusterError
 from resettle.model.kinds import KINDS, METRICS_API, Kind
+from resettle.model.owners import Owner
 from resettle.model.snapshot import Snapshot
 
 # Called often while a read is waited for, in the caller's thread. It aborts the read by raising.
@@ -54,8 +56,19 @@ def read_listings(api: Api, kinds: Iterable[str], check: AbortCheck | None) -> t
         else:
             listings[name] = future.result()
             replace_kind(snapshot, KINDS[name], listings[name])
+    add_failed_creates(api, snapshot)
     snapshot.taken_at = datetime.now(UTC)
     return snapshot, listings
+
+
+def read_workloads(api: Api, namespace: str, stop: threading.Event) -> Snapshot:
+    """The pods of one namespace, and their owners. It is not enough to plan on."""
+    snapshot = Snapshot(datetime.now(UTC))
+    for kind in KINDS.values():
+        if kind.name == "Pod" or kind.type is Owner:
+            replace_kind(snapshot, kind, list_kind(api, kind, stop, namespace))
+    add_failed_creates(api, snapshot)
+    return snapshot
 
 
 def replace_kind(snapshot: Snapshot, kind: Kind, listing: Listing) -> None:

@@ -1,13 +1,27 @@
-"""The Lease that the operator's replicas compete for."""
+"""The Leases: one that the operator's replicas compete for, and one that live runs do."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from resettle.cluster.client.api import Api
-from resettle.cluster.resources.common import LABELS, get_or_none
+from resettle.cluster.resources.common import LABELS, TIMEOUT, get_or_none
 
-NAME = "resettle"
+LEADER_LEASE = "resettle"
+RUN_LEASE = "resettle-run"
+_API = "/apis/coordination.k8s.io/v1"
+
+
+def leases_path(namespace: str) -> str:
+    return f"{_API}/namespaces/{namespace}/leases"
+
+
+def operator_namespaces(api: Api) -> list[str]:
+    """Where an operator has led."""
+    labels = ",".join(f"{key}={value}" for key, value in LABELS.items())
+    query = {"fieldSelector": f"metadata.name={LEADER_LEASE}", "labelSelector": labels}
+    found = api.json("GET", f"{_API}/leases", query=query, timeout=TIMEOUT)
+    return [lease["metadata"]["namespace"] for lease in found.get("items") or []]
 
 
 @dataclass(frozen=True)
@@ -26,27 +40,32 @@ class Lease:
     def seconds(self) -> int:
         return int(self.spec.get("leaseDurationSeconds", 0))
 
+    @property
+    def transitions(self) -> int:
+        return int(self.spec.get("leaseTransitions", 0))
+
 
 class Leases:
     """Each write fails with 409 unless the Lease is still as it was read."""
 
-    def __init__(self, api: Api, namespace: str, timeout: float) -> None:
+    def __init__(self, api: Api, namespace: str, timeout: float, name: str = LEADER_LEASE) -> None:
         self._api = api
-        self._path = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
+        self._name = name
+        self._path = leases_path(namespace)
         self._timeout = timeout
 
     def read(self) -> Lease | None:
-        body = get_or_none(self._api, f"{self._path}/{NAME}", self._timeout)
+        body = get_or_none(self._api, f"{self._path}/{self._name}", self._timeout)
         return Lease(body) if body else None
 
     def hold(self, lease: Lease | None, holder: str, seconds: int) -> Lease:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         spec: dict[str, Any] = {"holderIdentity": holder, "leaseDurationSeconds": seconds, "renewTime": now}
         if lease is None:
-            body = {"metadata": {"name": NAME, "labels": LABELS}, "spec": spec | {"acquireTime": now}}
+            body = {"metadata": {"name": self._name, "labels": LABELS}, "spec": spec | {"acquireTime": now}}
             return Lease(self._api.json("POST", self._path, body=body, timeout=self._timeout))
         if lease.holder != holder:
-            spec |= {"acquireTime": now, "leaseTransitions": lease.spec.get("leaseTransitions", 0) + 1}
+            spec |= {"acquireTime": now, "leaseTransitions": lease.transitions + 1}
         return self._put(lease, spec)
 
     def release(self, lease: Lease) -> None:
@@ -54,4 +73,4 @@ class Leases:
 
     def _put(self, lease: Lease, changes: dict[str, Any]) -> Lease:
         body = lease.body | {"spec": lease.spec | changes}
-        return Lease(self._api.json("PUT", f"{self._path}/{NAME}", body=body, timeout=self._timeout))
+        return Lease(self._api.json("PUT", f"{self._path}/{self._name}", body=body, timeout=self._timeout))

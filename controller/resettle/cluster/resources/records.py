@@ -50,7 +50,7 @@ class RunRecord(Record, frozen=True, kw_only=True):
 
 
 class StatusCondition(Record, frozen=True, kw_only=True):
-    type: Annotated[str, _about("Ready, Running or LastRunSucceeded.")]
+    type: Annotated[str, _about("Ready, Running, LastRunSucceeded or WorkloadsDamaged.")]
     status: Annotated[Literal["True", "False", "Unknown"], _about("Whether the condition holds.")]
     reason: Annotated[str, _about("The cause, as a code.")]
     message: Annotated[str, _about("The cause, in words.")]

@@ -11,7 +11,9 @@ from prometheus_client.registry import Collector
 from resettle.cluster.resources.records import RunRecord, RunResult
 from resettle.execution.hooks import CountedAnswer
 from resettle.model.codes import Reason
+from resettle.model.workloads import Workload
 from resettle.operator.policies import ParsedPolicy
+from resettle.planning.damage import PastMove
 
 _BUCKETS = (1, 5, 15, 60, 300, 900, 1800, 3600, 7200)
 
@@ -49,8 +51,34 @@ class PolicyGauges(Collector):
         yield from (ready, success, upcoming, violations, blocked)
 
 
+class DamageGauge(Collector):
+    """It also has the policies that `resettle run` read from a file, and those that have been deleted."""
+
+    def __init__(
+        self, policies: Callable[[], Iterable[ParsedPolicy]], damage: Callable[[], Iterable[PastMove]]
+    ) -> None:
+        self._policies = policies
+        self._damage = damage
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        workloads: dict[str, set[Workload]] = {parsed.name: set() for parsed in self._policies()}
+        for move in self._damage():
+            workloads.setdefault(move.policy, set()).add(move.of_workload)
+        gauge = GaugeMetricFamily(
+            "resettle_damaged_workloads", "Workloads that a move left worse off.", labels=["policy"]
+        )
+        for policy, damaged in workloads.items():
+            gauge.add_metric([policy], len(damaged))
+        yield gauge
+
+
 class Metrics:
-    def __init__(self, leading: Callable[[], bool], policies: Callable[[], Iterable[ParsedPolicy]]) -> None:
+    def __init__(
+        self,
+        leading: Callable[[], bool],
+        policies: Callable[[], Iterable[ParsedPolicy]],
+        damage: Callable[[], Iterable[PastMove]],
+    ) -> None:
         registry = CollectorRegistry()
         self.registry = registry
         ProcessCollector(registry=registry)
@@ -58,6 +86,7 @@ class Metrics:
         Gauge("resettle_leader", "Whether this replica leads.", registry=registry).set_function(leading)
         # A standby leaves these out, so that a sum over the replicas is right.
         registry.register(PolicyGauges(lambda: policies() if leading() else []))
+        registry.register(DamageGauge(lambda: policies() if leading() else [], lambda: damage() if leading() else []))
 
         def counter(name: str, text: str, *labels: str) -> Counter:
             return Counter(f"resettle_{name}", text, labels, registry=registry)

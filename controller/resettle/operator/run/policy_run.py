@@ -1,50 +1,46 @@
 """Carries out one run of a policy. As the executor's hooks, it has the last word before each eviction."""
 
 import logging
-import time
-from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import partial
 
 from msgspec.structs import replace
 
 from resettle.cluster.client.api import Api
 from resettle.cluster.client.retries import is_transient
 from resettle.cluster.resources.records import PolicyStatus, RunRecord
+from resettle.coordination.memory_store import MemoryStore
+from resettle.coordination.run_lease import RunLease
+from resettle.coordination.shared_run import LEASE_LOST, SharedRun
 from resettle.errors import ClusterError, InputError
-from resettle.execution.hooks import CountedAnswer, Eviction, Interrupted, RunHooks
-from resettle.execution.recovery import Recovery
+from resettle.execution.hooks import CountedAnswer, Eviction, Interrupted
 from resettle.execution.runs import run_policy
 from resettle.operator import status
-from resettle.operator.memory_store import MemoryStore
 from resettle.operator.monitoring.logs import fields
 from resettle.operator.monitoring.telemetry import Telemetry
 from resettle.operator.policies import ParsedPolicy, Policies
 from resettle.operator.run.attempts import attempts_after, with_limits_left
-from resettle.operator.run.intents import Intents
 from resettle.operator.run.stop_conditions import Stop, StopConditions
 from resettle.planning.eviction_counts import EvictionCounts
 from resettle.planning.verdicts import PlannedMove
 from resettle.report.phrases import headline
 from resettle.report.value import Outcome, Report
-from resettle.wording import listed
-
-_FOLLOW_UP_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 
 
-class PolicyRun(RunHooks):
+class PolicyRun(SharedRun):
     def __init__(
         self,
         parsed: ParsedPolicy,
         record: RunRecord,
         policies: Policies,
         conditions: StopConditions,
+        lease: RunLease,
         store: MemoryStore,
         telemetry: Telemetry,
     ) -> None:
         assert parsed.policy
+        super().__init__(parsed.policy, record.name, lease, store)
         self._object = parsed.object
         self._policy = with_limits_left(parsed.policy, record.attempts)
         self._record = record
@@ -52,18 +48,16 @@ class PolicyRun(RunHooks):
         self._requests = EvictionCounts()
         self._policies = policies
         self._conditions = conditions
-        self._store = store
         self._telemetry = telemetry
-        on_back_off = partial(telemetry.backing_off, parsed.object, record.name)
-        self._intents = Intents(store, record.name, parsed.policy.spec.back_off, on_back_off)
         self._log_fields = fields(policy=parsed.name, run=record.name)
 
     def execute(self, api: Api) -> tuple[RunRecord, Report | None]:
         """The record of how it ended. Never raises: whatever goes wrong with one policy's run, the others go on."""
         report = None
         try:
-            self._store.load()
-            report = run_policy(api, self._policy, hooks=self)
+            if self._record.dry_run:
+                self._store.load()  # A live run does that once it has the Lease.
+            report = self.with_notes(run_policy(api, self._policy, hooks=self))
             stop = self._ending_of(report)
         except Interrupted:
             stop = self._conditions.check() or Stop("Interrupted", "The run was cut short.")
@@ -79,57 +73,39 @@ class PolicyRun(RunHooks):
         return ended, report
 
     def stop_reason(self) -> str | None:
+        if self._lease.is_lost:
+            self._conditions.stop_for(Stop("Interrupted", LEASE_LOST))
         stop = self._conditions.check()
         return stop.message if stop else None
 
     def must_leave(self) -> bool:
         # Checked first, so that the handover is also the reason that the run records.
         self._conditions.check()
-        return self._conditions.handover() is not None
+        return self._conditions.handover() is not None or self._lease.is_lost
 
-    def finish_earlier_moves(self, recovery: Recovery) -> None:
-        if not self._intents.open:
-            return
-        pods = listed(f"{intent.namespace}/{intent.pod}" for intent in self._intents.open.values())
-        self.progress(f"Following up the moves that an earlier run left under way: {pods}.")
-        self.raise_if_stopped()
-        while not self._intents.follow_up(recovery):
-            time.sleep(_FOLLOW_UP_SECONDS)
-            self.raise_if_stopped()
+    def write_down(self, eviction: Eviction) -> None:
+        super().write_down(eviction)
+        self._count_attempt(eviction.move)
 
-    def backing_off(self) -> Mapping[str, str]:
-        return self._store.memory.backing_off(datetime.now(UTC))
-
-    def before_eviction(self, eviction: Eviction) -> str | None:
-        if reason := self.stop_reason():
-            return reason
-        try:
-            self._intents.write_down(eviction.move)
-            self._count_attempt(eviction.move)
-        except ClusterError as error:
-            message = f"An eviction could not be written down, so it was not sent: {error}"
-            self._conditions.stop_for(Stop("Failed", message, retry=is_transient(error)))
-        # The Lease is checked after the write: whoever leads next is then sure to find the intent.
-        reason = self.stop_reason()
-        if reason:
-            self._intents.withdraw(eviction.move.pod.uid)
-        return reason
+    def give_up(self, message: str, may_pass: bool) -> None:
+        self._conditions.stop_for(Stop("Failed", message, retry=may_pass))
 
     def answered(self, eviction: Eviction, answer: CountedAnswer) -> None:
         self._telemetry.answered(answer)
-        if answer not in ("evicted", "unknown"):
-            self._intents.withdraw(eviction.move.pod.uid)
+        super().answered(eviction, answer)
 
     def evicted(self, eviction: Eviction) -> None:
         self._telemetry.evicted(self._object, eviction)
-        self._intents.note_eviction(eviction.move.pod.uid)
+        super().evicted(eviction)
 
     def finished(self, eviction: Eviction, outcome: Outcome) -> None:
         self._telemetry.move_finished(outcome)
-        try:
-            self._intents.close(eviction.move.pod.uid, outcome)
-        except ClusterError as error:
-            log.warning("Cannot save the outcome of a move yet: %s", error, extra=self._log_fields)
+
+    def backing_off(self, workload: str, why: str) -> None:
+        self._telemetry.backing_off(self._object, self._record.name, workload, why)
+
+    def warn(self, message: str) -> None:
+        log.warning("%s", message, extra=self._log_fields)
 
     def progress(self, message: str) -> None:
         log.info("%s", message, extra=self._log_fields)

@@ -29,6 +29,20 @@ def enough_pods_are_available(candidate: Candidate, simulation: Simulation) -> R
     return refusal.as_transient(all(_only_lacks_min_ready_seconds(simulation.snapshot, each) for each in unavailable))
 
 
+def newest_pod_is_ready(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """The newest pod is the best sign of how a replacement would fare, and a budget knows nothing of that."""
+    pod = candidate.workload_pods.unready_newest(ignoring=simulation.history.under_way)
+    if pod is None:
+        return None
+    return refuse(
+        "WorkloadUnsettled",
+        Remedy.REPAIR_WORKLOAD,
+        "the newest pod of {workload}, {newest}, is not Ready, so a replacement might not be either.",
+        workload=candidate.workload,
+        newest=ObjectRef.of_pod(pod),
+    )
+
+
 def _only_lacks_min_ready_seconds(snapshot: Snapshot, pod: Pod) -> bool:
     node = snapshot.nodes.get(pod.node)
     return pod.ready and node is not None and node.ready

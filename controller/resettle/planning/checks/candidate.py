@@ -41,8 +41,10 @@ class Candidate:
         self.exemptions = exemptions | self.rule.exemptions
         if self.tier == Tier.RENEWAL:
             self.exemptions |= {Exemption.RENEWAL}
-        if self.tier == Tier.RENEWAL and not pod.ready:
+        if not pod.ready:
             self.exemptions |= {Exemption.BROKEN_POD}
+        if self.tier == Tier.RENEWAL and not pod.ready:
+            self.exemptions |= {Exemption.BROKEN_RENEWAL}
         self.judge = judge  # For a check that depends on whether other pods could move.
 
     @cached_property
@@ -96,8 +98,9 @@ class Candidate:
         cause = self.violations[0].cause
         if self.pod.finished:
             return PlannedMove(self.pod, self.workload, cause)
+        others_available = self.workload_pods.others_available(self.pod)
         if Exemption.NEW_NODE in self.exemptions:
-            return PlannedMove(self.pod, self.workload, cause, self.replacement)
+            return PlannedMove(self.pod, self.workload, cause, self.replacement, others_available=others_available)
 
         nodes = self._simulation.scheduler.nodes
         forecast = self.prediction.forecast
@@ -111,5 +114,6 @@ class Candidate:
             replacement=replace(self.replacement, node=to),
             alternatives=tuple(others[:_MOST_ALTERNATIVES]),
             downtime=self.pod.ready and self.workload_pods.size == 1,
+            others_available=others_available,
             landing=Landing(nodes.index, forecast.winners, self.nodes.better, self.prediction.any_node_ok),
         )

@@ -10,7 +10,9 @@ class Exemption(Enum):
     DRAIN = "a drain"
     # A fresh pod is the goal, and its own node will do.
     RENEWAL = "a renewal"
-    # The renewal of a pod that is not Ready. It serves no one, and is often the very cause of its workload's trouble.
+    # A pod that is not Ready serves no one, so its workload loses nothing by the move.
     BROKEN_POD = "a broken pod"
+    # Such a pod is often the very cause of its workload's trouble, such as a rollout that does not end.
+    BROKEN_RENEWAL = "a broken pod's renewal"
     # The replacement is to wait for an autoscaler, so there is no node to judge yet.
     NEW_NODE = "a new node"

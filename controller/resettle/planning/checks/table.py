@@ -11,6 +11,7 @@ from resettle.planning.checks import (
     availability,
     budgets,
     earlier_moves,
+    holds,
     landing,
     limits,
     pod_affinity,
@@ -27,6 +28,7 @@ from resettle.planning.simulation import Simulation
 DRAIN = Exemption.DRAIN
 RENEWAL = Exemption.RENEWAL
 BROKEN_POD = Exemption.BROKEN_POD
+BROKEN_RENEWAL = Exemption.BROKEN_RENEWAL
 NEW_NODE = Exemption.NEW_NODE
 
 
@@ -52,13 +54,15 @@ PROTECTIONS = (
 # Asked for all the rules of one tier together. The costly ones, which schedule the replacement, come late.
 CHECKS = (
     Check(earlier_moves.run_has_not_excluded_pod, also_finished_pods=True),
+    Check(holds.namespace_is_not_held, not_for=(DRAIN,)),
     Check(earlier_moves.workload_is_not_backing_off, also_finished_pods=True),
+    Check(earlier_moves.violation_outlasts_migrations),
     Check(predictability.objects_are_readable, also_finished_pods=True),
     Check(admission.owner_can_create_pod),
     Check(admission.quota_has_room),
     Check(admission.job_survives_eviction, not_for=(DRAIN,)),
-    Check(rollouts.rollout_is_finished, not_for=(DRAIN, BROKEN_POD)),
-    Check(rollouts.workload_has_all_its_pods, not_for=(DRAIN, BROKEN_POD)),
+    Check(rollouts.rollout_is_finished, not_for=(DRAIN, BROKEN_RENEWAL)),
+    Check(rollouts.workload_has_all_its_pods, not_for=(DRAIN, BROKEN_RENEWAL)),
     Check(rollouts.returns_at_same_revision, not_for=(DRAIN,)),
     Check(rollouts.lower_ordinals_are_ready, not_for=(DRAIN,)),
     Check(predictability.claims_can_be_followed),
@@ -68,6 +72,7 @@ CHECKS = (
     Check(volumes.volumes_can_change_node, not_for=(RENEWAL,)),
     Check(budgets.budget_allows_eviction),
     Check(availability.enough_pods_are_available, not_for=(DRAIN, BROKEN_POD)),
+    Check(availability.newest_pod_is_ready, not_for=(DRAIN, BROKEN_POD)),
     Check(landing.replacement_fits_a_better_node, not_for=(NEW_NODE,)),
     Check(landing.pending_pods_leave_room, not_for=(NEW_NODE,)),
     Check(landing.replacement_can_wait_for_original, not_for=(NEW_NODE,)),
@@ -76,5 +81,6 @@ CHECKS = (
     Check(volumes.renewal_stays_with_its_volumes),
     Check(pod_affinity.dependent_pods_can_follow),
     Check(limits.few_nodes_are_unready, not_for=(DRAIN,), also_finished_pods=True),
+    Check(holds.damage_is_under_max_failures, not_for=(DRAIN,), also_finished_pods=True),
     Check(limits.limits_are_not_reached, not_for=(DRAIN,), also_finished_pods=True),
 )

@@ -36,6 +36,9 @@ def _blocks(report: Report) -> Iterator[str]:
         yield _text(phrases.ending(report.run))
     if warning := phrases.downtime(report):
         yield _text(warning)
+    if report.damage:
+        yield f"### Worse off ({len(report.damage):,})"
+        yield "\n".join(f"- {_text(phrases.what_happened(damage))}" for damage in report.damage)
     if summary.moves:
         moves, more_moves = move_groups(report.moves, _WORKLOADS)
         yield f"### {headings.moves} ({summary.moves:,})"

@@ -28,6 +28,10 @@ def write(report: Report, stream: TextIO) -> None:
     with_cause = not report.drained  # In a drain, every pod has the same one.
     _top(screen, report)
 
+    _heading(screen, "Worse off", len(report.damage), len(report.damage))
+    for damage in report.damage:
+        screen.line(phrases.what_happened(damage), indent=2, hang=2)
+
     _heading(screen, headings.moves, summary.moves, len(report.moves))
     for replicas in moves:
         _moves(screen, replicas, with_cause)
@@ -57,9 +61,11 @@ def _top(screen: Screen, report: Report) -> None:
     failed = report.run is not None and report.run.result != "Completed"
     calm = not (failed or report.summary.moves or report.summary.blocked)
     screen.line((f"{phrases.title(report)}: {phrases.extent(report)}", "dim"))
-    screen.line((phrases.headline(report), "bold green" if calm else "bold"))
+    usual = "bold green" if calm else "bold"
+    screen.line((phrases.headline(report), "bold red" if report.damage else usual))
     if report.run:
-        screen.line((phrases.ending(report.run), "bold red" if failed else "green"))
+        completed = "" if report.damage else "green"
+        screen.line((phrases.ending(report.run), "bold red" if failed else completed))
     if warning := phrases.downtime(report):
         screen.line((warning, "red"))
 

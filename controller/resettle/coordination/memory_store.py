@@ -1,12 +1,14 @@
-"""Keeps the operator's memory in its ConfigMap."""
+"""Keeps the memory in the cluster."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import TypeVar
 
-from resettle.cluster.client.retries import has_status, retry_on_conflict
+from resettle.cluster.client.api import ApiError
+from resettle.cluster.client.retries import has_status, is_transient, retry_on_conflict
 from resettle.cluster.resources.memory import MemoryMap
+from resettle.coordination.memory import Memory
 from resettle.errors import ClusterError
-from resettle.operator.memory import Memory
 
 _MOST_ATTEMPTS = 3
 _T = TypeVar("_T")
@@ -15,25 +17,27 @@ _T = TypeVar("_T")
 class MemoryStore:
     """For one run: load, change `memory`, save. What someone else writes meanwhile is kept."""
 
-    def __init__(self, config_map: MemoryMap) -> None:
-        self._map = config_map
+    def __init__(self, memory_map: MemoryMap) -> None:
+        self._map = memory_map
         self.memory = Memory()
-        # What the ConfigMap may hold, as far as this run knows. A write that got no answer may have gone through.
+        # What the object may hold, as far as this run knows. A write that got no answer may have gone through.
         self._versions = [Memory()]
 
     def load(self) -> None:
-        """Reads the ConfigMap, and puts the changes that are not saved yet on top of it."""
+        """Reads the object, and puts the changes that are not saved yet on top of it."""
         data = self._map.read()
         try:
             theirs = Memory.decode(data, datetime.now(UTC))
         except ValueError as error:
             # Taking it for empty would end every back-off, and hide the moves under way.
             raise ClusterError(
-                f"The ConfigMap {self._map.name} cannot be read: {error}. Mend it, or delete it to start afresh."
+                f"The {self._map.description} cannot be read: {error}. Mend it, or delete it to start afresh."
             ) from None
         self.memory = Memory(
             _merged([each.intents for each in self._versions], self.memory.intents, theirs.intents),
             _merged([each.workloads for each in self._versions], self.memory.workloads, theirs.workloads),
+            _merged([each.past_moves for each in self._versions], self.memory.past_moves, theirs.past_moves),
+            _merged([each.ignored for each in self._versions], self.memory.ignored, theirs.ignored),
         )
         self._versions = [theirs]
 
@@ -43,16 +47,42 @@ class MemoryStore:
     def _write_if_changed(self) -> None:
         if self._versions == [self.memory]:
             return
-        written = Memory(dict(self.memory.intents), dict(self.memory.workloads))
+        written = self.memory.copy()
         if written not in self._versions:
             self._versions.append(written)
         try:
-            self._map.write(written.encode())
+            self._map.write(written.encode(self._map.most_bytes))
         except ClusterError as error:
             if has_status(error, 409):
                 self.load()
             raise
         self._versions = [written]
+
+
+class OptionalMemoryStore(MemoryStore):
+    """For a run that goes on without the memory where it may not use it. `say` is told so, once."""
+
+    def __init__(self, memory_map: MemoryMap, say: Callable[[str], None]) -> None:
+        super().__init__(memory_map)
+        self._say = say
+        self._is_refused = False
+
+    def load(self) -> None:
+        self._unless_refused(super().load, "This run knows of no earlier one, and later runs will not know of it.")
+
+    def save(self) -> None:
+        self._unless_refused(super().save, "Later runs will not know how this one's moves went.")
+
+    def _unless_refused(self, request: Callable[[], None], consequence: str) -> None:
+        if self._is_refused:
+            return
+        try:
+            request()
+        except ApiError as error:
+            if is_transient(error):
+                raise
+            self._is_refused = True
+            self._say(f"{consequence} {error}")
 
 
 def _merged(versions: list[dict[str, _T]], ours: dict[str, _T], theirs: dict[str, _T]) -> dict[str, _T]:

@@ -1,0 +1,123 @@
+"""An intent is written down before each eviction, so that a crash cannot hide a move. This follows each to its end."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from resettle.coordination.back_off import count_move, start_pause
+from resettle.coordination.memory import Intent
+from resettle.coordination.memory_store import MemoryStore
+from resettle.execution.hooks import Eviction
+from resettle.execution.recovery import Recovery, RecoveryResult, UnfinishedMove
+from resettle.model.workloads import Workload
+from resettle.planning.damage import PastMove
+from resettle.policy.schema import Policy
+from resettle.report.value import Outcome
+from resettle.strategies.base import Tier
+
+# In place of a number of Ready pods that is not known.
+_ALL_REPLICAS = 2**31 - 1
+
+
+class Intents:
+    """`on_back_off` gets a workload's key and the cause, when a back-off begins."""
+
+    def __init__(self, store: MemoryStore, policy: Policy, run: str, on_back_off: Callable[[str, str], None]) -> None:
+        self._store = store
+        self._policy = policy
+        self._run = run
+        self._on_back_off = on_back_off
+
+    @property
+    def open(self) -> dict[str, Intent]:
+        """By the pod's UID."""
+        return self._store.memory.intents
+
+    def write_down(self, eviction: Eviction) -> None:
+        self.open[eviction.move.pod.uid] = self._intent_of(eviction)
+        self._store.save()
+
+    def withdraw(self, uid: str) -> None:
+        """The request was not sent, or was refused."""
+        self.open.pop(uid, None)
+
+    def note_eviction(self, uid: str) -> None:
+        if intent := self.open.get(uid):
+            why = count_move(self._store.memory, uid, self._policy.spec.back_off, datetime.now(UTC))
+            if why:
+                self._on_back_off(intent.key, why)
+
+    def close(self, eviction: Eviction, outcome: Outcome, past_move: PastMove | None) -> None:
+        """Raises ClusterError if that cannot be saved yet."""
+        if outcome.result == "Unknown":
+            return  # The next live run follows it up.
+        intent = self.open.pop(eviction.move.pod.uid, None) or self._intent_of(eviction)
+        if past_move:
+            self._store.memory.add_past_move(past_move)
+        # A broken pod that stays broken on a better node was moved for good cause, unless a cure was the very goal.
+        is_down = outcome.result == "NotReady" and (eviction.move.pod.ready or intent.renewal)
+        if is_down or outcome.result == "Unschedulable":
+            self._start_pause(intent, outcome.message)
+        elif outcome.helped is False:
+            self._start_pause(intent, outcome.message, soft_only=bool(intent.soft_strategy))
+        self._store.save()
+
+    def follow_up(self, recovery: Recovery) -> bool:
+        """Closes those of an earlier run's intents whose moves are over. True once none is left."""
+        # The process that began them may still be alive, and close some itself.
+        self._store.load()
+        for move, result in recovery.poll([_unfinished(intent) for intent in self.open.values()]).items():
+            if result is not RecoveryResult.NOT_EVICTED:
+                self.note_eviction(move.uid)
+            intent = self.open.pop(move.uid)
+            if result is RecoveryResult.NEVER_READY:
+                failure = recovery.what_went_wrong(move)
+                self._store.memory.add_past_move(_failed(intent, recovery.revision_of(move.workload), failure))
+                self._start_pause(intent, failure)
+        if self.open:
+            return False
+        self._store.save()
+        return True
+
+    def _intent_of(self, eviction: Eviction) -> Intent:
+        move = eviction.move
+        now = datetime.now(UTC)
+        tier = move.cause.violation.tier
+        return Intent(
+            namespace=move.pod.namespace,
+            pod=move.pod.name,
+            uid=move.pod.uid,
+            workload=str(move.workload),
+            run=self._run,
+            at=now,
+            pod_created=move.pod.created or now,
+            renewal=tier == Tier.RENEWAL,
+            policy=self._policy.name,
+            soft_strategy=move.cause.strategy if tier == Tier.SOFT else "",
+            source=move.pod.node,
+            to=move.to or "",
+            ready_before=eviction.ready_before,
+        )
+
+    def _start_pause(self, intent: Intent, what_happened: str, soft_only: bool = False) -> None:
+        cause = f"Moving {intent.pod} did not help. {what_happened}"
+        settings = self._policy.spec.back_off
+        if why := start_pause(self._store.memory, intent, cause, settings, datetime.now(UTC), soft_only):
+            self._on_back_off(intent.key, why)
+
+
+def _unfinished(intent: Intent) -> UnfinishedMove:
+    return UnfinishedMove(Workload.parse(intent.key), intent.pod, intent.uid, intent.at, intent.ready_before != 0)
+
+
+def _failed(intent: Intent, revision: str, failure: str) -> PastMove:
+    return PastMove(
+        namespace=intent.namespace,
+        workload=intent.workload,
+        pod=intent.pod,
+        uid=intent.uid,
+        policy=intent.policy,
+        at=datetime.now(UTC),
+        revision=revision,
+        ready_before=intent.ready_before or _ALL_REPLICAS,
+        failure=failure,
+    )

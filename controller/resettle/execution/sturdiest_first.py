@@ -1,0 +1,59 @@
+"""Which moves go before which, so that a failure hits the workloads that can best bear it."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import NamedTuple
+
+from resettle.execution.successes import Successes
+from resettle.planning.verdicts import PlannedMove
+
+
+class _Group(IntEnum):
+    HAS_OTHER_REPLICAS = 0
+    ONLY_REPLICA = 1
+    NEEDS_NEW_NODE = 2  # The plan has these last, since they take whatever room the others would need.
+
+
+class _Risk(NamedTuple):
+    """Lower is sturdier."""
+
+    group: _Group
+    fewer_left: int
+    keeps_data: bool
+    priority: int
+
+
+class SturdiestFirst:
+    """For the moves that wait at one moment."""
+
+    def __init__(self, waiting: Iterable[PlannedMove], successes: Successes) -> None:
+        self._successes = successes
+        self._by_namespace: dict[str, _Risk] = {}
+        for move in waiting:
+            if move.pod.ready:
+                risk = _risk(move)
+                self._by_namespace[move.pod.namespace] = min(risk, self._by_namespace.get(move.pod.namespace, risk))
+        self._lowest = min(self._by_namespace.values(), default=None)
+
+    def is_turn_of(self, move: PlannedMove) -> bool:
+        """For one of the waiting moves. A pod that is not Ready costs nothing, so it waits for none."""
+        if not move.pod.ready or self._lowest is None:
+            return True
+        risk = _risk(move)
+        if not self._successes.of_run.is_proven:
+            return risk == self._lowest
+        if risk.group > self._lowest.group:
+            return False
+        namespace = move.pod.namespace
+        return self._successes.of_namespace(namespace).is_proven or risk == self._by_namespace[namespace]
+
+
+def _risk(move: PlannedMove) -> _Risk:
+    pod = move.pod
+    group = _Group.ONLY_REPLICA if move.downtime else _Group.HAS_OTHER_REPLICAS
+    return _Risk(
+        group=_Group.NEEDS_NEW_NODE if move.needs_new_node else group,
+        fewer_left=-move.others_available,
+        keeps_data=pod.owner_kind == "StatefulSet" or bool(pod.claim_volumes),
+        priority=pod.shape.priority,
+    )

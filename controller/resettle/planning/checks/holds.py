@@ -1,0 +1,65 @@
+"""Signs that new pods do not run, which keep a whole namespace, or everything, where it is."""
+
+from collections import defaultdict
+
+from resettle.model.creation_errors import creation_errors
+from resettle.planning.checks.candidate import Candidate
+from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
+from resettle.planning.simulation import Simulation
+
+# One failure may be the workload's own fault. Two point to a cause that the namespace's workloads share.
+_FAILURES_THAT_HOLD = 2
+
+
+def namespace_is_not_held(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """What kept one new pod from running would most likely keep the next from it too."""
+    return simulation.part(held_namespaces).get(candidate.pod.namespace)
+
+
+def damage_is_under_max_failures(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """Otherwise each run, and each policy, would have `maxFailures` more pods to lose."""
+    return too_much_damage(simulation)
+
+
+def held_namespaces(simulation: Simulation) -> dict[str, Refusal]:
+    held = {}
+    damaged = defaultdict(list)
+    for move in simulation.damage:
+        damaged[move.namespace].append(move.of_workload)
+    for namespace, workloads in damaged.items():
+        if len(workloads) >= _FAILURES_THAT_HOLD:
+            held[namespace] = _hold(
+                namespace,
+                "{count:replacement} of pods that resettle moved there are not Ready, in {workloads}.",
+                count=len(workloads),
+                workloads=sorted(set(workloads)),
+            )
+    # An owner's own error is the more telling, so it takes the other's place. Of several, the first by name stays.
+    ignored = simulation.history.remembered.ignored_owners
+    errors = sorted(creation_errors(simulation.snapshot), key=lambda error: error.owner.name, reverse=True)
+    for error in errors:
+        metadata = error.owner.metadata
+        if metadata.uid not in ignored:
+            owner = ObjectRef.of_key(error.kind, metadata.key)
+            held[metadata.namespace] = _hold(metadata.namespace, "{error}.", error=str(error), owner=owner)
+    return held
+
+
+def too_much_damage(simulation: Simulation) -> Refusal | None:
+    """Why nothing at all should be evicted now."""
+    limit = simulation.spec.limits.max_failures
+    if len(simulation.damage) < limit:
+        return None
+    return refuse(
+        "LimitReached",
+        Remedy.REPAIR_WORKLOAD,
+        "limits.maxFailures ({limit}) is used up by replacements that are still not Ready, in {workloads}. "
+        "Mend them, or have them forgotten with: resettle resume NAMESPACE",
+        limit=limit,
+        workloads=sorted({move.of_workload.key for move in simulation.damage}),
+    )
+
+
+def _hold(namespace: str, template: str, **facts: Fact) -> Refusal:
+    template = "its namespace is held, because " + template
+    return refuse("NamespaceHeld", Remedy.END_HOLD, template, namespace=ObjectRef("Namespace", namespace), **facts)
