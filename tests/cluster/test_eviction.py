@@ -1,9 +1,5 @@
 """Each answer to an eviction is understood, and no answer makes the request go out again."""
 
-import base64
-import json
-from contextlib import contextmanager
-
 import pytest
 from msgspec.structs import replace
 
@@ -12,10 +8,9 @@ from resettle.cluster.cache.reading import read_snapshot
 from resettle.cluster.client.api import Api
 from resettle.cluster.eviction import Answer, evict
 from tests.support import faults
-from tests.support.admin import ApiError
 from tests.support.objects import item
 from tests.support.processes import free_port, until
-from tests.support.proxy import Proxy
+from tests.support.webhooks import denying, webhook
 
 PATH = "/api/v1/namespaces/default/pods/web-0"
 BUDGET = "/apis/policy/v1/namespaces/default/poddisruptionbudgets/web-0"
@@ -42,14 +37,6 @@ def is_leaving(plane):
 
 def with_budgets(*budgets):
     return {"nodes": {"a1": {}}, "workloads": {"web": {"at": ["a1", "a1"], "budgets": list(budgets)}}}
-
-
-def refuses_a_dry_run(plane):
-    try:
-        plane.call("POST", f"{PATH}/eviction?dryRun=All", item("policy/v1", "Eviction", "web-0", "default"))
-    except ApiError:
-        return True
-    return False
 
 
 @pytest.mark.parametrize(("grace", "seconds"), [(None, 30), (7, 7)])
@@ -117,30 +104,10 @@ def test_a_terminating_namespace(api, plane):
     assert "because it is being terminated" in answer.message
 
 
-@contextmanager
-def webhook(plane, handler):
-    with Proxy(plane) as server:
-        server.on("POST", "", handler, times=None)
-        authority = base64.b64encode(plane.certificate.read_bytes()).decode()
-        rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods/eviction"]}
-        hook = {"name": "vm.example.com", "clientConfig": {"url": server.url, "caBundle": authority}, "rules": [rule]}
-        hook |= {"sideEffects": "None", "admissionReviewVersions": ["v1"]}
-        plane.create(item("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "vm", webhooks=[hook]))
-        until(lambda: refuses_a_dry_run(plane), "the webhook to be called")
-        yield
-        plane.call("DELETE", "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/vm")
-    until(lambda: not refuses_a_dry_run(plane), "the webhook to be forgotten")
-
-
 def test_a_webhook_refuses_whatever_code_it_chooses(api, proxy, plane, pod):
     codes, status = (400, 401, 403, 404, 409, 429, 500), {"code": 400, "message": "migrating instead"}
 
-    def deny(exchange):
-        review = json.loads(exchange.asked.body)
-        response = {"uid": review.pop("request")["uid"], "allowed": False, "status": status}
-        exchange.reply(200, review | {"response": response})
-
-    with webhook(plane, deny):
+    with webhook(plane, denying(status)):
         answers = {evict(api, pod) for status["code"] in codes}
 
     said = 'admission webhook "vm.example.com" denied the request: migrating instead'

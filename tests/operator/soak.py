@@ -17,7 +17,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from tests.operator.harness import EVICTION, Installation
-from tests.operator.soak_faults import CASE, LEASE_SECONDS, NODES, SoakFaults
+from tests.operator.soak_faults import CASE, CAUSES, LEASE_SECONDS, NODES, SoakFaults, namespace_of
 from tests.support.admin import FAILURES
 from tests.support.control_plane import Plane
 from tests.support.kubelet import is_unschedulable, workload
@@ -25,11 +25,15 @@ from tests.support.processes import until
 from tests.support.proxy import Proxy
 from tests.support.staged_case import StagedCase
 
-PER_RUN = 4
+PER_RUN = 5
+IN_FLIGHT = 2
+MOST_FAILURES = 3
+RUNS_UNDER_A_CAUSE = 3
 MOST_GROWTH_MIB = 8
 POLICY = {
     "strategies": {"topologySpread": {}, "podAntiAffinity": {}},
-    "limits": {"perRun": PER_RUN},
+    "limits": {"perRun": PER_RUN, "maxInFlight": IN_FLIGHT, "maxFailures": MOST_FAILURES},
+    "settleTime": "3s",
     "backOff": {"initial": "1s", "max": "2s"},
     "waitTimeout": "2m",
     "historyLimit": 10,
@@ -45,6 +49,8 @@ class Soak:
         self.troubles = SoakFaults(self.dice, staged, proxy, self.operators)
         self.runs, self.struck, self.usage = {}, Counter(), defaultdict(list)
         self._in_doubt = {}  # By the pod's UID, since when.
+        self._most_short, self.worst = 0, Counter()  # Workloads that were short at once: in this round, and by cause.
+        staged.kubelet.on_change = self._count_short
 
     def _start(self):
         return self.site.start(via=self.proxy, lease=f"{LEASE_SECONDS}s").wait_ready()
@@ -55,14 +61,18 @@ class Soak:
         self._settle()
         self.troubles.taint(self.dice.choice(NODES))
         self.staged.kubelet.fewest_ready = dict(self.staged.replicas)
+        self._most_short = 0
         kind, rule = self.troubles.arm(may_kill)
         began = time.monotonic()
+        if kind in CAUSES:
+            self._round_under(kind, began)
+            return
         self._run()
         self.troubles.disarm()
         self.struck[kind if rule and rule.fired else "none"] += 1
         self._settle()
         sent = self._check_evictions(kind if rule and rule.fired else "", began)
-        self._check_workloads()
+        self._check_workloads("other", IN_FLIGHT)
         for index, operator in enumerate(self.operators):
             if operator.process.poll() == -9:
                 self.operators[index] = self._start()
@@ -71,6 +81,34 @@ class Soak:
         print(
             f"{len(self.runs):4} runs  {time.monotonic() - began:5.1f}s  {sent} requests to evict  {kind}", flush=True
         )
+
+    def _round_under(self, kind, began):
+        """Several runs cost no more than docs/guarantees.md says, and the last one says what they have cost."""
+        self.site.edit(waitTimeout="10s" if kind == "never Ready" else POLICY["waitTimeout"])
+        sent = 0
+        with self.troubles.cause(kind) as hit:
+            for _ in range(RUNS_UNDER_A_CAUSE):
+                self._run()
+                sent += self._check_evictions("", began)
+            short = self._short()
+            reported = self.site.wait_for_run()["report"]["damage"]
+            assert sorted(each["workload"].partition("/")[2] for each in reported) == sorted(short), (reported, short)
+            assert set(map(namespace_of, short)) <= set(hit), f"{short} are short, and only {hit} were hit."
+            # Until the first has failed, nothing tells a replacement that will from one that will not.
+            most = {"admission refuses": 1, "never Ready": 2, "fails late": PER_RUN}[kind]
+            assert max(Counter(map(namespace_of, short)).values(), default=0) <= most, f"{kind} cost {short}."
+        self.site.edit(waitTimeout=POLICY["waitTimeout"])
+        self._settle()
+        self._check_workloads(kind, PER_RUN if kind == "fails late" else MOST_FAILURES - 1 + IN_FLIGHT)
+        self.struck[kind if short else "none"] += 1
+        print(f"{len(self.runs):4} runs  {time.monotonic() - began:5.1f}s  {sent} requests to evict  {kind}: {short}")
+
+    def _short(self):
+        ready = self.staged.kubelet.ready()
+        return [name for name, replicas in list(self.staged.replicas.items()) if ready[name] < replicas]
+
+    def _count_short(self):
+        self._most_short = max(self._most_short, len(self._short()))
 
     def _run(self):
         """Waits for the run and for those that resume it."""
@@ -112,7 +150,9 @@ class Soak:
                 self._in_doubt[uid] = began + 60
         return len(sent)
 
-    def _check_workloads(self):
+    def _check_workloads(self, kind, most_short):
+        assert self._most_short <= most_short, f"{self._most_short} workloads were short at once."
+        self.worst[kind] = max(self.worst[kind], self._most_short)
         for name, fewest in self.staged.kubelet.fewest_ready.items():
             assert fewest >= self.staged.replicas[name] - 1, f"{name} had only {fewest} Ready pods."
 
@@ -133,6 +173,7 @@ class Soak:
             "runs": dict(Counter(run["result"] for run in runs), all=len(runs)),
             "evicted": len(self.staged.evicted()),
             "faults": dict(sorted(self.struck.items())),
+            "most workloads short at once": dict(self.worst),
             "leaders": [self._growth(samples) for samples in self.usage.values() if len(samples) >= 20],
         }
 

@@ -18,10 +18,17 @@ CASE = {
         "queue": {"at": NODES[::2], "volume": "zone"},
         "pinned": {"at": NODES[1::2], "volume": "node"},
         "protected": {"at": NODES[:3], "annotations": {"resettle.dev/evict": "false"}},
+        "search": {"at": NODES, "namespace": "shop"},
+        "orders": {"at": NODES, "namespace": "shop", "kind": "StatefulSet"},
+        "mail": {"at": NODES[:2], "namespace": "shop"},
+        "cart": {"at": NODES[:1], "namespace": "shop"},
     },
 }
 LEASE_SECONDS = 6
 KINDS = {"network": 24, "eviction": 6, "watch": 3, "change": 3, "freeze": 1, "restart": 2, "none": 4}
+# These keep new pods from running, and last for several runs.
+CAUSES = {"admission refuses": 3, "never Ready": 1, "fails late": 3}
+NAMESPACES = ["default", "shop"]
 REQUESTS = [
     ("GET", "/(pods|nodes|replicasets|poddisruptionbudgets|persistentvolumes)$"),
     ("GET", "/namespaces/default/"),
@@ -77,10 +84,11 @@ class SoakFaults:
         """Sets a fault up for the next run. Returns its kind, and the proxy's Rule that says whether it struck."""
         dice, on = self.dice, self.proxy.on
         # Dealt from a deck, so that no seed leaves a kind out.
-        self._deck = self._deck or dice.sample(list(KINDS), counts=KINDS.values(), k=sum(KINDS.values()))
+        cards = KINDS | CAUSES
+        self._deck = self._deck or dice.sample(list(cards), counts=cards.values(), k=sum(cards.values()))
         kind = "kill" if may_kill and dice.random() < 0.25 else self._deck.pop()
         moment = dice.choice([EVICTION, EVICTION, ("PUT", "/status$"), ("PUT", "/configmaps/"), ("GET", "/nodes$")])
-        if kind == "none":
+        if kind == "none" or kind in CAUSES:
             return kind, None
         if kind == "network":
             method, path = dice.choice(REQUESTS)
@@ -104,6 +112,22 @@ class SoakFaults:
         strike = leader.kill if kind == "kill" else lambda: self._freeze(leader.process)
         return f"{kind} the leader", on(*moment, faults.after(lambda _: strike()))
 
+    @contextlib.contextmanager
+    def cause(self, kind):
+        """For one namespace or both. Gives those that it hits."""
+        namespaces = self.dice.sample(NAMESPACES, self.dice.randint(1, 2))
+        names = [name for name in CASE["workloads"] if namespace_of(name) in namespaces]
+        closed = namespaces if kind == "admission refuses" else []
+        kubelet = self.staged.kubelet
+        for namespace in closed:
+            self.staged.enforce(namespace, "restricted")
+        kubelet.broken = set(names if kind == "never Ready" else [])
+        kubelet.fails_after = dict.fromkeys(names if kind == "fails late" else [], 1)
+        yield namespaces
+        for namespace in closed:
+            self.staged.enforce(namespace, "privileged")
+        kubelet.mend()
+
     def disarm(self):
         self.proxy.rules.clear()
         while self._pending:
@@ -122,6 +146,10 @@ class SoakFaults:
         with contextlib.suppress(ProcessLookupError):
             process.send_signal(signal.SIGSTOP)
             self._later(LEASE_SECONDS * 1.5, lambda: process.send_signal(signal.SIGCONT))
+
+
+def namespace_of(name):
+    return CASE["workloads"][name].get("namespace", "default")
 
 
 def _watches(method, path):

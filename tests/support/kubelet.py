@@ -34,6 +34,7 @@ class Kubelet:
         self.broken = set()  # Workloads whose new pods never become Ready.
         self.fails_after = {}  # For how many seconds the new pods of these workloads stay Ready.
         self.fewest_ready = {}  # The low point of each workload that is a key here.
+        self.on_change = lambda: None
         self.pods = {}
         self.changed = time.monotonic()
         self._closed, self._response = threading.Event(), None
@@ -90,6 +91,7 @@ class Kubelet:
                 self._once(self.start_seconds, self._start, pod)
         if (name := workload(pod)) in self.fewest_ready:
             self.fewest_ready[name] = min(self.fewest_ready[name], self.ready()[name])
+        self.on_change()
 
     def _once(self, delay, action, pod):
         key = (action.__name__, pod["metadata"]["uid"])
@@ -114,7 +116,8 @@ class Kubelet:
             self._once(seconds, self._fail, pod)
 
     def _fail(self, pod):
-        self.set_ready(pod, False)
+        if workload(pod) in self.fails_after:
+            self.set_ready(pod, False)
 
     def mend(self):
         """Every pod is Ready from now on."""
