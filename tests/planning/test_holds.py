@@ -179,6 +179,12 @@ def test_two_replacements_that_are_down_hold_their_namespace():
     ]
 
 
+def test_a_workload_loses_no_pod_while_its_crash_looping_replacement_is_ready_for_a_moment():
+    snapshot = snapshot_of(case_of(web=WEB | {"at": ["a2", "a1"]} | restarted(ago(seconds=5))))
+    assert plan(snapshot) == {"web-1": "a2"}
+    assert plan(snapshot, Remembered(past_moves=[past_move(WEB)])) == {"web-1": "WorkloadUnsettled"}
+
+
 def test_explain_tells_of_a_hold_and_a_pause_also_for_a_pod_that_is_well_placed():
     snapshot = snapshot_of(case_of(api=REFUSED, web=PAIRED))
     remembered = Remembered({"default/Deployment/web": Pause("It came back.")})

@@ -200,7 +200,7 @@ class RunState:
         self._draw_consequences(move, outcome)
 
     def _draw_consequences(self, move: PlannedMove, outcome: Outcome) -> None:
-        """The table "When a move goes wrong" in docs/planning.md."""
+        """The table "In a run" in docs/failures.md."""
         if outcome.result in ("Unschedulable", "Unknown"):
             # The model was wrong about the cluster, or the cluster's state is unknown. No other move can be trusted.
             self._exclude_workload(move, outcome, "WorkloadUnsettled", Remedy.REPAIR_WORKLOAD)

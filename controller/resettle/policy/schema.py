@@ -72,7 +72,7 @@ class PolicySpec(Section):
     starting_deadline: Duration = "10m"
     """A run that could not start on time still starts, once, if it is no later than this."""
     max_run_duration: Duration = "1h"
-    """The operator starts no eviction once a run has lasted this long."""
+    """The operator starts no eviction once a run has lasted this long. No run waits longer for another to end."""
     wait_timeout: Duration = "5m"
     """How long a replacement may take to become Ready, from when the original is gone."""
     settle_time: Duration = "30s"

@@ -98,7 +98,8 @@ spec:
                 pattern: ^\+?(0|(([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h|d))+)$
                 default: 10m
               maxRunDuration:
-                description: The operator starts no eviction once a run has lasted this long.
+                description: The operator starts no eviction once a run has lasted this long. No run waits longer for another
+                  to end.
                 type: string
                 pattern: ^\+?(0|(([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h|d))+)$
                 default: 1h

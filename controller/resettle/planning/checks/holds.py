@@ -1,4 +1,4 @@
-"""Signs that new pods do not run, which keep a whole namespace, or everything, where it is."""
+"""Signs that new pods do not run, which keep a workload, a namespace or everything where it is."""
 
 from collections import defaultdict
 
@@ -14,6 +14,16 @@ _FAILURES_THAT_HOLD = 2
 def namespace_is_not_held(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """What kept one new pod from running would most likely keep the next from it too."""
     return simulation.part(held_namespaces).get(candidate.pod.namespace)
+
+
+def workload_is_not_damaged(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """A crash-looping replacement is Ready now and then, and the workload's other checks would pass at that moment."""
+    for move in simulation.damage:
+        if move.of_workload == candidate.workload:
+            template = "{workload} has not recovered from the move of {pod}: {failure}"
+            facts: dict[str, Fact] = {"workload": candidate.workload, "pod": move.pod, "failure": move.failure}
+            return refuse("WorkloadUnsettled", Remedy.REPAIR_WORKLOAD, template, **facts)
+    return None
 
 
 def damage_is_under_max_failures(candidate: Candidate, simulation: Simulation) -> Refusal | None:

@@ -73,6 +73,7 @@ CHECKS = (
     Check(budgets.budget_allows_eviction),
     Check(availability.enough_pods_are_available, not_for=(DRAIN, BROKEN_POD)),
     Check(availability.newest_pod_is_ready, not_for=(DRAIN, BROKEN_POD)),
+    Check(holds.workload_is_not_damaged, not_for=(DRAIN, BROKEN_POD)),
     Check(landing.replacement_fits_a_better_node, not_for=(NEW_NODE,)),
     Check(landing.pending_pods_leave_room, not_for=(NEW_NODE,)),
     Check(landing.replacement_can_wait_for_original, not_for=(NEW_NODE,)),
