@@ -49,9 +49,10 @@ def test_a_namespace_that_admits_no_pod_costs_one_and_not_an_only_replica_until_
         "resettle-run",
     }
 
-    assert staged.run("resume", "shop/search").stdout.startswith("Nothing is paused or held in shop/search")
+    assert staged.run("resume", "shop/search").stdout.startswith("Nothing to end: ")
+    assert staged.run("resume", "shopp").stderr == "Error: There is no namespace shopp.\n"
     ended = staged.run("resume", "shop").stdout.splitlines()
-    assert [line.split()[0] for line in ended] == ["Ended", "Forgot", "shop"]
+    assert [line.split()[2] for line in ended] == ["back-off", "moving", "hold"]
     report = report_of(staged, "plan")
     assert ([move["pod"] for move in report["moves"]], report["damage"]) == (["cart-0", "search-0"], [])
 

@@ -17,7 +17,7 @@ def test_a_stateful_set_s_error_is_found_in_its_events_and_holds_the_namespace(s
     staged = stage(taint_case(workloads) | {"closed": ["shop"]})
     ran = run(staged, timeout=NEVER)
     assert (ran.outcomes, ran.stays) == ({"db-0": "NotReady", "web-0": "Ready"}, {"queue-0": "NamespaceHeld"})
-    assert ran.damage["db-0"].startswith('No replacement was made: StatefulSet db cannot create pods: "create Pod db-0')
+    assert ran.damage["db-0"].startswith("No replacement was made: StatefulSet db cannot create pods: create Pod db-0")
     assert "violates PodSecurity" in plan(staged).why["queue-0"]
 
     staged.run("snapshot", tmp_path / "saved.json")

@@ -177,7 +177,7 @@ def test_an_owner_s_error_ends_the_move_within_seconds_and_holds_its_namespace_a
     shop = {name: with_others(2, namespace="shop") for name in "ab"}
     cluster = cluster_of(shop | {"c": PAIRED}, closed=["shop"], waitTimeout="5m")
     ran = cluster.run()
-    error = f'ReplicaSet a-{HASH} cannot create pods: "violates PodSecurity"'
+    error = f"ReplicaSet a-{HASH} cannot create pods: violates PodSecurity"
     assert (ran.outcomes, ran.stays) == ({"a-0": "NotReady", "c-0": "Ready"}, {"b-0": "NamespaceHeld"})
     assert ran.damage == {"a-0": f"No replacement was made: {error}."}
     assert error in ran.why["b-0"]

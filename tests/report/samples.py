@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 from resettle.report.render import render
-from resettle.report.value import Advice, Blocked, Load, Move, NodeView, Outcome, Report, Run, Skew, Summary
+from resettle.report.value import Advice, Blocked, Damage, Load, Move, NodeView, Outcome, Report, Run, Skew, Summary
 
 NOW = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
 SNIPPET = "topologySpreadConstraints:\n- maxSkew: 1\n  topologyKey: topology.kubernetes.io/zone\n"
@@ -102,6 +102,7 @@ def saying(text):
         [advice(object=text, message=text, fix=text, snippet=f"key: {text}\n")],
         policy=text, notes=[text], run=run("Halted", text), nodes=[node(text, text, taints=[text])],
         skew=[skew(topology_key=text, domains={text: (1, 2)}, **names)],
+        damage=[Damage(pod=text, replacement=text, policy=text, since=NOW, message=text, **names)],
     )  # fmt: skip
 
 

@@ -1,6 +1,7 @@
 """When a workload is left alone: after a move that failed, or when its moves are being undone."""
 
 from datetime import datetime, timedelta
+from textwrap import shorten
 
 from msgspec.structs import replace
 
@@ -55,7 +56,7 @@ def start_pause(
 ) -> str | None:
     """Leaves the workload alone for twice as long as last time, and says so. A run does that at most once."""
     record = _record(memory, intent, now)
-    cause = cause[:_LONGEST_CAUSE]
+    cause = shorten(cause, _LONGEST_CAUSE)
     if record.paused_by == intent.run:
         if record.soft_only and not soft_only:
             memory.workloads[intent.key] = replace(record, cause=cause, soft_only=False)

@@ -52,7 +52,7 @@ def read_remembered(api: Api, given: str | None) -> tuple[Remembered, list[str]]
 
 def _find_home(api: Api, given: str | None) -> Home:
     if given is not None:
-        if _exists(api, given) is False:
+        if namespace_exists(api, given) is False:
             raise InputError(f"--operator-namespace: there is no namespace {given}.")
         return Home(given, True)
     try:
@@ -61,12 +61,12 @@ def _find_home(api: Api, given: str | None) -> Home:
         if error.status not in (403, 404):
             raise
         found = []
-    if _USUAL in found or (not found and _exists(api, _USUAL)):
+    if _USUAL in found or (not found and namespace_exists(api, _USUAL)):
         return Home(_USUAL, True)
     return Home(min(found), True) if found else Home(_WITH_NO_OPERATOR, False)
 
 
-def _exists(api: Api, namespace: str) -> bool | None:
+def namespace_exists(api: Api, namespace: str) -> bool | None:
     """None if that may not be asked. A list is what every command has the permission for."""
     query = {"fieldSelector": f"metadata.name={namespace}"}
     try:

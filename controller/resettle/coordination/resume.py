@@ -33,5 +33,5 @@ def resume(memory: Memory, snapshot: Snapshot, is_meant: Callable[[Workload], bo
         if is_meant(workload) and metadata.uid not in memory.ignored:
             owner = f"{error.kind}/{metadata.name}"
             memory.ignored[metadata.uid] = IgnoredOwner(uid=metadata.uid, namespace=metadata.namespace, owner=owner)
-            ended.append(f"{metadata.namespace} is no longer held by this, which is still so: {error}.")
+            ended.append(f"Ended the hold of {metadata.namespace}, although {error}.")
     return ended

@@ -1,6 +1,7 @@
 """Owners that want a pod and cannot create it, as when Pod Security, a webhook or a quota refuses it."""
 
 from collections.abc import Iterable, Iterator
+from textwrap import shorten
 from typing import NamedTuple
 
 from resettle.model.owners import FailedCreate, Owner
@@ -20,7 +21,8 @@ class CreationError(NamedTuple):
     message: str  # The controller's own words.
 
     def __str__(self) -> str:
-        return f'{self.kind} {self.owner.name} cannot create pods: "{self.message[:_LONGEST_MESSAGE]}"'
+        said = shorten(self.message, _LONGEST_MESSAGE).rstrip(".")
+        return f"{self.kind} {self.owner.name} cannot create pods: {said}"
 
 
 def creation_errors(snapshot: Snapshot) -> Iterator[CreationError]:

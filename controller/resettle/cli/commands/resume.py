@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from resettle.cli.sources import Source
 from resettle.cluster.cache.reading import read_workloads
-from resettle.coordination.home import find_home
+from resettle.coordination.home import find_home, namespace_exists
 from resettle.coordination.memory_store import MemoryStore
 from resettle.coordination.resume import resume as end_pauses
 from resettle.errors import InputError
@@ -33,9 +33,13 @@ def resume(source: Source, target: str) -> None:
     snapshot = read_workloads(api, namespace, threading.Event())
     store.memory.review(snapshot, namespace)
     ended = end_pauses(store.memory, snapshot, is_meant, datetime.now(UTC))
-    if not ended:
-        print(f"Nothing is paused or held in {printable(target)}, by what the {memory_map.description} says.")
-        return
-    store.save()
+    if ended:
+        store.save()
+    elif namespace_exists(api, namespace) is False:
+        raise InputError(f"There is no namespace {namespace}.")
+    else:
+        ended.append(f"Nothing to end: the {memory_map.description} has no back-off and no damage for {target}.")
+    if given["name"]:
+        ended.append(f"If other workloads hold its namespace, that ends with: resettle resume {namespace}")
     for line in ended:
         print(printable(line))
