@@ -108,10 +108,10 @@ def test_a_webhook_refuses_whatever_code_it_chooses(api, proxy, plane, pod):
     codes, status = (400, 401, 403, 404, 409, 429, 500), {"code": 400, "message": "migrating instead"}
 
     with webhook(plane, denying(status)):
-        answers = {evict(api, pod) for status["code"] in codes}
+        answers = [evict(api, pod) for status["code"] in codes]
 
     said = 'admission webhook "vm.example.com" denied the request: migrating instead'
-    assert answers == {Answer("refused", said, by_webhook=True)}
+    assert answers == [Answer("refused", said, may_migrate=code in (429, 500)) for code in codes]
     assert len(proxy.seen("POST")) == len(codes)
 
 

@@ -91,6 +91,19 @@ def test_two_runs_with_different_scopes_take_turns(stage, tmp_path):
     assert staged.plane.call("GET", LEASE)["spec"]["holderIdentity"] == ""
 
 
+def test_a_refusal_by_a_server_that_starts_does_not_let_a_waiting_run_go_on(stage, proxy, plane):
+    staged = stage(retiring(web=1))
+    held = {"holderIdentity": "another", "leaseDurationSeconds": 3600}
+    plane.create(item("coordination.k8s.io/v1", "Lease", "resettle-run", "kube-system", spec=held))
+    refused = proxy.on("GET", "/resettle-run$", faults.respond(403, faults.status_object(403, "Forbidden")), skip=1)
+    process = staged.start("run", "--policy", staged.policy, "--kubeconfig", proxy.kubeconfig)
+    until(lambda: len(proxy.seen("GET", "/resettle-run$")) > 3, "the run to ask again")
+    assert (refused.fired, staged.evicted()) == (1, [])
+    plane.call("PATCH", LEASE, {"spec": {"holderIdentity": ""}})
+    assert "has no Lease" not in process.communicate(timeout=120)[1]
+    assert staged.evicted() == ["default/web-0"]
+
+
 def test_a_run_whose_lease_another_has_taken_evicts_no_more(stage):
     staged = stage(taint_case({"web": {"at": ["a1", "a1"]}}), start_seconds=600)
     process = staged.start("run", "--policy", staged.policy, "-o", "json")

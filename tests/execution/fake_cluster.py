@@ -81,7 +81,7 @@ class FakeCluster:
     def pod(self, key):
         return self._builder.snapshot.pods.get(key)
 
-    def failed_creates(self, namespace):
+    def failed_creates(self, namespace, since):
         return {}
 
     def wait(self, timeout):

@@ -1,9 +1,12 @@
 """Causes that keep new pods from running, on the real control plane. tests/coordination has those that span runs."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
+from resettle.cluster.cache.live import LiveCluster
+from resettle.cluster.client.api import Api
 from tests.execution.live_runs import Watcher, plan, run, taint_case
-from tests.support.objects import item
+from tests.support.objects import item, timestamp
 from tests.support.webhooks import denying, webhook
 from tests.support.workloads import HASH
 
@@ -23,6 +26,19 @@ def test_a_stateful_set_s_error_is_found_in_its_events_and_holds_the_namespace(s
     staged.run("snapshot", tmp_path / "saved.json")
     saved = json.loads((tmp_path / "saved.json").read_text())
     assert ["violates PodSecurity" in each["message"] for each in saved["failedCreates"].values()] == [True]
+
+
+def test_an_event_from_before_the_move_does_not_fail_it(stage):
+    staged = stage(taint_case({"db": {"at": ["a1"], "kind": "StatefulSet"}}))
+    owner = staged.plane.call("GET", "/apis/apps/v1/namespaces/default/statefulsets/db")["metadata"]
+    about = {"kind": "StatefulSet", "namespace": "default", "name": "db", "uid": owner["uid"]}
+    now = datetime.now(UTC)
+    for name, minutes in (("old", 21), ("older", 22)):
+        more = {"reason": "FailedCreate", "lastTimestamp": timestamp(now - timedelta(minutes=minutes))}
+        staged.plane.create(item("v1", "Event", name, "default", involvedObject=about, message=name, **more))
+    with LiveCluster(Api.connect(staged.kubeconfig), ["Pod"]) as cluster:
+        assert (cluster.failed_creates("default", now), cluster.snapshot().failed_creates) == ({}, {})
+        assert cluster.failed_creates("default", now - timedelta(hours=1))[owner["uid"]].message == "old"
 
 
 def test_a_quota_that_has_room_only_once_the_original_is_gone_is_no_failure(stage):

@@ -1,5 +1,8 @@
 """The phases of one move, as a live run and as the recovery drive it. By a fake clock, with no control plane."""
 
+from dataclasses import replace
+from datetime import timedelta
+
 import pytest
 
 from resettle.cluster.eviction import Answer
@@ -14,7 +17,7 @@ from tests.execution.fake_cluster import GRACE_SECONDS, FakeCluster
 from tests.execution.live_runs import taint_case
 from tests.support.objects import merged, timestamp
 from tests.support.offline_plans import simulation_of
-from tests.support.snapshots import objects_of
+from tests.support.snapshots import NOW, objects_of
 
 TIMEOUTS = Timeouts(ready=300, new_node=900, settle=0)
 WEB = {"at": ["a1", "a2"], "owner": {"spec": {"minReadySeconds": 20}}}
@@ -81,14 +84,15 @@ def test_a_move_does_not_fail_on_a_view_that_is_behind():
     assert [phase for phase, _ in phases(cluster)] == ["SCHEDULING", "STARTING", "SETTLING", "DONE"]
 
 
-def recovered(cluster, *, evicted=True, down_for=2):
+def recovered(cluster, *, evicted=True, down_for=2, timeouts=TIMEOUTS, **written):
     """The operator writes web-0 down and dies. Gives the result, and the second at which its successor knows it."""
     pod = cluster.snapshot().pods["default/web-0"]
     record = UnfinishedMove(workload_of(cluster.snapshot(), pod), pod.name, pod.uid, cluster.clock.now())
+    record = replace(record, **written)
     if evicted:
         cluster.terminate("web-0")
     cluster.clock.sleep(down_for)
-    recovery = Recovery(cluster, cluster.clock, TIMEOUTS)
+    recovery = Recovery(cluster, cluster.clock, timeouts)
     while not (results := recovery.poll([record])):
         cluster.clock.sleep(1)
     assert cluster.asked == []
@@ -111,6 +115,20 @@ def test_the_recovery_waits_a_minute_for_a_request_that_may_have_been_sent():
 @pytest.mark.parametrize(("down_for", "second"), [(2, 300), (1000, 1030)])
 def test_a_replacement_has_its_time_out_and_at_least_thirty_seconds(down_for, second):
     assert recovered(cluster_of(WEB | {"broken": True}), down_for=down_for) == (RecoveryResult.NEVER_READY, second)
+
+
+def test_the_recovery_lets_the_replacement_settle():
+    settling = replace(TIMEOUTS, settle=30)
+    assert recovered(cluster_of({"at": ["a1", "a2"]}), timeouts=settling) == (RecoveryResult.EVICTED, 40)
+    failing = cluster_of({"at": ["a1", "a2"], "failsAfter": 10})
+    assert recovered(failing, timeouts=settling) == (RecoveryResult.NEVER_READY, 300)
+
+
+@pytest.mark.parametrize(
+    "written", [{"was_healthy": False}, {"revision": "an older one"}, {"requested_at": NOW - timedelta(days=20)}]
+)
+def test_the_recovery_blames_no_move_of_a_broken_pod_an_older_revision_or_long_ago(written):
+    assert recovered(cluster_of(WEB | {"broken": True}), **written) == (RecoveryResult.EVICTED, 2)
 
 
 def test_a_sibling_that_recovers_does_not_pass_for_a_broken_replacement():

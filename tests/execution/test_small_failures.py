@@ -13,6 +13,7 @@ from resettle.report.phrases import headline
 from tests.execution.fake_cluster import FakeCluster
 from tests.execution.live_runs import Watcher, taint_case
 from tests.execution.test_executor import PAIRED, about
+from tests.support.objects import timestamp
 from tests.support.offline_plans import TAINTED
 from tests.support.snapshots import NOW
 from tests.support.workloads import HASH
@@ -170,6 +171,13 @@ def test_a_late_failure_takes_one_only_replica_down_at_a_time():
     assert ran.stays == dict.fromkeys(["c-0", "d-0", "e-0"], "NamespaceHeld")
 
 
+@pytest.mark.parametrize(("other", "down"), [({"at": ["a1", "a2"]}, 5), ({"at": ["a1", "a2"], "kind": "Job"}, 2)])
+def test_a_move_that_went_well_does_not_let_every_only_replica_go_at_once(other, down):
+    failing = {f"w{number:02}": ONLY | {"failsAfter": 10} for number in range(20)}
+    cluster = cluster_of(failing | {"other": other}, delays={"start_seconds": 1}, protect={"allowOwnerKinds": ["Job"]})
+    assert list(cluster.run().damage) == [f"w{number:02}-0" for number in range(down)]
+
+
 # Holds.
 
 
@@ -275,15 +283,32 @@ def test_the_ready_pods_of_a_workload_stay_if_its_broken_one_stays_broken():
     assert cluster.asked_at("solo-0") < 3
 
 
+def test_a_broken_pod_that_does_not_terminate_holds_up_none_under_the_same_budget():
+    team = {"labels": {"team": "x"}}
+    budgets = [{"selector": {"matchLabels": {"team": "x"}}, "maxUnavailable": 2}]
+    workloads = {"db": BROKEN | team | {"kind": "StatefulSet"}, "web": with_others(3, budgets=budgets) | team}
+    cluster = cluster_of(workloads, delays={"stop_seconds": 9999})
+    cluster.run()
+    assert cluster.requests == [("db-0", about(0)), ("web-0", about(0))]
+
+
+def test_a_crash_looping_pod_that_is_ready_for_a_moment_uses_up_no_failure():
+    ready = {"type": "Ready", "status": "True", "lastTransitionTime": timestamp(NOW)}
+    status = {"conditions": [ready], "containerStatuses": [{"name": "main", "restartCount": 200}]}
+    looping = ONLY | {"failsAfter": 5, "pod": {"status": status}}
+    ran = cluster_of(dict.fromkeys("abc", looping) | {"web": ONLY}).run()
+    assert (ran.result, ran.damage, ran.outcomes["web-0"]) == ("Completed", {}, "Ready")
+
+
 # Migrations.
 
 
-@pytest.mark.parametrize(("by_webhook", "requests"), [(True, 2), (False, 8)])
-def test_a_refusal_by_a_webhook_counts_as_the_move(by_webhook, requests):
+@pytest.mark.parametrize(("may_migrate", "requests"), [(True, 2), (False, 8)])
+def test_a_refusal_by_a_webhook_counts_as_the_move(may_migrate, requests):
     workloads = {name: {"at": ["a1", "b1"], "cpu": "450m"} for name in "abcdefgh"}
     load = {"overloadedNodes": {"low": {"cpu": 20}, "high": {"cpu": 70}}}
     cluster = cluster_of(workloads, {"a1": {}, "a2": {}, "b1": {"cpu": 8}}, strategies=load)
-    cluster.answer = lambda name: Answer("refused", "Migrating.", by_webhook=by_webhook)
+    cluster.answer = lambda name: Answer("refused", "Migrating.", may_migrate=may_migrate)
     ran = cluster.run()
     assert len(cluster.asked) == requests
     assert ran.stays == {f"{name}-0": "EvictionRefused" for name in "abcdefgh"}
@@ -296,5 +321,5 @@ def test_the_room_of_a_pod_that_may_be_migrating_is_not_given_to_another():
         "vm": {"at": ["a2"], "cpu": 2, "needs": {"disk": "ssd"}},
     }
     cluster = cluster_of(workloads, nodes, strategies={"nodeTaints": {}, "nodeAffinity": {}})
-    cluster.answer = lambda name: Answer("refused", "Migrating.", by_webhook=True)
+    cluster.answer = lambda name: Answer("refused", "Migrating.", may_migrate=True)
     assert (cluster.run().stays, cluster.asked) == ({"vm-0": "EvictionRefused", "big-0": "NoNodeFits"}, ["vm-0"])

@@ -59,6 +59,17 @@ def test_pod_security_in_a_namespace_of_ten_workloads_costs_one_pod_of_the_large
     assert (site.run()["report"]["damage"], len(staged.evicted())) == ([], 10)
 
 
+def test_a_replacement_that_fails_after_the_run_has_ended_is_told_of_without_another_run(stage, site):
+    staged = stage(retiring(web=1))
+    operator = site.install().start()
+    site.add_policy()
+    [move] = site.run()["report"]["moves"]
+    [replacement] = (pod for pod in staged.kubelet.live() if pod["metadata"]["name"] == move["outcome"]["replacement"])
+    staged.kubelet.set_ready(replacement, False)
+    until(lambda: condition(site.policy(), "WorkloadsDamaged")["status"] == "True", "the condition")
+    assert (operator.metric("resettle_damaged_workloads"), site.forbidden()) == (1, [])
+
+
 def test_five_rotations_of_a_workload_s_nodes_all_go_through(stage, site, plane):
     staged = stage({"nodes": {"a1": {}, "b1": {}}, "workloads": {"web": {"at": ["a1", "a1"]}}})
     site.install().start()

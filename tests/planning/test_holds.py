@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
+from resettle.coordination.memory import Memory
 from resettle.model.owners import FailedCreate
 from resettle.model.workloads import Workload
 from resettle.planning.damage import PastMove, damage_among, revision_of
@@ -151,10 +152,27 @@ def test_damage_lasts_until_the_replacement_recovers_or_its_workload_is_changed_
     assert damage_among([move], snapshot) == ([move] if lasts else [])
 
 
-@pytest.mark.parametrize(("hours", "lasts"), [(23, True), (25, False)])
-def test_the_missing_only_pod_of_an_operator_s_own_kind_counts_for_a_day(hours, lasts):
-    move = past_move({"at": ["a1"], "kind": "Database"}, kind="Database", at=NOW - timedelta(hours=hours))
-    assert bool(damage_among([move], snapshot_of(case_of(other=WEB)))) is lasts
+@pytest.mark.parametrize(
+    ("now", "hours", "lasts"),
+    [({"at": []}, 23, True), ({"at": []}, 25, False), ({"at": ["a2"]}, 25, False), (DOWN, 25, True), (WEB, 1, False)],
+)
+def test_an_operator_s_own_kind_that_only_has_fewer_pods_is_damaged_for_a_day(now, hours, lasts):
+    custom = {"kind": "Database"}
+    move = past_move(WEB | custom, kind="Database", replacement="", at=NOW - timedelta(hours=hours))
+    assert bool(damage_among([move], snapshot_of(case_of(web=now | custom)))) is lasts
+
+
+def test_the_loss_of_a_replacement_s_node_is_not_blamed_on_the_move():
+    snapshot = snapshot_of({"nodes": {"a2": {"ready": False}}, "workloads": {"web": DOWN}})
+    assert damage_among([past_move(WEB, failure="")], snapshot) == []
+
+
+def test_a_replacement_that_was_ready_at_one_look_is_damage_again_at_the_next():
+    memory = Memory()
+    memory.add_past_move(past_move(WEB, at=NOW - timedelta(days=1)))
+    for web, is_damage in [(DOWN, True), (WEB, False), (DOWN | {"age": 60}, True)]:
+        memory.review(snapshot_of(case_of(web=web)))
+        assert bool(memory.damage) is is_damage
 
 
 @pytest.mark.parametrize(("minutes_after_the_move", "is_damage"), [(2, True), (59, True), (61, False)])

@@ -29,7 +29,7 @@ class Answer:
     result: AnswerKind
     message: str = ""
     retry_after: float | None = None
-    by_webhook: bool = False  # A webhook that refuses may be moving the pod by itself.
+    may_migrate: bool = False  # Whether a webhook that refused may be moving the pod by itself.
 
 
 def evict(api: Api, pod: Pod, grace: int | None = None) -> Answer:
@@ -59,7 +59,9 @@ def _interpret(error: ApiError) -> Answer:
     if result == "forbidden" and error.status == 403:
         return Answer(result, f"resettle lacks the permission to create pods/eviction: {error.message}")
     in_its_words = result in ("gone", "budget", "refused") and error.message
-    return Answer(result, error.message if in_its_words else str(error), error.retry_after, _is_by_webhook(error))
+    # These codes say "not now". A policy engine that says "never", with 400 or 403, starts nothing.
+    may_migrate = _is_by_webhook(error) and (error.status == 429 or error.status >= 500)
+    return Answer(result, error.message if in_its_words else str(error), error.retry_after, may_migrate)
 
 
 def _is_by_webhook(error: ApiError) -> bool:

@@ -54,7 +54,7 @@ class Intents:
         if past_move:
             self._store.memory.add_past_move(past_move)
         # A broken pod that stays broken on a better node was moved for good cause, unless a cure was the very goal.
-        is_down = outcome.result == "NotReady" and (eviction.move.pod.ready or intent.renewal)
+        is_down = outcome.result == "NotReady" and (eviction.move.was_healthy or intent.renewal)
         if is_down or outcome.result == "Unschedulable":
             self._start_pause(intent, outcome.message)
         elif outcome.helped is False:
@@ -96,6 +96,7 @@ class Intents:
             source=move.pod.node,
             to=move.to or "",
             ready_before=eviction.ready_before,
+            revision=eviction.revision,
         )
 
     def _start_pause(self, intent: Intent, what_happened: str, soft_only: bool = False) -> None:
@@ -106,7 +107,8 @@ class Intents:
 
 
 def _unfinished(intent: Intent) -> UnfinishedMove:
-    return UnfinishedMove(Workload.parse(intent.key), intent.pod, intent.uid, intent.at, intent.ready_before != 0)
+    workload = Workload.parse(intent.key)
+    return UnfinishedMove(workload, intent.pod, intent.uid, intent.at, intent.ready_before != 0, intent.revision)
 
 
 def _failed(intent: Intent, revision: str, failure: str) -> PastMove:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Self
 
 import msgspec
+from msgspec.structs import replace
 
 from resettle.cluster.resources.records import Record
 from resettle.model.creation_errors import creation_errors
@@ -39,7 +40,9 @@ class Intent(Record, frozen=True, kw_only=True):
     soft_strategy: str = ""  # Empty for a hard rule or a renewal.
     source: str = msgspec.field(default="", name="from")
     to: str = ""
-    ready_before: int | None = None  # As in Eviction. None if that was not written down.
+    # These two are as in Eviction, and None if they were not written down.
+    ready_before: int | None = None
+    revision: str | None = None
 
     @property
     def key(self) -> str:
@@ -141,13 +144,16 @@ class Memory:
             del self.past_moves[oldest.uid]
 
     def review(self, snapshot: Snapshot, namespace: str | None = None) -> None:
-        """Forgets what has been mended, and notes what has failed since. `namespace` is for a snapshot of just one."""
+        """Notes what has been mended, and what has failed since. `namespace` is for a snapshot of just one."""
         moves = [move for move in self.past_moves.values() if namespace in (None, move.namespace)]
         damage = {move.uid: move for move in damage_among(moves, snapshot)}
         for move in moves:
             if move.uid in damage:
                 self.past_moves[move.uid] = damage[move.uid]
-            elif move.failure or snapshot.taken_at - move.at > BLAME_FOR:
+            elif move.failure:
+                # A pod that flaps can be Ready at this one look, so it is watched as after its move.
+                self.past_moves[move.uid] = replace(move, failure="", at=snapshot.taken_at)
+            elif snapshot.taken_at - move.at > BLAME_FOR:
                 del self.past_moves[move.uid]
         failing = {error.owner.metadata.uid for error in creation_errors(snapshot)}
         for owner in list(self.ignored.values()):

@@ -25,6 +25,9 @@ class MemoryStore:
 
     def load(self) -> None:
         """Reads the object, and puts the changes that are not saved yet on top of it."""
+        self._read()
+
+    def _read(self) -> None:
         data = self._map.read()
         try:
             theirs = Memory.decode(data, datetime.now(UTC))
@@ -48,13 +51,13 @@ class MemoryStore:
         if self._versions == [self.memory]:
             return
         written = self.memory.copy()
-        if written not in self._versions:
-            self._versions.append(written)
         try:
             self._map.write(written.encode(self._map.most_bytes))
         except ClusterError as error:
+            if is_transient(error) and written not in self._versions:
+                self._versions.append(written)
             if has_status(error, 409):
-                self.load()
+                self._read()
             raise
         self._versions = [written]
 
@@ -65,24 +68,24 @@ class OptionalMemoryStore(MemoryStore):
     def __init__(self, memory_map: MemoryMap, say: Callable[[str], None]) -> None:
         super().__init__(memory_map)
         self._say = say
-        self._is_refused = False
+        self._has_said = False
 
     def load(self) -> None:
         self._unless_refused(super().load, "This run knows of no earlier one, and later runs will not know of it.")
 
     def save(self) -> None:
-        self._unless_refused(super().save, "Later runs will not know how this one's moves went.")
+        self._unless_refused(super().save, "Later runs may not know how this one's moves went.")
 
     def _unless_refused(self, request: Callable[[], None], consequence: str) -> None:
-        if self._is_refused:
-            return
+        """It asks each time, since an API server that starts refuses everyone for a moment."""
         try:
             request()
         except ApiError as error:
             if is_transient(error):
                 raise
-            self._is_refused = True
-            self._say(f"{consequence} {error}")
+            if not self._has_said:
+                self._say(f"{consequence} {error}")
+            self._has_said = True
 
 
 def _merged(versions: list[dict[str, _T]], ours: dict[str, _T], theirs: dict[str, _T]) -> dict[str, _T]:

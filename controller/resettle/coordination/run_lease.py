@@ -4,8 +4,9 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 
-from resettle.cluster.client.api import Api, ApiError
+from resettle.cluster.client.api import Api
 from resettle.cluster.client.retries import PATIENCE, Outage, is_transient
 from resettle.cluster.resources.lease import RUN_LEASE, Leases
 from resettle.coordination.lease_holder import LeaseHolder
@@ -25,24 +26,28 @@ class RunLease:
         self._renewer = threading.Thread(target=self._renew, name="run-lease", daemon=True)
         self._transitions: int | None = None  # The Lease's count when it was taken.
 
-    def take(self, while_waiting: Callable[[str], None]) -> ApiError | None:
+    def take(self, while_waiting: Callable[[str], None]) -> ClusterError | None:
         """Waits for it, or returns the server's refusal. `while_waiting` gets the holder, and can raise to give up."""
         outage = Outage(PATIENCE)
-        while True:
+        for attempt in count():
             try:
                 self._holder.step()
                 outage = Outage(PATIENCE)
             except ClusterError as error:
-                if isinstance(error, ApiError) and not is_transient(error):
+                is_refusal = not is_transient(error)
+                # A first refusal is a missing permission. A later one may come from an API server that starts.
+                is_final = outage.seconds_left(time.monotonic(), transient=not is_refusal) <= 0
+                if is_refusal and (attempt == 0 or is_final) and not self._holder.other_holder:
                     return error
-                if outage.seconds_left(time.monotonic(), transient=True) <= 0:
+                if is_final:
                     raise
             if self._holder.term() and self._holder.seen:
                 self._transitions = self._holder.seen.transitions
                 self._renewer.start()
-                return None
+                break
             while_waiting(self._holder.other_holder)
             time.sleep(_ASK_EVERY)
+        return None
 
     @property
     def is_lost(self) -> bool:

@@ -1,5 +1,6 @@
 """All that a live run needs of a cluster. `LiveCluster` is the real one."""
 
+from datetime import datetime
 from typing import Any, Protocol
 
 from resettle.cluster.eviction import Answer
@@ -28,7 +29,7 @@ class Cluster(Protocol):
     def confirm(self, kind: str, key: str) -> Any:
         """Reads one object from the API server, and updates the view. None if it is gone. Raises ClusterError."""
 
-    def failed_creates(self, namespace: str) -> dict[str, FailedCreate]:
+    def failed_creates(self, namespace: str, since: datetime) -> dict[str, FailedCreate]:
         """Reads these events from the API server, by the owner's UID, and updates the view."""
 
     def evict(self, pod: Pod, grace: int | None) -> Answer:

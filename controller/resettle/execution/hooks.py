@@ -31,14 +31,14 @@ class Eviction:
 
     @property
     def ready_before(self) -> int:
-        """The workload's Ready pods. 0 if this one is not among them, since the move can then cost nothing."""
-        return self.move.others_available + 1 if self.move.pod.ready else 0
+        """The workload's Ready pods. 0 if this one was broken, since the move can then cost nothing."""
+        return self.move.others_available + 1 if self.move.was_healthy else 0
 
     def as_past_move(self, outcome: Outcome, policy: str, now: datetime) -> PastMove | None:
         """None if the move cannot have left its workload worse off, or if that is not known."""
         pod = self.move.pod
         has_done_its_part = outcome.result == "Ready" and pod.owner_kind == "Job"
-        if not pod.ready or has_done_its_part or outcome.result in ("Removed", "Unknown"):
+        if not self.move.was_healthy or has_done_its_part or outcome.result in ("Removed", "Unknown"):
             return None
         return PastMove(
             namespace=pod.namespace,

@@ -10,6 +10,7 @@ stops after those has Failed. A move that needs no replacement is Done from any 
 
 from collections.abc import Container
 from dataclasses import dataclass
+from datetime import timedelta
 from enum import Enum, auto
 from typing import Literal
 
@@ -26,6 +27,7 @@ from resettle.model.snapshot import is_built_in
 
 # Each check is a request. Nor is the first made at once: in the usual case the replacement appears before it.
 _OWNER_CHECK_EVERY = 2.0
+_CLOCK_SKEW = 5.0
 
 MoveResult = Literal["Ready", "Removed", "NotReady", "Unschedulable", "Unknown"]
 
@@ -241,7 +243,9 @@ class ActiveMove:
     def _creation_error(self, kind: str, owner: Owner, pods: list[Pod]) -> CreationError | None:
         # Such an owner makes no pod until the original is gone.
         is_told_in_events = kind in TOLD_IN_EVENTS and self._gone_at is not None
-        events = self._cluster.failed_creates(self.original.namespace) if is_told_in_events else {}
+        # The original itself may have been the only sign that an older error was mended.
+        since = self._clock.now() - timedelta(seconds=self.seconds_since_request + _CLOCK_SKEW)
+        events = self._cluster.failed_creates(self.original.namespace, since) if is_told_in_events else {}
         return creation_error(kind, owner, events.get(owner.metadata.uid), pods)
 
     def _while_scheduling(self, pods: list[Pod], active_pods: int) -> None:

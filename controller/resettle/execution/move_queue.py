@@ -129,10 +129,12 @@ class MoveQueue:
             in_order = other.command is not command and command.keeps_order_with(other.command)
             if in_order or order_matters(simulation, entry.planned, other.planned):
                 return True
-        return any(
-            command.keeps_order_with(other.command) or interact(simulation, entry.planned, other.planned)
-            for other in self._state.awaiting_node
-        )
+        for move in self._state.awaiting_node:
+            # A broken pod has taken nothing from a budget that the two may share.
+            bears_on = interact if move.planned.pod.ready else order_matters
+            if command.keeps_order_with(move.command) or bears_on(simulation, entry.planned, move.planned):
+                return True
+        return False
 
     def _try_to_start(self, simulation: Simulation, entry: _Queued, waiting: list[PlannedMove]) -> _Turn:
         pod = entry.planned.pod

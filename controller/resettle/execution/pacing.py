@@ -8,6 +8,8 @@ from resettle.planning.verdicts import PlannedMove
 
 # How soon a replacement usually has a node.
 _USUAL_SCHEDULING = 2.0
+# Each only replica that fails after it was Ready is an outage. So at most this many settle at once, or maxInFlight.
+_MOST_ONLY_REPLICAS = 5
 
 
 class Pacing:
@@ -20,6 +22,7 @@ class Pacing:
         self._of_ready_pods = [move for move in state.under_way if move.planned.pod.ready]
         self._namespaces = {move.planned.pod.namespace for move in self._of_ready_pods}
         self._workloads = {move.planned.workload for move in state.under_way}
+        self._only_replicas = sum(move.planned.downtime for move in state.under_way)
         self.holds_all = state.ending is not None or any(_holds_up_others(move) for move in state.under_way)
 
     def lets_start(self, move: PlannedMove) -> bool:
@@ -27,6 +30,8 @@ class Pacing:
         # A pod that was broken already holds up no healthy one.
         rivals = [other for other in self._in_flight if other.planned.pod.ready or not pod.ready]
         if self.holds_all or len(rivals) >= self._max_in_flight:
+            return False
+        if move.downtime and self._only_replicas >= max(_MOST_ONLY_REPLICAS, self._max_in_flight):
             return False
         if pod.ready and move.workload in self._workloads and move.workload not in self._successes.settled_workloads:
             return False

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from resettle.cluster.client.failures import Unreachable
@@ -22,6 +22,8 @@ from resettle.planning.workload_pods import is_available
 
 # What kept the operator away may have held the replacement up too, so it gets at least this long from now.
 _LEAST_WAIT = 30.0
+# After this long, a workload that is short is more likely so for another cause. A nightly run comes sooner.
+_TOO_LONG_AGO = timedelta(days=2)
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ class UnfinishedMove:
     pod: str
     uid: str
     requested_at: datetime
-    was_ready: bool = True
+    was_healthy: bool = True
+    revision: str | None = None  # Of the workload, if known.
 
 
 class RecoveryResult(Enum):
@@ -117,7 +120,9 @@ class Recovery:
         workload = record.workload
         snapshot = self._cluster.snapshot()
         owner = _owner_with_replicas(snapshot, workload)
-        if owner is None or not record.was_ready:
+        has_changed = record.revision not in (None, revision_of(snapshot, workload))
+        is_long_ago = self._clock.now() - record.requested_at > _TOO_LONG_AGO
+        if owner is None or has_changed or is_long_ago or not record.was_healthy:
             return RecoveryResult.EVICTED
         # The pod that was taken for the replacement may not be it, so the whole workload has the last word.
         pods = (pod for pod in self._cluster.pods_of(workload.namespace) if workload_of(snapshot, pod) == workload)

@@ -158,7 +158,7 @@ class RunState:
             template = "the eviction of {sibling}, of the same workload, was refused: {said}."
             refusal = refuse(reason, Remedy.ALLOW_EVICTION, template, sibling=ObjectRef.of_pod(move.pod), said=said)
             self._excluded_workloads[move.workload] = refusal
-        if answer.by_webhook:
+        if answer.may_migrate:
             self._migrations.append(move.without_landing())
         if answer.result == "forbidden":
             self.end_early("Failed", f"{said}.")
@@ -205,7 +205,7 @@ class RunState:
             # The model was wrong about the cluster, or the cluster's state is unknown. No other move can be trusted.
             self._exclude_workload(move, outcome, "WorkloadUnsettled", Remedy.REPAIR_WORKLOAD)
             self.end_early("Halted", f"Moving {move.pod.key} went wrong. {outcome.message}")
-        elif outcome.result == "NotReady" and move.pod.ready:
+        elif outcome.result == "NotReady" and move.was_healthy:
             self._exclude_workload(move, outcome, "WorkloadUnsettled", Remedy.REPAIR_WORKLOAD)
             self._count_failure(move, outcome.message)
         elif outcome.helped is False:

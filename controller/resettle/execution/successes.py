@@ -44,7 +44,8 @@ class Successes:
         self.settled_workloads.add(move.planned.workload)
         for record in self._records_for(move):
             record.has_been_ready = True
-            record.has_settled = True
+            # A Job's pod is not made to settle, so it shows nothing of how long new pods last.
+            record.has_settled |= move.planned.pod.owner_kind != "Job"
 
     def note_failure(self, namespace: str, next_move: int) -> None:
         self.of_run = SuccessRecord(has_failed=True, first_move=next_move)

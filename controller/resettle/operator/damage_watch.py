@@ -1,27 +1,32 @@
 """Keeps saying which workloads are worse off, between runs too, until they have recovered."""
 
 import logging
+import random
 import threading
 from datetime import UTC, datetime
 
-from resettle.cluster.cache.reading import read_workloads
+from resettle.cluster.cache.reading import add_object, read_workloads
 from resettle.cluster.client.api import Api
 from resettle.cluster.resources.memory import MemoryMap
+from resettle.coordination.memory import Memory
 from resettle.coordination.memory_store import MemoryStore
 from resettle.errors import ClusterError
+from resettle.model.kinds import KINDS
+from resettle.model.snapshot import Snapshot
 from resettle.operator import status
 from resettle.operator.election import Elector
 from resettle.operator.policies import ParsedPolicy, Policies
-from resettle.planning.damage import PastMove
+from resettle.planning.damage import BLAME_FOR, PastMove
 
 _LOOK_EVERY_SECONDS = 15.0
 _TICK_SECONDS = 0.5
+_MOST_PODS_A_LOOK = 25  # Each is a request.
 
 log = logging.getLogger(__name__)
 
 
 class DamageWatch:
-    """While the memory has no damage, a look is one small request."""
+    """With no damage and no recent move, a look is one small request."""
 
     def __init__(
         self, api: Api, namespace: str, policies: Policies, elector: Elector, stopping: threading.Event
@@ -54,10 +59,26 @@ class DamageWatch:
     def _reviewed(self) -> list[PastMove]:
         store = MemoryStore(MemoryMap(self._api, self._namespace))
         store.load()
-        for namespace in sorted({move.namespace for move in store.memory.damage}):
-            store.memory.review(read_workloads(self._api, namespace, self._stopping), namespace)
+        memory = store.memory
+        for namespace in sorted({move.namespace for move in memory.damage} | self._with_late_failures(memory)):
+            snapshot = read_workloads(self._api, namespace, self._stopping)
+            keys = (move.replacement_key for move in memory.past_moves.values())
+            replacements = (snapshot.pods[key] for key in keys if key in snapshot.pods)
+            # Its node's loss is not blamed on the move.
+            for node in {pod.node for pod in replacements if pod.node and not pod.ready}:
+                add_object(self._api, snapshot, KINDS["Node"], node)
+            memory.review(snapshot, namespace)
         store.save()
-        return store.memory.damage
+        return memory.damage
+
+    def _with_late_failures(self, memory: Memory) -> set[str]:
+        """The namespaces in which a recent replacement that was Ready is not."""
+        snapshot = Snapshot(datetime.now(UTC))
+        good = (move for move in memory.past_moves.values() if move.replacement and not move.failure)
+        recent = [move for move in good if snapshot.taken_at - move.at < BLAME_FOR]
+        for move in random.sample(recent, min(len(recent), _MOST_PODS_A_LOOK)):
+            add_object(self._api, snapshot, KINDS["Pod"], move.replacement_key)
+        return {pod.namespace for pod in snapshot.pods.values() if pod.active and not pod.ready}
 
     def _write_condition(self, parsed: ParsedPolicy) -> None:
         own = [move for move in self.damage if move.policy == parsed.name]

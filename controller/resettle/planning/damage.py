@@ -16,7 +16,8 @@ from resettle.model.workloads import Workload, workload_of
 BLAME_FOR = timedelta(hours=1)
 # A crash-looping pod can be Ready for a moment after each restart.
 _STEADY_AFTER_RESTART = timedelta(minutes=1)
-# With no pod left, an operator's own kind may be down or deleted. Nothing that resettle reads tells which.
+_RESTARTS_OF_A_LOOP = 5
+# An operator's own kind that has fewer pods may lack them, or be scaled down or deleted. Nothing we read tells which.
 _UNSEEN_OWNER_FOR = timedelta(days=1)
 
 
@@ -28,7 +29,7 @@ class PastMove(Value, frozen=True, kw_only=True):
     pod: str
     uid: str
     policy: str
-    at: Time  # When it ended.
+    at: Time  # When it ended, or when its replacement recovered.
     revision: str  # From `revision_of`.
     ready_before: int  # The workload's Ready pods.
     replacement: str = ""
@@ -37,6 +38,10 @@ class PastMove(Value, frozen=True, kw_only=True):
     @property
     def of_workload(self) -> Workload:
         return Workload.parse(f"{self.namespace}/{self.workload}")
+
+    @property
+    def replacement_key(self) -> str:
+        return f"{self.namespace}/{self.replacement}"
 
 
 def revision_of(snapshot: Snapshot, workload: Workload) -> str:
@@ -63,6 +68,10 @@ def damage_among(moves: Iterable[PastMove], snapshot: Snapshot) -> list[PastMove
     return damage
 
 
+def is_crash_looping(pod: Pod, now: datetime) -> bool:
+    return pod.restarts >= _RESTARTS_OF_A_LOOP and not _is_steady(pod, now)
+
+
 def _is_still_down(move: PastMove, snapshot: Snapshot) -> bool:
     if replacement := _replacement(move, snapshot):
         return not _is_steady(replacement, snapshot.taken_at)
@@ -73,8 +82,8 @@ def _is_still_down(move: PastMove, snapshot: Snapshot) -> bool:
     ready = sum(_is_steady(pod, snapshot.taken_at) for pod in pods)
     owner = _owner(snapshot, workload)
     if owner is None:
-        may_exist = bool(pods) or snapshot.taken_at - move.at < _UNSEEN_OWNER_FOR
-        return may_exist and ready < move.ready_before
+        may_want_more = snapshot.taken_at - move.at < _UNSEEN_OWNER_FOR
+        return ready < move.ready_before and (ready < len(pods) or may_want_more)
     if workload.kind == "Job":
         return not owner.finished and ready < move.ready_before
     wanted = owner.spec.replicas
@@ -86,13 +95,16 @@ def _has_failed_since(move: PastMove, snapshot: Snapshot) -> bool:
     # A StatefulSet gives its later pods the same name.
     if pod is None or pod.ready or (pod.created and pod.created > move.at):
         return False
+    node = snapshot.nodes.get(pod.node)
+    if node and not node.ready:
+        return False  # The loss of its node is no fault of the move.
     changes = (each.last_transition_time for each in pod.status.conditions if each.type == "Ready")
     unready_since = next(changes, None) or snapshot.taken_at
     return unready_since - move.at < BLAME_FOR
 
 
 def _replacement(move: PastMove, snapshot: Snapshot) -> Pod | None:
-    pod = snapshot.pods.get(f"{move.namespace}/{move.replacement}")
+    pod = snapshot.pods.get(move.replacement_key)
     return pod if pod and pod.active else None
 
 

@@ -53,6 +53,7 @@ class PlannedMove:
     alternatives: tuple[str, ...] = ()
     downtime: bool = False
     others_available: int = 0  # The pods that its workload has left during the move.
+    is_crash_looping: bool = False  # The pod may be Ready just now all the same.
     landing: Landing | None = None
 
     @property
@@ -64,6 +65,11 @@ class PlannedMove:
     @property
     def needs_new_node(self) -> bool:
         return self.replacement is not None and not self.replacement.node
+
+    @property
+    def was_healthy(self) -> bool:
+        """Whether a replacement that does not run would be a loss."""
+        return self.pod.ready and not self.is_crash_looping
 
     def without_landing(self) -> "PlannedMove":
         """For keeping: the masks of thousands of moves would take too much memory."""

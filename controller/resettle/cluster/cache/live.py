@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -108,12 +109,14 @@ class LiveCluster:
         self._cache.missed(known, key, before)
         return None
 
-    def failed_creates(self, namespace: str) -> dict[str, FailedCreate]:
+    def failed_creates(self, namespace: str, since: datetime) -> dict[str, FailedCreate]:
         """Asks the server, and adds the answer to later snapshots. Empty if events cannot be read."""
         try:
-            events = read_failed_creates(self._api, namespace)
+            latest = read_failed_creates(self._api, namespace)
         except ClusterError:
             return {}
+        # Their times are in whole seconds.
+        events = {uid: event for uid, event in latest.items() if event.at >= since.replace(microsecond=0)}
         self._cache.add_failed_creates(events)
         return events
 

@@ -14,7 +14,9 @@ from resettle.cluster.cache.listing import Forbidden, Listing, list_kind
 from resettle.cluster.client.api import Api, ApiError
 from resettle.cluster.client.retries import retry_read
 from resettle.cluster.client.threads import in_background
+from resettle.cluster.resources.common import get_or_none
 from resettle.errors import ClusterError
+from resettle.model.builder import SnapshotBuilder
 from resettle.model.kinds import KINDS, METRICS_API, Kind
 from resettle.model.owners import Owner
 from resettle.model.snapshot import Snapshot
@@ -69,6 +71,12 @@ def read_workloads(api: Api, namespace: str, stop: threading.Event) -> Snapshot:
             replace_kind(snapshot, kind, list_kind(api, kind, stop, namespace))
     add_failed_creates(api, snapshot)
     return snapshot
+
+
+def add_object(api: Api, snapshot: Snapshot, kind: Kind, key: str) -> None:
+    """Reads one object into the snapshot, unless it is gone."""
+    if body := get_or_none(api, kind.path(key)):
+        SnapshotBuilder(snapshot).add_plain(kind, body)
 
 
 def replace_kind(snapshot: Snapshot, kind: Kind, listing: Listing) -> None:

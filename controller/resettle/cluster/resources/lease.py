@@ -17,11 +17,13 @@ def leases_path(namespace: str) -> str:
 
 
 def operator_namespaces(api: Api) -> list[str]:
-    """Where an operator has led."""
+    """Where an operator leads or, if none does, where one has led."""
     labels = ",".join(f"{key}={value}" for key, value in LABELS.items())
     query = {"fieldSelector": f"metadata.name={LEADER_LEASE}", "labelSelector": labels}
     found = api.json("GET", f"{_API}/leases", query=query, timeout=TIMEOUT)
-    return [lease["metadata"]["namespace"] for lease in found.get("items") or []]
+    leases = [Lease(body) for body in found.get("items") or []]
+    held = [lease for lease in leases if lease.holder]
+    return [lease.body["metadata"]["namespace"] for lease in held or leases]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A pod that is being judged, and the facts that several checks share."""
 
+import dataclasses
 from collections.abc import Callable
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from resettle.model.owners import Owner
 from resettle.model.pods import Pod
 from resettle.model.workloads import Workload, workload_of
 from resettle.planning.checks.exemptions import Exemption
+from resettle.planning.damage import is_crash_looping
 from resettle.planning.placement.candidate_nodes import CandidateNodes, find_candidate_nodes
 from resettle.planning.placement.placer import Placer, Prediction
 from resettle.planning.placement.replacement import Replacements
@@ -98,22 +100,27 @@ class Candidate:
         cause = self.violations[0].cause
         if self.pod.finished:
             return PlannedMove(self.pod, self.workload, cause)
-        others_available = self.workload_pods.others_available(self.pod)
+        with_no_node = PlannedMove(
+            pod=self.pod,
+            workload=self.workload,
+            cause=cause,
+            replacement=self.replacement,
+            downtime=self.pod.ready and self.workload_pods.size == 1,
+            others_available=self.workload_pods.others_available(self.pod),
+            is_crash_looping=is_crash_looping(self.pod, self._simulation.snapshot.taken_at),
+        )
         if Exemption.NEW_NODE in self.exemptions:
-            return PlannedMove(self.pod, self.workload, cause, self.replacement, others_available=others_available)
+            return with_no_node
 
         nodes = self._simulation.scheduler.nodes
         forecast = self.prediction.forecast
         position = int(forecast.likeliest.argmax())
         to = nodes.names[position]
         others = [name for name in nodes.named(forecast.winners, _MOST_ALTERNATIVES + 1) if name != to]
-        return PlannedMove(
-            pod=self.pod,
-            workload=self.workload,
+        return dataclasses.replace(
+            with_no_node,
             cause=self.nodes.mended_at(position).cause,
             replacement=replace(self.replacement, node=to),
             alternatives=tuple(others[:_MOST_ALTERNATIVES]),
-            downtime=self.pod.ready and self.workload_pods.size == 1,
-            others_available=others_available,
             landing=Landing(nodes.index, forecast.winners, self.nodes.better, self.prediction.any_node_ok),
         )
