@@ -17,17 +17,13 @@ from typing import Literal
 from resettle.cluster.eviction import Answer
 from resettle.execution.clock import Clock
 from resettle.execution.cluster import Cluster
+from resettle.execution.owner_check import OwnerCheck
 from resettle.execution.timeouts import MoveTimeouts
-from resettle.model.creation_errors import TOLD_IN_EVENTS, CreationError, creation_error
+from resettle.model.creation_errors import CreationError
 from resettle.model.durations import show_duration
 from resettle.model.meta import OwnerReference
-from resettle.model.owners import Owner
 from resettle.model.pods import Pod
 from resettle.model.snapshot import is_built_in
-
-# Each check is a request. Nor is the first made at once: in the usual case the replacement appears before it.
-_OWNER_CHECK_EVERY = 2.0
-_CLOCK_SKEW = 5.0
 
 MoveResult = Literal["Ready", "Removed", "NotReady", "Unschedulable", "Unknown"]
 
@@ -81,7 +77,6 @@ class ActiveMove:
         self.evicted = False
         self.replacement: Pod | None = None
         self.is_available = False  # Whether the replacement has been Ready for minReadySeconds.
-        self.creation_error: CreationError | None = None  # As of the last look at the owner.
         # These two are set when it is Done or has Failed.
         self.result: MoveResult | None = None
         self.message = ""
@@ -92,7 +87,7 @@ class ActiveMove:
         self._seconds_available = 0.0  # Of replacements that have been deleted since.
         self._phase_since = clock.monotonic()
         self._requested_at = clock.monotonic()
-        self._owner_checked_at = clock.monotonic()
+        self._owner_check = OwnerCheck(cluster, clock)
         self._grace_ends_at: float | None = None
         self._gone_at: float | None = None
 
@@ -125,6 +120,11 @@ class ActiveMove:
     def is_overdue(self) -> bool:
         """Whether the time for a replacement to be Ready has passed."""
         return self._waited >= self._timeouts.ready
+
+    @property
+    def creation_error(self) -> CreationError | None:
+        """Why there is no replacement, if its owner says."""
+        return None if self.replacement else self._owner_check.error
 
     @property
     def settling_message(self) -> str:
@@ -168,7 +168,7 @@ class ActiveMove:
         self._end(Phase.FAILED, "Unknown", why)
 
     def find_original(self) -> Pod | None:
-        return next((pod for pod in self._cluster.pods_of(self.original.namespace) if self._is_original(pod)), None)
+        return self._find(self.original.key, self.original.uid)
 
     def _while_evicting(self) -> None:
         pod = self.find_original()
@@ -185,19 +185,19 @@ class ActiveMove:
             self._enter(Phase.SCHEDULING)
 
     def _while_replacing(self, claimed: Container[str]) -> None:
-        assert self.original.owner
         self._follow_original()
-        pods = pods_of_owner(self._cluster, self.original.namespace, self.original.owner)
-        active = [pod for pod in pods if pod.active and not self._is_original(pod)]
-        if self.replacement and self._ends_by(next((pod for pod in pods if pod.uid == self.replacement.uid), None)):
+        known = self._find(self.replacement.key, self.replacement.uid) if self.replacement else None
+        if self.replacement and self._ends_by(known):
             return
-        self.replacement = self._find_replacement(active, claimed)
+        self.replacement = known if known and known.active else self._find_replacement(claimed)
 
         phase = _phase_of(self.replacement)
         if phase is not self.phase:
             self._enter(phase)
+        elif self.replacement is None:
+            self._while_missing()
         elif phase is Phase.SCHEDULING:
-            self._while_scheduling(pods, len(active))
+            self._while_scheduling()
         elif phase is Phase.STARTING:
             self._while_starting()
         else:
@@ -219,40 +219,22 @@ class ActiveMove:
             self._end(Phase.FAILED, "NotReady", f"{now.name} stopped being Ready on {self.node} after {lasted}.")
         return self.is_over
 
-    def _while_missing(self, pods: list[Pod], active_pods: int) -> None:
-        reference = self.original.owner
-        assert reference
-        # Only these owners say how many pods they want, and why they cannot make them.
-        if is_built_in(reference) and self._clock.monotonic() - self._owner_checked_at >= _OWNER_CHECK_EVERY:
-            self._owner_checked_at = self._clock.monotonic()
-            owner = self._cluster.confirm(reference.kind, f"{self.original.namespace}/{reference.name}")
-            if _wants_no_more(reference.kind, owner, active_pods):
-                self._end(Phase.DONE, "Removed", "Its owner was scaled down or deleted, and needs no replacement.")
-                return
-            # A controller tries again at once, so an error counts when it is there at the next look too.
-            was_refused = self.creation_error is not None
-            self.creation_error = self._creation_error(reference.kind, owner, pods)
-            if was_refused and self.creation_error and not _may_pass(self.creation_error):
-                self._end(Phase.FAILED, "NotReady", f"No replacement was made: {self.creation_error}.")
-                return
-        if self.is_overdue:
-            why = f": {self.creation_error}" if self.creation_error else ""
+    def _while_missing(self) -> None:
+        assert self.original.owner
+        check = self._owner_check
+        requested_at = self._clock.now() - timedelta(seconds=self.seconds_since_request)
+        check.check_if_due(self.original.namespace, self.original.owner, self._other_pods(), requested_at)
+        if check.wants_no_more:
+            self._end(Phase.DONE, "Removed", "Its owner was scaled down or deleted, and needs no replacement.")
+        elif check.is_refused:
+            self._end(Phase.FAILED, "NotReady", f"No replacement was made: {check.error}.")
+        elif self.is_overdue:
+            why = f": {check.error}" if check.error else ""
             still = " The original is still terminating." if self._gone_at is None else ""
             self._end(Phase.FAILED, "NotReady", f"No replacement was made {self._within}{why}.{still}")
 
-    def _creation_error(self, kind: str, owner: Owner, pods: list[Pod]) -> CreationError | None:
-        # Such an owner makes no pod until the original is gone.
-        is_told_in_events = kind in TOLD_IN_EVENTS and self._gone_at is not None
-        # The original itself may have been the only sign that an older error was mended.
-        since = self._clock.now() - timedelta(seconds=self.seconds_since_request + _CLOCK_SKEW)
-        events = self._cluster.failed_creates(self.original.namespace, since) if is_told_in_events else {}
-        return creation_error(kind, owner, events.get(owner.metadata.uid), pods)
-
-    def _while_scheduling(self, pods: list[Pod], active_pods: int) -> None:
-        if self.replacement is None:
-            self._while_missing(pods, active_pods)
-            return
-        self.creation_error = None
+    def _while_scheduling(self) -> None:
+        assert self.replacement
         timeout = self._timeouts.ready
         if self.is_unschedulable:
             timeout = min(timeout, self._timeouts.unschedulable)
@@ -304,12 +286,19 @@ class ActiveMove:
             grace_left = (pod.deleted - self._clock.now()).total_seconds()
             self._grace_ends_at = self._clock.monotonic() + max(0.0, grace_left)
 
-    def _find_replacement(self, active: list[Pod], claimed: Container[str]) -> Pod | None:
+    def _find(self, key: str, uid: str) -> Pod | None:
+        pod = self._cluster.pod(key)
+        return pod if pod and pod.uid == uid else None
+
+    def _other_pods(self) -> list[Pod]:
+        """Its owner's."""
+        assert self.original.owner
+        pods = pods_of_owner(self._cluster, self.original.namespace, self.original.owner)
+        return [pod for pod in pods if pod.uid != self.original.uid]
+
+    def _find_replacement(self, claimed: Container[str]) -> Pod | None:
         """Nothing links a new pod to the one that it replaces, so it is the oldest that no other move has claimed."""
-        if self.replacement:
-            for pod in active:
-                if pod.uid == self.replacement.uid:
-                    return pod
+        active = (pod for pod in self._other_pods() if pod.active)
         new = [pod for pod in active if pod.uid not in self.original.siblings and pod.uid not in claimed]
         if self.original.owner and self.original.owner.kind == "StatefulSet":
             new = [pod for pod in new if pod.name == self.original.name]
@@ -320,9 +309,6 @@ class ActiveMove:
         fresh = self._cluster.confirm("Pod", pod.key)
         return fresh is not None and _progress(fresh) == _progress(pod)
 
-    def _is_original(self, pod: Pod) -> bool:
-        return pod.uid == self.original.uid
-
     def _enter(self, phase: Phase) -> None:
         assert phase in _TRANSITIONS[self.phase], f"{self.phase.name} cannot lead to {phase.name}"
         self.phase = phase
@@ -332,17 +318,6 @@ class ActiveMove:
         self._enter(phase)
         self.result = result
         self.message = message
-
-
-def _wants_no_more(kind: str, owner: Owner | None, active_pods: int) -> bool:
-    if owner is None or owner.metadata.deletion_timestamp:
-        return True
-    return kind != "Job" and owner.spec.replicas <= active_pods
-
-
-def _may_pass(error: CreationError) -> bool:
-    """A quota counts the original until it is gone, and the controller then takes a while to try again."""
-    return "exceeded quota" in error.message
 
 
 def _has_lapsed(before: Pod, now: Pod) -> bool:
