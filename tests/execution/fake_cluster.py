@@ -20,6 +20,7 @@ from tests.support.snapshots import NOW, DisruptionController, objects_of, snaps
 
 GRANTED = Answer("evicted")
 GRACE_SECONDS = 30
+POD_SECURITY = 'pods "a-x" is forbidden: violates PodSecurity "restricted:latest"'
 _UNSCHEDULABLE = {"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]}
 
 
@@ -148,7 +149,7 @@ class FakeCluster:
         if not owners or _workload(original) in self.never_replaced:
             return
         if original["metadata"]["namespace"] in self.case.get("closed", []):
-            self.refuse_pods(owners[0]["name"], "violates PodSecurity")
+            self.refuse_pods(owners[0]["name"], POD_SECURITY)
         elif owners[0]["kind"] == "StatefulSet":
             self.clock.after(self.stop_seconds, lambda: self.create_like(original, name))
         else:

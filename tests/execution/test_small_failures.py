@@ -10,7 +10,7 @@ from resettle.model.workloads import Workload
 from resettle.planning.damage import PastMove, revision_of
 from resettle.planning.history import Remembered
 from resettle.report.phrases import headline
-from tests.execution.fake_cluster import FakeCluster
+from tests.execution.fake_cluster import POD_SECURITY, FakeCluster
 from tests.execution.live_runs import Watcher, taint_case
 from tests.execution.test_executor import PAIRED, about
 from tests.support.objects import timestamp
@@ -185,22 +185,53 @@ def test_an_owner_s_error_ends_the_move_within_seconds_and_holds_its_namespace_a
     shop = {name: with_others(2, namespace="shop") for name in "ab"}
     cluster = cluster_of(shop | {"c": PAIRED}, closed=["shop"], waitTimeout="5m")
     ran = cluster.run()
-    error = f"ReplicaSet a-{HASH} cannot create pods: violates PodSecurity"
+    error = f"ReplicaSet a-{HASH} cannot create pods: {POD_SECURITY}"
     assert (ran.outcomes, ran.stays) == ({"a-0": "NotReady", "c-0": "Ready"}, {"b-0": "NamespaceHeld"})
     assert ran.damage == {"a-0": f"No replacement was made: {error}."}
     assert error in ran.why["b-0"]
     assert cluster.asked_at("c-0") == about(4)
 
 
-@pytest.mark.parametrize(("error", "seconds"), [("exceeded quota: pods", 40), ("failed calling webhook", 3)])
-def test_an_error_that_passes_is_no_failure(error, seconds):
+REFUSALS = [
+    POD_SECURITY,
+    'pods "a-x" is forbidden: error looking up service account default/a: serviceaccount "a" not found',
+    'pods "a-x" is forbidden: failed quota: compute: must specify limits.cpu',
+    'Pod "a-x" is invalid: spec.containers[0].resources.requests: Invalid value: "2"',
+    'admission webhook "images.example.com" denied the request: unsigned image',
+    'Internal error occurred: failed calling webhook "inject.example.com": connection refused',
+]
+MAY_PASS = [
+    'pods "a-x" is forbidden: exceeded quota: compute, requested: pods=1, used: pods=4, limited: pods=4',
+    'pods "a-x" is forbidden: status unknown for quota: compute, resources: pods',
+    'pods "a-x" is forbidden: not yet ready to handle request',
+    "rpc error: code = Unavailable desc = error reading from server: connection reset by peer",
+    "etcdserver: leader changed",
+    "the server has received too many requests and has asked us to try again later (post pods)",
+]
+
+
+def run_with_owner_error(error, seconds):
     cluster = cluster_of(dict.fromkeys("ab", PAIRED))
     original = cluster.find("Pod", "a-0")
     cluster.never_replaced.add("a")
     cluster.clock.after(0.1, lambda: cluster.refuse_pods(f"a-{HASH}", error))
     cluster.clock.after(seconds, lambda: cluster.refuse_pods(f"a-{HASH}", None))
     cluster.clock.after(seconds, lambda: cluster.create_like(original, "a-0-new"))
-    assert cluster.run().outcomes == {"a-0": "Ready", "b-0": "Ready"}
+    return cluster.run()
+
+
+@pytest.mark.parametrize(("error", "seconds"), [(REFUSALS[-1], 3), *((error, 40) for error in MAY_PASS)])
+def test_an_error_that_passes_is_no_failure(error, seconds):
+    assert run_with_owner_error(error, seconds).outcomes == {"a-0": "Ready", "b-0": "Ready"}
+
+
+@pytest.mark.parametrize(
+    ("error", "seconds", "when"), [*((error, 40, "") for error in REFUSALS), (MAY_PASS[-1], 90, " within 1m")]
+)
+def test_only_a_refusal_fails_the_move_before_the_wait_timeout(error, seconds, when):
+    ran = run_with_owner_error(error, seconds)
+    assert ran.stays == {"b-0": "NamespaceHeld"}
+    assert ran.damage == {"a-0": f"No replacement was made{when}: ReplicaSet a-{HASH} cannot create pods: {error}."}
 
 
 def damaged_by_an_earlier_run(cluster, *names):

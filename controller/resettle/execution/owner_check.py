@@ -12,6 +12,10 @@ from resettle.model.snapshot import is_built_in
 # Each check is a request. Nor is the first made at once: in the usual case the replacement appears before it.
 _EVERY = 2.0
 _CLOCK_SKEW = timedelta(seconds=5)
+# An owner keeps only the text of its error. These are admission's and validation's; a fault of etcd has none of them.
+_REFUSALS = ("is forbidden", "is invalid", "denied the request", "failed calling webhook")
+# A quota counts the original until it is gone. The others are said while a quota or the API server is starting.
+_PASSING_REFUSALS = ("exceeded quota", "status unknown for quota", "not yet ready to handle request")
 
 
 class OwnerCheck:
@@ -42,9 +46,9 @@ class OwnerCheck:
         earlier = self.error
         self.error = creation_error(kind, owner, events.get(owner.metadata.uid), pods)
         # A controller tries again at once, so an error counts when it is there at the next check too.
-        self.is_refused = earlier is not None and self.error is not None and not _may_pass(self.error)
+        self.is_refused = earlier is not None and self.error is not None and _is_lasting_refusal(self.error.message)
 
 
-def _may_pass(error: CreationError) -> bool:
-    """A quota counts the original until it is gone, and the controller then takes a while to try again."""
-    return "exceeded quota" in error.message
+def _is_lasting_refusal(message: str) -> bool:
+    is_refusal = any(words in message for words in _REFUSALS)
+    return is_refusal and not any(words in message for words in _PASSING_REFUSALS)
