@@ -1,4 +1,4 @@
-"""Writes the manifests that follow from other files: the CRDs from the models, and the kustomize base from the chart.
+"""Writes the files that follow from others: the CRDs, the kustomize base and the package's presets.
 
 Run it with `make manifests`. It installs helm as the tests do, if there is none on the PATH.
 """
@@ -138,6 +138,12 @@ def base(helm: str) -> dict[Path, str]:
     return {HERE / "operator.yaml": _heading("the chart's defaults") + text}
 
 
+def presets() -> dict[Path, str]:
+    """An installed package has no `policies` folder beside it."""
+    package = HERE.parent / "controller" / "resettle" / "policy" / "presets"
+    return {package / file.name: file.read_text(encoding="utf-8") for file in (HERE.parent / "policies").glob("*.yaml")}
+
+
 def _heading(source: str) -> str:
     return f"# Generated from {source} by `make manifests`. Do not edit.\n"
 
@@ -147,6 +153,6 @@ if __name__ == "__main__":
         program = binaries.find("helm")
     except binaries.Missing as missing:
         sys.exit(str(missing))
-    for files in (definitions, lambda: base(program)):
+    for files in (definitions, presets, lambda: base(program)):
         for path, content in files().items():
             path.write_text(content, encoding="utf-8")

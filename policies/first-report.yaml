@@ -1,8 +1,9 @@
-# Start here. Once an hour it reports which pods are misplaced, which could move, and why the rest could not.
-# It evicts nothing.
+# Reports broken rules and uneven workloads. Start here.
 #
-#   resettle plan --policy first-report.yaml      # now, from your machine
-#   kubectl apply -f first-report.yaml            # on the schedule; then: resettle report first-report
+# It says which pods are misplaced, which could move, and why the rest could not. It evicts nothing.
+#
+#   resettle plan --preset first-report                   # now, from your machine
+#   resettle presets first-report | kubectl apply -f -    # once an hour; then: resettle report first-report
 apiVersion: resettle.dev/v1alpha1
 kind: DeschedulerPolicy
 metadata:
@@ -10,10 +11,16 @@ metadata:
 spec:
   schedule: "@hourly"
   dryRun: true
-  # Hard rules only: what the scheduler would refuse if it placed the pod today.
   strategies:
-    topologySpread: {}
+    # What the scheduler would refuse if it placed the pod today.
     nodeAffinity: {}
     podAffinity: {}
     podAntiAffinity: {}
     nodeTaints: {}
+    # Spread, whether a workload requires it, prefers it or says nothing.
+    topologySpread:
+      soft: true
+    replicaSpread: {}
+  protect:
+    # An emptyDir keeps its pod only where it may be the one copy of something.
+    localStorage: Data

@@ -1,8 +1,8 @@
-# Empties a node pool a few pods at a time, and names the pods that cannot leave it. Mark the pool first:
+# Empties a tainted node pool, and names the pods that cannot leave it.
 #
 #   kubectl taint nodes -l pool=old resettle.dev/retiring:NoSchedule
 #
-# Unlike kubectl drain, it evicts no pod that would stay Pending.
+# Unlike kubectl drain, it evicts no pod that would stay Pending. An only replica is down while it moves.
 apiVersion: resettle.dev/v1alpha1
 kind: DeschedulerPolicy
 metadata:
@@ -15,10 +15,10 @@ spec:
       # No other taint moves a pod.
       include: [resettle.dev/retiring]
   protect:
-    # emptyDir volumes with these names hold nothing that must be kept. Any other one on disk keeps its pod.
-    disposableVolumes: [tmp, cache]
+    # An emptyDir keeps its pod only where it may be the one copy of something.
+    localStorage: Data
   limits:
-    perNode: 10
+    perNode: 30
   # Turn this on if an autoscaler adds the new pool's nodes only once a pod is Pending.
   autoscaler:
     enabled: false

@@ -2,7 +2,7 @@
 
     nodes:                      # A node's zone is the first letter of its name. It has 4 CPUs and 16Gi unless set.
       a1: {cpu: 2, memory: 8Gi, resources: {}, labels: {disk: ssd}, taints: ["key=value:NoSchedule"], cordoned: true}
-      a2: {ready: false, node: {}}     # `node` is merged into the object.
+      a2: {ready: false, images: {"app:1": 1000}, node: {}}     # `node` is merged into the object.
     workloads:
       web:
         at: [a1, a1, "-"]       # Where web-0, web-1 and web-2 are. "-" is a pod with no node.
@@ -12,6 +12,7 @@
         apart: host             # Required anti-affinity to its own pods.
         needs: {disk: ssd}      # Required node affinity; `prefers` is the soft kind.
         volume: zone            # A disk per replica that reaches its node, zone, zone-label or anywhere.
+        emptyDirs: {work: /tmp} # Names and mount paths.
         budgets: [{maxUnavailable: 1}]
         unready: [1]            # The ordinals of pods that run but are not Ready.
         age: 60                 # Of its pods, in seconds. A day unless set.
@@ -33,6 +34,7 @@ The cases in tests/cases also say what must come of them:
       evictions: 2              # Granted; or [fewest, most].
       refused: 0                # At most.
       placed: {web: {a: 1, b1: 1}}     # Pods per zone or node at the end.
+      untouched: [web]          # None of its pods is evicted.
       ready: {web: 1}           # Never fewer Ready.
       exits: [0, 3]             # The exit statuses allowed.
 """
@@ -101,6 +103,8 @@ def node(name, given):
         status={"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": str(ready)}]},
     )  # fmt: skip
     result["metadata"]["labels"] = merged({HOST: name, ZONE: name[0]}, given.get("labels", {}))
+    if images := given.get("images"):
+        result["status"]["images"] = [{"names": [image], "sizeBytes": size} for image, size in images.items()]
     return merged(result, given.get("node", {}))
 
 
@@ -122,6 +126,9 @@ def template(name, given):
     requests = {"cpu": str(given.get("cpu", "100m")), "memory": given.get("memory", "64Mi")}
     container = {"name": "main", "image": "example.invalid/app:1", "resources": {"requests": requests}}
     spec = {"containers": [container | given.get("container", {})]}
+    if mounts := given.get("emptyDirs"):
+        spec["volumes"] = [{"name": name, "emptyDir": {}} for name in mounts]
+        spec["containers"][0]["volumeMounts"] = [{"name": name, "mountPath": path} for name, path in mounts.items()]
     for rule in given.get("spread", []):
         rule = {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"} | own | rule
         over = rule.pop("over")

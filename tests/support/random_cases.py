@@ -13,6 +13,7 @@ SOFT = {
     "nodeTaints": {"preferNoSchedule": True},
 }
 EVERY = SOFT | {
+    "replicaSpread": {},
     "duplicates": {},
     "overloadedNodes": {"low": {"cpu": 25}, "high": {"cpu": 60}},
     "underusedNodes": {"low": {"cpu": 20}},

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from resettle.advice.volume_locations import Places
 from resettle.model.pods import Pod
-from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import Workload, pods_by_workload
+from resettle.policy.schema import PolicySpec
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.plugins.pod_topology_spread import configured_constraints
 from resettle.scheduler.scheduler import Scheduler
@@ -16,9 +16,11 @@ from resettle.wording import listed
 
 class AdviceContext:
     def __init__(
-        self, snapshot: Snapshot, scheduler: Scheduler, moved: Iterable[Pod], in_scope: Callable[[Pod], bool]
+        self, spec: PolicySpec, scheduler: Scheduler, moved: Iterable[Pod], in_scope: Callable[[Pod], bool]
     ) -> None:
+        snapshot = scheduler.state.snapshot
         self.snapshot = snapshot
+        self.spec = spec
         self.scheduler = scheduler
         self.nodes = scheduler.nodes
         self.moved = list(moved)

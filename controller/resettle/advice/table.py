@@ -14,9 +14,11 @@ from resettle.advice import (
     requests,
     spread,
     storage_classes,
+    uneven_zones,
 )
 from resettle.advice.context import AdviceContext
 from resettle.advice.finding import Finding
+from resettle.advice.silence import Silence
 from resettle.model.codes import AdviceCode
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
@@ -33,6 +35,7 @@ CHECKS: dict[AdviceCode, Callable[[AdviceContext], Iterable[Finding]]] = {
     "BudgetNeverAllows": budgets.budget_never_allows,
     "OverlappingBudgets": budgets.overlapping_budgets,
     "NodeHeldByVolume": held_nodes.node_held_by_volume,
+    "UnevenZones": uneven_zones.uneven_zones,
     "NoSpread": spread.no_spread,
     "ImmediateBinding": storage_classes.immediate_binding,
     "NoReadinessProbe": probes.no_readiness_probe,
@@ -52,10 +55,12 @@ def advise(
     codes = [code for code in get_args(AdviceCode) if code not in spec.advice.disabled]
     if not codes:
         return [], []
-    context = AdviceContext(snapshot, scheduler, moved, in_scope)
+    context = AdviceContext(spec, scheduler, moved, in_scope)
+    silence = Silence(context)
     findings = []
     for code in codes:
-        findings += sorted(CHECKS[code](context), key=lambda finding: (-finding.pods, finding.object))
+        found = (finding for finding in CHECKS[code](context) if not silence.covers(finding))
+        findings += sorted(found, key=lambda finding: (-finding.pods, finding.object))
     notes = []
     if "RequestsFarFromUsage" in codes and not snapshot.pod_metrics:
         notes.append(_NO_METRICS)

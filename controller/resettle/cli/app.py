@@ -36,6 +36,7 @@ def _resettle(
 @app.command()
 def plan(
     policy: options.OptionalPolicyFile = None,
+    preset: options.Preset = None,
     dumps: options.Dumps = None,
     demo: options.Demo = False,
     drain: Annotated[
@@ -56,14 +57,16 @@ def plan(
     from resettle.cli.commands.plan import plan
 
     source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace)
-    chosen = source.policy(policy, name, scheduler_config, namespaces or [])
+    chosen = source.policy(policy, preset, name, scheduler_config, namespaces or [])
     planned = plan(source, chosen, drain or [], narrowed=bool(namespaces))
     results.show(planned, output, fail_on or [])
 
 
 @app.command()
 def run(
-    policy: options.PolicyFile,
+    policy: options.PolicyFile = None,
+    preset: options.Preset = None,
+    evict: Annotated[bool, Option("--evict", help="Evict although the policy has dryRun on, as presets do.")] = False,
     wait_timeout: Annotated[
         str | None,
         Option(metavar="DURATION", help="How long a replacement may take to be Ready. The policy's, or 5m."),
@@ -87,8 +90,12 @@ def run(
     from resettle.cli import results, sources
     from resettle.cli.commands.run import run
 
+    if policy is None and preset is None:
+        raise typer.BadParameter("give one of them.", param_hint="--policy or --preset")
     source = sources.Source([], False, kubeconfig, context, operator_namespace)
-    chosen = source.policy(policy, name, scheduler_config, namespaces or [])
+    chosen = source.policy(policy, preset, name, scheduler_config, namespaces or [])
+    if evict:
+        chosen = sources.without_dry_run(chosen)
     timeout = None if wait_timeout is None else sources.duration("--wait-timeout", wait_timeout)
     if settle_time is not None:
         chosen = sources.with_settle_time(chosen, settle_time)
@@ -113,6 +120,7 @@ def resume(
 def explain(
     pod: Annotated[str, Argument(metavar="NAMESPACE/POD")],
     policy: options.OptionalPolicyFile = None,
+    preset: options.Preset = None,
     dumps: options.Dumps = None,
     demo: options.Demo = False,
     namespace: Annotated[
@@ -130,7 +138,7 @@ def explain(
     from resettle.cli.commands.explain import explain
 
     source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace)
-    chosen = source.policy(policy, name, scheduler_config, [])
+    chosen = source.policy(policy, preset, name, scheduler_config, [])
     explain(source, chosen, pod, namespace, output)
 
 
@@ -140,6 +148,7 @@ def snapshot(
     policy: Annotated[
         str | None, Option("--policy", "-p", metavar="FILE", help="Also store what this policy asks of Prometheus.")
     ] = None,
+    preset: options.Preset = None,
     dumps: options.Dumps = None,
     demo: options.Demo = False,
     name: options.PolicyName = None,
@@ -151,7 +160,7 @@ def snapshot(
     from resettle.cli.commands.snapshot import save
 
     source = sources.Source(dumps or [], demo, kubeconfig, context)
-    chosen = source.policy(policy, name, None, [])
+    chosen = source.policy(policy, preset, name, None, [])
     save(source, chosen, file)
 
 
@@ -169,6 +178,14 @@ def report(
 
     latest = report(policy, kubeconfig, context)
     results.show(latest, output, fail_on or [], own_run=False)
+
+
+@app.command()
+def presets(name: Annotated[str | None, Argument(metavar="[NAME]")] = None) -> None:
+    """List the ready policies, or print one to edit or apply."""
+    from resettle.cli.commands.presets import presets
+
+    presets(name)
 
 
 @app.command()

@@ -34,7 +34,10 @@ class LogFormat(StrEnum):
 
 _POLICY_HELP = "A DeschedulerPolicy, or a policy file of the upstream descheduler."
 
-PolicyFile = Annotated[str, Option("--policy", "-p", metavar="FILE", help=_POLICY_HELP)]
+PolicyFile = Annotated[str | None, Option("--policy", "-p", metavar="FILE", help=_POLICY_HELP)]
+Preset = Annotated[
+    str | None, Option("--preset", metavar="NAME", help="A ready policy in place of a file. See: resettle presets.")
+]
 OptionalPolicyFile = Annotated[
     str | None, Option("--policy", "-p", metavar="FILE", help=f"{_POLICY_HELP} The built-in one, unless set.")
 ]

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from resettle.cli.inputs import read_cluster_files, read_policy
+from resettle.cli.inputs import read_cluster_files, read_policy, with_scheduler_config
 from resettle.errors import InputError
 from resettle.model.durations import parse_duration
 from resettle.model.snapshot import Snapshot
+from resettle.policy import presets
 from resettle.policy.schema import Policy, PolicySpec
 from resettle.wording import listed, printable
 
@@ -63,10 +64,22 @@ class Source:
                     f"--operator-namespace: {printable(self.operator_namespace)!r} is no namespace's name."
                 )
 
-    def policy(self, path: str | None, name: str | None, scheduler_config: str | None, namespaces: list[str]) -> Policy:
+    def policy(
+        self,
+        path: str | None,
+        preset: str | None,
+        name: str | None,
+        scheduler_config: str | None,
+        namespaces: list[str],
+    ) -> Policy:
         if [path, scheduler_config, *self.dumps].count("-") > 1:
             raise InputError("Standard input can be read only once.")
-        policy = read_policy(path, name, scheduler_config)
+        if preset is None:
+            policy = read_policy(path, name, scheduler_config)
+        elif path is not None or name is not None:
+            raise InputError("--preset names the policy, so it goes with neither --policy nor --name.")
+        else:
+            policy = with_scheduler_config(presets.preset(preset), scheduler_config)
         for warning in policy.warnings:
             warn(warning)
         return _narrowed(policy, namespaces) if namespaces else policy
@@ -113,6 +126,10 @@ def with_settle_time(policy: Policy, text: str) -> Policy:
     except ValueError as error:
         raise InputError(f"--settle-time: {error}.") from None
     return replace(policy, spec=policy.spec.model_copy(update={"settle_time": text}))
+
+
+def without_dry_run(policy: Policy) -> Policy:
+    return replace(policy, spec=policy.spec.model_copy(update={"dry_run": False}))
 
 
 def _narrowed(policy: Policy, given: list[str]) -> Policy:

@@ -1,4 +1,4 @@
-"""When a workload is left alone: after a move that failed, or when its moves are being undone."""
+"""When a workload is left alone: after a move that failed, after steady misses, or when its moves are being undone."""
 
 from datetime import datetime, timedelta
 from textwrap import shorten
@@ -6,14 +6,17 @@ from textwrap import shorten
 from msgspec.structs import replace
 
 from resettle.coordination.memory import Intent, Memory, WorkloadRecord, describe_pause
+from resettle.execution.run_state import MOST_MISSES
 from resettle.model.durations import parse_duration, show_duration
 from resettle.policy.safety import BackOff
+from resettle.report.value import Outcome
 
 # A move may be undone once by chance. The second time starts a pause.
 RETURNS_ALLOWED = 1
 # A move that has lasted this long was worth making. It is over a day, so that a nightly policy can see a loop.
 LASTING = timedelta(days=2)
 _MOST_SOURCES = 5
+_MOST_MISSED = 50
 _LONGEST_CAUSE = 300
 
 
@@ -24,10 +27,11 @@ def count_move(memory: Memory, uid: str, settings: BackOff, now: datetime) -> st
     if intent.counted or intent.renewal:
         return None
     record = _record(memory, intent, now)
-    if record.moved_at and intent.pod_created < record.moved_at:
+    if intent.pod in record.missed or (record.moved_at and intent.pod_created < record.moved_at):
         # Work that is left over from the same violation.
         sources = tuple(dict.fromkeys([*record.sources, intent.source]))
-        memory.workloads[intent.key] = replace(record, sources=sources[-_MOST_SOURCES:])
+        missed = tuple(name for name in record.missed if name != intent.pod)
+        memory.workloads[intent.key] = replace(record, sources=sources[-_MOST_SOURCES:], missed=missed)
         return None
 
     is_recent = record.moved_at is not None and now - max(record.moved_at, record.until or record.moved_at) < LASTING
@@ -49,6 +53,21 @@ def count_move(memory: Memory, uid: str, settings: BackOff, now: datetime) -> st
     if undoing and returns > RETURNS_ALLOWED:
         return start_pause(memory, intent, f"{undoing}, {returns} times.", settings, now, bool(intent.soft_strategy))
     return None
+
+
+def count_chance(memory: Memory, intent: Intent, outcome: Outcome, settings: BackOff, now: datetime) -> str | None:
+    """Notes how a move on a chance has landed. Says why, if its workload is now to be left alone."""
+    record = _record(memory, intent, now)
+    if outcome.helped:
+        memory.workloads[intent.key] = replace(record, misses=0)
+        return None
+    misses = record.misses + 1
+    missed = (*record.missed, outcome.replacement or "")[-_MOST_MISSED:]
+    memory.workloads[intent.key] = replace(record, misses=misses, missed=missed)
+    if misses < MOST_MISSES:
+        return None
+    cause = f"{misses} of its moves in a row have landed on a node that is no better."
+    return start_pause(memory, intent, cause, settings, now, soft_only=True)
 
 
 def start_pause(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from resettle.coordination.back_off import count_move, start_pause
+from resettle.coordination.back_off import count_chance, count_move, start_pause
 from resettle.coordination.memory import Intent
 from resettle.coordination.memory_store import MemoryStore
 from resettle.execution.hooks import Eviction
@@ -57,8 +57,12 @@ class Intents:
         is_down = outcome.result == "NotReady" and (eviction.move.was_healthy or intent.renewal)
         if is_down or outcome.result == "Unschedulable":
             self._start_pause(intent, outcome.message)
-        elif outcome.helped is False:
+        elif outcome.landed_unforeseen:
             self._start_pause(intent, outcome.message, soft_only=bool(intent.soft_strategy))
+        elif eviction.move.chance < 100 and outcome.result == "Ready":
+            why = count_chance(self._store.memory, intent, outcome, self._policy.spec.back_off, datetime.now(UTC))
+            if why:
+                self._on_back_off(intent.key, why)
         self._store.save()
 
     def follow_up(self, recovery: Recovery) -> bool:

@@ -67,6 +67,9 @@ class WorkloadRecord(Record, frozen=True, kw_only=True):
     sources: tuple[str, ...] = ()
     # Of the last move for a soft rule.
     soft_strategy: str = ""
+    # Of its moves on a chance: how many in a row have missed, and the replacements that these have left misplaced.
+    misses: int = 0
+    missed: tuple[str, ...] = ()
 
     @property
     def matters_until(self) -> datetime:

@@ -68,9 +68,10 @@ class Executor:
             move.active.abandon("The run ended before this move did.")
             state.record_outcome(move)
 
-    def snapshot(self) -> Snapshot:
+    def simulation(self) -> Simulation:
         watched = self._cluster.snapshot()
-        return replace(watched, node_metrics=self._node_metrics, pod_metrics=self._pod_metrics, queries=self._queries)
+        now = replace(watched, node_metrics=self._node_metrics, pod_metrics=self._pod_metrics, queries=self._queries)
+        return Simulation(now, self._spec, self.state.history())
 
     def _step_or_hold_off(self) -> bool:
         """Nothing is decided on a view that may be behind. False once that has lasted too long."""
@@ -125,7 +126,7 @@ class Executor:
             if active.evicted and not was_evicted:
                 was_evicted = True
                 self.state.record_eviction(move)
-            if move.landed_no_better:
+            if move.landed_no_better and not move.missed_as_allowed:
                 active.skip_settling()
             if active.is_over:
                 self.state.record_outcome(move)
@@ -155,11 +156,8 @@ class Executor:
         is_settling = any(move.active.is_available for move in state.under_way)
         return not is_settling and len(state.finished) > self._finished_at_empty_plan
 
-    def _simulation(self) -> Simulation:
-        return Simulation(self.snapshot(), self._spec, self.state.history())
-
     def _start_wave(self) -> None:
-        simulation = self._simulation()
+        simulation = self.simulation()
         if refusal := cause_to_halt(simulation):
             self.state.end_early("Halted", sentence(refusal))
         else:
@@ -170,7 +168,7 @@ class Executor:
             self._requests_at_last_plan = self.state.answers.total()
             self._fruitless_plans = 0
             self._wait_until = None
-        simulation = self._simulation()
+        simulation = self.simulation()
         self.plan = make_plan(simulation)
 
         self._finished_at_empty_plan = None

@@ -150,7 +150,7 @@ class MoveQueue:
             return _Turn.LEAVES_QUEUE
         if isinstance(verdict, BlockedPod):
             # Our own moves in flight may be all that is in its way, and those that it would overtake may make room.
-            lacks_room = bool(waiting) and verdict.refusal.reason in ("NoNodeFits", "WouldReturn")
+            lacks_room = bool(waiting) and verdict.refusal.reason in ("NoNodeFits", "NoBetterNode", "WouldReturn")
             if in_flight or lacks_room or (verdict.refusal.transient and self._may_wait_longer(entry)):
                 return _Turn.WAITS
             self._hooks.progress(f"{pod.key} stays after all: {sentence(verdict.refusal)}")

@@ -21,10 +21,14 @@ from resettle.planning.history import RunHistory
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.verdicts import PlannedMove
 from resettle.policy.schema import Policy
+from resettle.report import phrases
 from resettle.report.value import Outcome
 from resettle.strategies.base import EarlierMove
 from resettle.wording import counted
 
+# Of the moves that are made on a chance, in a row: for one workload, and for a whole run.
+MOST_MISSES = 3
+_MOST_MISSES_OF_RUN = 6
 _COUNTED_AS: dict[AnswerKind, CountedAnswer] = {
     "evicted": "evicted",
     "gone": "gone",
@@ -70,6 +74,9 @@ class RunState:
         self._excluded_workloads: dict[Workload, Refusal] = {}
         self._scheduled_with_others: set[StartedMove] = set()
         self._failures = 0
+        self._misses_in_a_row = 0
+        self._misses_by_workload: Counter[Workload] = Counter()
+        self._takes_chances = True
         self._earlier_damage = damage_among(self._remembered.past_moves, first)
         for move in self._earlier_damage:
             self.successes.note_failure(move.namespace, next_move=0)
@@ -97,6 +104,7 @@ class RunState:
             migrations=self._migrations,
             excluded_pods=self.excluded_pods(),
             excluded_workloads=self._excluded_workloads,
+            takes_chances=self._takes_chances,
         )
 
     def complete(self) -> None:
@@ -141,11 +149,12 @@ class RunState:
     def record_eviction(self, move: StartedMove) -> None:
         planned = move.planned
         where = f" for {planned.to}" if planned.to else ""
-        self._hooks.progress(f"Evicted {planned.pod.key} from {planned.pod.node}{where} ({planned.cause.strategy}).")
+        about = ", ".join([planned.cause.strategy, *phrases.costs(planned.chance, planned.discards)])
+        self._hooks.progress(f"Evicted {planned.pod.key} from {planned.pod.node}{where} ({about}).")
         self._hooks.evicted(move.eviction)
 
     def record_available(self, move: StartedMove) -> None:
-        """Its replacement is Ready on a better node, and has yet to settle."""
+        """Its replacement is Ready, and has yet to settle."""
         self.successes.note_ready(move)
         self._hooks.progress(f"{move.planned.pod.key}: {move.active.settling_message}")
 
@@ -176,8 +185,10 @@ class RunState:
             self._excluded_pods[replacement.uid] = _JUST_MADE
         if replacement and outcome.result == "Ready" and move.planned.pod.owner_kind != "Job":
             self.watched[replacement.key] = (move.eviction, replacement.uid)
-        if outcome.result == "Ready" and outcome.helped is not False:
+        if outcome.result == "Ready" and not outcome.landed_unforeseen:
             self.successes.note_settled(move)
+        if move.planned.chance < 100 and outcome.helped is not None:
+            self._count_chance(move.planned, outcome)
         self._hooks.finished(move.eviction, outcome)
         self._conclude(move.eviction, outcome)
 
@@ -208,12 +219,28 @@ class RunState:
         elif outcome.result == "NotReady" and move.was_healthy:
             self._exclude_workload(move, outcome, "WorkloadUnsettled", Remedy.REPAIR_WORKLOAD)
             self._count_failure(move, outcome.message)
-        elif outcome.helped is False:
+        elif outcome.landed_unforeseen:
             self._exclude_workload(move, outcome, "WouldReturn", Remedy.REQUIRE_BETTER_NODE)
             self._count_failure(move, outcome.message)
         elif outcome.result == "NotReady":
             # It was broken before, so nothing is lost.
             self._exclude_workload(move, outcome, "WorkloadUnsettled", Remedy.REPAIR_WORKLOAD)
+
+    def _count_chance(self, move: PlannedMove, outcome: Outcome) -> None:
+        """One miss is no failure. Many in a row mean that the chances are wrong."""
+        if outcome.helped:
+            self._misses_in_a_row = 0
+            self._misses_by_workload[move.workload] = 0
+            return
+        self._misses_in_a_row += 1
+        self._misses_by_workload[move.workload] += 1
+        if self._misses_by_workload[move.workload] >= MOST_MISSES:
+            template = "{misses} moves of {workload} in a row have landed on a node that is no better."
+            refusal = refuse("WouldReturn", Remedy.RUN_AGAIN, template, misses=MOST_MISSES, workload=move.workload)
+            self._excluded_workloads[move.workload] = refusal
+        if self._misses_in_a_row == _MOST_MISSES_OF_RUN and self._takes_chances:
+            self._takes_chances = False
+            self._hooks.progress(f"{_MOST_MISSES_OF_RUN} moves in a row have missed, so this run makes only sure ones.")
 
     def _exclude_workload(self, move: PlannedMove, outcome: Outcome, reason: Reason, remedy: Remedy) -> None:
         template = "{sibling}, of the same workload, was moved first, and that went wrong. {outcome}"

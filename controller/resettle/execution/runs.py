@@ -17,12 +17,12 @@ from resettle.model.durations import parse_duration
 from resettle.model.snapshot import Snapshot
 from resettle.planning.plan import Plan
 from resettle.planning.refusal import Remedy, refuse
+from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod
 from resettle.policy.required_kinds import kinds_needed
 from resettle.policy.schema import Policy, PolicySpec
 from resettle.report.build import plan_report, run_report, view_of
 from resettle.report.value import Report, Run
-from resettle.scheduler.scheduler import Scheduler
 
 
 def plan_cluster(api: Api, policy: Policy, *, hooks: RunHooks | None = None) -> Report:
@@ -67,7 +67,7 @@ def carry_out(
     started_at: datetime,
 ) -> Report:
     """A live run, on any cluster and by any clock."""
-    before = view_of(Scheduler(first, policy.spec.scheduler), policy.spec)
+    before = view_of(Simulation(first, policy.spec))
     executor = Executor(cluster, clock, first, policy, timeouts, hooks)
     executor.run()
     state = executor.state
@@ -83,11 +83,10 @@ def carry_out(
         policy,
         run,
         before=before,
-        after=executor.snapshot(),
+        after=executor.simulation(),
         last_plan=executor.plan,
         evicted=list(state.requested.values()),
         blocked=_pods_that_stayed(executor.plan, state, state.ending),
-        past_moves=state.past_moves.values(),
     )
 
 

@@ -34,6 +34,12 @@ class StartedMove:
         landing = self.planned.landing
         return landing is not None and landing.is_no_better(self.active.node)
 
+    @property
+    def missed_as_allowed(self) -> bool:
+        """Whether it was made on a chance, and landed on one of the nodes that made it a chance."""
+        landing = self.planned.landing
+        return landing is not None and self.landed_no_better and landing.could_win(self.active.node)
+
     def outcome(self, scheduled_with_others: bool) -> Outcome:
         """For a move that is over."""
         active = self.active
@@ -45,9 +51,14 @@ class StartedMove:
             # Other replacements change the scores, so among them any better node may win.
             as_predicted = landing.is_better(active.node) if scheduled_with_others else landing.could_win(active.node)
             helped = not self.landed_no_better
+        message = active.message
+        if helped is False:
+            message += " That node is no improvement."
+        if self.missed_as_allowed:
+            message += f" The chance of a better one was {self.planned.chance}%."
         return Outcome(
             result=active.result,
-            message=f"{active.message} That node is no improvement." if helped is False else active.message,
+            message=message,
             replacement=active.replacement.name if active.replacement else None,
             landed=active.node or None,
             as_predicted=as_predicted,

@@ -11,6 +11,7 @@ from resettle.model.kinds import Kind
 from resettle.model.meta import Metadata, Object
 from resettle.model.nodes import Image, Node
 from resettle.model.owners import Owner
+from resettle.model.pod_spec import without_other_mounts
 from resettle.model.pods import PodCompactor, PodObject
 from resettle.model.salvage import salvaged
 from resettle.model.snapshot import Snapshot
@@ -44,6 +45,9 @@ class SnapshotBuilder:
             return replace(item, metadata=replace(item.metadata, labels=labels), status=status)
         if isinstance(item, Owner) and (kind.name == "Deployment" or item.spec.replicas == 0):
             return replace(item, spec=replace(item.spec, template=None))  # No pod is made from it.
+        if isinstance(item, Owner) and item.spec.template:
+            template = replace(item.spec.template, spec=without_other_mounts(item.spec.template.spec))
+            return replace(item, spec=replace(item.spec, template=template))
         return item
 
     def add(self, kind: Kind, item: Object) -> str:

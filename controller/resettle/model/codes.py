@@ -14,7 +14,10 @@ Reason = Literal[
     "BackingOff",
     "EvictionRefused",
     "NamespaceHeld",
+    "NoBetterNode",
 ]
+
+GoalCode = Literal["NodesToEmpty", "UnevenWorkloads", "OverloadedNodes", "PodsOffPreferredNodes"]
 
 # Most harmful first.
 AdviceCode = Literal[
@@ -27,6 +30,7 @@ AdviceCode = Literal[
     "BudgetNeverAllows",
     "OverlappingBudgets",
     "NodeHeldByVolume",
+    "UnevenZones",
     "NoSpread",
     "ImmediateBinding",
     "NoReadinessProbe",

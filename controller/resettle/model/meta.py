@@ -27,6 +27,7 @@ class Present(Value, frozen=True):
 
 class Annotations(Value, frozen=True):
     evict: str | None = field(default=None, name="resettle.dev/evict")
+    silence_advice: str = field(default="", name="resettle.dev/silence-advice")
     safe_to_evict: str | None = field(default=None, name="cluster-autoscaler.kubernetes.io/safe-to-evict")
     safe_local_volumes: str = field(default="", name="cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes")
     do_not_disrupt: str | None = field(default=None, name="karpenter.sh/do-not-disrupt")

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 from msgspec import field
+from msgspec.structs import replace
 
 from resettle.model.meta import Metadata, Present, Value
 from resettle.model.quantities import Quantity, check_quantities
@@ -28,6 +29,11 @@ class Port(Value, frozen=True):
     protocol: str = "TCP"
 
 
+class VolumeMount(Value, frozen=True):
+    name: str = ""
+    mount_path: str = ""
+
+
 class Container(Value, frozen=True):
     name: str = ""
     image: str = ""
@@ -35,6 +41,7 @@ class Container(Value, frozen=True):
     ports: tuple[Port, ...] = ()
     restart_policy: str = ""
     readiness_probe: Present | None = None
+    volume_mounts: tuple[VolumeMount, ...] = ()  # A snapshot keeps those of emptyDirs alone.
 
 
 class PreferredNodeTerm(Value, frozen=True):
@@ -133,11 +140,28 @@ class PodSpec(Value, frozen=True):
     host_network: bool = False
     resource_claims: tuple[Present, ...] = ()
 
+    @property
+    def empty_dirs(self) -> list[str]:
+        return [volume.name for volume in self.volumes if volume.empty_dir]
+
     def check(self) -> None:
         """Raises ValueError for a bad quantity. Replicas share a spec, so this is not done while decoding."""
         for container in self.containers + self.init_containers:
             check_quantities(container.resources.requests, container.resources.limits)
         check_quantities(self.resources.requests, self.resources.limits, self.overhead)
+
+
+def without_other_mounts(spec: PodSpec) -> PodSpec:
+    """Only those of emptyDirs are left. A token's mount has a random name, so replicas could not share their spec."""
+    names = spec.empty_dirs
+
+    def trimmed(container: Container) -> Container:
+        mounts = tuple(mount for mount in container.volume_mounts if mount.name in names) if names else ()
+        return replace(container, volume_mounts=mounts)
+
+    containers = tuple(map(trimmed, spec.containers))
+    init_containers = tuple(map(trimmed, spec.init_containers))
+    return replace(spec, containers=containers, init_containers=init_containers)
 
 
 class PodTemplate(Value, frozen=True):

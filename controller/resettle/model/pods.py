@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from resettle.model.meta import Annotations, Condition, Labels, Metadata, Object, OwnerReference, Time, Value
-from resettle.model.pod_spec import Container, PodSpec, Volume
+from resettle.model.pod_spec import Container, PodSpec, Volume, without_other_mounts
 from resettle.model.quantities import Quantity
 from resettle.model.requests import larger_requests
 from resettle.model.shapes import Shape, resolve_spread, shape_of
@@ -249,7 +249,7 @@ class PodCompactor:
     def compact(self, pod: PodObject) -> Pod:
         """Raises ValueError for a bad quantity."""
         meta = pod.metadata
-        spec = pod.spec
+        spec = without_other_mounts(pod.spec)
         status = pod.status
         namespace = sys.intern(meta.namespace or "default")
         shared, claims = split_volumes(spec)

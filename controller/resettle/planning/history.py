@@ -43,6 +43,7 @@ class RunHistory:
     # The pods, by UID, and the workloads that this run will not touch again.
     excluded_pods: Mapping[str, Refusal] = field(default_factory=dict)
     excluded_workloads: Mapping[Workload, Refusal] = field(default_factory=dict)
+    takes_chances: bool = True  # Until too many of its moves have missed.
 
     def exclusion(self, pod: Pod, workload: Workload) -> Refusal | None:
         return self.excluded_pods.get(pod.uid) or self.excluded_workloads.get(workload)

@@ -11,6 +11,7 @@ from resettle.planning.commands.empty_node import EmptyNode, plan_emptying
 from resettle.planning.commands.move_pod import MovePod
 from resettle.planning.judge import judge
 from resettle.planning.notes import notes
+from resettle.planning.obstacles import with_all_obstacles
 from resettle.planning.plan import Plan
 from resettle.planning.refusal import Refusal
 from resettle.planning.search import Adjustments, Search
@@ -32,6 +33,7 @@ def make_plan(simulation: Simulation) -> Plan:
             search.run()
             adjusted = _adjust(simulation, search, adjustments) if tries < _MOST_TRIES else None
             if adjusted is None:
+                search.blocked = {key: with_all_obstacles(simulation, each) for key, each in search.blocked.items()}
                 search.ask_for_new_nodes()
                 return Plan(
                     commands=tuple(search.commands),

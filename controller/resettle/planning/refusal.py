@@ -21,8 +21,12 @@ class Remedy(Enum):
     # In the policy.
     ALLOW_OWNER_KIND = auto()
     ALLOW_UNPREDICTABLE = auto()
+    DESCRIBE_NEW_NODES = auto()
     DESCRIBE_SCHEDULER = auto()
+    ENABLE_AUTOSCALER = auto()
+    LOWER_CONFIDENCE = auto()
     MARK_VOLUME_DISPOSABLE = auto()
+    PROTECT_ONLY_DATA = auto()
     RAISE_LIMIT = auto()
     RECONCILE_STRATEGIES = auto()
     RELAX_PROTECTION = auto()
@@ -37,6 +41,7 @@ class Remedy(Enum):
     REQUIRE_BETTER_NODE = auto()  # A required rule in place of a preferred one.
     UPDATE_POD = auto()
     # In its PodDisruptionBudgets.
+    ALLOW_UNHEALTHY = auto()
     KEEP_ONE_BUDGET = auto()
     LOOSEN_BUDGET = auto()
     REPAIR_BUDGET = auto()
@@ -89,6 +94,14 @@ class RejectedNodes:
     why: str
 
 
+@dataclass(frozen=True)
+class Setting:
+    """A value for a field of the policy. For a list, it is an entry to add."""
+
+    path: str  # Such as protect.localStorage.
+    value: bool | int | str | None = None  # None where the user has to choose.
+
+
 Fact = str | int | ObjectRef | Workload | list[ObjectRef] | list[Workload] | list[str] | list[RejectedNodes]
 
 
@@ -104,6 +117,7 @@ class Refusal:
     transient: bool = False
     # The keys of the pods that need this one beside them, if that keeps it from a move.
     needed_by: tuple[str, ...] = ()
+    setting: Setting | None = None  # One that would lift it.
 
     @property
     def objects(self) -> list[ObjectRef]:
@@ -112,6 +126,9 @@ class Refusal:
 
     def as_transient(self, transient: bool = True) -> "Refusal":
         return replace(self, transient=transient)
+
+    def lifted_by(self, path: str, value: bool | int | str | None = None) -> "Refusal":
+        return replace(self, setting=Setting(path, value))
 
     def preceded_by(self, template: str, **more: Fact) -> "Refusal":
         return replace(self, template=template + self.template, facts={**self.facts, **more})

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from resettle.model.pods import Pod
+from resettle.model.selectors import EVERYTHING, Selector
 from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.history import RunHistory
 from resettle.planning.scope import ScopeFilter
@@ -25,6 +26,7 @@ class Rule:
     in_scope: ScopeFilter
     protect: Protect
     destinations: Mask
+    destination_labels: Selector = EVERYTHING  # The same, for nodes that do not exist yet.
     exemptions: frozenset[Exemption] = frozenset()
 
 
@@ -85,7 +87,7 @@ def policy_rules(scheduler: Scheduler, spec: PolicySpec, history: RunHistory) ->
     rules = []
     for number, profile in enumerate(spec.all_profiles):
         sources = nodes.matching(spec.scope.nodes.selector & profile.scope.nodes.selector)
-        destinations = nodes.matching(spec.scope.destinations.selector & profile.scope.destinations.selector)
+        destinations = spec.scope.destinations.selector & profile.scope.destinations.selector
         context = Context(scheduler, sources, history.moves)
         enabled = profile.strategies.enabled()
         for name, make_strategy in STRATEGIES.items():
@@ -96,7 +98,8 @@ def policy_rules(scheduler: Scheduler, spec: PolicySpec, history: RunHistory) ->
                     strategy=make_strategy(context, settings),
                     in_scope=ScopeFilter(scheduler, sources, [spec.scope, profile.scope, settings.scope]),
                     protect=profile.protect or spec.protect,
-                    destinations=destinations,
+                    destinations=nodes.matching(destinations),
+                    destination_labels=destinations,
                 )
                 rules.append(rule)
     return Rules(scheduler, rules)

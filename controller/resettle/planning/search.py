@@ -4,15 +4,16 @@ import heapq
 from dataclasses import dataclass
 
 from resettle.model.pods import Pod
-from resettle.model.workloads import Workload
+from resettle.model.workloads import Workload, workload_of
 from resettle.planning.commands.empty_node import EmptyNode, plan_emptying
 from resettle.planning.commands.move_pod import MovePod
 from resettle.planning.commands.wait_for_autoscaler import WaitForAutoscaler
+from resettle.planning.fewest_moves import FewestMoves
 from resettle.planning.judge import judge
 from resettle.planning.order import Order, SortKey
 from resettle.planning.plan import Command
 from resettle.planning.refusal import Remedy, refuse
-from resettle.planning.rules import Rule
+from resettle.planning.rules import Rule, Violations
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod, Verdict
 
@@ -38,6 +39,8 @@ class Search:
         self._adjustments = adjustments
         self._order = Order(simulation, adjustments.cheapest_first)
         self._moved: set[str] = set()  # The keys of the originals and of their replacements: each moves once.
+        self._fewest_moves = FewestMoves(simulation, self._order)
+        self._spread: set[tuple[Rule, Workload]] = set()
         self.commands: list[Command] = []
         self.blocked: dict[str, BlockedPod] = {}
 
@@ -78,6 +81,10 @@ class Search:
                 if sort_key > queued_as:
                     heapq.heappush(queue, (sort_key, pod.key, pod))
                     continue
+            if self._spread_workload(pod, violations, skipping):
+                # If it is not among those that have moved, it may still be misplaced.
+                heapq.heappush(queue, (queued_as, pod.key, pod))
+                continue
             if violations.of_pod:
                 self._take(MovePod, judge(self._simulation, pod, violations.of_pod))
             for rule, _ in violations.of_node:
@@ -85,6 +92,21 @@ class Search:
                     tried_nodes.add((rule, pod.node))
                     self._try_to_empty(rule, pod.node)
         return len(self.commands) > commands_before
+
+    def _spread_workload(self, pod: Pod, violations: Violations, skipping: frozenset[str]) -> bool:
+        """Moves as few of the workload's pods as will spread it over several keys. Whether any moved."""
+        rule, violation = violations.all[0]
+        workload = workload_of(self._simulation.snapshot, pod)
+        if not violation.has_several_keys or (rule, workload) in self._spread:
+            return False
+        self._spread.add((rule, workload))
+        pods = self._simulation.workloads.of(pod).pods
+        left_out = (self._moved, skipping, self._adjustments.barred)
+        free = [each for each in pods if not any(each.key in keys for keys in left_out)]
+        moves = self._fewest_moves.among(free, rule)
+        for move in moves:
+            self._keep(MovePod((move,)))
+        return bool(moves)
 
     def _queue(self, skipping: frozenset[str]) -> list[tuple[SortKey, str, Pod]]:
         rules = self._simulation.rules

@@ -8,7 +8,7 @@ from resettle.model.pods import Pod
 from resettle.model.workloads import Workload
 from resettle.planning.refusal import Refusal
 from resettle.scheduler.arrays import Mask
-from resettle.strategies.base import Violation
+from resettle.strategies.base import SharedFault, Violation
 
 
 class Cause(NamedTuple):
@@ -51,6 +51,7 @@ class PlannedMove:
     # On the likeliest node, or on none if it is to wait for a new one. A finished pod has no replacement.
     replacement: Pod | None = None
     alternatives: tuple[str, ...] = ()
+    chance: int = 100  # In percent, of a better landing.
     downtime: bool = False
     others_available: int = 0  # The pods that its workload has left during the move.
     is_crash_looping: bool = False  # The pod may be Ready just now all the same.
@@ -71,6 +72,11 @@ class PlannedMove:
         """Whether a replacement that does not run would be a loss."""
         return self.pod.ready and not self.is_crash_looping
 
+    @property
+    def discards(self) -> list[str]:
+        """The emptyDirs whose contents go with the pod. A finished pod's are gone already."""
+        return [] if self.pod.finished else self.pod.shape.spec.empty_dirs
+
     def without_landing(self) -> "PlannedMove":
         """For keeping: the masks of thousands of moves would take too much memory."""
         return replace(self, landing=None)
@@ -87,6 +93,13 @@ class BlockedPod:
     workload: Workload
     cause: Cause
     refusal: Refusal
+    # These two are known only once the plan is complete.
+    further_refusals: tuple[Refusal, ...] = ()
+    shared_fault: SharedFault | None = None
+
+    @property
+    def refusals(self) -> tuple[Refusal, ...]:
+        return (self.refusal, *self.further_refusals)
 
 
 Verdict = PlannedMove | BlockedPod

@@ -27,7 +27,7 @@ class WorkloadPods:
 
     def __init__(self, snapshot: Snapshot, pods: list[Pod]) -> None:
         self._snapshot = snapshot
-        self._pods = pods
+        self.pods = pods
         self.size = len(pods)
         self.by_owner = Counter(pod.owner.name for pod in pods if pod.owner)
         self.unscheduled = [pod for pod in pods if not pod.node]
@@ -46,7 +46,7 @@ class WorkloadPods:
         """The newest pod, if neither it nor one of the same second is Ready. `ignoring` has UIDs."""
         if not self.unavailable:
             return None
-        pods = [pod for pod in self._pods if pod.created and pod.uid not in ignoring]
+        pods = [pod for pod in self.pods if pod.created and pod.uid not in ignoring]
         latest = max((pod.created for pod in pods if pod.created), default=None)
         newest = [pod for pod in pods if pod.created == latest]
         # One that the plan has moved is no longer among the unavailable.

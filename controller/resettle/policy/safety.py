@@ -5,7 +5,17 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from resettle.policy.fields import PERCENTAGE, Count, Duration, Name, ObjectName, Positive, Section
+from resettle.policy.fields import (
+    PERCENTAGE,
+    Count,
+    Duration,
+    LabelKey,
+    LabelValue,
+    Name,
+    ObjectName,
+    Positive,
+    Section,
+)
 
 
 class PriorityThreshold(Section):
@@ -30,10 +40,10 @@ class Protect(Section):
     """Pods with a system-critical priority stay."""
     priority_threshold: PriorityThreshold | None = None
     """Pods with this priority or a higher one stay."""
-    local_storage: Literal["Disk", "Any", "None"] = "Disk"
-    """Disk: a hostPath or disk-backed emptyDir of the owner's template keeps a pod. Any: every one does. None: none."""
+    local_storage: Literal["Disk", "Any", "None", "Data"] = "Disk"
+    """Which hostPaths and emptyDirs keep a pod: Any, None, the template's on Disk, or those that may hold Data."""
     disposable_volumes: list[Name] = []
-    """Names of hostPath and emptyDir volumes that keep no pod."""
+    """hostPaths and emptyDirs that keep no pod: VOLUME in any workload, or NAMESPACE/KIND/WORKLOAD/VOLUME in one."""
     claims: bool = False
     """Every pod with a PersistentVolumeClaim stays."""
     storage_classes: list[ObjectName] = []
@@ -76,6 +86,8 @@ class Autoscaler(Section):
     """Evict a pod that fits nowhere, if a new node could take it. One such pod moves at a time."""
     wait_timeout: Duration = "15m"
     """How long that pod's replacement may wait for a node before the run halts."""
+    node_labels: dict[LabelKey, LabelValue] = {}
+    """The labels of the new pool's nodes, for pods that select by them while the pool has no node."""
 
 
 class BackOff(Section):

@@ -27,9 +27,18 @@ class Profile(Section):
     """Takes the place of the policy's protections for this profile."""
 
 
+class SilencedAdvice(Section):
+    object: Name
+    """As a report names it, such as shop/Deployment/web or StorageClass/standard."""
+    codes: Annotated[list[AdviceCode], Field(min_length=1)] | None = None
+    """Only these codes. All, unless set."""
+
+
 class AdviceSettings(Section):
     disabled: list[AdviceCode] = []
     """Codes to leave out of reports."""
+    silenced: Annotated[list[SilencedAdvice], Field(max_length=1000)] = []
+    """Objects that get no advice."""
 
 
 class SecretReference(Section):
@@ -91,6 +100,8 @@ class PolicySpec(Section):
     """How much one run may do. All profiles share these."""
     profiles: Annotated[list[Profile], Field(max_length=64)] = []
     """More sets of strategies, each with its own scope and protections, planned together."""
+    confidence: Annotated[int, Field(ge=1, le=100)] = 100
+    """The least chance, in percent, of a better landing. Under 100, a move for a soft rule may miss."""
     allow_unpredictable: bool = False
     """Also move pods whose landing depends on device claims or on an unknown scheduler's scores."""
     autoscaler: Autoscaler = Autoscaler()
@@ -133,8 +144,11 @@ class Policy:
     spec: PolicySpec
     # What the user should know about how the file was read, such as an upstream setting that works differently.
     warnings: tuple[str, ...] = ()
+    # For one that the user does not have as a DeschedulerPolicy: the command that prints one to edit.
+    printed_by: str = ""
 
 
 def built_in_policy() -> Policy:
     names = ("topologySpread", "nodeAffinity", "podAffinity", "podAntiAffinity", "nodeTaints")
-    return Policy("built-in", PolicySpec.model_validate({"strategies": {name: {} for name in names}}))
+    spec = PolicySpec.model_validate({"strategies": {name: {} for name in names}})
+    return Policy("built-in", spec, printed_by="resettle presets first-report")

@@ -4,7 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from resettle.policy.fields import Count, Duration, KindName, Name, Percent, Positive, Section, TaintName
+from resettle.model.meta import HOSTNAME, ZONE
+from resettle.policy.fields import Count, Duration, KindName, LabelKey, Name, Percent, Positive, Section, TaintName
 from resettle.policy.scope import PodScope
 
 Thresholds = Annotated[dict[Name, Percent], Field(min_length=1, max_length=32)]
@@ -52,6 +53,15 @@ class NodeTaints(StrategySettings):
 
 class Duplicates(StrategySettings):
     exclude_owner_kinds: ExcludedKinds = []
+    """Leave the pods of these kinds of owner alone."""
+
+
+class ReplicaSpread(StrategySettings):
+    topology_keys: Annotated[list[LabelKey], Field(min_length=1, max_length=8)] = [ZONE, HOSTNAME]
+    """The node labels to even replicas out over, the most important first."""
+    max_skew: Positive = 1
+    """How many more replicas one domain may have than another."""
+    exclude_owner_kinds: ExcludedKinds = ["Job"]
     """Leave the pods of these kinds of owner alone."""
 
 
@@ -173,6 +183,8 @@ class Strategies(Section):
     """Moves pods off nodes with a taint that they do not tolerate."""
     duplicates: Duplicates | None = None
     """Evens out the replicas of one owner over the nodes that could run them."""
+    replica_spread: ReplicaSpread | None = None
+    """Evens out each workload's replicas over zones, and then nodes, although no constraint asks for it."""
     overloaded_nodes: OverloadedNodes | None = None
     """Moves pods from overloaded nodes while underused ones exist."""
     underused_nodes: UnderusedNodes | None = None

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from resettle.advice.table import advise
 from resettle.model.snapshot import Snapshot
-from resettle.planning.damage import PastMove, damage_among
+from resettle.planning.damage import PastMove
 from resettle.planning.drain import chosen_nodes, plan_drain, simulate_drain
 from resettle.planning.history import Remembered, RunHistory
 from resettle.planning.plan import Plan
@@ -17,7 +17,9 @@ from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod, PlannedMove
 from resettle.policy.schema import Policy, PolicySpec
 from resettle.report.entries import blocked_of, damage_of, move_of, notes_of
-from resettle.report.value import Advice, Blocked, Move, Outcome, Report, Run, Summary
+from resettle.report.goals import goals
+from resettle.report.remedies import moves_needed, remedies
+from resettle.report.value import Advice, Move, Outcome, Report, Run, Summary
 from resettle.report.views import View, node_views, skews
 from resettle.scheduler.scheduler import Scheduler
 
@@ -47,45 +49,44 @@ def run_report(
     run: Run,
     *,
     before: View,
-    after: Snapshot,
+    after: Simulation,
     last_plan: Plan,
     evicted: Sequence[tuple[PlannedMove, Outcome | None]],
     blocked: Iterable[BlockedPod],
-    past_moves: Iterable[PastMove],
 ) -> Report:
     spec = policy.spec
-    scheduler = Scheduler(after, spec.scheduler)
     report = _report(
         policy,
-        after,
+        after.snapshot,
         strategies=[name for profile in spec.all_profiles for name in profile.strategies.enabled()],
         moves=[move_of(move, outcome) for move, outcome in evicted],
-        blocked=[blocked_of(each) for each in blocked],
-        damage=damage_among(past_moves, after),
+        blocked=list(blocked),
+        damage=after.damage,
         notes=notes_of(last_plan),
         before=before,
-        after=view_of(scheduler, spec),
+        after=view_of(after, before),
     )
     report = replace(report, dry_run=False, taken_at=run.started_at, run=run)
-    return _with_advice(report, scheduler, spec, [move for move, _ in evicted])
+    return _with_advice(report, after.scheduler, spec, [move for move, _ in evicted])
 
 
-def view_of(scheduler: Scheduler, spec: PolicySpec) -> View:
-    return View(scheduler, policy_scope(spec, scheduler))
+def view_of(simulation: Simulation, earlier: View | None = None) -> View:
+    scheduler = simulation.scheduler
+    return View(scheduler, simulation.rules, policy_scope(simulation.spec, scheduler), earlier)
 
 
 def _report_of_plan(policy: Policy, simulation: Simulation, plan: Plan) -> Report:
-    before = view_of(simulation.scheduler, policy.spec)
+    before = view_of(simulation)
     after = before
     if plan.commands:
         with simulation.trial(plan.moves):
-            after = view_of(simulation.scheduler, policy.spec)
+            after = view_of(simulation, before)
     return _report(
         policy,
         simulation.snapshot,
         strategies=[rule.name for rule in simulation.rules],
         moves=[move_of(move) for move in plan.moves],
-        blocked=[blocked_of(each) for each in plan.blocked],
+        blocked=list(plan.blocked),
         damage=simulation.damage,
         notes=notes_of(plan),
         before=before,
@@ -99,14 +100,18 @@ def _report(
     *,
     strategies: list[str],
     moves: list[Move],
-    blocked: list[Blocked],
+    blocked: list[BlockedPod],
     damage: list[PastMove],
     notes: list[str],
     before: View,
     after: View,
 ) -> Report:
-    by_strategy = Counter(entry.strategy for entries in (moves, blocked) for entry in entries)
-    by_reason = Counter[str](entry.reason for entry in blocked)
+    staying = [blocked_of(each) for each in blocked]
+    by_strategy = Counter(entry.strategy for entries in (moves, staying) for entry in entries)
+    by_reason = Counter[str](entry.reason for entry in staying)
+    what_would_free = remedies(policy.spec, blocked)
+    if policy.printed_by and any(remedy.setting for remedy in what_would_free):
+        notes = [*notes, f"For a policy that you can edit: {policy.printed_by} > policy.yaml"]
     summary = Summary(
         violations=len(moves) + len(blocked),
         moves=len(moves),
@@ -116,6 +121,7 @@ def _report(
         pods=len(snapshot.pods),
         by_strategy={name: by_strategy[name] for name in strategies},
         by_reason=dict(sorted(by_reason.items())),
+        blocked_moves=moves_needed(blocked),
     )
     return Report(
         policy=policy.name,
@@ -123,11 +129,13 @@ def _report(
         taken_at=snapshot.taken_at,
         summary=summary,
         moves=moves,
-        blocked=blocked,
+        blocked=staying,
         damage=[damage_of(move) for move in damage],
         notes=notes,
         nodes=node_views(before, after),
         skew=skews(before, after),
+        goals=goals(before.faults, after.faults),
+        remedies=what_would_free,
     )
 
 

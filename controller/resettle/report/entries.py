@@ -4,7 +4,7 @@ from resettle.planning.damage import PastMove
 from resettle.planning.plan import Plan
 from resettle.planning.verdicts import BlockedPod, PlannedMove
 from resettle.report.refusals import sentence
-from resettle.report.value import Blocked, Damage, Move, Outcome
+from resettle.report.value import Blocked, Damage, Move, Obstacle, Outcome
 
 
 def move_of(move: PlannedMove, outcome: Outcome | None = None) -> Move:
@@ -22,6 +22,8 @@ def move_of(move: PlannedMove, outcome: Outcome | None = None) -> Move:
         alternatives=list(move.alternatives),
         downtime=move.downtime,
         outcome=outcome,
+        chance=move.chance,
+        discards=move.discards,
     )
 
 
@@ -36,6 +38,7 @@ def blocked_of(blocked: BlockedPod) -> Blocked:
         reason=blocked.refusal.reason,
         violation=blocked.cause.violation.message,
         message=f"{pod.key} stays on {pod.node}: {sentence(blocked.refusal)}",
+        further_obstacles=[Obstacle(reason=each.reason, message=sentence(each)) for each in blocked.further_refusals],
     )
 
 

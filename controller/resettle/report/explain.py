@@ -21,6 +21,7 @@ from resettle.planning.planner import make_plan
 from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
 from resettle.policy.schema import Policy
+from resettle.report import phrases
 from resettle.report.entries import blocked_of, move_of, notes_of
 from resettle.report.explanation import BrokenRule, BudgetState, Explanation, NodeGroup, VolumeChain
 from resettle.report.refusals import sentence
@@ -82,11 +83,11 @@ def _find_pod(snapshot: Snapshot, key: str) -> Pod:
 
 
 def _planned_fate(move: Move | None, blocked: Blocked | None) -> str | None:
-    if move and move.to:
-        return f"It would be evicted, and its replacement would run on {move.to}."
-    if move:
-        return "It would be evicted."
-    return blocked.message if blocked else None
+    if move is None:
+        return blocked.message if blocked else None
+    landing = f", and its replacement would run on {move.to}" if move.to else ""
+    costs = phrases.costs(move.chance, move.discards)
+    return f"It would be evicted{landing}" + (f" ({', '.join(costs)})." if costs else ".")
 
 
 def _why_not_in_plan(simulation: Simulation, pod: Pod, violations: list[RuleViolation], nodes: list[NodeGroup]) -> str:

@@ -32,6 +32,8 @@ def _top(screen: Screen, explanation: Explanation) -> None:
     screen.line((name, "bold"), f" of {explanation.workload}, {explanation.phase} {place}, policy {explanation.policy}")
     if explanation.blocked:
         screen.line((f"{explanation.blocked.reason}: ", "yellow"), explanation.verdict)
+        for obstacle in explanation.blocked.further_obstacles:
+            screen.line("Also ", (obstacle.reason, "yellow"), f": {obstacle.message}")
     else:
         screen.line(explanation.verdict)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 from resettle.report.phrases import went_wrong
-from resettle.report.value import Blocked, Move
+from resettle.report.value import Advice, Blocked, Move
 
 T = TypeVar("T")
 
@@ -41,9 +41,19 @@ def _kind_of_moves(group: list[Move]) -> Hashable:
 
 def blocked_groups(blocked: Iterable[Blocked], most: int) -> tuple[list[list[Blocked]], list[Blocked]]:
     """The groups to show, and the pods that are left out."""
-    groups = grouped(blocked, lambda pod: (pod.namespace, pod.workload, pod.strategy, pod.reason))
+    groups = grouped(blocked, _blocked_key)
     shown, rest = sample(groups, most, lambda group: group[0].reason)
     return shown, [pod for group in rest for pod in group]
+
+
+def _blocked_key(pod: Blocked) -> Hashable:
+    further = (obstacle.reason for obstacle in pod.further_obstacles)
+    return (pod.namespace, pod.workload, pod.strategy, pod.reason, *further)
+
+
+def advice_groups(advice: Iterable[Advice]) -> list[list[Advice]]:
+    """One for each code, in the order of the report."""
+    return grouped(advice, lambda entry: entry.code)
 
 
 def sample(items: Sequence[T], most: int, kind: Callable[[T], Hashable]) -> tuple[list[T], list[T]]:

@@ -6,9 +6,10 @@ from datetime import UTC
 from typing import NamedTuple
 
 from resettle.model.durations import show_duration
-from resettle.report.value import Damage, Move, Report, Run
+from resettle.report.value import Damage, Goal, Move, Remedy, Report, Run
 from resettle.wording import counted, listed
 
+ALL_WELL = "No pod is misplaced. There is nothing to move."
 RESULTS = {
     "Ready": "Ready",
     "Removed": "removed",
@@ -16,11 +17,17 @@ RESULTS = {
     "Unschedulable": "unschedulable",
     "Unknown": "outcome unknown",
 }
+_GOALS = {
+    "UnevenWorkloads": ("workload", "uneven"),
+    "OverloadedNodes": ("node", "overloaded"),
+    "PodsOffPreferredNodes": ("pod", "on less preferred nodes"),
+}
 
 
 class Headings(NamedTuple):
     moves: str
     blocked: str
+    remedies: str = "What would free the rest"
 
 
 def headings(report: Report) -> Headings:
@@ -64,11 +71,33 @@ def _what_moved(report: Report) -> str:
     if report.drained:
         return _drain_headline(report)
     summary = report.summary
+    goals = [_goal(goal, report) for goal in report.goals]
     if report.run and (summary.moves or summary.blocked or report.run.result != "Completed"):
-        return _run_headline(report)
-    if not summary.moves and not summary.blocked:
-        return "No pod is misplaced. There is nothing to move."
-    return _plan_headline(report)
+        return " ".join([*goals, _run_headline(report)])
+    if summary.moves or summary.blocked:
+        return " ".join([*goals, _plan_headline(report)])
+    if uneven := sum(advice.code == "UnevenZones" for advice in report.advice):
+        verb = "is" if uneven == 1 else "are"
+        goals.append(f"{counted(uneven, 'workload')} {verb} uneven over zones: see the advice.")
+    if goals:
+        return " ".join([*goals, "This policy finds no pod to move."])
+    return ALL_WELL
+
+
+def _goal(goal: Goal, report: Report) -> str:
+    if goal.code == "NodesToEmpty":
+        verb = "emptied" if report.run or not report.summary.moves else "would be emptied"
+        return f"{goal.before - goal.after:,} of {counted(goal.before, 'node')} {verb}."
+    noun, state = _GOALS[goal.code]
+    then = "now" if report.run else "then"
+    change = f", {then} {goal.after:,}" if goal.after != goal.before else ""
+    return f"{counted(goal.before, noun)} {state}{change}."
+
+
+def _blocked_moves(report: Report) -> int:
+    """A stored report may be from a release that did not count them."""
+    summary = report.summary
+    return summary.blocked if summary.blocked_moves is None else summary.blocked_moves
 
 
 def _drain_headline(report: Report) -> str:
@@ -79,7 +108,8 @@ def _drain_headline(report: Report) -> str:
 
 def _run_headline(report: Report) -> str:
     summary = report.summary
-    stayed = f" {counted(summary.blocked, 'misplaced pod')} stayed." if summary.blocked else ""
+    blocked = _blocked_moves(report)
+    stayed = f" {counted(blocked, 'needed move')} {'was' if blocked == 1 else 'were'} blocked." if blocked else ""
     if not summary.moves:
         return f"Nothing was evicted.{stayed}"
     results = [RESULTS[move.outcome.result] for move in report.moves if move.outcome]
@@ -92,14 +122,17 @@ def _run_headline(report: Report) -> str:
 
 def _plan_headline(report: Report) -> str:
     summary = report.summary
+    blocked = _blocked_moves(report)
+    total = summary.moves + blocked
+    if not total:
+        return "No move is needed."
     parts = []
     if summary.moves:
-        parts.append(f"{summary.moves:,} would move")
-    if summary.blocked:
-        parts.append(f"{summary.blocked:,} would stay")
-    total = summary.moves + summary.blocked
+        parts.append(f"{summary.moves:,} would be made")
+    if blocked:
+        parts.append(f"{blocked:,} {'is' if blocked == 1 else 'are'} blocked")
     verb = "is" if total == 1 else "are"
-    return f"{counted(total, 'pod')} {verb} misplaced: {listed(parts)}. Nothing was evicted."
+    return f"{counted(total, 'move')} {verb} needed: {listed(parts)}. Nothing was evicted."
 
 
 def ending(run: Run) -> str:
@@ -111,6 +144,16 @@ def downtime(report: Report) -> str:
     """A warning about the moves that take a workload's only replica down, or nothing."""
     workloads = dict.fromkeys(f"{move.namespace}/{move.workload}" for move in report.moves if move.downtime)
     return f"Downtime for {listed(workloads)}: no other replica serves during the move." if workloads else ""
+
+
+def discarded(report: Report) -> str:
+    """Sums up what each move says for itself, since a short format does not show every move."""
+    number = sum(bool(move.discards) for move in report.moves)
+    if not number:
+        return ""
+    verb = "discards" if number == 1 else "discard"
+    workloads = dict.fromkeys(f"{move.namespace}/{move.workload}" for move in report.moves if move.discards)
+    return f"{counted(number, 'move')} {verb} an emptyDir, in {listed(workloads)}."
 
 
 def notes(report: Report) -> list[str]:
@@ -139,12 +182,32 @@ def destination(move: Move) -> str:
     return f"{move.to} (or {others})"
 
 
+def costs(chance: int, discards: list[str]) -> list[str]:
+    """What a move risks or loses, apart from downtime."""
+    found = []
+    if chance < 100:
+        found.append(f"{chance}% chance")
+    if discards:
+        found.append(f"discards {'emptyDir' if len(discards) == 1 else 'emptyDirs'} {listed(discards, 10)}")
+    return found
+
+
+def what_it_frees(remedy: Remedy) -> str:
+    if remedy.freed == remedy.pods:
+        return f"Frees {counted(remedy.pods, 'pod')}"
+    if not remedy.freed:
+        return f"Helps to free {counted(remedy.pods, 'pod')}"
+    return f"Frees {counted(remedy.freed, 'pod')}, and helps to free {remedy.pods - remedy.freed:,} more"
+
+
 def verdict(move: Move) -> str:
     """How an eviction went, such as 'Ready, as predicted'. Nothing for a move that is only planned."""
     outcome = move.outcome
     if not outcome:
         return ""
     parts = [RESULTS[outcome.result]]
+    if outcome.helped is False and not outcome.landed_unforeseen:
+        return f"{parts[0]}, missed"
     if outcome.landed and move.to:
         parts.append("as predicted" if outcome.as_predicted else f"predicted {move.to}")
     if outcome.helped is False:
@@ -154,4 +217,4 @@ def verdict(move: Move) -> str:
 
 def went_wrong(move: Move) -> bool:
     outcome = move.outcome
-    return outcome is not None and (outcome.result not in ("Ready", "Removed") or outcome.helped is False)
+    return outcome is not None and (outcome.result not in ("Ready", "Removed") or outcome.landed_unforeseen)

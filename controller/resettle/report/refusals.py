@@ -11,15 +11,22 @@ _UNPREDICTABLE = "allowUnpredictable would move it all the same."
 # Each follows the templates that have its remedy. For the other remedies, naming the obstacle says what to do.
 _REMEDIES = {
     Remedy.ALLOW_OWNER_KIND: "protect.allowOwnerKinds can allow {owner.kind}.",
+    Remedy.ALLOW_UNHEALTHY: "unhealthyPodEvictionPolicy: AlwaysAllow on the budget would let it go.",
     Remedy.ALLOW_UNPREDICTABLE: _UNPREDICTABLE,
+    Remedy.DESCRIBE_NEW_NODES: "If a new pool's nodes will have the labels that it needs, give them in "
+    "autoscaler.nodeLabels.",
     Remedy.DESCRIBE_SCHEDULER: "Describe it under scheduler.profiles. " + _UNPREDICTABLE,
+    Remedy.ENABLE_AUTOSCALER: "If an autoscaler would add a node for it, set autoscaler.enabled.",
     Remedy.END_HOLD: "The hold ends once that is mended, or with: resettle resume {namespace}",
     Remedy.END_PAUSE: "To end that sooner: resettle resume {workload.key}",
+    Remedy.EVICT_FOR_NEW_NODE: "Pods wait for new nodes one at a time, and its turn has not come.",
     Remedy.FINISH_ROLLOUT: "The pod can move once that has ended.",
     Remedy.KEEP_ONE_BUDGET: "Keep one.",
     Remedy.LOOSEN_BUDGET: "Loosen it, or add a replica.",
-    Remedy.MARK_VOLUME_DISPOSABLE: "protect.disposableVolumes can name it.",
+    Remedy.LOWER_CONFIDENCE: "A lower confidence would take that chance.",
+    Remedy.MARK_VOLUME_DISPOSABLE: "If that does no harm, add {entry} to protect.disposableVolumes.",
     Remedy.MOVE_PODS_TOGETHER: "The pods can only move together.",
+    Remedy.PROTECT_ONLY_DATA: "protect.localStorage: Data would let it go.",
     Remedy.RAISE_LIMIT: "A later run can move it.",
     Remedy.REPAIR_BUDGET: "See its events.",
     Remedy.USE_PERSISTENT_VOLUME: "A PersistentVolume with node affinity would.",

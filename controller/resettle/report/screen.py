@@ -30,15 +30,15 @@ class Screen:
         self.width = max(_NARROWEST, min(self._console.width, _WIDEST)) if stream.isatty() else _PIPE_WIDTH
         self.arrow = "→" if encodable("→", stream) == "→" else "->"
 
-    def line(self, *pieces: Piece, indent: int = 0, hang: int = 0) -> None:
-        """Lines after the first are indented by `hang` more."""
+    def line(self, *pieces: Piece, indent: int = 0, hang: int = 0, wrap: bool = True) -> None:
+        """Lines after the first are indented by `hang` more. What is to be pasted must not `wrap`."""
         text = Text()
         for piece in pieces:
             if isinstance(piece, str):
                 piece = (piece, "")
             words, style = piece
             text.append(encodable(printable(words), self._stream), style)
-        fits = text.cell_len <= self.width - indent
+        fits = not wrap or text.cell_len <= self.width - indent
         lines = [text] if fits else text.wrap(self._console, self.width - indent - hang)
         for number, part in enumerate(lines):
             part.rstrip()

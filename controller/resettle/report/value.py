@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec import field
 
-from resettle.model.codes import AdviceCode, Reason
+from resettle.model.codes import AdviceCode, GoalCode, Reason
 
 REPORT_VERSION = 1
 
@@ -27,6 +27,11 @@ class Outcome(Part, frozen=True, kw_only=True):
     as_predicted: bool | None = None
     helped: bool | None = None
 
+    @property
+    def landed_unforeseen(self) -> bool:
+        """On a node that is no better, and that the move's chance did not allow for."""
+        return self.helped is False and not self.as_predicted
+
 
 class Move(Part, frozen=True, kw_only=True):
     """A pod that the plan moves, or that a live run evicted."""
@@ -42,6 +47,13 @@ class Move(Part, frozen=True, kw_only=True):
     alternatives: list[str] = []
     downtime: bool = False
     outcome: Outcome | None = None
+    chance: int = 100  # In percent, that the replacement lands on a better node.
+    discards: list[str] = []  # The emptyDirs whose contents are lost.
+
+
+class Obstacle(Part, frozen=True, kw_only=True):
+    reason: Reason
+    message: str
 
 
 class Blocked(Part, frozen=True, kw_only=True):
@@ -55,6 +67,27 @@ class Blocked(Part, frozen=True, kw_only=True):
     reason: Reason
     violation: str  # What is wrong with where it is.
     message: str  # What is in the way, and what would free it.
+    further_obstacles: list[Obstacle] = []
+
+
+class Remedy(Part, frozen=True, kw_only=True):
+    """One thing to do about the pods that stay."""
+
+    reason: Reason
+    setting: str | None = None  # The field of the policy to change, such as protect.localStorage.
+    message: str
+    pods: int  # How many needed moves it is in the way of.
+    freed: int  # How many of those it is the only obstacle to.
+    workloads: list[str] = []  # Some of those that it concerns.
+    snippet: str | None = None  # YAML for the policy, or commands.
+
+
+class Goal(Part, frozen=True, kw_only=True):
+    """How far the moves get with one of the policy's jobs."""
+
+    code: GoalCode
+    before: int
+    after: int
 
 
 class Advice(Part, frozen=True, kw_only=True):
@@ -90,6 +123,8 @@ class Summary(Part, frozen=True, kw_only=True):
     pods: int
     by_strategy: dict[str, int] = {}  # Violations, with an entry for each strategy that is on.
     by_reason: dict[str, int] = {}
+    # The moves that the blocked pods stand for: fewer than `blocked`, where one of several pods would do.
+    blocked_moves: int | None = None
 
 
 class Load(Part, frozen=True, kw_only=True):
@@ -156,3 +191,5 @@ class Report(Part, frozen=True, kw_only=True):
     # Whether the lists were cut to fit into one object.
     truncated: bool = False
     damage: list[Damage] = []
+    goals: list[Goal] = []
+    remedies: list[Remedy] = []

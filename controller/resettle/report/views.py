@@ -1,16 +1,20 @@
 """The nodes and the spread of a cluster, before and after the moves."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 import numpy as np
 
 from resettle.model.pods import Pod
-from resettle.model.shapes import Spread
 from resettle.model.workloads import Workload, workload_of
+from resettle.planning.rules import Rules
+from resettle.report.goals import Faults
 from resettle.report.value import Load, NodeView, Skew
 from resettle.scheduler.arrays import Ints
 from resettle.scheduler.scheduler import Scheduler
+from resettle.strategies.replica_spread import ReplicaSpreadStrategy
+from resettle.strategies.replicas import OwnerKey
+from resettle.strategies.skew import Counts, Domains
 from resettle.strategies.spread_groups import SpreadGroups
 
 _MOST_DOMAINS = 12
@@ -19,32 +23,52 @@ _EMPTY = Load(pods=0, cpu=0, memory=0)
 
 class _Spreading(NamedTuple):
     workload: Workload
+    topology_key: str
+    max_skew: int
     skew: int
     domains: dict[str, int]
 
 
 class View:
-    """What the model holds at the moment when this is made."""
+    """What the model holds at the moment when this is made. `earlier` is the view that it will be set beside."""
 
-    def __init__(self, scheduler: Scheduler, in_scope: Callable[[Pod], bool]) -> None:
+    def __init__(
+        self, scheduler: Scheduler, rules: Rules, in_scope: Callable[[Pod], bool], earlier: "View | None" = None
+    ) -> None:
         self.nodes = scheduler.nodes.objects
         self.loads = _loads(scheduler)
+        self.faults = Faults(scheduler, rules)
         self.spread = _spread(scheduler, in_scope)
+        self.uneven_owners: set[OwnerKey] = set(earlier.uneven_owners) if earlier else set()
+        for rule in rules:
+            if isinstance(rule.strategy, ReplicaSpreadStrategy):
+                self.uneven_owners.update(owner for owner, _ in rule.strategy.uneven())
+                self._add_replicas(rule.strategy, rule.in_scope)
+
+    def _add_replicas(self, strategy: ReplicaSpreadStrategy, in_scope: Callable[[Pod], bool]) -> None:
+        for owner in sorted(self.uneven_owners):
+            found = strategy.counts(owner)
+            if found and in_scope(found[0]):
+                pod, domains, counts = found
+                workload = workload_of(strategy.state.snapshot, pod)
+                self.spread[owner] = _spreading(workload, domains, counts, strategy.settings.max_skew)
 
 
-def _spread(scheduler: Scheduler, in_scope: Callable[[Pod], bool]) -> dict[tuple[str, Spread], _Spreading]:
+def _spreading(workload: Workload, domains: Domains, counts: Counts, max_skew: int) -> _Spreading:
+    by_name = domains.by_name(counts) if len(domains.codes) <= _MOST_DOMAINS else {}
+    return _Spreading(workload, domains.key, max_skew, counts.skew, by_name)
+
+
+def _spread(scheduler: Scheduler, in_scope: Callable[[Pod], bool]) -> dict[Hashable, _Spreading]:
     """By namespace and constraint. Where workloads with different nodes share one, the most skewed is shown."""
-    spread: dict[tuple[str, Spread], _Spreading] = {}
+    spread: dict[Hashable, _Spreading] = {}
     groups = SpreadGroups(scheduler)
     for group in groups:
         pod = group.example
         if not in_scope(pod):
             continue
-        counts = groups.counts(group)
-        domains = group.domains
-        codes = domains.codes.tolist() if len(domains.codes) <= _MOST_DOMAINS else []
-        by_name = {domains.topology.names[code]: int(counts.by_code[code]) for code in codes}
-        found = _Spreading(workload_of(scheduler.state.snapshot, pod), counts.skew, by_name)
+        workload = workload_of(scheduler.state.snapshot, pod)
+        found = _spreading(workload, group.domains, groups.counts(group), group.constraint.max_skew)
         key = (pod.namespace, group.constraint)
         known = spread.get(key)
         if known is None or (-found.skew, found.workload) < (-known.skew, known.workload):
@@ -92,16 +116,16 @@ def node_views(before: View, after: View) -> list[NodeView]:
 
 def skews(before: View, after: View) -> list[Skew]:
     found = []
-    for (namespace, constraint), old in before.spread.items():
-        new = after.spread.get((namespace, constraint), old)
-        if max(old.skew, new.skew) > constraint.max_skew:
+    for key, old in before.spread.items():
+        new = after.spread.get(key, old)
+        if max(old.skew, new.skew) > old.max_skew:
             names = sorted(old.domains | new.domains)
             found.append(
                 Skew(
-                    namespace=namespace,
+                    namespace=old.workload.namespace,
                     workload=str(old.workload),
-                    topology_key=constraint.topology_key,
-                    max_skew=constraint.max_skew,
+                    topology_key=old.topology_key,
+                    max_skew=old.max_skew,
                     before=old.skew,
                     after=new.skew,
                     domains={name: (old.domains.get(name, 0), new.domains.get(name, 0)) for name in names},

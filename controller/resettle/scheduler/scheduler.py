@@ -1,6 +1,6 @@
 """Runs the plugins as kube-scheduler does, and says where a pod could go."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ from resettle.policy.scheduler import Scheduler as SchedulerSettings
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
+from resettle.scheduler.node_orders import NodeOrders
 from resettle.scheduler.plugins import (
     balanced_allocation,
     image_locality,
@@ -60,7 +61,7 @@ SCORES: dict[str, tuple[Score, str]] = {
     "NodeResourcesBalancedAllocation": (balanced_allocation.score, "node_resources_balanced_allocation"),
     "ImageLocality": (image_locality.score, "image_locality"),
 }
-# The scores that depend on which other nodes are scored.
+# The scores that depend on which other nodes are scored. Their `score` also takes several samples, one in each row.
 RAW_SCORES: dict[str, Callable[[State, Pod, SchedulerProfile, Sample], RawScore | None]] = {
     "TaintToleration": taint_toleration.raw_score,
     "NodeAffinity": node_affinity.raw_score,
@@ -77,6 +78,12 @@ class Placement:
     scores: dict[str, Ints]
     best: Mask  # The nodes with the top score.
     winners: Mask  # The nodes that could be chosen: more than `best` where the scheduler scores only a sample.
+
+    def totals(self) -> Ints:
+        """For every node: its total score, or -1 if it is not feasible."""
+        totals = np.full(len(self.feasible), -1, dtype=np.int64)
+        totals[self.feasible] = sum(self.scores.values())
+        return totals
 
 
 def passing(everyone: Mask, checks: list[FilterResult]) -> Mask:
@@ -134,11 +141,12 @@ class Scheduler:
                     allowed[node] = all(result.allowed[node] for result in self._run(filters, pod))
         return FilterResult("NominatedPods", allowed, "promised to a pod that is waiting for it", local=True)
 
-    def scores(self, pod: Pod, positions: Ints) -> dict[str, Ints]:
+    def scores(self, pod: Pod, positions: Ints, plugins: Iterable[str] = SCORES) -> dict[str, Ints]:
         """Each plugin's weighted scores, if the scheduler ranks just these nodes."""
         profile = self.profile(pod)
         scores = {}
-        for name, (score, field) in SCORES.items():
+        for name in plugins:
+            score, field = SCORES[name]
             weight: int = getattr(profile.weights, field)
             if not weight:
                 continue
@@ -168,6 +176,23 @@ class Scheduler:
             # `best` is what a plan expects, so it stays a winner even if no sample would rank it first.
             winners = best | self._sample_winners(pod, sample, scores)
         return Placement(results, feasible, scores, best, winners)
+
+    def chance(self, pod: Pod, placement: Placement, wanted: Mask) -> float:
+        """That the pod lands on a wanted node, from 0 to 1. The state must be as it was for the placement."""
+        if not (placement.winners & ~wanted).any():
+            return 1.0
+        size = self.sample_size(pod)
+        if np.count_nonzero(placement.feasible) <= size:
+            return float(wanted[placement.best].mean())
+        fixed = self.nodes.zeros()
+        fixed[placement.feasible] = sum(points for name, points in placement.scores.items() if name not in RAW_SCORES)
+        chances = []
+        for samples in self.state.part(NodeOrders).samples(placement.feasible, size):
+            totals = sum(self.scores(pod, samples, RAW_SCORES).values(), fixed[samples])
+            tied = totals == totals.max(axis=1, keepdims=True)
+            chances.append(float(((tied & wanted[samples]).sum(axis=1) / tied.sum(axis=1)).mean()))
+        # Which order holds is not known, so the worse one counts.
+        return min(chances)
 
     def _sample_winners(self, pod: Pod, sample: Sample, scores: dict[str, Ints]) -> Mask:
         profile = self.profile(pod)

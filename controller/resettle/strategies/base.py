@@ -1,7 +1,7 @@
 """What a strategy is given, and what it answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
@@ -10,6 +10,7 @@ from resettle.model.pods import Pod
 from resettle.model.shapes import Shape
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.pod_counts import NodeCounts
+from resettle.scheduler.reach import reaches
 from resettle.scheduler.scheduler import Scheduler
 
 Settings = TypeVar("Settings")
@@ -33,8 +34,19 @@ class Violation(NamedTuple):
     rules: int = 1  # How many rules the pod breaks, as far as this strategy is concerned.
     # Set where moving another pod would do as well. Lower ranks lead to fewer moves.
     rank: int | None = None
+    # Whether the pod is spread over several keys, so that the rank is only a guess.
+    has_several_keys: bool = False
     # A likely cause, for when the replacement would not land on a better node.
     hint: str = ""
+    # What a node has to meet, for when none would mend it.
+    condition: str = ""
+
+
+class SharedFault(NamedTuple):
+    """What several misplaced pods have in common, where only some of them need to move."""
+
+    key: Hashable
+    moves: int
 
 
 class Effect(NamedTuple):
@@ -45,6 +57,8 @@ class Effect(NamedTuple):
     worse: Mask
     # The pods for whom it would be worse, if their moving too would mend that.
     unless_followed_by: tuple[Pod, ...] = ()
+    # Set if a node is worse only because the strategy would then move the replacement on, to one of these.
+    moved_on_to: Mask | None = None
 
 
 class EarlierMove(NamedTuple):
@@ -71,6 +85,15 @@ class Context:
                 self._eligible.clear()
             self._eligible[pod.shape] = self.scheduler.eligible(pod)
         return self._eligible[pod.shape]
+
+    def usable(self, pod: Pod) -> Mask:
+        """The eligible nodes that its volumes reach, and that would be large enough if they were empty."""
+        usable = self.eligible(pod)
+        for resource, wanted in pod.shape.requests.items():
+            usable = usable & (self.nodes.allocatable(resource) >= wanted)
+        for reach in reaches(self.state, pod):
+            usable = usable & reach.nodes
+        return usable
 
     def _sum(self, counts: NodeCounts, key: str, version: int) -> Ints:
         return self.nodes.topology(key).per_domain(counts.array())
@@ -106,8 +129,16 @@ class Strategy(ABC, Generic[Settings]):
         """Asked for every move, whichever strategy wants it, while the original is out of the state."""
         return iter(())
 
+    def shared_fault(self, pod: Pod) -> SharedFault | None:
+        """For a pod that has a violation. None if only its own move can mend that."""
+        return None
+
+    def nodes_at_fault(self) -> Mask | None:
+        """For a strategy whose job is about nodes: those that it is to empty or relieve."""
+        return None
+
     def notes(self) -> list[str]:
-        """What the report should say about this strategy as a whole."""
+        """What the report should say about this strategy as a whole, such as why it can do nothing."""
         return []
 
     def judges_finished_pods(self) -> bool:

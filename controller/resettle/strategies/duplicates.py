@@ -1,7 +1,6 @@
 """duplicates: nodes with more than their even share of one owner's pods."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,40 +8,16 @@ import numpy as np
 from resettle.model.pods import Pod
 from resettle.policy.strategies import Duplicates
 from resettle.scheduler.pod_counts import NodeCounts
-from resettle.scheduler.state import State
-from resettle.strategies.base import Effect, Strategy, Tier, Violation, by_cost
-
-_Owner = tuple[str, str, str]
-
-
-def _owner(pod: Pod) -> _Owner | None:
-    if pod.owner is None or pod.belongs_to_node:
-        return None
-    return (pod.namespace, pod.owner.kind, pod.owner.name)
-
-
-class _Replicas:
-    """Each owner's pods on each node."""
-
-    def __init__(self, state: State) -> None:
-        self.of: dict[_Owner, NodeCounts] = defaultdict(lambda: NodeCounts(state.nodes.size))
-        for pod in state.pods.values():
-            self.change(pod, state.position(pod), 1)
-        state.follow(self)
-
-    def change(self, pod: Pod, node: int, step: int) -> None:
-        if pod.terminating:
-            return
-        if owner := _owner(pod):
-            self.of[owner].change(node, step)
+from resettle.strategies.base import Effect, SharedFault, Strategy, Tier, Violation, by_cost
+from resettle.strategies.replicas import Replicas, owner_key
 
 
 class DuplicatesStrategy(Strategy[Duplicates]):
     def _replicas(self, pod: Pod) -> NodeCounts | None:
-        owner = _owner(pod)
+        owner = owner_key(pod)
         if owner is None or pod.owner_kind in self.settings.exclude_owner_kinds:
             return None
-        return self.state.part(_Replicas).of[owner]
+        return self.state.part(Replicas).of[owner]
 
     def _share(self, pod: Pod, total: int) -> int:
         """The most of these pods that a node would have if they were spread evenly."""
@@ -50,10 +25,11 @@ class DuplicatesStrategy(Strategy[Duplicates]):
         return math.ceil(total / max(nodes, 1))
 
     def suspects(self) -> Iterator[Pod]:
-        for owner, replicas in list(self.state.part(_Replicas).of.items()):
-            for node, number in replicas.counts.items():
+        replicas = self.state.part(Replicas)
+        for owner, on_nodes in list(replicas.of.items()):
+            for node, number in on_nodes.counts.items():
                 if number > 1:
-                    yield from (pod for pod in self.state.on_node[node].values() if _owner(pod) == owner)
+                    yield from replicas.on_node(owner, node)
 
     def violation(self, pod: Pod) -> Violation | None:
         replicas = self._replicas(pod)
@@ -67,6 +43,12 @@ class DuplicatesStrategy(Strategy[Duplicates]):
             return None
         message = f"{pod.node} has {here} of its owner's {replicas.total} pods; an even share is {share}"
         return Violation(Tier.SOFT, message, rank=0)
+
+    def shared_fault(self, pod: Pod) -> SharedFault | None:
+        replicas = self._replicas(pod)
+        assert replicas
+        here = replicas.counts[self.state.position(pod)]
+        return SharedFault((owner_key(pod), pod.node), here - self._share(pod, replicas.total))
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
         if replicas := self._replicas(original):

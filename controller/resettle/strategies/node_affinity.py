@@ -1,5 +1,6 @@
 """nodeAffinity: pods on a node that their nodeSelector or node affinity would no longer choose."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from resettle.model.pods import Pod
@@ -8,6 +9,10 @@ from resettle.policy.strategies import Affinity
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.plugins.node_affinity import preferred, required
 from resettle.strategies.base import Effect, Strategy, Tier, Violation, by_cost
+from resettle.strategies.messages import why_unusable
+from resettle.wording import counted
+
+_MOST_NOTES = 3
 
 
 class NodeAffinityStrategy(Strategy[Affinity]):
@@ -54,3 +59,24 @@ class NodeAffinityStrategy(Strategy[Affinity]):
         if self.settings.preferred and replacement.shape.preferred_nodes:
             weights = preferred(self.nodes, replacement.shape.preferred_nodes)
             yield by_cost(Tier.SOFT, -int(weights[source]), -weights)
+
+    def notes(self) -> list[str]:
+        if not self.settings.preferred:
+            return []
+        preferring = [(shape, pods) for shape, pods in self.state.by_shape.items() if pods and shape.preferred_nodes]
+        if not preferring and not self.settings.required:
+            return ["nodeAffinity has nothing to do: no pod has a preferred node affinity."]
+        out_of_reach: Counter[NodeSelector] = Counter()
+        for shape, pods in preferring:
+            example = next(iter(pods.values()))
+            wanted = NodeSelector((max(shape.preferred_nodes, key=lambda term: term.weight).preference,))
+            matching = self.nodes.selected(wanted)
+            if not example.belongs_to_node and not (matching & self.context.eligible(example)).any():
+                out_of_reach[wanted] += sum(not matching[self.state.position(pod)] for pod in pods.values())
+        ranked = sorted((+out_of_reach).items(), key=lambda entry: (-entry[1], str(entry[0])))
+        return [self._why_out_of_reach(wanted, pods) for wanted, pods in ranked[:_MOST_NOTES]]
+
+    def _why_out_of_reach(self, wanted: NodeSelector, pods: int) -> str:
+        matching = self.nodes.selected(wanted)
+        why = why_unusable(self.nodes, matching) if matching.any() else "no such node exists"
+        return f"nodeAffinity cannot take {counted(pods, 'pod')} to a preferred node with {wanted}: {why}."

@@ -7,6 +7,7 @@ import numpy as np
 from resettle.model.pods import Pod
 from resettle.model.taints import CORDON, Taint, is_system_taint
 from resettle.policy.strategies import NodeTaints
+from resettle.scheduler.arrays import Mask
 from resettle.scheduler.plugins.taint_toleration import untolerated
 from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation, by_cost
 from resettle.wording import listed
@@ -53,14 +54,38 @@ class NodeTaintsStrategy(Strategy[NodeTaints]):
                 return Violation(tier, f"does not tolerate {listed(map(str, taints))} on {pod.node}")
         return None
 
+    @property
+    def taints(self) -> list[Taint]:
+        """Those that it takes pods away from."""
+        return list(self._tainted)
+
+    def nodes_at_fault(self) -> Mask:
+        """A taint that the policy names marks a node to empty. Any other may be meant for the pods that tolerate it."""
+        if self.settings.include:
+            return self.nodes.only(self._on_node)
+        return self.nodes.only(node for node in self._on_node if self._must_all_leave(node))
+
+    def _movable_on(self, node: int) -> list[Pod]:
+        return [pod for pod in self.state.on_node[node].values() if not pod.terminating and not pod.belongs_to_node]
+
+    def _must_all_leave(self, node: int) -> bool:
+        pods = self._movable_on(node)
+        return bool(pods) and all(self.violation(pod) for pod in pods)
+
     def notes(self) -> list[str]:
-        if self.settings.system_taints:
+        included = self.settings.include
+        if not included:
             return []
-        included = self.settings.include or ()
         ignored = [name for name in included if is_system_taint(Taint(name, "NoSchedule"))]
-        if not ignored:
-            return []
-        return [f"nodeTaints includes {listed(ignored)}, which counts only with systemTaints: true."]
+        if ignored and not self.settings.system_taints:
+            return [f"nodeTaints includes {listed(ignored)}, which counts only with systemTaints: true."]
+        if not self._tainted:
+            effects = "NoSchedule or PreferNoSchedule" if self.settings.prefer_no_schedule else "NoSchedule"
+            return [f"nodeTaints has nothing to do: no node has a {effects} taint {' or '.join(included)}."]
+        tolerating = [pod.key for node in self._on_node for pod in self._movable_on(node) if not self.violation(pod)]
+        if tolerating:
+            return [f"nodeTaints leaves the pods that tolerate the taint on their nodes: {listed(sorted(tolerating))}."]
+        return []
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
         for effect, tier in _TIERS.items():

@@ -9,15 +9,20 @@ import numpy as np
 from resettle.model.pods import Pod
 from resettle.policy.strategies import OverloadedNodes
 from resettle.scheduler.arrays import Floats, Mask
-from resettle.strategies.base import FINEST_RANK, Context, Effect, Strategy, Tier, Violation
+from resettle.strategies.base import FINEST_RANK, Context, Effect, SharedFault, Strategy, Tier, Violation
 from resettle.strategies.loads import Loads, MeasuredLoads, QueriedLoads
-from resettle.wording import counted
+from resettle.strategies.messages import why_unusable
+from resettle.wording import counted, listed
+
+# A move may leave its destination overloaded if that is this many points less so than the source was.
+_REAL_RELIEF = 10
+_CONDITION = f"A node must stay within the high threshold, or end {_REAL_RELIEF} points under this one's load."
 
 
 class _Utilization(NamedTuple):
     percent: Floats  # A row for each resource, a column for each node.
     high: Floats  # The high thresholds, in one column.
-    underused: Mask
+    under_low: Mask
 
 
 class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
@@ -34,7 +39,8 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
             self._loads = MeasuredLoads(context, settings.low)
         self._utilization_at = lru_cache(1)(lambda version: self._utilization(self._loads.used))
         # A node that was underused goes on taking pods up to the high thresholds.
-        self._underused_at_start = self._utilization(self._loads.at_start).underused
+        self._under_low_at_start = self._utilization(self._loads.at_start).under_low
+        self._open = self._loads.counted & ~self.nodes.cordoned
 
     def _utilization(self, used: Floats) -> _Utilization:
         loads = self._loads
@@ -48,11 +54,10 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
             mean = total / np.maximum(has_resource.sum(axis=1, keepdims=True), 1)
             low = np.clip(mean - low, 0, 100)
             high = np.clip(mean + high, 0, 100)
-        underused = (percent <= low).all(axis=0) & loads.counted & ~self.nodes.cordoned
-        return _Utilization(percent, high, underused)
+        return _Utilization(percent, high, np.logical_and.reduce(percent <= low))
 
     def _underused(self) -> Mask:
-        underused = self._underused_at_start | self._utilization_at(self._loads.version).underused
+        underused = (self._under_low_at_start | self._utilization_at(self._loads.version).under_low) & self._open
         return underused if underused.sum() >= self.settings.min_underused_nodes else self.nodes.none
 
     def _overloaded(self) -> Mask:
@@ -77,10 +82,11 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         rows = np.flatnonzero((excess > 0) & (pod_percent > 0)).tolist()
         if not rows or not (self._underused() & self.context.eligible(pod)).any():
             return None
-        message = f"{pod.node} is at {loads.describe(node, rows)}, over the threshold of {high[rows[0], 0]:.0f}%"
+        thresholds = listed(dict.fromkeys(f"{high[row, 0]:.0f}%" for row in rows))
+        message = f"{pod.node} is at {loads.describe(node, rows)}, over the threshold of {thresholds}"
         # How many pods like this one would have to go. Large pods rank first, so that fewer are evicted.
         moves = np.ceil(np.round(excess[rows] / pod_percent[rows], 6)).max()
-        return Violation(Tier.SOFT, message, rank=int(min(moves, FINEST_RANK)))
+        return Violation(Tier.SOFT, message, rank=int(min(moves, FINEST_RANK)), condition=_CONDITION)
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
         loads = self._loads
@@ -91,23 +97,64 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         before = loads.used.copy()
         before[:, source] += removed
         percent, high, _ = self._utilization(before)
-        relieves_source = ((percent[:, source] > high[:, 0]) & (removed > 0)).any()
-        better = loads.counted & relieves_source
+        # How far the source was over a threshold, in the resources that the pod uses.
+        peak = (percent[:, source] - high[:, 0]).max(where=removed > 0, initial=0)
 
         added = loads.of(replacement)[:, None]
-        over_after = loads.percent(loads.used + added) > high
-        worse = (over_after & (added > 0)).any(axis=0) & loads.counted
+        excess_after = (loads.percent(loads.used + added) - high).max(axis=0, where=added > 0, initial=0)
+        over_after = (excess_after > 0) & loads.counted
+        was_over = ((percent > high) & (added > 0)).any(axis=0)
+        lowers_peak = (excess_after <= peak - _REAL_RELIEF) & ~was_over
+        better = loads.counted & (peak > 0) & (~over_after | lowers_peak)
+        worse = over_after & ~better
 
         # Coming back to the same node changes nothing.
         better[source] = False
         worse[source] = False
-        yield Effect(Tier.SOFT, better, worse)
+        onward = self._underused() & self.context.usable(replacement) & ~over_after
+        yield Effect(Tier.SOFT, better, worse, moved_on_to=onward)
+
+    def shared_fault(self, pod: Pod) -> SharedFault | None:
+        """The moves are counted as if the node's largest pods went."""
+        loads = self._loads
+        node = self.state.position(pod)
+        percent, high, _ = self._utilization_at(loads.version)
+        excess = (percent[:, node] - high[:, 0]) * loads.capacity[:, node] / 100
+        pods = (each for each in self.state.on_node[node].values() if not each.terminating and not each.belongs_to_node)
+        largest_first = -np.sort([-loads.of(each) for each in pods], axis=0)
+        too_few = (largest_first.cumsum(axis=0) < excess).any(axis=1)
+        return SharedFault(pod.node, int(too_few.sum()) + 1)
+
+    def nodes_at_fault(self) -> Mask:
+        return self.nodes.none if self._loads.problem else self._overloaded()
 
     def notes(self) -> list[str]:
         if self._loads.problem:
             return [f"overloadedNodes did nothing: {self._loads.problem.rstrip('.')}."]
-        number = int(self._overloaded().sum())
-        if number and not self._underused().any():
-            wanted = counted(self.settings.min_underused_nodes, "underused node")
-            return [f"overloadedNodes leaves {counted(number, 'overloaded node')} alone: it needs {wanted}."]
-        return []
+        overloaded = self._overloaded()
+        if not overloaded.any():
+            return self._about_thresholds()
+        if any(self.violation(pod) for pod in self.suspects()):
+            return []
+        nodes = counted(int(overloaded.sum()), "overloaded node")
+        return [f"overloadedNodes leaves {nodes} alone: {self._why_idle()}."]
+
+    def _about_thresholds(self) -> list[str]:
+        """As when one node has joined many, which hardly lowers the mean."""
+        percent, high, under_low = self._utilization_at(self._loads.version)
+        idle = self.nodes.named(under_low & self._open)
+        if not idle or (self._loads.used != self._loads.at_start).any():
+            return []
+        excess = np.where(self._loads.counted, percent - high, -np.inf)
+        row, node = np.unravel_index(excess.argmax(), excess.shape)
+        return [
+            f"overloadedNodes has nothing for {listed(idle)}, as no node is over high. The nearest is "
+            f"{self.nodes.names[node]}, at {self._loads.describe(int(node), [int(row)])} against {high[row, 0]:.0f}%."
+        ]
+
+    def _why_idle(self) -> str:
+        if self._underused().any():
+            return f"their pods may use no underused node, as {why_unusable(self.nodes, self._underused())}"
+        wanted = f"it needs {counted(self.settings.min_underused_nodes, 'underused node')}"
+        shut = self._utilization_at(self._loads.version).under_low & self.context.in_scope & ~self._open
+        return f"{wanted}, and {why_unusable(self.nodes, shut)}" if shut.any() else wanted

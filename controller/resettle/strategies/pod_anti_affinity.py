@@ -10,7 +10,7 @@ from resettle.policy.strategies import Affinity
 from resettle.scheduler.arrays import Ints
 from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.terms import Terms
-from resettle.strategies.base import FINEST_RANK, Context, Effect, Strategy, Tier, Violation, by_cost
+from resettle.strategies.base import FINEST_RANK, Context, Effect, SharedFault, Strategy, Tier, Violation, by_cost
 from resettle.strategies.messages import domain_of
 from resettle.wording import counted
 
@@ -88,10 +88,23 @@ class PodAntiAffinityStrategy(Strategy[Affinity]):
             # With more replicas than domains, a preference cannot be met anywhere, and that is no fault.
             if tier == Tier.SOFT and not self._has_better_node(pod, node):
                 continue
-            worst = max(conflicts, key=lambda each: (each.pods, each.own, str(each.term.selector)))
+            worst = _worst(conflicts)
             message = self._describe(worst, tier, node)
             return Violation(tier, message, worst.pods, rank=-min(worst.pods, FINEST_RANK))
         return None
+
+    def shared_fault(self, pod: Pod) -> SharedFault | None:
+        """Of the pods that share a domain, one may stay."""
+        node = self.state.position(pod)
+        conflicts = next(found for tier in self._tiers if (found := self._conflicts_at(pod, tier, node)))
+        term, others, own = _worst(conflicts)
+        domain = domain_of(self.nodes, term.topology_key, node)
+        if self._is_among(pod, term, own):
+            return SharedFault((term, domain), others)
+        # Two kinds of pod: either all of one kind leave, or all of the other.
+        kinds = (self._terms.matched(term), self._terms.pods_with[term])
+        fewest = min(self.context.near(each.active, term.topology_key, node) for each in kinds)
+        return SharedFault((term, domain), fewest)
 
     def _conflicts_at(self, pod: Pod, tier: Tier, node: int) -> list[_Conflict]:
         conflicts = []
@@ -120,6 +133,10 @@ class PodAntiAffinityStrategy(Strategy[Affinity]):
                 for term, others, _ in involved:
                     before += (term.weight or 1) * self.context.near(others, term.topology_key, source)
                 yield by_cost(tier, before, self._conflict_weights(replacement, tier))
+
+
+def _worst(conflicts: list[_Conflict]) -> _Conflict:
+    return max(conflicts, key=lambda each: (each.pods, each.own, str(each.term.selector)))
 
 
 def _tier(term: Term) -> Tier:

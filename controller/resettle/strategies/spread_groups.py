@@ -3,27 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
-
-import numpy as np
 
 from resettle.model.pods import Pod
 from resettle.model.selector_index import SelectorIndex
 from resettle.model.selectors import EVERYTHING
 from resettle.model.shapes import Spread
-from resettle.scheduler.arrays import Ints, Mask
-from resettle.scheduler.nodes import Topology
 from resettle.scheduler.plugins.pod_topology_spread import configured_constraints, included, with_all_keys
 from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.scheduler import Scheduler
 from resettle.strategies.base import CACHED_ARRAYS
-
-
-@dataclass(frozen=True, eq=False)
-class Domains:
-    topology: Topology
-    members: Mask  # The nodes that count.
-    codes: Ints  # Of the domains that have such a node.
+from resettle.strategies.skew import Counts, Domains
 
 
 @dataclass(eq=False)
@@ -34,22 +23,13 @@ class Group:
     example: Pod  # The first, by name, of the pods that have the constraint.
 
 
-class Counts(NamedTuple):
-    by_code: Ints
-    # Of the domains that count, with an empty one for as long as there are fewer than minDomains.
-    ascending: Ints
-
-    @property
-    def skew(self) -> int:
-        return int(self.ascending[-1] - self.ascending[0])
-
-
 class SpreadGroups:
     def __init__(self, scheduler: Scheduler, hard: bool = True, soft: bool = True) -> None:
         self._scheduler = scheduler
         self._state = scheduler.state
         self._hard = hard
         self._soft = soft
+        self.missing_keys: set[str] = set()  # Those that no node has, of soft constraints that come with others.
         self._domains: dict[object, Domains] = {}
         self._groups: dict[tuple[str, Spread, Domains], Group] = {}
         self._declared: dict[object, list[Group]] = {}
@@ -89,10 +69,19 @@ class SpreadGroups:
             if not wanted or constraint.selector == EVERYTHING:
                 continue
             alongside = [other for other in constraints if other.hard == constraint.hard]
+            if not constraint.hard:
+                alongside = [other for other in alongside if other is constraint or self._has_domains(other)]
             group = self._group(pod, constraint, self._domains_of(pod, constraint, alongside))
             if len(group.domains.codes):
                 groups.append(group)
         return groups
+
+    def _has_domains(self, constraint: Spread) -> bool:
+        """A soft constraint that has none turns the scheduler's spreading off. The pod's others are still meant."""
+        if self._state.nodes.topology(constraint.topology_key).domains:
+            return True
+        self.missing_keys.add(constraint.topology_key)
+        return False
 
     def counting(self, pod: Pod) -> Iterator[Group]:
         """The constraints, of any pod, whose selector matches this one."""
@@ -112,7 +101,7 @@ class SpreadGroups:
         if basis not in self._domains:
             topology = self._state.nodes.topology(constraint.topology_key)
             members = included(self._state, pod.shape, constraint, with_all_keys(self._state, alongside))
-            self._domains[basis] = Domains(topology, members, np.flatnonzero(topology.per_domain(members)))
+            self._domains[basis] = Domains(constraint.topology_key, topology, members)
         return self._domains[basis]
 
     def _group(self, pod: Pod, constraint: Spread, domains: Domains) -> Group:
@@ -129,9 +118,4 @@ class SpreadGroups:
         return group
 
     def _count(self, group: Group, version: int) -> Counts:
-        domains = group.domains
-        by_code = domains.topology.per_domain(group.pods.array() * domains.members)
-        counted = by_code[domains.codes]
-        if len(counted) < group.constraint.min_domains:
-            counted = np.append(counted, 0)
-        return Counts(by_code, np.sort(counted))
+        return group.domains.count(group.pods.array(), group.constraint.min_domains)

@@ -11,6 +11,7 @@ from resettle.strategies.overloaded_nodes import OverloadedNodesStrategy
 from resettle.strategies.pod_affinity import PodAffinityStrategy
 from resettle.strategies.pod_anti_affinity import PodAntiAffinityStrategy
 from resettle.strategies.pod_lifetime import PodLifetimeStrategy
+from resettle.strategies.replica_spread import ReplicaSpreadStrategy
 from resettle.strategies.restarts import RestartsStrategy
 from resettle.strategies.topology_spread import TopologySpreadStrategy
 from resettle.strategies.underused_nodes import UnderusedNodesStrategy
@@ -21,6 +22,7 @@ STRATEGIES: dict[str, type[Strategy[Any]]] = {
     "podAntiAffinity": PodAntiAffinityStrategy,
     "podAffinity": PodAffinityStrategy,
     "topologySpread": TopologySpreadStrategy,
+    "replicaSpread": ReplicaSpreadStrategy,
     "duplicates": DuplicatesStrategy,
     "overloadedNodes": OverloadedNodesStrategy,
     "underusedNodes": UnderusedNodesStrategy,

@@ -1,43 +1,16 @@
-"""topologySpread: pods in a domain that has more than maxSkew pods over the emptiest one.
-
-A move is judged by a constraint's excess skew: the sum, over all pairs of its domains, of how far their difference
-passes maxSkew. Unlike the skew itself, that falls with every useful move, also where two domains are too full or two
-are empty.
-"""
+"""topologySpread: pods in a domain that has more than maxSkew pods over the emptiest one."""
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from resettle.model.meta import HOSTNAME, ZONE
 from resettle.model.pods import Pod
 from resettle.policy.strategies import TopologySpread
-from resettle.scheduler.arrays import Ints
-from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation
-from resettle.strategies.spread_groups import Counts, Group, SpreadGroups
-
-_NOUNS = {ZONE: "zone ", HOSTNAME: "node "}
+from resettle.strategies.base import Context, Effect, SharedFault, Strategy, Tier, Violation
+from resettle.strategies.skew import rank_among
+from resettle.strategies.spread_groups import Group, SpreadGroups
 
 
-def _added_excess(group: Group, counts: Counts) -> Ints:
-    """For each node, how the excess skew changes when it gets one more pod."""
-    max_skew = group.constraint.max_skew
-    # For a domain of each size: one more pod widens the gap to those far below, and narrows it to those far above.
-    sizes = np.arange(counts.ascending[-1] + 1)
-    far_below = np.searchsorted(counts.ascending, sizes - max_skew, side="right")
-    far_above = len(counts.ascending) - np.searchsorted(counts.ascending, sizes + max_skew, side="right")
-    by_domain = (far_below - far_above)[counts.by_code]
-    by_node: Ints = by_domain[group.domains.topology.codes] * group.domains.members
-    return by_node
-
-
-def _rank(in_domain: int, counts: Counts) -> int:
-    """The fullest domain first. A pod from one that would fall under the mean may have to be made up for later."""
-    if in_domain == counts.ascending[-1]:
-        return 0
-    if in_domain - 1 >= counts.ascending.mean():
-        return 1
-    return 2
+def _tier(group: Group) -> Tier:
+    return Tier.HARD if group.constraint.hard else Tier.SOFT
 
 
 class TopologySpreadStrategy(Strategy[TopologySpread]):
@@ -50,40 +23,54 @@ class TopologySpreadStrategy(Strategy[TopologySpread]):
             if self._groups.counts(group).skew > group.constraint.max_skew:
                 yield from self.state.labels.pods(frozenset([group.example.namespace]), group.constraint.selector)
 
+    def _counting_itself(self, pod: Pod) -> list[Group]:
+        node = self.state.position(pod)
+        groups = (group for group in self._groups.declared_by(pod) if group.domains.members[node])
+        return [group for group in groups if group.constraint.selector.matches(pod.labels)]
+
+    def _is_broken_at(self, group: Group, node: int) -> bool:
+        counts = self._groups.counts(group)
+        return bool(group.domains.around(counts, node) - counts.ascending[0] > group.constraint.max_skew)
+
     def violation(self, pod: Pod) -> Violation | None:
         node = self.state.position(pod)
-        broken = []
-        for group in self._groups.declared_by(pod):
-            counts = self._groups.counts(group)
-            here = int(counts.by_code[group.domains.topology.codes[node]])
-            too_many = here - counts.ascending[0] > group.constraint.max_skew
-            if too_many and group.domains.members[node] and group.constraint.selector.matches(pod.labels):
-                tier = Tier.HARD if group.constraint.hard else Tier.SOFT
-                broken.append((tier, _rank(here, counts), self._describe(group, counts, node)))
+        groups = self._counting_itself(pod)
+        broken = [group for group in groups if self._is_broken_at(group, node)]
         if not broken:
             return None
-        tier, rank, message = min(broken)
-        return Violation(tier, message, len(broken), rank)
+        first = min(broken, key=_tier)
+        rank = rank_among([(group.domains, self._groups.counts(group)) for group in groups], node)
+        return Violation(_tier(first), self._describe(first, node), len(broken), rank, len(groups) > 1)
 
-    def _describe(self, group: Group, counts: Counts, node: int) -> str:
+    def _describe(self, group: Group, node: int) -> str:
         constraint = group.constraint
-        topology = group.domains.topology
-        codes = group.domains.codes
-        noun = _NOUNS.get(constraint.topology_key, f"{constraint.topology_key}=")
-        here = topology.codes[node]
-        text = f"{noun}{topology.names[here]} has {counts.by_code[here]} of these pods"
-        if len(codes) < constraint.min_domains:
+        domains = group.domains
+        counts = self._groups.counts(group)
+        text = f"{domains.name_of(node)} has {domains.around(counts, node)} of these pods"
+        if len(domains.codes) < constraint.min_domains:
             return f"{text}; with fewer domains than minDomains ({constraint.min_domains}), the most is maxSkew"
-        emptiest = topology.names[codes[counts.by_code[codes].argmin()]]
-        return f"{text} and {noun}{emptiest} has {counts.ascending[0]}; maxSkew is {constraint.max_skew}"
+        return f"{text} and {domains.emptiest(counts)} has {counts.ascending[0]}; maxSkew is {constraint.max_skew}"
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
         left = set(self._groups.counting(original))
         joined = set(self._groups.counting(replacement))
         for group in left | joined:
-            added = _added_excess(group, self._groups.counts(group))
+            added = group.domains.added_excess(self._groups.counts(group), group.constraint.max_skew)
             before = int(added[self.state.position(original)]) if group in left else 0
             after = added * (group in joined)
             # Escaping to a node that the constraint does not count mends nothing.
             better = (after < before) & group.domains.members
-            yield Effect(Tier.HARD if group.constraint.hard else Tier.SOFT, better, after > before)
+            yield Effect(_tier(group), better, after > before)
+
+    def shared_fault(self, pod: Pod) -> SharedFault | None:
+        """One move can serve all of a pod's constraints."""
+        groups = self._counting_itself(pod)
+        moves = max(self._groups.counts(group).moves_to(group.constraint.max_skew) for group in groups)
+        return SharedFault((pod.namespace, groups[0].constraint.selector), max(moves, 1))
+
+    def notes(self) -> list[str]:
+        return [
+            f"No node has the label {key}. The scheduler ignores every ScheduleAnyway constraint of a pod that has "
+            "one over it, so such a pod moves only if other scores take it to a better node."
+            for key in sorted(self._groups.missing_keys)
+        ]

@@ -77,6 +77,10 @@ class UnderusedNodesStrategy(NodeEmptyingStrategy[UnderusedNodes]):
             worse[source] = False
             yield Effect(Tier.SOFT, better, worse)
 
+    def nodes_at_fault(self) -> Mask:
+        at_fault: Mask = self._underused() & (self._pods_to_move > 0)
+        return at_fault
+
     def notes(self) -> list[str]:
         left = (self.violation(pod) for pod in self.suspects())
         if any(violation and violation.hint for violation in left):

@@ -872,6 +872,145 @@ spec:
                           type: string
                           pattern: ^[A-Z][A-Za-z0-9]{0,62}$
                     nullable: true
+                  replicaSpread:
+                    description: Evens out each workload's replicas over zones, and then nodes, although no constraint asks
+                      for it.
+                    type: object
+                    properties:
+                      scope:
+                        description: Narrows the policy's scope for this strategy.
+                        type: object
+                        properties:
+                          namespaces:
+                            description: The namespaces whose pods may be chosen, by name and by label. All, unless set.
+                            type: object
+                            properties:
+                              matchLabels:
+                                description: Labels that must all be present.
+                                type: object
+                                additionalProperties:
+                                  type: string
+                                  pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  nullable: true
+                                nullable: true
+                              matchExpressions:
+                                description: Requirements that must all hold.
+                                type: array
+                                maxItems: 100
+                                items:
+                                  type: object
+                                  properties:
+                                    key:
+                                      description: The label's key.
+                                      type: string
+                                      pattern: ^(?:[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                    operator:
+                                      description: How the label is compared.
+                                      type: string
+                                      enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                    values:
+                                      description: The values for In and NotIn.
+                                      type: array
+                                      items:
+                                        type: string
+                                        pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  required:
+                                  - key
+                                  - operator
+                                  x-kubernetes-validations:
+                                  - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
+                                    message: In and NotIn take one or more values, and Exists and DoesNotExist take none
+                                nullable: true
+                              include:
+                                description: Only these namespaces.
+                                type: array
+                                minItems: 1
+                                items:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 317
+                                nullable: true
+                              exclude:
+                                description: Never these namespaces.
+                                type: array
+                                items:
+                                  type: string
+                                  pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                          pods:
+                            description: The labels of the pods that may be chosen. All, unless set.
+                            type: object
+                            properties:
+                              matchLabels:
+                                description: Labels that must all be present.
+                                type: object
+                                additionalProperties:
+                                  type: string
+                                  pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  nullable: true
+                                nullable: true
+                              matchExpressions:
+                                description: Requirements that must all hold.
+                                type: array
+                                maxItems: 100
+                                items:
+                                  type: object
+                                  properties:
+                                    key:
+                                      description: The label's key.
+                                      type: string
+                                      pattern: ^(?:[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                    operator:
+                                      description: How the label is compared.
+                                      type: string
+                                      enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                    values:
+                                      description: The values for In and NotIn.
+                                      type: array
+                                      items:
+                                        type: string
+                                        pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  required:
+                                  - key
+                                  - operator
+                                  x-kubernetes-validations:
+                                  - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
+                                    message: In and NotIn take one or more values, and Exists and DoesNotExist take none
+                                nullable: true
+                      topologyKeys:
+                        description: The node labels to even replicas out over, the most important first.
+                        type: array
+                        minItems: 1
+                        maxItems: 8
+                        items:
+                          type: string
+                          pattern: ^(?:[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                        default:
+                        - topology.kubernetes.io/zone
+                        - kubernetes.io/hostname
+                      maxSkew:
+                        description: How many more replicas one domain may have than another.
+                        type: integer
+                        minimum: 1
+                        maximum: 2147483647
+                        default: 1
+                        nullable: true
+                      excludeOwnerKinds:
+                        description: Leave the pods of these kinds of owner alone.
+                        type: array
+                        items:
+                          type: string
+                          pattern: ^[A-Z][A-Za-z0-9]{0,62}$
+                        default:
+                        - Job
+                    nullable: true
                   overloadedNodes:
                     description: Moves pods from overloaded nodes while underused ones exist.
                     type: object
@@ -1889,17 +2028,19 @@ spec:
                       message: set either value or className
                     nullable: true
                   localStorage:
-                    description: 'Disk: a hostPath or disk-backed emptyDir of the owner''s template keeps a pod. Any: every
-                      one does. None: none.'
+                    description: 'Which hostPaths and emptyDirs keep a pod: Any, None, the template''s on Disk, or those that
+                      may hold Data.'
                     type: string
                     enum:
                     - Disk
                     - Any
                     - None
+                    - Data
                     default: Disk
                     nullable: true
                   disposableVolumes:
-                    description: Names of hostPath and emptyDir volumes that keep no pod.
+                    description: 'hostPaths and emptyDirs that keep no pod: VOLUME in any workload, or NAMESPACE/KIND/WORKLOAD/VOLUME
+                      in one.'
                     type: array
                     items:
                       type: string
@@ -2772,6 +2913,148 @@ spec:
                               items:
                                 type: string
                                 pattern: ^[A-Z][A-Za-z0-9]{0,62}$
+                          nullable: true
+                        replicaSpread:
+                          description: Evens out each workload's replicas over zones, and then nodes, although no constraint
+                            asks for it.
+                          type: object
+                          properties:
+                            scope:
+                              description: Narrows the policy's scope for this strategy.
+                              type: object
+                              properties:
+                                namespaces:
+                                  description: The namespaces whose pods may be chosen, by name and by label. All, unless
+                                    set.
+                                  type: object
+                                  properties:
+                                    matchLabels:
+                                      description: Labels that must all be present.
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                        pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                        nullable: true
+                                      nullable: true
+                                    matchExpressions:
+                                      description: Requirements that must all hold.
+                                      type: array
+                                      maxItems: 100
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            description: The label's key.
+                                            type: string
+                                            pattern: ^(?:[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                          operator:
+                                            description: How the label is compared.
+                                            type: string
+                                            enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                          values:
+                                            description: The values for In and NotIn.
+                                            type: array
+                                            items:
+                                              type: string
+                                              pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                        required:
+                                        - key
+                                        - operator
+                                        x-kubernetes-validations:
+                                        - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
+                                          message: In and NotIn take one or more values, and Exists and DoesNotExist take
+                                            none
+                                      nullable: true
+                                    include:
+                                      description: Only these namespaces.
+                                      type: array
+                                      minItems: 1
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 317
+                                      nullable: true
+                                    exclude:
+                                      description: Never these namespaces.
+                                      type: array
+                                      items:
+                                        type: string
+                                        pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                                pods:
+                                  description: The labels of the pods that may be chosen. All, unless set.
+                                  type: object
+                                  properties:
+                                    matchLabels:
+                                      description: Labels that must all be present.
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                        pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                        nullable: true
+                                      nullable: true
+                                    matchExpressions:
+                                      description: Requirements that must all hold.
+                                      type: array
+                                      maxItems: 100
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            description: The label's key.
+                                            type: string
+                                            pattern: ^(?:[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                          operator:
+                                            description: How the label is compared.
+                                            type: string
+                                            enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                          values:
+                                            description: The values for In and NotIn.
+                                            type: array
+                                            items:
+                                              type: string
+                                              pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                        required:
+                                        - key
+                                        - operator
+                                        x-kubernetes-validations:
+                                        - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
+                                          message: In and NotIn take one or more values, and Exists and DoesNotExist take
+                                            none
+                                      nullable: true
+                            topologyKeys:
+                              description: The node labels to even replicas out over, the most important first.
+                              type: array
+                              minItems: 1
+                              maxItems: 8
+                              items:
+                                type: string
+                                pattern: ^(?:[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                              default:
+                              - topology.kubernetes.io/zone
+                              - kubernetes.io/hostname
+                            maxSkew:
+                              description: How many more replicas one domain may have than another.
+                              type: integer
+                              minimum: 1
+                              maximum: 2147483647
+                              default: 1
+                              nullable: true
+                            excludeOwnerKinds:
+                              description: Leave the pods of these kinds of owner alone.
+                              type: array
+                              items:
+                                type: string
+                                pattern: ^[A-Z][A-Za-z0-9]{0,62}$
+                              default:
+                              - Job
                           nullable: true
                         overloadedNodes:
                           description: Moves pods from overloaded nodes while underused ones exist.
@@ -3808,17 +4091,19 @@ spec:
                             message: set either value or className
                           nullable: true
                         localStorage:
-                          description: 'Disk: a hostPath or disk-backed emptyDir of the owner''s template keeps a pod. Any:
-                            every one does. None: none.'
+                          description: 'Which hostPaths and emptyDirs keep a pod: Any, None, the template''s on Disk, or those
+                            that may hold Data.'
                           type: string
                           enum:
                           - Disk
                           - Any
                           - None
+                          - Data
                           default: Disk
                           nullable: true
                         disposableVolumes:
-                          description: Names of hostPath and emptyDir volumes that keep no pod.
+                          description: 'hostPaths and emptyDirs that keep no pod: VOLUME in any workload, or NAMESPACE/KIND/WORKLOAD/VOLUME
+                            in one.'
                           type: array
                           items:
                             type: string
@@ -3866,6 +4151,12 @@ spec:
                   required:
                   - name
                   - strategies
+              confidence:
+                description: The least chance, in percent, of a better landing. Under 100, a move for a soft rule may miss.
+                type: integer
+                minimum: 1
+                maximum: 100
+                default: 100
               allowUnpredictable:
                 description: Also move pods whose landing depends on device claims or on an unknown scheduler's scores.
                 type: boolean
@@ -3885,6 +4176,13 @@ spec:
                     pattern: ^\+?(0|(([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h|d))+)$
                     default: 15m
                     nullable: true
+                  nodeLabels:
+                    description: The labels of the new pool's nodes, for pods that select by them while the pool has no node.
+                    type: object
+                    additionalProperties:
+                      type: string
+                      pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                      nullable: true
               scheduler:
                 description: How the cluster's scheduler differs from the default.
                 type: object
@@ -4171,11 +4469,49 @@ spec:
                       - BudgetNeverAllows
                       - OverlappingBudgets
                       - NodeHeldByVolume
+                      - UnevenZones
                       - NoSpread
                       - ImmediateBinding
                       - NoReadinessProbe
                       - MissingRequests
                       - RequestsFarFromUsage
+                  silenced:
+                    description: Objects that get no advice.
+                    type: array
+                    maxItems: 1000
+                    items:
+                      type: object
+                      properties:
+                        object:
+                          description: As a report names it, such as shop/Deployment/web or StorageClass/standard.
+                          type: string
+                          minLength: 1
+                          maxLength: 317
+                        codes:
+                          description: Only these codes. All, unless set.
+                          type: array
+                          minItems: 1
+                          items:
+                            type: string
+                            enum:
+                            - StuckOnLostNode
+                            - VolumeConflict
+                            - SpreadLeavesPending
+                            - CrashLooping
+                            - FragileData
+                            - SingleZoneData
+                            - BudgetNeverAllows
+                            - OverlappingBudgets
+                            - NodeHeldByVolume
+                            - UnevenZones
+                            - NoSpread
+                            - ImmediateBinding
+                            - NoReadinessProbe
+                            - MissingRequests
+                            - RequestsFarFromUsage
+                          nullable: true
+                      required:
+                      - object
             x-kubernetes-validations:
             - rule: has(self.prometheus) || !has(self.strategies) || !has(self.strategies.overloadedNodes) || !has(self.strategies.overloadedNodes.query)
               message: 'overloadedNodes has source: Prometheus, but prometheus.url is not set'
@@ -4340,6 +4676,8 @@ spec:
                         type: object
                         additionalProperties:
                           type: integer
+                      blockedMoves:
+                        type: integer
               lastRun:
                 type: object
                 required:
@@ -4444,3 +4782,5 @@ spec:
                         type: object
                         additionalProperties:
                           type: integer
+                      blockedMoves:
+                        type: integer

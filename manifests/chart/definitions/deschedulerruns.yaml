@@ -171,6 +171,8 @@ spec:
                     type: object
                     additionalProperties:
                       type: integer
+                  blockedMoves:
+                    type: integer
           report:
             description: The report, as `resettle plan -o json` prints it. `truncated` says whether its lists were cut to
               fit.

@@ -99,5 +99,5 @@ def run(source: Source, policy: Policy, wait_timeout: float | None) -> Report:
 
 def _why_dry(policy: Policy) -> str:
     if policy.spec.dry_run:
-        return f"The policy {policy.name} has dryRun on, so nothing is evicted. Set spec.dryRun: false to evict."
+        return f"The policy {policy.name} has dryRun on, so nothing is evicted. To evict, add --evict."
     return f"The policy {policy.name} is suspended, so nothing is evicted. Set spec.suspend: false to evict."

@@ -8,6 +8,7 @@ from resettle.execution.hooks import CountedAnswer, Eviction
 from resettle.operator.monitoring.events import EventRecorder
 from resettle.operator.monitoring.logs import fields
 from resettle.operator.monitoring.metrics import Metrics
+from resettle.report import phrases
 from resettle.report.entries import move_of
 from resettle.report.value import Outcome
 
@@ -40,6 +41,8 @@ class Telemetry:
         why = f"from {move.source} under the policy {policy.name} ({move.strategy}): {move.message.rstrip('.')}."
         if move.to:
             why += f" Its replacement is expected on {move.to}."
+        if costs := phrases.costs(move.chance, move.discards):
+            why += f" This move: {', '.join(costs)}."
         about = {"apiVersion": "v1", "kind": "Pod", "namespace": pod.namespace, "name": pod.name, "uid": pod.uid}
         self._events.record(about, "Resettled", f"Evicted {why}")
         # The pod's own events can hardly be found once it is gone.

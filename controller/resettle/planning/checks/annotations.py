@@ -35,6 +35,12 @@ def opts_in(pod: Pod) -> bool:
     return _is_not_false(pod.annotations.upstream_evict)
 
 
+def says_it_is_safe(pod: Pod) -> bool:
+    """Whether it says that it has no local data to lose."""
+    given = (pod.annotations.safe_to_evict, pod.annotations.evict, pod.labels.get(_OURS))
+    return any(_says(value, "true") for value in given)
+
+
 def _namespace_opts_out(snapshot: Snapshot, name: str) -> bool:
     namespace = snapshot.namespaces.get(name)
     if namespace is None:

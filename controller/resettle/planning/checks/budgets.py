@@ -52,6 +52,10 @@ def _refused_by(budget: Budget, health: BudgetHealth, pod: Pod) -> Refusal | Non
     if has_pod_to_spare and status_is_computed and status_allows:
         return None
 
+    if not pod.ready:
+        template = "needs {needed} healthy pods and has {healthy}, so it keeps even a pod that is not Ready."
+        refusal = _refusal(budget, Remedy.ALLOW_UNHEALTHY, template, needed=needed, healthy=healthy)
+        return refusal.as_transient(counted > needed)
     if budget.never_allows:
         return _refusal(budget, Remedy.LOOSEN_BUDGET, "never allows an eviction.")
     if not status.expected_pods:

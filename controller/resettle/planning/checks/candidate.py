@@ -19,7 +19,7 @@ from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import Landing, PlannedMove, Verdict
 from resettle.planning.workload_pods import WorkloadPods
-from resettle.strategies.base import Tier
+from resettle.strategies.base import NodeEmptyingStrategy, Tier
 
 _MOST_ALTERNATIVES = 3
 
@@ -34,7 +34,10 @@ class Candidate:
         violations: list[RuleViolation],
         exemptions: frozenset[Exemption],
         judge: Callable[[Simulation, Pod, list[RuleViolation]], Verdict],
+        for_report: bool = False,
     ) -> None:
+        """`for_report` also works out what only a remedy needs."""
+        self.for_report = for_report
         self._simulation = simulation
         self.pod = pod
         self.violations = violations  # All of one tier.
@@ -89,10 +92,24 @@ class Candidate:
             return find_candidate_nodes(self._simulation, self.pod, self.replacement, self.violations)
 
     @cached_property
+    def may_miss(self) -> bool:
+        """Whether any `confidence` could let it move on a chance. A miss must cost no more than a restart."""
+        if self.tier != Tier.SOFT or self.workload_pods.size < 2 or not self._simulation.history.takes_chances:
+            return False
+        # One miss would keep the node in use, and waste the moves of all its other pods.
+        return not isinstance(self.rule.strategy, NodeEmptyingStrategy)
+
+    @property
+    def confidence(self) -> int:
+        """The least chance of a better landing that will do for it."""
+        return self._simulation.spec.confidence if self.may_miss else 100
+
+    @cached_property
     def prediction(self) -> Prediction:
         """Where the scheduler would put the replacement."""
+        with_chance = self.confidence < 100 or (self.for_report and self.may_miss)
         with self._simulation.without(self.pod):
-            return self._simulation.part(Placer).predict(self.pod, self.replacement_forms, self.nodes)
+            return self._simulation.part(Placer).predict(self.pod, self.replacement_forms, self.nodes, with_chance)
 
     @cached_property
     def move(self) -> PlannedMove:
@@ -114,13 +131,15 @@ class Candidate:
 
         nodes = self._simulation.scheduler.nodes
         forecast = self.prediction.forecast
-        position = int(forecast.likeliest.argmax())
+        position = self.prediction.expected_node
         to = nodes.names[position]
-        others = [name for name in nodes.named(forecast.winners, _MOST_ALTERNATIVES + 1) if name != to]
+        good_winners = forecast.winners & self.nodes.better
+        others = [name for name in nodes.named(good_winners, _MOST_ALTERNATIVES + 1) if name != to]
         return dataclasses.replace(
             with_no_node,
             cause=self.nodes.mended_at(position).cause,
             replacement=replace(self.replacement, node=to),
             alternatives=tuple(others[:_MOST_ALTERNATIVES]),
+            chance=self.prediction.chance or 100,
             landing=Landing(nodes.index, forecast.winners, self.nodes.better, self.prediction.any_node_ok),
         )

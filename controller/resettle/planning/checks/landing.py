@@ -1,21 +1,24 @@
 """The promise itself: the replacement fits, and every node that the scheduler could choose for it is better."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
+from resettle.model.codes import Reason
 from resettle.planning.checks.candidate import Candidate
+from resettle.planning.checks.new_node import needs_new_node
 from resettle.planning.checks.volumes import out_of_reach
-from resettle.planning.placement import autoscaler
 from resettle.planning.placement.forecast import Preempts
 from resettle.planning.placement.placer import Placer
 from resettle.planning.placement.rejections import rejected_nodes
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.scheduler import passing
-from resettle.strategies.base import Tier
 
 _VOLUME_PLUGINS = ("VolumeBinding", "VolumeZone")
+# No `confidence` is suggested under which most moves would miss.
+_FAIR_CHANCE = 50
 
 
 def replacement_fits_a_better_node(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -24,10 +27,11 @@ def replacement_fits_a_better_node(candidate: Candidate, simulation: Simulation)
         return None
     # The filters' details are read from the model, so it must be as it was when they ran.
     with simulation.without(candidate.pod):
-        if _new_node_would_help(candidate, simulation):
-            return _needs_new_node(candidate, simulation)
-        refusal = _pinned(candidate, simulation) or _no_node_fits(candidate, simulation)
-        return _for_now(refusal, candidate, simulation)
+        refusal = _for_now(_no_better_node(candidate, simulation), candidate, simulation)
+        if for_autoscaler := needs_new_node(refusal, candidate, simulation):
+            return for_autoscaler
+        pinned = _pinned(candidate, simulation)
+        return pinned.as_transient(refusal.transient) if pinned else refusal
 
 
 def pending_pods_leave_room(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -65,12 +69,12 @@ def scheduler_scores_are_known(candidate: Candidate, simulation: Simulation) -> 
         "resettle does not know how {scheduler} scores, and not every node that fits is better.",
         scheduler=candidate.replacement.shape.scheduler_name,
     )
-    return _for_now(refusal, candidate, simulation)
+    return _for_now(refusal.lifted_by("allowUnpredictable", True), candidate, simulation)
 
 
 def every_possible_node_is_better(candidate: Candidate, simulation: Simulation) -> Refusal | None:
-    """The scheduler breaks ties at random, so one bad node among those that could win is enough to refuse."""
-    if not candidate.prediction.bad_winners.any():
+    """The scheduler breaks ties at random, so one bad node that could win is enough, unless `confidence` allows it."""
+    if candidate.prediction.is_likely_enough(candidate.confidence):
         return None
     return _for_now(_would_return(candidate, simulation), candidate, simulation)
 
@@ -78,14 +82,21 @@ def every_possible_node_is_better(candidate: Candidate, simulation: Simulation) 
 def _for_now(refusal: Refusal, candidate: Candidate, simulation: Simulation) -> Refusal:
     """The refusal, marked as transient if it ends once the pods that this run has evicted are gone."""
     placer = simulation.part(Placer)
-    return refusal.as_transient(placer.lands_well_later(candidate.pod, candidate.replacement_forms, candidate.nodes))
+    later = placer.lands_well_later(candidate.pod, candidate.replacement_forms, candidate.nodes, candidate.confidence)
+    return refusal.as_transient(later)
 
 
-def _no_node_fits(candidate: Candidate, simulation: Simulation) -> Refusal:
-    if not candidate.nodes.mending.any():
-        return refuse("NoNodeFits", Remedy.ADD_ROOM, "no node in the cluster would mend that.")
-    filters = candidate.prediction.forecast.placement.filters
-    rejected = rejected_nodes(simulation.scheduler.nodes, candidate.nodes, filters)
+def _no_better_node(candidate: Candidate, simulation: Simulation) -> Refusal:
+    mending = candidate.nodes.mending
+    placement = candidate.prediction.forecast.placement
+    if not mending.any():
+        reason: Reason = "NoBetterNode" if placement.feasible.any() else "NoNodeFits"
+        refusal = refuse(reason, Remedy.ADD_ROOM, "no node in the cluster would mend that.")
+        return _with_hints(refusal, (each.violation.condition for each in candidate.violations))
+    rejected = rejected_nodes(simulation.scheduler.nodes, candidate.nodes, placement.filters)
+    if (mending & placement.feasible).any():
+        template = "its replacement fits on a node that would mend that, but none will do ({rejected})."
+        return refuse("NoBetterNode", Remedy.RECONCILE_STRATEGIES, template, rejected=rejected)
     template = "no better node can take its replacement ({rejected})."
     return refuse("NoNodeFits", Remedy.ADD_ROOM, template, rejected=rejected)
 
@@ -95,29 +106,6 @@ def _pinned(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     filters = candidate.prediction.forecast.placement.filters
     lasting = [result for result in filters if not result.local and result.plugin not in _VOLUME_PLUGINS]
     return out_of_reach(candidate, simulation, passing(candidate.nodes.better, lasting))
-
-
-def _new_node_would_help(candidate: Candidate, simulation: Simulation) -> bool:
-    forecast = candidate.prediction.forecast
-    # If any node fits, the replacement would go there, and no autoscaler would act.
-    if not simulation.spec.autoscaler.enabled or forecast.fits:
-        return False
-    # A new node takes minutes. Only a hard rule is worth that, and only while another replica serves.
-    if candidate.tier != Tier.HARD or candidate.workload_pods.others_available(candidate.pod) < 1:
-        return False
-    return autoscaler.could_help(
-        simulation.scheduler, candidate.replacement, forecast.placement.filters, candidate.rule.destinations
-    )
-
-
-def _needs_new_node(candidate: Candidate, simulation: Simulation) -> Refusal:
-    refusal = _for_now(_no_node_fits(candidate, simulation), candidate, simulation)
-    # A pod that waits already suggests that no node is coming.
-    if pending := simulation.part(autoscaler.pod_waiting_for_new_node):
-        return refusal.followed_by(" {pending.key} already waits for a new node.", pending=ObjectRef.of_pod(pending))
-    if refusal.transient:
-        return refusal
-    return replace(refusal, remedy=Remedy.EVICT_FOR_NEW_NODE)
 
 
 def _would_return(candidate: Candidate, simulation: Simulation) -> Refusal:
@@ -137,8 +125,19 @@ def _would_return(candidate: Candidate, simulation: Simulation) -> Refusal:
     else:
         refusal = refusal.followed_by("on {node} ({harm})", harm=candidate.nodes.harm_at(node))
     refusal = _with_its_advantage(refusal, candidate, simulation, node).followed_by(".")
-    hints = dict.fromkeys(each.violation.hint for each in candidate.violations if each.violation.hint)
-    return refusal.followed_by(" {hints}", hints=" ".join(hints)) if hints else refusal
+    if could_land_well and candidate.workload_pods.size == 1 and simulation.spec.confidence < 100:
+        refusal = refusal.followed_by(" An only replica is never moved on a chance.")
+    chance = candidate.prediction.chance
+    if chance:
+        refusal = refusal.followed_by(" The chance of a better node is {chance}%.", chance=chance)
+    if chance and chance >= _FAIR_CHANCE:
+        return replace(refusal, remedy=Remedy.LOWER_CONFIDENCE).lifted_by("confidence", chance - chance % 5)
+    return _with_hints(refusal, (each.violation.hint for each in candidate.violations))
+
+
+def _with_hints(refusal: Refusal, hints: Iterable[str]) -> Refusal:
+    text = " ".join(dict.fromkeys(filter(None, hints)))
+    return refusal.followed_by(" {hints}", hints=text) if text else refusal
 
 
 def _bad_node_to_name(candidate: Candidate, simulation: Simulation) -> int:

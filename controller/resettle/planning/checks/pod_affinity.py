@@ -20,7 +20,7 @@ def dependent_pods_can_follow(candidate: Candidate, simulation: Simulation) -> R
     if stuck is None:
         return None
     template = "{dependent.key} has an affinity to it, and would not follow."
-    refusal = refuse("NoNodeFits", Remedy.ADD_ROOM, template, dependent=ObjectRef.of_pod(stuck))
+    refusal = refuse("NoBetterNode", Remedy.MOVE_PODS_TOGETHER, template, dependent=ObjectRef.of_pod(stuck))
     return replace(refusal, needed_by=tuple(pod.key for pod in dependents))
 
 

@@ -55,7 +55,7 @@ def scheduling_can_be_modelled(candidate: Candidate, simulation: Simulation) -> 
         return refuse("Unpredictable", Remedy.CHANGE_TEMPLATE, "its replacement would wait behind a scheduling gate.")
     if spec.resource_claims and not simulation.spec.allow_unpredictable:
         template = "resettle cannot tell where its device claims can be met."
-        return refuse("Unpredictable", Remedy.ALLOW_UNPREDICTABLE, template)
+        return refuse("Unpredictable", Remedy.ALLOW_UNPREDICTABLE, template).lifted_by("allowUnpredictable", True)
     return None
 
 

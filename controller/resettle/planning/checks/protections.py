@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from resettle.model.durations import parse_duration, show_duration
-from resettle.model.pod_spec import Volume
 from resettle.model.pods import Pod
 from resettle.model.shapes import SYSTEM_CRITICAL
 from resettle.model.snapshot import Snapshot, is_built_in
 from resettle.planning.checks.annotations import opt_out, opts_in
 from resettle.planning.checks.candidate import Candidate
+from resettle.planning.checks.local_storage import volumes_that_keep
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 from resettle.policy.safety import Protect
@@ -70,14 +70,15 @@ def _policy_protections(simulation: Simulation, pod: Pod, protect: Protect, tier
     snapshot = simulation.snapshot
     yield from _by_owner(pod, protect)
     yield from _by_priority(snapshot, pod, protect)
-    yield from _by_local_storage(snapshot, pod, protect)
+    yield from volumes_that_keep(simulation, pod, protect)
     yield from _by_claims(snapshot, pod, protect)
     yield from _by_workload(simulation, pod, protect, tier)
     yield from _by_age(snapshot, pod, protect)
 
 
-def _by_setting(template: str, **facts: Fact) -> Refusal:
-    return refuse("Protected", Remedy.RELAX_PROTECTION, template, **facts)
+def _by_setting(field: str, lifted_at: bool | int | None, template: str, **facts: Fact) -> Refusal:
+    refusal = refuse("Protected", Remedy.RELAX_PROTECTION, template, **facts)
+    return refusal.lifted_by(f"protect.{field}", lifted_at)
 
 
 def _by_owner(pod: Pod, protect: Protect) -> Iterator[Refusal]:
@@ -91,13 +92,14 @@ def _by_owner(pod: Pod, protect: Protect) -> Iterator[Refusal]:
         yield refuse("Protected", Remedy.NONE, template, owner=owner)
     elif "*" not in protect.allow_owner_kinds and not pod.finished:
         template = "its owner, {owner.kind} {owner}, may not replace it."
-        yield refuse("Protected", Remedy.ALLOW_OWNER_KIND, template, owner=owner)
+        refusal = refuse("Protected", Remedy.ALLOW_OWNER_KIND, template, owner=owner)
+        yield refusal.lifted_by("protect.allowOwnerKinds", owner.kind)
 
 
 def _by_priority(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]:
     priority = pod.shape.priority
     if protect.system_critical and priority >= SYSTEM_CRITICAL:
-        yield _by_setting("it is system-critical (protect.systemCritical).")
+        yield _by_setting("systemCritical", False, "it is system-critical (protect.systemCritical).")
     if protect.priority_threshold is None:
         return
     threshold = protect.priority_threshold.value
@@ -110,36 +112,7 @@ def _by_priority(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Ref
         yield refuse("Protected", Remedy.REPAIR_OBJECT, template, missing=ObjectRef("PriorityClass", name))
     elif priority >= threshold:
         template = "its priority, {priority}, is not under protect.priorityThreshold ({threshold})."
-        yield _by_setting(template, priority=priority, threshold=threshold)
-
-
-def _by_local_storage(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]:
-    if protect.local_storage == "None":
-        return
-    for volume in pod.shape.spec.volumes:
-        if not (volume.empty_dir or volume.host_path) or volume.name in protect.disposable_volumes:
-            continue
-        if protect.local_storage == "Disk" and _holds_no_data(snapshot, pod, volume):
-            continue
-        yield refuse(
-            "Protected",
-            Remedy.MARK_VOLUME_DISPOSABLE,
-            "its {type} volume {volume} would be lost.",
-            type="hostPath" if volume.host_path else "emptyDir",
-            volume=volume.name,
-        )
-
-
-def _holds_no_data(snapshot: Snapshot, pod: Pod, volume: Volume) -> bool:
-    if volume.name in (name.strip() for name in pod.annotations.safe_local_volumes.split(",")):
-        return True
-    if volume.empty_dir and volume.empty_dir.medium.startswith(("Memory", "Huge")):
-        return True
-    owner = snapshot.owner(pod.namespace, pod.owner)
-    if owner is None or owner.spec.template is None:
-        return False
-    # What the template lacks was injected, as by a service mesh, and will be again.
-    return all(own.name != volume.name for own in owner.spec.template.spec.volumes)
+        yield _by_setting("priorityThreshold", None, template, priority=priority, threshold=threshold)
 
 
 def _by_claims(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]:
@@ -147,34 +120,36 @@ def _by_claims(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refus
         for key, claim in claims_of(snapshot, pod):
             ref = ObjectRef.of_key("PersistentVolumeClaim", key)
             if protect.claims:
-                yield _by_setting("it has the claim {claim} (protect.claims).", claim=ref)
+                yield _by_setting("claims", False, "it has the claim {claim} (protect.claims).", claim=ref)
             elif claim is None:
                 template = "its claim {claim} was not found, and could be of a class in protect.storageClasses."
-                yield _by_setting(template, claim=ref)
+                yield _by_setting("storageClasses", None, template, claim=ref)
             elif not claim.storage_class:
                 template = "its claim {claim} has no class, so protect.storageClasses cannot rule it out."
-                yield _by_setting(template, claim=ref)
+                yield _by_setting("storageClasses", None, template, claim=ref)
             elif claim.storage_class in protect.storage_classes:
                 template = "its claim {claim} is of the class {storage_class} (protect.storageClasses)."
-                yield _by_setting(template, claim=ref, storage_class=ObjectRef("StorageClass", claim.storage_class))
+                storage_class = ObjectRef("StorageClass", claim.storage_class)
+                yield _by_setting("storageClasses", None, template, claim=ref, storage_class=storage_class)
     if protect.resource_claims and pod.shape.spec.resource_claims:
-        yield _by_setting("it has a ResourceClaim (protect.resourceClaims).")
+        yield _by_setting("resourceClaims", False, "it has a ResourceClaim (protect.resourceClaims).")
 
 
 def _by_workload(simulation: Simulation, pod: Pod, protect: Protect, tier: Tier | None) -> Iterator[Refusal]:
     if protect.without_budget and not simulation.budgets.covering(pod):
-        yield _by_setting("no PodDisruptionBudget covers it (protect.withoutBudget).")
+        yield _by_setting("withoutBudget", False, "no PodDisruptionBudget covers it (protect.withoutBudget).")
     if pod.owner is None:
         return
     workload_pods = simulation.workloads.of(pod)
     replicas = workload_pods.by_owner[pod.owner.name]
     if protect.min_replicas > 1 and replicas < protect.min_replicas:
         template = "its owner has {replicas:pod}, under protect.minReplicas ({fewest})."
-        yield _by_setting(template, replicas=replicas, fewest=protect.min_replicas)
+        yield _by_setting("minReplicas", replicas, template, replicas=replicas, fewest=protect.min_replicas)
     # A hard rule is worth the downtime, and a pod that is not Ready is down already.
     worth_downtime = tier == Tier.HARD or (tier == Tier.RENEWAL and not pod.ready)
     if protect.only_replica and pod.active and workload_pods.size == 1 and not worth_downtime:
-        yield _by_setting("it is its workload's only replica, which moves only for a hard rule (protect.onlyReplica).")
+        template = "it is its workload's only replica, which moves only for a hard rule (protect.onlyReplica)."
+        yield _by_setting("onlyReplica", False, template)
 
 
 def _by_age(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]:
@@ -191,4 +166,5 @@ def _by_age(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]
         age = min(age, max(0.0, (snapshot.taken_at - started).total_seconds()))
     if age < min_age:
         template = "it is {age} old, under protect.minPodAge ({min_age})."
-        yield refuse("Protected", Remedy.WAIT, template, age=show_duration(age), min_age=protect.min_pod_age)
+        refusal = refuse("Protected", Remedy.WAIT, template, age=show_duration(age), min_age=protect.min_pod_age)
+        yield refusal.lifted_by("protect.minPodAge", "0s")

@@ -38,6 +38,8 @@ class Check:
     not_for: tuple[Exemption, ...] = ()
     # A finished pod serves no one and gets no replacement, so few checks concern it.
     also_finished_pods: bool = False
+    # Each of these builds on those before it, so a pod is told only of the first that fails.
+    in_series: bool = False
 
     def applies_to(self, candidate: Candidate) -> bool:
         if candidate.pod.finished and not self.also_finished_pods:
@@ -65,23 +67,23 @@ CHECKS = (
     Check(rollouts.workload_has_all_its_pods, not_for=(DRAIN, BROKEN_RENEWAL)),
     Check(rollouts.returns_at_same_revision, not_for=(DRAIN,)),
     Check(rollouts.lower_ordinals_are_ready, not_for=(DRAIN,)),
-    Check(predictability.claims_can_be_followed),
-    Check(predictability.template_names_no_node),
-    Check(predictability.scheduling_can_be_modelled),
-    Check(volumes.volumes_reach_a_better_node),
-    Check(volumes.volumes_can_change_node, not_for=(RENEWAL,)),
+    Check(predictability.claims_can_be_followed, in_series=True),
+    Check(predictability.template_names_no_node, in_series=True),
+    Check(predictability.scheduling_can_be_modelled, in_series=True),
+    Check(volumes.volumes_reach_a_better_node, in_series=True),
+    Check(volumes.volumes_can_change_node, not_for=(RENEWAL,), in_series=True),
     Check(budgets.budget_allows_eviction),
     Check(availability.enough_pods_are_available, not_for=(DRAIN, BROKEN_POD)),
     Check(availability.newest_pod_is_ready, not_for=(DRAIN, BROKEN_POD)),
     Check(holds.workload_is_not_damaged, not_for=(DRAIN, BROKEN_POD)),
-    Check(landing.replacement_fits_a_better_node, not_for=(NEW_NODE,)),
-    Check(landing.pending_pods_leave_room, not_for=(NEW_NODE,)),
-    Check(landing.replacement_can_wait_for_original, not_for=(NEW_NODE,)),
-    Check(landing.scheduler_scores_are_known, not_for=(NEW_NODE,)),
-    Check(landing.every_possible_node_is_better, not_for=(NEW_NODE,)),
-    Check(volumes.renewal_stays_with_its_volumes),
-    Check(pod_affinity.dependent_pods_can_follow),
+    Check(landing.replacement_fits_a_better_node, not_for=(NEW_NODE,), in_series=True),
+    Check(landing.pending_pods_leave_room, not_for=(NEW_NODE,), in_series=True),
+    Check(landing.replacement_can_wait_for_original, not_for=(NEW_NODE,), in_series=True),
+    Check(landing.scheduler_scores_are_known, not_for=(NEW_NODE,), in_series=True),
+    Check(landing.every_possible_node_is_better, not_for=(NEW_NODE,), in_series=True),
+    Check(volumes.renewal_stays_with_its_volumes, in_series=True),
+    Check(pod_affinity.dependent_pods_can_follow, in_series=True),
     Check(limits.few_nodes_are_unready, not_for=(DRAIN,), also_finished_pods=True),
     Check(holds.damage_is_under_max_failures, not_for=(DRAIN,), also_finished_pods=True),
-    Check(limits.limits_are_not_reached, not_for=(DRAIN,), also_finished_pods=True),
+    Check(limits.limits_are_not_reached, not_for=(DRAIN,), also_finished_pods=True, in_series=True),
 )

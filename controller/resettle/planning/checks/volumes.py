@@ -1,6 +1,8 @@
 """Pods that their volumes pin in place."""
 
 from resettle.planning.checks.candidate import Candidate
+from resettle.planning.checks.new_node import new_node_would_help
+from resettle.planning.placement.autoscaler import Help
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask
@@ -18,7 +20,11 @@ def volumes_reach_a_better_node(candidate: Candidate, simulation: Simulation) ->
     if not candidate.replacement.has_volumes:
         return None
     wanted = candidate.nodes.mending & simulation.scheduler.eligible(candidate.replacement)
-    return out_of_reach(candidate, simulation, wanted)
+    refusal = out_of_reach(candidate, simulation, wanted)
+    if refusal is None or not simulation.spec.autoscaler.enabled:
+        return refusal
+    # An autoscaler would add a node in the volume's zone.
+    return None if new_node_would_help(candidate, simulation) is Help.YES else refusal
 
 
 def volumes_can_change_node(candidate: Candidate, simulation: Simulation) -> Refusal | None:

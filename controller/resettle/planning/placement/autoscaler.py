@@ -1,36 +1,117 @@
 """Whether a node autoscaler could help a pod that fits nowhere."""
 
-from resettle.model.meta import HOSTNAME
+from enum import Enum, auto
+
+import numpy as np
+from msgspec.structs import replace
+
+from resettle.model.meta import HOSTNAME, LEGACY_REGION, LEGACY_ZONE, REGION, ZONE, Labels
+from resettle.model.nodes import Node
 from resettle.model.pods import Pod
-from resettle.model.selectors import NodeSelector
+from resettle.model.selectors import NodeSelector, Selector
+from resettle.model.taints import CORDON, Taint
 from resettle.planning.placement.pending_pods import PendingPods
 from resettle.planning.placement.preemption import possible_victim
+from resettle.planning.rules import Rule
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.claims import bound_volumes
 from resettle.scheduler.filter_result import FilterResult
+from resettle.scheduler.nodes import Nodes
+from resettle.scheduler.plugins import node_affinity
 from resettle.scheduler.plugins.inter_pod_affinity import required_affinity
-from resettle.scheduler.scheduler import Scheduler, passing
+from resettle.scheduler.plugins.taint_toleration import untolerated
+from resettle.scheduler.scheduler import NODE_FILTERS, Scheduler, passing
+from resettle.strategies.node_taints import NodeTaintsStrategy
+
+# A pool that takes another's place keeps these. Any other label may be the very one that names the old pool.
+_LASTING_LABELS = (ZONE, REGION, LEGACY_ZONE, LEGACY_REGION, "kubernetes.io/os", "kubernetes.io/arch")
 
 
-def could_help(scheduler: Scheduler, pod: Pod, filters: list[FilterResult], allowed: Mask) -> bool:
-    """Autoscalers add nodes like those that exist, so one of those must suit the pod if it were empty."""
+class Help(Enum):
+    YES = auto()
+    NO = auto()
+    # A node of a pool that has none yet would do, if it had the labels that the pod selects.
+    WITH_LABELS = auto()
+
+
+def new_node_for(simulation: Simulation, pod: Pod, filters: list[FilterResult], rule: Rule | None = None) -> Help:
+    """`rule` is the one that the pod would move for. A pod that is Pending already has none."""
+    scheduler = simulation.scheduler
     if _needs_an_existing_node(scheduler, pod):
-        return False
-    suitable = passing(allowed, [result for result in filters if not result.local])
-    for resource, wanted in pod.shape.requests.items():
-        room = scheduler.nodes.allocatable(resource) - _daemon_requests(scheduler, suitable, resource)
-        suitable &= room >= wanted
+        return Help.NO
+    lasting = [result for result in filters if not result.local]
+    # Autoscalers add nodes like those that exist, so one of those would suit the pod if it were empty.
+    allowed = rule.destinations if rule else scheduler.nodes.all
+    if _any_is_large_enough(scheduler, pod, passing(allowed, lasting)):
+        found = Help.YES
+    else:
+        found = _from_a_new_pool(simulation, pod, lasting, rule)
     # The scheduler would preempt long before a node came.
-    return bool(suitable.any()) and possible_victim(scheduler, pod, filters) is None
+    return Help.NO if found is Help.NO or possible_victim(scheduler, pod, filters) else found
 
 
 def pod_waiting_for_new_node(simulation: Simulation) -> Pod | None:
-    scheduler = simulation.scheduler
     for pods in simulation.part(PendingPods).groups:
-        if could_help(scheduler, pods[0], scheduler.filter(pods[0]), scheduler.nodes.all):
+        if new_node_for(simulation, pods[0], simulation.scheduler.filter(pods[0])) is Help.YES:
             return pods[0]
     return None
+
+
+def _from_a_new_pool(simulation: Simulation, pod: Pod, filters: list[FilterResult], rule: Rule | None) -> Help:
+    """A pool that is being left is taken to be followed by one like it, without the taint."""
+    scheduler = simulation.scheduler
+    rules = [rule] if rule else list(simulation.rules)
+    taints = {taint for each in rules for taint in _taints_left_for(each)}
+    old = _tainted_only_with(scheduler.nodes, pod, taints)
+    old = passing(old, [result for result in filters if result.plugin not in NODE_FILTERS])
+    if not _any_is_large_enough(scheduler, pod, old):
+        return Help.NO
+
+    given = simulation.spec.autoscaler.node_labels
+    for destinations in [each.destination_labels for each in rules if _taints_left_for(each)]:
+        labels = {**_plain_labels(destinations), **given}
+        new = Nodes(_successor(scheduler.nodes.objects[node], labels) for node in np.flatnonzero(old))
+        suitable = old.copy()
+        suitable[old] = node_affinity.required(new, pod.shape.required_nodes) & new.matching(destinations)
+        if _any_is_large_enough(scheduler, pod, suitable):
+            return Help.YES
+    return Help.WITH_LABELS
+
+
+def _taints_left_for(rule: Rule) -> list[Taint]:
+    return rule.strategy.taints if isinstance(rule.strategy, NodeTaintsStrategy) else []
+
+
+def _tainted_only_with(nodes: Nodes, pod: Pod, taints: set[Taint]) -> Mask:
+    """The nodes that keep the pod away by these taints, and by no other but a cordon."""
+    left = nodes.cordoned.copy() if CORDON in taints else nodes.none.copy()
+    barred = nodes.none.copy()
+    for taint, positions in nodes.tainted.items():
+        if taint.effect == "PreferNoSchedule" or not untolerated(taint, pod.shape.tolerations):
+            continue
+        if taint in taints:
+            left[positions] = True
+        elif taint != CORDON:
+            barred[positions] = True
+    return left & ~barred
+
+
+def _plain_labels(selector: Selector) -> dict[str, str]:
+    """scope.destinations tells what the new nodes are like."""
+    return {each.key: each.values[0] for each in selector.requirements if each.operator == "In"}
+
+
+def _successor(node: Node, labels: Labels) -> Node:
+    lasting = {key: value for key, value in node.metadata.labels.items() if key in _LASTING_LABELS}
+    return replace(node, metadata=replace(node.metadata, labels={**lasting, **labels}))
+
+
+def _any_is_large_enough(scheduler: Scheduler, pod: Pod, among: Mask) -> bool:
+    for resource, wanted in pod.shape.requests.items():
+        room = scheduler.nodes.allocatable(resource) - _daemon_requests(scheduler, among, resource)
+        among = among & (room >= wanted)
+    return bool(among.any())
 
 
 def _needs_an_existing_node(scheduler: Scheduler, pod: Pod) -> bool:

@@ -1,6 +1,6 @@
 """Which nodes would be an improvement for a pod. Where the scheduler would put it is another question."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from resettle.model.taints import Taint
 from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask
-from resettle.strategies.base import Tier
+from resettle.strategies.base import NodeEmptyingStrategy, Tier
 
 
 class Mending(NamedTuple):
@@ -20,6 +20,8 @@ class Mending(NamedTuple):
 class Harm(NamedTuple):
     why: str
     nodes: Mask
+    # Whether a move that is made on a chance may end there. It may if only a soft rule is against it.
+    is_bearable: bool = False
 
 
 class Dependents(NamedTuple):
@@ -35,6 +37,7 @@ class CandidateNodes:
     mendings: list[Mending]
     harms: list[Harm]
     dependents: list[Dependents]
+    outside_destinations: Mask
 
     @cached_property
     def mending(self) -> Mask:
@@ -49,6 +52,14 @@ class CandidateNodes:
         nodes = self.mending
         for harm in self.harms:
             nodes = nodes & ~harm.nodes
+        return nodes
+
+    @cached_property
+    def unbearable(self) -> Mask:
+        nodes = self.outside_destinations
+        for harm in self.harms:
+            if not harm.is_bearable:
+                nodes = nodes | harm.nodes
         return nodes
 
     def mended_at(self, node: int) -> RuleViolation:
@@ -75,6 +86,7 @@ def find_candidate_nodes(
     by_rule = {rule: nodes.all if tier == Tier.RENEWAL else nodes.none for rule, _ in violations}
     harms = list(simulation.part(_unusable_nodes))
     dependents = []
+    undone: list[tuple[Harm, Mask]] = []
     # Every strategy judges the move, not only those that ask for it, so that none undoes another's work.
     for rule in simulation.rules:
         for effect in rule.strategy.effects(original, replacement):
@@ -82,23 +94,33 @@ def find_candidate_nodes(
                 by_rule[rule] = by_rule[rule] | effect.better
             if effect.tier > least_protected:
                 continue
+            harm = Harm(f"would go against {rule.name}", effect.worse, is_bearable=effect.tier == Tier.SOFT)
             if effect.unless_followed_by:
                 dependents.append(Dependents(effect.unless_followed_by, effect.worse))
+            elif effect.moved_on_to is None:
+                harms.append(harm)
             else:
-                harms.append(Harm(f"would go against {rule.name}", effect.worse))
+                undone.append((harm, effect.moved_on_to))
 
     wanted = nodes.none
     allowed = nodes.none
+    outside = nodes.none
     for rule, mending in by_rule.items():
         wanted = wanted | mending
         allowed = allowed | (mending & rule.destinations)
+        outside = outside | ~rule.destinations
     harms.append(Harm("outside scope.destinations", wanted & ~allowed))
 
     for taint in simulation.part(_no_execute_taints):
         # The pod would be scheduled there, and be evicted again when its time is up.
         if _tolerates_for_a_time(replacement, taint):
             harms.append(Harm(f"tolerates {taint} only for a time", nodes.only(nodes.tainted[taint])))
-    return CandidateNodes(tier, [Mending(each, by_rule[each.rule]) for each in violations], harms, dependents)
+    mendings = [Mending(each, by_rule[each.rule]) for each in violations]
+    found = CandidateNodes(tier, mendings, harms, dependents, outside)
+    # The replacement could be moved on only to a node that serves this move's rule too, or to the one that it empties.
+    empties_node = isinstance(violations[0].rule.strategy, NodeEmptyingStrategy)
+    real = [harm for harm, onward in undone if empties_node or (onward & found.better).any()]
+    return replace(found, harms=harms + real) if real else found
 
 
 def _unusable_nodes(simulation: Simulation) -> list[Harm]:

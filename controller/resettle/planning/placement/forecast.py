@@ -34,6 +34,8 @@ class Forecast:
     likeliest: Mask
     # Why it must not be tried, although a node fits in the end.
     hazard: Preempts | TiedToOriginal | None = None
+    # Of landing on a wanted node, in the way that is worst for that. 1 unless some nodes are given as wanted.
+    chance: float = 1.0
 
     @property
     def fits(self) -> bool:
@@ -44,7 +46,9 @@ class Forecast:
         self.winners = self.winners | other.winners
 
 
-def forecast(scheduler: Scheduler, original: Pod, forms: list[Pod], terminating: list[Pod]) -> Forecast:
+def forecast(
+    scheduler: Scheduler, original: Pod, forms: list[Pod], terminating: list[Pod], wanted: Mask | None = None
+) -> Forecast:
     """Call it with the original off its node. The `terminating` pods may or may not be gone by then."""
     state = scheduler.state
     placements = [scheduler.place(form) for form in forms]
@@ -52,18 +56,26 @@ def forecast(scheduler: Scheduler, original: Pod, forms: list[Pod], terminating:
     result = Forecast(worst, worst.feasible, worst.winners, worst.best)
     if not result.fits:
         return result
-    for placement in placements[1:]:
+
+    def include(form: Pod, placement: Placement) -> None:
         result.include(placement)
+        if wanted is not None and result.chance:
+            result.chance = min(result.chance, scheduler.chance(form, placement, wanted))
+
+    for form, placement in zip(forms, placements, strict=True):
+        include(form, placement)
     if terminating:
         with state.supposing(removed=terminating):
             for form in forms:
-                result.include(scheduler.place(form))
+                include(form, scheduler.place(form))
     # Only a StatefulSet is sure to wait until the original is gone.
     if original.owner_kind != "StatefulSet":
         with state.supposing(added=[replace(original, deleted=state.snapshot.taken_at)]):
             for form, alone in zip(forms, placements, strict=True):
                 if _original_matters(scheduler, original, form, alone):
-                    _include_beside_original(result, scheduler, original, form)
+                    beside = scheduler.place(form)
+                    include(form, beside)
+                    _note_beside_original(result, scheduler, original, form, beside)
     return result
 
 
@@ -78,9 +90,9 @@ def _original_matters(scheduler: Scheduler, original: Pod, form: Pod, alone: Pla
     return bool((feasible != alone.feasible).any())
 
 
-def _include_beside_original(result: Forecast, scheduler: Scheduler, original: Pod, form: Pod) -> None:
-    placement = scheduler.place(form)
-    result.include(placement)
+def _note_beside_original(
+    result: Forecast, scheduler: Scheduler, original: Pod, form: Pod, placement: Placement
+) -> None:
     if placement.feasible.any():
         best_either_way = result.likeliest & placement.best
         if best_either_way.any():

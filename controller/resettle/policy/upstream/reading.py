@@ -114,6 +114,7 @@ def read_upstream(
         name or DEFAULT_NAME,
         validated(PolicySpec, Document(spec, document.source), spec),
         tuple(map(printable, warnings)),
+        printed_by="resettle convert FILE",
     )
 
 

@@ -10,9 +10,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from resettle.report import phrases, picture
-from resettle.report.groups import urgent_first
+from resettle.report.groups import advice_groups, urgent_first
 from resettle.report.value import Report
-from resettle.wording import counted, printable
+from resettle.wording import counted, listed, printable
 
 # Up to this many nodes, each is drawn with its name and its pods. Beyond it, each is one cell.
 _DETAILED_NODES = 36
@@ -38,6 +38,7 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     environment.globals.update(phrases=phrases, counted=counted, landing=picture.landing, rows_at_first=_ROWS_AT_FIRST)
+    environment.filters["listed"] = listed
     environment.filters["number"] = "{:,}".format
     return environment.get_template("page.html")
 
@@ -50,6 +51,7 @@ def write(report: Report, stream: TextIO) -> None:
         report=report,
         headings=phrases.headings(report),
         moves=urgent_first(report.moves),
+        advice=advice_groups(report.advice),
         zones=picture.zones(report),
         detailed=len(report.nodes) <= _DETAILED_NODES,
         style=_asset("style.css"),

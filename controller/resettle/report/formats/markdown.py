@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from typing import TextIO
 
 from resettle.report import phrases
-from resettle.report.groups import blocked_groups, grouped, move_groups, sample
-from resettle.report.value import Advice, Blocked, Move, Report
+from resettle.report.groups import advice_groups, blocked_groups, grouped, move_groups
+from resettle.report.value import Advice, Blocked, Move, Remedy, Report
 from resettle.wording import listed, printable
 
 # Trackers limit a ticket's length: GitHub to 65,536 characters.
 _WORKLOADS = 30
 _REPLICAS = 4
-_ADVICE = 20
+_OBJECTS = 10
+_REMEDIES = 10
 # Inline markup, what would become a link or an emoji, and what would start a list.
 _ACTIVE = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=//|[a-z0-9_+-]+:)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= )", re.IGNORECASE)
 
@@ -34,8 +35,7 @@ def _blocks(report: Report) -> Iterator[str]:
     yield f"**{_text(phrases.headline(report))}** {_text(phrases.extent(report))}."
     if report.run:
         yield _text(phrases.ending(report.run))
-    if warning := phrases.downtime(report):
-        yield _text(warning)
+    yield from (_text(warning) for warning in (phrases.downtime(report), phrases.discarded(report)) if warning)
     if report.damage:
         yield f"### Worse off ({len(report.damage):,})"
         yield "\n".join(f"- {_text(phrases.what_happened(damage))}" for damage in report.damage)
@@ -50,12 +50,15 @@ def _blocks(report: Report) -> Iterator[str]:
         columns = ["Workload", "Strategy", "Pods", "Reason", "What is wrong", "What is in the way"]
         yield from _table(columns, [_blocked(group) for group in blocked])
         yield from _left_out([pod.reason for pod in more_blocked])
+    if report.remedies:
+        yield f"### {headings.remedies}"
+        for remedy in report.remedies[:_REMEDIES]:
+            yield from _remedy(remedy)
+        yield from _left_out([remedy.reason for remedy in report.remedies[_REMEDIES:]])
     if summary.advice:
-        advice, more_advice = sample(report.advice, _ADVICE, lambda entry: entry.code)
         yield f"### Advice ({summary.advice:,})"
-        for entry in advice:
-            yield from _advice(entry)
-        yield from _left_out([entry.code for entry in more_advice])
+        for entries in advice_groups(report.advice):
+            yield from _advice(entries)
     if notes := phrases.notes(report):
         yield "### Notes"
         yield "\n".join(f"- {_text(note)}" for note in notes)
@@ -88,20 +91,36 @@ def _move(move: Move) -> str:
         words += f", **{_text(phrases.verdict(move))}** ({_text(move.outcome.message)})"
     elif move.outcome:
         words += f", {_text(phrases.verdict(move))}"
-    return words + (", **downtime**" if move.downtime else "")
+    if move.downtime:
+        words += ", **downtime**"
+    return ", ".join([words, *map(_text, phrases.costs(move.chance, move.discards))])
 
 
 def _blocked(pods: list[Blocked]) -> list[str]:
     first = pods[0]
     names = listed((pod.pod for pod in pods), _REPLICAS)
-    cells = [f"{first.namespace}/{first.workload}", first.strategy, names, first.reason, first.violation, first.message]
+    further = (f"Also {obstacle.reason}: {obstacle.message}" for obstacle in first.further_obstacles)
+    in_the_way = " ".join([first.message, *further])
+    cells = [f"{first.namespace}/{first.workload}", first.strategy, names, first.reason, first.violation, in_the_way]
     return [_text(cell) for cell in cells]
 
 
-def _advice(advice: Advice) -> Iterator[str]:
+def _remedy(remedy: Remedy) -> Iterator[str]:
+    yield f"**{phrases.what_it_frees(remedy)}**, in {_text(listed(remedy.workloads))}. {_text(remedy.message)}"
+    yield from _code(remedy.snippet, "yaml" if remedy.setting else "sh")
+
+
+def _advice(entries: list[Advice]) -> Iterator[str]:
+    advice = entries[0]
     yield f"**{advice.code}**: {_text(advice.object)}. {_text(advice.message)} **Fix:** {_text(advice.fix)}"
-    if advice.snippet:
+    yield from _code(advice.snippet, "yaml")
+    if len(entries) > 1:
+        yield f"Likewise {_text(listed((entry.object for entry in entries[1:]), _OBJECTS))}."
+
+
+def _code(snippet: str | None, language: str) -> Iterator[str]:
+    if snippet:
         # The fence must be longer than any run of backticks inside it, or the snippet could end its own block.
-        longest = max(map(len, re.findall("`+", advice.snippet)), default=0)
+        longest = max(map(len, re.findall("`+", snippet)), default=0)
         fence = "`" * max(3, longest + 1)
-        yield "\n".join([f"{fence}yaml", *map(printable, advice.snippet.splitlines()), fence])
+        yield "\n".join([f"{fence}{language}", *map(printable, snippet.splitlines()), fence])

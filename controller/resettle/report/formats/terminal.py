@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from resettle.report import phrases
-from resettle.report.groups import blocked_groups, grouped, move_groups, sample
+from resettle.report.groups import advice_groups, blocked_groups, grouped, move_groups
 from resettle.report.screen import Piece, Screen
-from resettle.report.value import Advice, Blocked, Move, Report
+from resettle.report.value import Advice, Blocked, Move, Remedy, Report
 from resettle.wording import listed
 
 # How many of each are shown.
 _WORKLOADS = 12
 _REPLICAS = 4
-_ADVICE = 8
+_REMEDIES = 8
 # The most that a line of a snippet is indented, so that a narrow terminal has room left for its text.
 _DEEPEST = 16
 _THE_REST = "Not everything is shown. -o html, -o json and -o yaml list it all, and plan -n NAMESPACE narrows a plan."
@@ -24,7 +24,8 @@ def write(report: Report, stream: TextIO) -> None:
     headings = phrases.headings(report)
     moves, more_moves = move_groups(report.moves, _WORKLOADS)
     blocked, more_blocked = blocked_groups(report.blocked, _WORKLOADS)
-    advice, more_advice = sample(report.advice, _ADVICE, lambda entry: entry.code)
+    advice = advice_groups(report.advice)
+    more_remedies = report.remedies[_REMEDIES:]
     with_cause = not report.drained  # In a drain, every pod has the same one.
     _top(screen, report)
 
@@ -42,14 +43,18 @@ def write(report: Report, stream: TextIO) -> None:
         _blocked(screen, pods, with_cause)
     _left_out(screen, [pod.reason for pod in more_blocked])
 
+    _heading(screen, headings.remedies, len(report.remedies), len(report.remedies))
+    for remedy in report.remedies[:_REMEDIES]:
+        _remedy(screen, remedy)
+    _left_out(screen, [remedy.reason for remedy in more_remedies])
+
     _heading(screen, "Advice", summary.advice, len(report.advice))
-    for entry in advice:
-        _advice(screen, entry)
-    _left_out(screen, [entry.code for entry in more_advice])
+    for entries in advice:
+        _advice(screen, entries)
 
     notes = phrases.notes(report)
-    more_replicas = any(size > _REPLICAS for size in [*map(len, moves), *map(len, blocked)])
-    if more_moves or more_blocked or more_advice or more_replicas:
+    more_replicas = any(size > _REPLICAS for size in [*map(len, moves), *map(len, blocked), *map(len, advice)])
+    if more_moves or more_blocked or more_remedies or more_replicas:
         notes = [*notes, _THE_REST]
     if notes:
         screen.line()
@@ -59,7 +64,7 @@ def write(report: Report, stream: TextIO) -> None:
 
 def _top(screen: Screen, report: Report) -> None:
     failed = report.run is not None and report.run.result != "Completed"
-    calm = not (failed or report.summary.moves or report.summary.blocked)
+    calm = not failed and phrases.headline(report) == phrases.ALL_WELL
     screen.line((f"{phrases.title(report)}: {phrases.extent(report)}", "dim"))
     usual = "bold green" if calm else "bold"
     screen.line((phrases.headline(report), "bold red" if report.damage else usual))
@@ -68,6 +73,8 @@ def _top(screen: Screen, report: Report) -> None:
         screen.line((phrases.ending(report.run), "bold red" if failed else completed))
     if warning := phrases.downtime(report):
         screen.line((warning, "red"))
+    if warning := phrases.discarded(report):
+        screen.line((warning, "yellow"))
 
 
 def _heading(screen: Screen, words: str, total: int, present: int) -> None:
@@ -105,6 +112,7 @@ def _move(screen: Screen, move: Move, column: int) -> None:
         pieces.append((f"  {phrases.verdict(move)}", "bold red" if wrong else ""))
     if move.downtime:
         pieces.append(("  downtime", "bold red"))
+    pieces += [(f"  {cost}", "yellow") for cost in phrases.costs(move.chance, move.discards)]
     screen.line(*pieces, indent=4, hang=2)
     if wrong and move.outcome and move.outcome.message:
         screen.line((move.outcome.message, "red"), indent=6)
@@ -117,11 +125,22 @@ def _blocked(screen: Screen, pods: list[Blocked], with_cause: bool) -> None:
     if with_cause:
         screen.line((first.violation, "dim"), indent=4)
     screen.line(first.message, indent=4)
+    for obstacle in first.further_obstacles:
+        screen.line("Also ", (obstacle.reason, "yellow"), f": {obstacle.message}", indent=4)
     if len(pods) > 1:
-        screen.line(f"Also {first.reason}: {listed((pod.pod for pod in pods[1:]), _REPLICAS - 1)}.", indent=4)
+        screen.line(f"Likewise {listed((pod.pod for pod in pods[1:]), _REPLICAS - 1)}.", indent=4)
 
 
-def _advice(screen: Screen, advice: Advice) -> None:
+def _remedy(screen: Screen, remedy: Remedy) -> None:
+    screen.line((phrases.what_it_frees(remedy), "bold"), "  ", (remedy.reason, "yellow"), indent=2, hang=4)
+    screen.line(remedy.message, indent=4)
+    screen.line((f"In {listed(remedy.workloads)}.", "dim"), indent=4)
+    for line in (remedy.snippet or "").splitlines():
+        screen.line((line, "cyan"), indent=6, wrap=False)
+
+
+def _advice(screen: Screen, entries: list[Advice]) -> None:
+    advice = entries[0]
     screen.line((advice.object, "bold"), "  ", (advice.code, "magenta"), indent=2, hang=4)
     screen.line(advice.message, indent=4)
     screen.line(("Fix: ", "green"), advice.fix, indent=4)
@@ -129,3 +148,5 @@ def _advice(screen: Screen, advice: Advice) -> None:
         # A value that is wrapped onto a deeper line is still the same YAML.
         words = line.lstrip(" ")
         screen.line((words, "cyan"), indent=6 + min(len(line) - len(words), _DEEPEST), hang=2)
+    if len(entries) > 1:
+        screen.line(f"Likewise {listed((entry.object for entry in entries[1:]), _REPLICAS - 1)}.", indent=4)

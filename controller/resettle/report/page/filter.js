@@ -8,6 +8,7 @@ function filterable(section) {
   const [count, none, more, kind] = [".count", ".none", ".more", "select"].map((part) => section.querySelector(part));
   const rows = Array.from(section.querySelectorAll("tbody tr"), (element) => ({
     element,
+    folded: element.querySelector("details"),
     text: element.textContent.toLowerCase(),
     nodes: element.dataset.nodes.toLowerCase().split(" "),
   }));
@@ -22,6 +23,8 @@ function filterable(section) {
       const matches = (!kind?.value || row.element.dataset.kind === kind.value) && words.every((word) => has(row, word));
       const hidden = !matches || ++found > limit;
       if (row.element.hidden !== hidden) row.element.hidden = hidden;
+      // What the words matched may be folded away.
+      if (row.folded) row.folded.open = matches && words.length > 0;
     }
     const number = (value) => value.toLocaleString("en");
     count.textContent = found === rows.length ? number(found) : `${number(found)} of ${number(rows.length)}`;

@@ -76,7 +76,7 @@ def _raw(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints
     scored += [(term, pods) for term, pods in terms.selecting(pod) if term.weight or not term.anti]
     if not scored:
         return None
-    raw = np.zeros(len(nodes), dtype=np.int64)
+    raw = np.zeros(nodes.shape, dtype=np.int64)
     for term, pods in scored:
         if term.anti:
             weight = -term.weight
@@ -92,13 +92,14 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
     raw = _raw(state, pod, profile, nodes)
     if raw is None:
         return None
-    least = int(raw.min())
-    most = int(raw.max())
-    if most == least:
+    least = raw.min(axis=-1, keepdims=True)
+    span = raw.max(axis=-1, keepdims=True) - least
+    if not span.any():
         return None
     # Dividing first, in floating point, rounds as kube-scheduler does.
-    share = (raw - least) / (most - least)
-    return (100 * share).astype(np.int64)
+    share = (raw - least) / np.maximum(span, 1)
+    points: Ints = (100 * share).astype(np.int64)
+    return points
 
 
 def raw_score(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> RawScore | None:

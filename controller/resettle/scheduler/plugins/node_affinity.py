@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from resettle.model.pod_spec import PreferredNodeTerm
 from resettle.model.pods import Pod
 from resettle.model.selectors import NodeSelector, Requirement, Selector
@@ -41,10 +43,11 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
     if not pod.shape.preferred_nodes:
         return None
     weights = preferred(state.nodes, pod.shape.preferred_nodes)[nodes]
-    most = int(weights.max())
-    if most <= 0:
+    most = weights.max(axis=-1, keepdims=True)
+    if most.max() <= 0:
         return None
-    return 100 * weights // most
+    points: Ints = 100 * weights // np.maximum(most, 1)
+    return points
 
 
 def raw_score(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> RawScore | None:

@@ -1,6 +1,5 @@
 """PodTopologySpread, with the default constraints that pods without any of their own get."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -120,32 +119,46 @@ def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Filter
 
 
 class _SoftSpread:
-    """The raw score, where less is better, of those nodes that have the keys of the pod's soft constraints."""
+    """The raw score, where less is better. Only a node that has the constraints' keys is `scored`."""
 
     def __init__(self, state: State, pod: Pod, constraints: list[Spread], has_keys: Mask, nodes: Ints) -> None:
         self.scored = has_keys[nodes]
-        chosen = nodes[self.scored]
-        self.domains: list[Ints] = []  # For each constraint, each scored node's domain.
+        self.domains: list[Ints] = []  # For each constraint, each node's domain, or -1 if it is not scored.
+        self.sizes: list[Ints] = []  # For each constraint, how many domains the scored nodes have.
         self._parts: list[tuple[Ints, int, Mask]] = []
         for constraint in constraints:
             topology = state.nodes.topology(constraint.topology_key)
             counts = matching_pods(state, pod.namespace, constraint)
             if constraint.topology_key == HOSTNAME:
-                codes = chosen
-                near = counts[chosen]
+                near = counts[nodes]
+                self.domains.append(np.where(self.scored, nodes, -1))
+                self.sizes.append(self.scored.sum(axis=-1, keepdims=True))
             else:
-                codes = topology.codes[chosen]
+                codes = topology.codes[nodes]
                 near = topology.per_domain(counts * included(state, pod.shape, constraint, has_keys))[codes]
-            self.domains.append(codes)
-            self._parts.append((near, constraint.max_skew, topology.present[chosen]))
-        self.sizes = [int(np.count_nonzero(np.bincount(codes))) for codes in self.domains]
+                self.domains.append(np.where(self.scored, codes, -1))
+                self.sizes.append(_count_distinct(self.domains[-1], len(topology.domains) + 1))
+            self._parts.append((near, constraint.max_skew, topology.present[nodes]))
 
-    def raw(self, sizes: list[int]) -> Ints:
+    def raw(self, sizes: Sequence[Ints | int]) -> Ints:
         """A pod weighs more, the more domains its constraint has among the scored nodes."""
-        raw = np.zeros(len(self.domains[0]))
+        raw = np.zeros(self.scored.shape)
         for (near, max_skew, present), size in zip(self._parts, sizes, strict=True):
-            raw += (near * math.log(size + 2) + (max_skew - 1)) * present
-        return (raw + 0.5).astype(np.int64)
+            raw += (near * np.log(size + 2) + (max_skew - 1)) * present
+        rounded: Ints = (raw + 0.5).astype(np.int64) * self.scored
+        return rounded
+
+    def smallest(self, raw: Ints) -> Ints:
+        smallest: Ints = raw.min(axis=-1, keepdims=True, where=self.scored, initial=raw.max())
+        return smallest
+
+
+def _count_distinct(codes: Ints, bound: int) -> Ints:
+    """In each row, leaving -1 out."""
+    met = np.zeros((*codes.shape[:-1], bound + 1), dtype=bool)
+    np.put_along_axis(met, codes, True, axis=-1)
+    counts: Ints = met[..., :-1].sum(axis=-1, keepdims=True)
+    return counts
 
 
 def _soft_spread(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> _SoftSpread | None:
@@ -172,33 +185,25 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
     if spread is None:
         return None
     raw = spread.raw(spread.sizes)
-    most = int(raw.max())
-    points = np.zeros(len(nodes), dtype=np.int64)
-    points[spread.scored] = 100 * (most + raw.min() - raw) // most if most else 100
-    return points
+    most = raw.max(axis=-1, keepdims=True)
+    points = np.where(most > 0, 100 * (most + spread.smallest(raw) - raw) // np.maximum(most, 1), 100)
+    scored: Ints = points * spread.scored
+    return scored
 
 
 def raw_score(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> RawScore | None:
     spread = _soft_spread(state, pod, profile, sample.feasible)
     if spread is None:
         return None
-
-    def for_all_feasible(values: Ints, others: int) -> Ints:
-        if len(values) == len(sample.feasible):
-            return values
-        everywhere = np.full(len(sample.feasible), others, dtype=np.int64)
-        everywhere[spread.scored] = values
-        return everywhere
-
     # The raw score grows with the number of domains in the sample, so it is known only between two bounds.
-    fewest_domains = [sample.fewest_domains(for_all_feasible(codes, -1)) for codes in spread.domains]
-    most_domains = [min(size, sample.size) for size in spread.sizes]
+    fewest_domains = [sample.fewest_domains(codes) for codes in spread.domains]
+    most_domains = [min(size.item(), sample.size) for size in spread.sizes]
     least = spread.raw(fewest_domains)
     most = least if most_domains == fewest_domains else spread.raw(most_domains)
-    smallest = int(least.min())
-    least_span = max(int(sample.reached(for_all_feasible(least, 0))), smallest)
+    smallest = spread.smallest(least).item()
+    least_span = max(int(sample.reached(least)), smallest)
     most_span = int(most.max())
     # A node that lacks a key scores 0, as one would whose raw score were the sample's largest plus its smallest.
-    low = for_all_feasible(-most, -2 * most_span - 1)
-    high = for_all_feasible(-least, -least_span - smallest)
+    low = np.where(spread.scored, -most, -2 * most_span - 1)
+    high = np.where(spread.scored, -least, -least_span - smallest)
     return RawScore(low, high, least_span, most_span)

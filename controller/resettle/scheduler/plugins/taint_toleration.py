@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+import numpy as np
+
 from resettle.model.pods import Pod
 from resettle.model.taints import Taint, Toleration, tolerated
 from resettle.policy.scheduler import SchedulerProfile
@@ -57,10 +59,11 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
     counts = state.part(Taints).discouraged(pod.shape.tolerations)
     if counts is None:
         return None
-    most = int(counts[nodes].max())
-    if not most:
+    most = counts[nodes].max(axis=-1, keepdims=True)
+    if not most.any():
         return None
-    return 100 - 100 * counts[nodes] // most
+    points: Ints = 100 - 100 * counts[nodes] // np.maximum(most, 1)
+    return points
 
 
 def raw_score(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> RawScore | None:

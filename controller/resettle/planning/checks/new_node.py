@@ -1,0 +1,41 @@
+"""When a pod that fits nowhere may be evicted all the same, so that an autoscaler adds a node for it."""
+
+from dataclasses import replace
+
+from resettle.planning.checks.candidate import Candidate
+from resettle.planning.checks.exemptions import Exemption
+from resettle.planning.placement.autoscaler import Help, new_node_for, pod_waiting_for_new_node
+from resettle.planning.refusal import ObjectRef, Refusal, Remedy
+from resettle.planning.simulation import Simulation
+from resettle.strategies.base import Tier
+
+
+def new_node_would_help(candidate: Candidate, simulation: Simulation) -> Help:
+    # A new node takes minutes. Only a hard rule is worth that, and only while another replica serves.
+    if candidate.tier != Tier.HARD or candidate.workload_pods.others_available(candidate.pod) < 1:
+        return Help.NO
+    is_worth_naming = candidate.for_report and Exemption.DRAIN not in candidate.exemptions
+    if not simulation.spec.autoscaler.enabled and not is_worth_naming:
+        return Help.NO
+    forecast = candidate.prediction.forecast
+    # If any node fits, the replacement would go there, and no autoscaler would act.
+    if forecast.fits:
+        return Help.NO
+    with simulation.without(candidate.pod):
+        return new_node_for(simulation, candidate.replacement, forecast.placement.filters, candidate.rule)
+
+
+def needs_new_node(refusal: Refusal, candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """The refusal with the remedy that an autoscaler offers, if there is one."""
+    found = Help.NO if refusal.transient else new_node_would_help(candidate, simulation)
+    is_enabled = simulation.spec.autoscaler.enabled
+    if found is Help.WITH_LABELS and is_enabled:
+        return replace(refusal, remedy=Remedy.DESCRIBE_NEW_NODES).lifted_by("autoscaler.nodeLabels")
+    if found is not Help.YES:
+        return None
+    # A pod that waits already suggests that no node is coming.
+    if pending := simulation.part(pod_waiting_for_new_node):
+        return refusal.followed_by(" {pending.key} already waits for a new node.", pending=ObjectRef.of_pod(pending))
+    if is_enabled:
+        return replace(refusal, remedy=Remedy.EVICT_FOR_NEW_NODE)
+    return replace(refusal, remedy=Remedy.ENABLE_AUTOSCALER).lifted_by("autoscaler.enabled", True)

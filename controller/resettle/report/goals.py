@@ -1,0 +1,53 @@
+"""What the policy's jobs have left to do, before and after the moves."""
+
+from resettle.model.codes import GoalCode
+from resettle.model.workloads import Workload, workload_of
+from resettle.planning.rules import Rule, Rules
+from resettle.report.value import Goal
+from resettle.scheduler.scheduler import Scheduler
+from resettle.strategies.base import Tier
+
+_SPREADING = ("topologySpread", "replicaSpread", "duplicates", "podAntiAffinity")
+
+
+class Faults:
+    """What the model holds at the moment when this is made."""
+
+    def __init__(self, scheduler: Scheduler, rules: Rules) -> None:
+        self.to_empty: set[str] = set()
+        self.overloaded: set[str] = set()
+        self.uneven: set[Workload] = set()
+        self.off_preferred: set[str] = set()
+        for rule in rules:
+            self._add(scheduler, rule)
+        pods = scheduler.state.pods.values()
+        self.in_use = {pod.node for pod in pods if not pod.terminating and not pod.belongs_to_node}
+
+    def _add(self, scheduler: Scheduler, rule: Rule) -> None:
+        strategy = rule.strategy
+        at_fault = strategy.nodes_at_fault()
+        if at_fault is not None:
+            nodes = self.overloaded if rule.name == "overloadedNodes" else self.to_empty
+            nodes.update(scheduler.nodes.named(at_fault & strategy.context.in_scope))
+        if rule.name not in (*_SPREADING, "nodeAffinity"):
+            return
+        for pod in list(strategy.suspects()):
+            workload = workload_of(scheduler.state.snapshot, pod)
+            is_known = rule.name in _SPREADING and workload in self.uneven
+            if is_known or pod.terminating or pod.belongs_to_node or not rule.in_scope(pod):
+                continue
+            violation = strategy.violation(pod)
+            if violation and rule.name in _SPREADING:
+                self.uneven.add(workload)
+            elif violation and violation.tier == Tier.SOFT:
+                self.off_preferred.add(pod.key)
+
+
+def goals(before: Faults, after: Faults) -> list[Goal]:
+    figures: dict[GoalCode, tuple[int, int]] = {
+        "NodesToEmpty": (len(before.to_empty), len(before.to_empty & after.in_use)),
+        "UnevenWorkloads": (len(before.uneven), len(after.uneven)),
+        "OverloadedNodes": (len(before.overloaded), len(after.overloaded)),
+        "PodsOffPreferredNodes": (len(before.off_preferred), len(after.off_preferred)),
+    }
+    return [Goal(code=code, before=old, after=new) for code, (old, new) in figures.items() if old or new]

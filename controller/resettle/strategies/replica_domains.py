@@ -1,0 +1,78 @@
+"""The domains that an owner's replicas can be evened out over: those with a node that one of its pods may use."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from resettle.model.meta import LEGACY_ZONE, ZONE
+from resettle.model.pods import Pod
+from resettle.scheduler.arrays import Mask
+from resettle.scheduler.plugins.pod_topology_spread import configured_constraints
+from resettle.scheduler.terms import Terms
+from resettle.strategies.base import Context
+from resettle.strategies.replicas import OwnerKey, owner_key
+from resettle.strategies.skew import Domains
+
+
+class ReplicaDomains:
+    """They come from the snapshot, so that no move changes the measure that it is judged by."""
+
+    def __init__(self, context: Context, keys: Sequence[str], excluded_kinds: Sequence[str]) -> None:
+        self._context = context
+        self._nodes = context.nodes
+        self.keys = list(dict.fromkeys(self._as_labelled(key) for key in keys))
+        by_owner: dict[OwnerKey, list[Pod]] = defaultdict(list)
+        for pod in context.snapshot.pods.values():
+            owner = owner_key(pod)
+            if owner and pod.active and pod.owner_kind not in excluded_kinds:
+                by_owner[owner].append(pod)
+        self.pods = {owner: pods for owner, pods in by_owner.items() if len(pods) > 1}
+        self._of_owner: dict[OwnerKey, list[Domains]] = {}
+        self._shared: dict[tuple[str, bytes], Domains] = {}
+
+    def _as_labelled(self, key: str) -> str:
+        has_only_legacy_zones = not self._nodes.topology(ZONE).domains and self._nodes.topology(LEGACY_ZONE).domains
+        return LEGACY_ZONE if key == ZONE and has_only_legacy_zones else key
+
+    def of(self, owner: OwnerKey) -> list[Domains]:
+        """One for each key that its own rules leave open, and that has two domains or more."""
+        if owner not in self.pods:
+            return []
+        if owner not in self._of_owner:
+            usable = self.usable_by(owner)
+            taken = {key for pod in self._unlike(owner) for key in self.keys_with_own_rule(pod)}
+            found = (self.domains(key, usable) for key in self.keys if key not in taken)
+            self._of_owner[owner] = [domains for domains in found if len(domains.codes) > 1]
+        return self._of_owner[owner]
+
+    def _unlike(self, owner: OwnerKey) -> list[Pod]:
+        return list({(pod.shape, pod.claim_volumes): pod for pod in self.pods[owner]}.values())
+
+    def usable_by(self, owner: OwnerKey) -> Mask:
+        usable = self._nodes.none
+        for pod in self._unlike(owner):
+            usable = usable | self._context.usable(pod)
+        return usable
+
+    def domains(self, key: str, usable: Mask) -> Domains:
+        """A pod on a node that is not usable still counts for its zone."""
+        basis = (key, usable.tobytes())
+        if basis not in self._shared:
+            topology = self._nodes.topology(key)
+            self._shared[basis] = Domains(key, topology, topology.per_domain(usable)[topology.codes] > 0)
+        return self._shared[basis]
+
+    def keys_with_own_rule(self, pod: Pod) -> set[str]:
+        """Those for which the pod itself says how it is to be placed."""
+        state = self._context.state
+        constraints = configured_constraints(state, pod, self._context.scheduler.profile(pod))
+        keys = {constraint.topology_key for constraint in constraints}
+        for term in pod.shape.terms:
+            # To avoid other workloads says nothing about its own replicas.
+            if not term.anti or state.part(Terms).matches(term, pod):
+                keys.add(term.topology_key)
+        for preferred in pod.shape.preferred_nodes:
+            keys.update(requirement.key for requirement in preferred.preference.match_expressions)
+        # Nodes that have both labels have the same zone in each.
+        if keys & {ZONE, LEGACY_ZONE} and self._nodes.topology(LEGACY_ZONE).domains:
+            keys |= {ZONE, LEGACY_ZONE}
+        return keys

@@ -1,0 +1,163 @@
+"""replicaSpread: replicas that are uneven over zones or nodes, although no rule of theirs asks for spread.
+
+A workload's own rules count first, then the first key, then the second. A move that is better by one of these may be
+worse by any that comes later, so runs come to rest.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from resettle.model.pods import Pod
+from resettle.model.workloads import workload_of
+from resettle.policy.strategies import Affinity, ReplicaSpread, TopologySpread
+from resettle.scheduler.arrays import Ints, Mask
+from resettle.strategies.base import Context, Effect, SharedFault, Strategy, Tier, Violation
+from resettle.strategies.messages import why_unusable
+from resettle.strategies.node_affinity import NodeAffinityStrategy
+from resettle.strategies.pod_affinity import PodAffinityStrategy
+from resettle.strategies.pod_anti_affinity import PodAntiAffinityStrategy
+from resettle.strategies.replica_domains import ReplicaDomains
+from resettle.strategies.replicas import OwnerKey, Replicas, owner_key
+from resettle.strategies.skew import Counts, Domains, rank_among
+from resettle.strategies.topology_spread import TopologySpreadStrategy
+from resettle.wording import counted, listed
+
+_OWN_RULES_FIRST = "Its own constraints and affinities come first."
+
+
+class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
+    def __init__(self, context: Context, settings: ReplicaSpread) -> None:
+        super().__init__(context, settings)
+        self._replicas = self.state.part(Replicas)
+        self._domains = ReplicaDomains(context, settings.topology_keys, settings.exclude_owner_kinds)
+        preferences = Affinity(required=False, preferred=True)
+        # They hold whether or not the policy enforces them.
+        self._own_rules: list[Strategy[Any]] = [
+            TopologySpreadStrategy(context, TopologySpread(soft=True)),
+            NodeAffinityStrategy(context, preferences),
+            PodAffinityStrategy(context, preferences),
+            PodAntiAffinityStrategy(context, preferences),
+        ]
+
+    def uneven(self) -> Iterator[tuple[OwnerKey, Domains]]:
+        for owner in self._domains.pods:
+            for domains in self._domains.of(owner):
+                if domains.skew_of(self._replicas.of[owner]) > self.settings.max_skew:
+                    yield owner, domains
+
+    def counts(self, owner: OwnerKey) -> tuple[Pod, Domains, Counts] | None:
+        """One of its pods, and how they all are spread over the first key."""
+        for domains in self._domains.of(owner):
+            if domains.key == self._domains.keys[0]:
+                return self._domains.pods[owner][0], domains, domains.count(self._replicas.of[owner].array())
+        return None
+
+    def suspects(self) -> Iterator[Pod]:
+        for owner in dict(self.uneven()):
+            for node in self._replicas.of[owner].counts:
+                yield from self._replicas.on_node(owner, node)
+
+    def violation(self, pod: Pod) -> Violation | None:
+        """It has one only if a node that it may use would be better. Some skew is forced by an earlier key."""
+        owner = owner_key(pod)
+        if owner is None:
+            return None
+        levels = self._domains.of(owner)
+        replicas = self._replicas.of[owner]
+        max_skew = self.settings.max_skew
+        if all(domains.skew_of(replicas) <= max_skew for domains in levels):
+            return None
+        node = self.state.position(pod)
+        others = replicas.array().copy()
+        others[node] -= 1
+        counted_levels = [(domains, domains.count(replicas.array())) for domains in levels]
+        usable = self.context.usable(pod)
+        for (domains, counts), effect in zip(counted_levels, self._by_key(levels, others, node), strict=True):
+            here = domains.around(counts, node)
+            if here - counts.ascending[0] > max_skew and (effect.better & usable).any():
+                message = (
+                    f"{domains.name_of(node)} has {here} of its {replicas.total} replicas"
+                    f" and {domains.emptiest(counts)} has {counts.ascending[0]}"
+                )
+                shape = pod.shape
+                condition = _OWN_RULES_FIRST if shape.spread or shape.terms or shape.preferred_nodes else ""
+                rank = rank_among(counted_levels, node)
+                return Violation(Tier.SOFT, message, rank=rank, has_several_keys=len(levels) > 1, condition=condition)
+        return None
+
+    def _by_key(self, levels: list[Domains], others: Ints, source: int) -> Iterator[Effect]:
+        """Each key decides only among the nodes that the keys before it find alike."""
+        undecided = self.nodes.all
+        for domains in levels:
+            added = domains.added_excess(domains.count(others), self.settings.max_skew)
+            better = undecided & (added < added[source]) & domains.members
+            worse = undecided & (added > added[source])
+            undecided = undecided & (added == added[source])
+            yield Effect(Tier.SOFT, better, worse)
+
+    def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
+        owner = owner_key(original)
+        if owner is None or not (levels := self._domains.of(owner)):
+            return
+        by_key = self._by_key(levels, self._replicas.of[owner].array(), self.state.position(original))
+        better, worse = self._any_of(by_key)
+        own_effects = (effect for rule in self._own_rules for effect in rule.effects(original, replacement))
+        better_by_own, worse_by_own = self._any_of(own_effects)
+        yield Effect(Tier.SOFT, better & ~worse_by_own, worse & ~better_by_own)
+
+    def _any_of(self, effects: Iterator[Effect]) -> tuple[Mask, Mask]:
+        better = self.nodes.none
+        worse = self.nodes.none
+        for effect in effects:
+            better = better | effect.better
+            worse = worse | effect.worse
+        return better, worse
+
+    def shared_fault(self, pod: Pod) -> SharedFault | None:
+        owner = owner_key(pod)
+        assert owner
+        replicas = self._replicas.of[owner].array()
+        moves = (domains.count(replicas).moves_to(self.settings.max_skew) for domains in self._domains.of(owner))
+        return SharedFault(owner, max(moves))
+
+    def notes(self) -> list[str]:
+        notes = (self._about_key(key) for key in self._domains.keys)
+        return [note for note in (*notes, self._about_volumes()) if note]
+
+    def _about_key(self, key: str) -> str:
+        topology = self.nodes.topology(key)
+        if not topology.domains:
+            return f"replicaSpread cannot spread over {key}: no node has that label."
+        if len(topology.domains) == 1:
+            return f"replicaSpread cannot spread over {key}: every node that has it has the value {topology.names[0]}."
+        # A node that no pod may use is common, as for the control plane. A whole zone is not.
+        if len(topology.domains) == topology.present.sum() or not self._domains.pods:
+            return ""
+        closed = topology.per_domain(self._usable_by_any()) == 0
+        names = [name for name, code in topology.domains.items() if closed[code]]
+        if not names:
+            return ""
+        why = why_unusable(self.nodes, closed[topology.codes] & topology.present)
+        return f"replicaSpread leaves {key}={listed(names)} out, as no workload may use a node there: {why}."
+
+    def _usable_by_any(self) -> Mask:
+        usable = self.nodes.none
+        for pods in self._domains.pods.values():
+            usable = usable | self.context.eligible(pods[0])
+        return usable
+
+    def _about_volumes(self) -> str:
+        """Such pods are not misplaced, and yet the workload is not spread."""
+        key = self._domains.keys[0]
+        held = []
+        for owner, pods in self._domains.pods.items():
+            if not pods[0].claim_volumes or key in self._domains.keys_with_own_rule(pods[0]):
+                continue
+            domains = self._domains.domains(key, self.context.eligible(pods[0]))
+            is_tied = all((domains.members & ~self.context.usable(pod)).any() for pod in pods)
+            if is_tied and domains.skew_of(self._replicas.of[owner]) > self.settings.max_skew:
+                held.append(workload_of(self.context.snapshot, pods[0]).key)
+        if not held:
+            return ""
+        workloads = counted(len(held), "workload")
+        return f"Volumes keep {workloads} uneven over {key}, which only moving data can mend: {listed(sorted(held))}."
