@@ -16,7 +16,7 @@ help: ## List the targets.
 
 demo: $(UV) ## Plan on the sample cluster.
 	@$(SYNC) --no-dev
-	@$(BIN)/resettle plan --demo
+	@$(BIN)/resettle plan --demo --preset first-report
 
 test: setup ## Run the tests, on a real control plane that they install.
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)

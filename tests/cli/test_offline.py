@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -101,3 +102,27 @@ def test_it_is_a_kubectl_plugin_and_completes_in_the_shell():
     assert resettle("--version", program=RESETTLE.with_name("kubectl-resettle")).stdout.startswith("resettle ")
     asking = {"_RESETTLE_COMPLETE": "complete_bash", "COMP_WORDS": "resettle plan --dr", "COMP_CWORD": "2"}
     assert resettle(env=asking).stdout.split() == ["--drain"]
+
+
+def test_a_preset_plans_like_its_file_and_can_be_printed():
+    file = Path(__file__).parents[2] / "policies/zone-came-back.yaml"
+    assert resettle("presets", "zone-came-back").stdout == file.read_text()
+    assert report("--demo", "--preset", "zone-came-back")["moves"] == report("--demo", "--policy", file)["moves"]
+    names = [line.split()[0] for line in resettle("presets").stdout.splitlines()]
+    assert names == sorted(each.stem for each in file.parent.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["plan", "--demo", "--preset", "zone-come-back"], "Did you mean zone-came-back?"),
+        (["plan", "--demo", "--preset", ""], "There is no preset ''"),
+        (["presets", "../presets/first-report"], "There is no preset"),
+        (["plan", "--demo", "--preset", "first-report", "--policy", "x.yaml"], "neither --policy nor --name"),
+        (["run", "--evict"], "--policy or --preset"),
+    ],
+)
+def test_a_preset_that_is_wrongly_named(arguments, words):
+    done = resettle(*arguments)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert words in done.stderr

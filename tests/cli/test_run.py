@@ -28,6 +28,18 @@ def test_a_policy_that_is_not_live_evicts_nothing_and_says_so(stage, held, words
     assert f"{words}, so nothing is evicted" in done.stderr
 
 
+def test_a_preset_evicts_only_when_told_to_and_says_what_is_discarded(stage):
+    nodes = {"a1": {"taints": ["resettle.dev/retiring:NoSchedule"]}, "a2": {}}
+    staged = stage(taint_case({"web": {"at": ["a1", "a2"], "emptyDirs": {"work": "/tmp"}}}, nodes))
+    done = staged.run("run", "--preset", "retire-node-pool")
+    assert (done.returncode, staged.writes()) == (0, [])
+    assert "To evict, add --evict." in done.stderr
+    done = staged.run("run", "--preset", "retire-node-pool", "--evict", "--settle-time", "0s")
+    assert (done.returncode, staged.evicted()) == (0, ["default/web-0"])
+    assert "(nodeTaints, discards emptyDir work)" in done.stderr
+    assert "1 of 1 node emptied." in done.stdout
+
+
 def test_a_halted_run_ends_with_status_3(stage):
     staged = stage(taint_case({"web": WEB["web"] | {"broken": True}}, limits={"maxFailures": 1}))
     done = staged.run("run", "--policy", staged.policy, "--wait-timeout", "1s")

@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 
 from resettle.cluster.resources.memory import MemoryMap, MemoryOnLease
-from resettle.coordination.back_off import count_move, start_pause
+from resettle.coordination.back_off import count_chance, count_move, start_pause
 from resettle.coordination.memory import MOST_GOOD_MOVES, MOST_INTENTS, Intent, Memory, WorkloadRecord
 from resettle.planning.damage import PastMove
 from resettle.planning.history import Pause
 from resettle.policy.safety import BackOff
+from resettle.report.value import Outcome
 from tests.operator.entries import at
 
 WEB = "shop/Deployment/web"
@@ -68,6 +69,27 @@ def test_a_soft_violation_that_returns_twice_starts_a_pause(every):
         None,
         "Its pods have broken nodeAffinity again after being moved, 2 times. It is not moved for a soft rule for 1h.",
     ]
+
+
+def chances(landings):
+    """What each of these moves leads to, when each is of the last one's replacement if that missed."""
+    memory = Memory()
+    said = []
+    for number, helped in enumerate(landings):
+        now = at("01:00") + timedelta(hours=number)
+        born = now - timedelta(hours=1) if number and not landings[number - 1] else at("00:00")
+        memory.intents["uid"] = intent(f"run-{number}", now, born, pod=f"web-{number}", **SOFT)
+        outcome = Outcome(result="Ready", message="", replacement=f"web-{number + 1}", helped=helped, as_predicted=True)
+        as_undone = count_move(memory, "uid", SETTINGS, now)
+        said.append(as_undone or count_chance(memory, memory.intents.pop("uid"), outcome, SETTINGS, now))
+        memory = Memory.decode(memory.encode(10_000), now)
+    return said
+
+
+def test_misses_start_a_pause_only_when_they_are_steady():
+    assert chances([False, False, True, False, False, True]) == [None] * 6
+    why = "3 of its moves in a row have landed on a node that is no better. It is not moved for a soft rule for 1h."
+    assert chances([False] * 3) == [None, None, why]
 
 
 def test_a_soft_violation_that_returns_once_a_week_is_new_work():

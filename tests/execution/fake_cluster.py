@@ -61,7 +61,7 @@ class FakeCluster:
         self.start_seconds = start_seconds
         self.problem = None
         self.answer = lambda name: GRANTED  # A pod that is not granted stays, unless the test calls `terminate`.
-        self.lands_on = {}  # By workload, in place of the best node. None stands for no node at all.
+        self.lands_on = {}  # By workload, in place of the best node. None is no node; a list is used in turn.
         self.never_replaced = set()
         self.on_confirm = lambda kind, key: None
         self.requests = []  # For each eviction: the pod's name, and the second.
@@ -179,6 +179,8 @@ class FakeCluster:
         scheduler = Scheduler(self.snapshot())
         best = scheduler.nodes.named(scheduler.place(scheduler.state.snapshot.pods[key]).best)
         node = self.lands_on.get(workload, best[0] if best else None)
+        if isinstance(node, list):
+            node = node.pop(0)
         if node is None:
             self.patch("Pod", name, {"status": _UNSCHEDULABLE})
             self.clock.after(5, lambda: self._schedule(name))

@@ -27,5 +27,6 @@ def test_a_run_does_what_the_plan_said_and_a_second_one_nothing(stage, name):
     assert staged.stranded() == 0
     for workload, places in expect.get("placed", {}).items():
         assert {place: sum(node.startswith(place) for node in placement[workload]) for place in places} == places
+    assert not {key.partition("/")[2].rpartition("-")[0] for key in staged.evicted()} & set(expect.get("untouched", []))
     for workload, fewest in expect.get("ready", {}).items():
         assert staged.kubelet.fewest_ready[workload] >= fewest

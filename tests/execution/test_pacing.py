@@ -124,6 +124,24 @@ def test_a_pod_waits_for_the_autoscalers_node_before_the_next_one_goes(stage):
     assert staged.kubelet.fewest_ready["web"] == 1
 
 
+def test_a_pool_is_retired_into_one_that_has_no_node_yet(stage):
+    nodes = {"a1": {"taints": ["retiring:NoSchedule"]}}
+    workloads = {"web": {"at": ["a1", "a1"]}, "api": {"at": ["a1", "a1"]}, "mail": {"at": ["a1"]}}
+    staged = stage(taint_case(workloads, nodes, autoscaler={"enabled": True, "waitTimeout": "30s"}))
+
+    def add_a_node():
+        until(lambda: any(map(is_unschedulable, staged.kubelet.live())), "a pod that fits nowhere")
+        assert len(staged.evicted()) == 1
+        staged.plane.create(node("a2", {}))
+
+    ran = run(staged, {"evicted": add_a_node})
+    assert (ran.result, ran.landed) == (
+        "Completed",
+        dict.fromkeys(["api-0", "api-1", "web-0", "web-1", "mail-0"], "a2"),
+    )
+    assert staged.kubelet.fewest_ready == {"web": 1, "api": 1, "mail": 0}
+
+
 def test_a_move_waits_for_the_room_that_a_slowly_terminating_pod_will_free(stage, monkeypatch):
     monkeypatch.setattr(Timeouts, "transient", 0.5)
     nodes = {

@@ -126,7 +126,7 @@ def test_a_replacement_that_fails_while_it_settles_fails_at_once():
     ran = cluster.run()
     assert (ran.result, ran.outcomes) == ("Completed", {"web-0": "NotReady"})
     assert ran.damage["web-0"].startswith("web-0-new stopped being Ready on a2 after ")
-    assert headline(ran.report).startswith("1 workload is worse off after a move: default/Deployment/web. Evicted 1")
+    assert headline(ran.report).startswith("1 workload is worse off after a move: default/Deployment/web. 0 of 1")
     assert cluster.clock.seconds == about(20.5)
 
 

@@ -38,7 +38,7 @@ def rights(objects):
 
 
 def test_the_crds_are_what_the_models_give():
-    for path, content in generate.definitions().items():
+    for path, content in (generate.definitions() | generate.presets()).items():
         assert path.read_text(encoding="utf-8") == content, "Run `make manifests`."
 
 

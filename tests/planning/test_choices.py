@@ -56,7 +56,7 @@ def test_a_soft_move_may_not_break_another_soft_rule():
     web = {"web": {"at": ["a1", "a2"], "prefers": {"spot": "y"}}}
     assert planned(nodes, web, {"nodeAffinity": {"preferred": True}}) == {"web-0": "a2"}
     plan = planned(nodes, web, {"nodeAffinity": {"preferred": True}, "duplicates": {}})
-    assert plan == {"web-0": "NoNodeFits"}
+    assert plan == {"web-0": "NoBetterNode"}
     assert "a2: would go against duplicates" in plan.why["web-0"]
 
 
@@ -98,7 +98,7 @@ def test_nothing_moves_during_an_outage():
         ({"namespaces": {"matchLabels": {"kubernetes.io/metadata.name": "east"}}}, {"far-0": "a2"}),
         ({"pods": {"matchLabels": {"app": "web"}}}, {"web-0": "a2"}),
         ({"nodes": {"matchLabels": {"kubernetes.io/hostname": "a2"}}}, {}),
-        ({"destinations": {"matchLabels": {"pool": "new"}}}, {"web-0": "NoNodeFits", "far-0": "NoNodeFits"}),
+        ({"destinations": {"matchLabels": {"pool": "new"}}}, {"web-0": "NoBetterNode", "far-0": "NoBetterNode"}),
     ],
 )
 def test_scope(scope, fates):

@@ -18,6 +18,7 @@ def test_the_plan_has_the_right_moves(name):
 
     assert len(report.moves) == case["expect"]["evictions"]
     moved = {move.pod: move.to for move in report.moves}
+    assert not {pod.rpartition("-")[0] for pod in moved} & set(case["expect"].get("untouched", []))
     for workload, places in case["expect"].get("placed", {}).items():
         nodes = [moved.get(f"{workload}-{i}", at) for i, at in enumerate(case["workloads"][workload]["at"])]
         found = Counter(place for node in nodes for place in places if node.startswith(place))

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.objects import HOST
-from tests.support.offline_plans import PAIR, planned
+from tests.support.offline_plans import PAIR, TAINTED, planned
 
 WEB = {"at": ["a1", "a1"], "cpu": 1}
 FULL = {"filler": {"at": ["a2"], "cpu": 4}}
@@ -38,3 +38,45 @@ def test_no_second_pod_goes_while_one_waits_for_a_node():
     assert plan == {"web-0": "NoNodeFits", "web-1": "NoNodeFits"}
     assert plan.why["web-0"].endswith("default/waiter-0 already waits for a new node.")
     assert planned(PAIR, workloads | {"hopeless": {"at": ["-"], "cpu": 99}}, autoscaler=ON).moves == {"web-0": None}
+
+
+OLD_POOL = {name: TAINTED | {"labels": {"pool": "old", "kubernetes.io/os": "linux"}} for name in ("a1", "b1")}
+IN_OLD_POOL = {"at": ["a1", "b1"], "cpu": 1}
+
+
+@pytest.mark.parametrize(
+    ("web", "policy"),
+    [
+        ({}, {}),
+        ({"needs": {"kubernetes.io/os": "linux"}}, {}),
+        ({"volume": "zone", "spread": [{"over": "zone"}]}, {}),
+        ({"needs": {"pool": "old"}}, {"autoscaler": ON | {"nodeLabels": {"pool": "old"}}}),
+        ({}, {"scope": {"destinations": {"matchLabels": {"pool": "new"}}}}),
+    ],
+)
+def test_a_pool_that_has_no_node_yet_is_taken_to_be_like_the_one_that_retires(web, policy):
+    plan = planned(OLD_POOL, {"web": IN_OLD_POOL | web}, **{"autoscaler": ON} | policy)
+    assert plan == {"web-0": None, "web-1": "NoNodeFits"}
+
+
+@pytest.mark.parametrize("web", [{"cpu": 5}, {"volume": "node"}, {"at": ["a1"]}, {"needs": {"zone": "c"}}])
+def test_but_not_for_a_pod_that_such_a_node_would_not_help(web):
+    assert not planned(OLD_POOL, {"web": IN_OLD_POOL | web}, autoscaler=ON).moves
+
+
+def test_a_pod_that_selects_the_old_pool_stays_and_is_told_what_would_free_it():
+    plan = planned(OLD_POOL, {"web": IN_OLD_POOL | {"needs": {"pool": "old"}}}, autoscaler=ON)
+    assert plan == {"web-0": "NoNodeFits", "web-1": "NoNodeFits"}
+    assert [remedy.setting for remedy in plan.report.remedies] == ["autoscaler.nodeLabels"]
+
+
+def test_no_second_pod_goes_while_one_waits_for_the_new_pool():
+    plan = planned(OLD_POOL, {"web": IN_OLD_POOL, "waiter": {"at": ["-"], "namespace": "other"}}, autoscaler=ON)
+    assert plan == {"web-0": "NoNodeFits", "web-1": "NoNodeFits"}
+
+
+def test_a_disk_waits_for_a_node_in_its_zone_although_the_new_pool_has_one_elsewhere():
+    nodes = OLD_POOL | {"c1": {}}
+    db = {"db": IN_OLD_POOL | {"volume": "zone"}}
+    assert planned(nodes, db) == {"db-0": "PinnedByVolume", "db-1": "PinnedByVolume"}
+    assert planned(nodes, db, autoscaler=ON) == {"db-0": None, "db-1": "NoNodeFits"}

@@ -83,6 +83,23 @@ def test_planning_the_result_again_moves_nothing(strategies):
     assert moved > len(SEEDS)
 
 
+def test_runs_come_to_rest_where_moves_are_made_on_a_chance_and_may_overload_a_node():
+    busy = {"overloadedNodes": {"low": {"cpu": 30}, "high": {"cpu": 35}}, "replicaSpread": {"excludeOwnerKinds": []}}
+    bold = {"confidence": 30, "protect": {"localStorage": "Data", "onlyReplica": False}}
+    chances = 0
+    for seed in SEEDS:
+        case = merged(random_case(seed, EVERY | busy), {"policy": bold})
+        for _ in range(3):
+            moves = plan(case).moves
+            for move in moves:
+                assert_fits(case, carry_out(case, move), move)
+                chances += move.chance < 100
+            if not moves:
+                break
+        assert moves == [], seed
+    assert chances
+
+
 @each_case
 def test_no_limit_is_passed(strategies):
     reached = set()

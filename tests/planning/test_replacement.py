@@ -117,7 +117,7 @@ def test_where_it_lands_beside_the_terminating_original_counts_too():
     ],
 )
 def test_a_node_that_would_not_keep_the_pod_is_never_better(node, spec):
-    assert planned({"a1": TAINTED, "a2": node}, {"web": {"at": ["a1"], "spec": spec}}) == {"web-0": "NoNodeFits"}
+    assert planned({"a1": TAINTED, "a2": node}, {"web": {"at": ["a1"], "spec": spec}}) == {"web-0": "NoBetterNode"}
 
 
 def test_a_pending_pod_would_take_the_room_that_the_original_frees():

@@ -127,7 +127,7 @@ def test_a_policy_is_a_dry_run_on_request_unless_it_says():
         ("  protect: {minPodAge: 5 min}", "'5 min' is not a duration such as"),
         ("  protect: {minPodAge: 300}", "300 is not a duration such as"),
         ("  protect: {minReplicas: 010}", 'must be a whole number, not the text "010".'),
-        ("  protect: {localStorage: any}", 'must be Disk, Any or None, not "any". Did you mean Any?'),
+        ("  protect: {localStorage: any}", 'must be Disk, Any, None or Data, not "any". Did you mean Any?'),
         ("  limits: {perRun: }", "6: spec.limits.perRun: has no value."),
         ("  limits: {perRun: -1}", "must be at least 0, not -1."),
         ("  limits: {maxUnreadyNodes: 200%}", 'maxUnreadyNodes: "200%" is not a count, or a percentage'),

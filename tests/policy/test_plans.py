@@ -108,4 +108,4 @@ def test_a_pod_that_upstream_protects_stays(evictor, workload):
     objects = [item("scheduling.k8s.io/v1", "PriorityClass", "important", value=9)]
     assert planned(upstream(plugins), TAINTED, {"web": {"at": ["a1"], "age": 1}}) == {"web-0": "a2"}
     found = planned(upstream(plugins, evictor), TAINTED, {"web": {"at": ["a1"]} | workload}, objects)
-    assert found.get("web-0") in (None, "Protected", "NoNodeFits", "WouldReturn")
+    assert found.get("web-0") in (None, "Protected", "NoNodeFits", "NoBetterNode", "WouldReturn")

@@ -10,7 +10,7 @@ from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
 from resettle.cli.demo import demo_snapshot
-from resettle.policy.schema import built_in_policy
+from resettle.policy.presets import preset
 from resettle.report.build import plan_report
 from resettle.report.render import render
 from tests.report.browser import launch
@@ -31,14 +31,15 @@ def terminal_page(report):
     stream, console = Terminal(), Console(file=io.StringIO(), record=True, width=80)
     render(report, "terminal", stream)
     lines = stream.getvalue().splitlines()
-    first_fix = next(at for at, line in enumerate(lines) if "Fix:" in line)
-    console.print(Text.from_ansi("\n".join(["$ resettle plan --demo", *lines[: first_fix + 1], "  ..."])))
+    advice = next(at for at, line in enumerate(lines) if "Advice" in line)
+    command = "$ resettle plan --demo --preset first-report"
+    console.print(Text.from_ansi("\n".join([command, *lines[:advice], "..."])))
     theme = TerminalTheme(COLOURS[0], COLOURS[-1], COLOURS)
     return '<meta charset="utf-8">' + console.export_html(theme=theme, code_format=WINDOW, inline_styles=True)
 
 
 def main():
-    report = plan_report(demo_snapshot(), built_in_policy())
+    report = plan_report(demo_snapshot(), preset("first-report"))
     IMAGES.mkdir(exist_ok=True)
     with sync_playwright() as playwright:
         context = launch(playwright).new_context(offline=True, viewport={"width": 1240, "height": 800})

@@ -5,7 +5,21 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 from resettle.report.render import render
-from resettle.report.value import Advice, Blocked, Damage, Load, Move, NodeView, Outcome, Report, Run, Skew, Summary
+from resettle.report.value import (
+    Advice,
+    Blocked,
+    Damage,
+    Load,
+    Move,
+    NodeView,
+    Obstacle,
+    Outcome,
+    Remedy,
+    Report,
+    Run,
+    Skew,
+    Summary,
+)
 
 NOW = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
 SNIPPET = "topologySpreadConstraints:\n- maxSkew: 1\n  topologyKey: topology.kubernetes.io/zone\n"
@@ -96,10 +110,14 @@ def saying(text):
     """A live run with this text in every field that a cluster or a user can fill."""
     names = {"namespace": text, "workload": text}
     outcome = Outcome(result="NotReady", message=text, replacement=text, landed=text, as_predicted=False)
+    costs = {"downtime": True, "discards": [text]}
+    further = [Obstacle(reason="Protected", message=text)]
+    snippet = f"key: {text}\n"
     return report(
-        [move(text, source=text, to=text, message=text, alternatives=[text], outcome=outcome, downtime=True, **names)],
-        [blocked(text, node=text, violation=text, message=text, **names)],
-        [advice(object=text, message=text, fix=text, snippet=f"key: {text}\n")],
+        [move(text, source=text, to=text, message=text, alternatives=[text], outcome=outcome, **costs, **names)],
+        [blocked(text, node=text, violation=text, message=text, further_obstacles=further, **names)],
+        [advice(object=text, message=text, fix=text, snippet=snippet), advice(object=text, message=text, snippet=None)],
+        remedies=[Remedy(reason="Protected", message=text, pods=1, freed=1, workloads=[text], snippet=snippet)],
         policy=text, notes=[text], run=run("Halted", text), nodes=[node(text, text, taints=[text])],
         skew=[skew(topology_key=text, domains={text: (1, 2)}, **names)],
         damage=[Damage(pod=text, replacement=text, policy=text, since=NOW, message=text, **names)],

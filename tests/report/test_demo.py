@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 from resettle.cli.demo import demo_snapshot
+from resettle.policy.presets import preset
 from resettle.policy.schema import built_in_policy
 from resettle.report.build import plan_report
 
@@ -23,10 +24,18 @@ def test_it_shows_moves_a_pinned_pod_a_budget_and_advice():
     }
     assert [(entry.code, entry.object) for entry in report.advice] == [
         ("BudgetNeverAllows", "payments/PodDisruptionBudget/ledger"),
+        ("UnevenZones", "shop/Deployment/cart"),
         ("NoSpread", "shop/Deployment/cart"),
         ("ImmediateBinding", "StorageClass/standard"),
     ]
     assert report.notes == []
+
+
+def test_the_first_report_spreads_a_workload_that_has_no_constraint():
+    report = plan_report(demo_snapshot(), preset("first-report"))
+    assert [(move.workload, move.to[-2]) for move in report.moves if move.strategy == "replicaSpread"] == [
+        ("Deployment/cart", "c")
+    ]
 
 
 def test_it_loads_without_the_slow_libraries():

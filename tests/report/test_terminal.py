@@ -34,7 +34,7 @@ def flowing(report):
 def test_a_dry_run():
     assert rendered(samples.dry_run(), "terminal").splitlines() == [
         "Dry run of policy nightly: 2 nodes, 6 pods, 2026-03-02 09:30 UTC",
-        "5 pods are misplaced: 3 would move and 2 would stay. Nothing was evicted.",
+        "5 moves are needed: 3 would be made and 2 are blocked. Nothing was evicted.",
         "Downtime for shop/Deployment/mail: no other replica serves during the move.",
         "",
         "Would move (3)",
@@ -50,7 +50,7 @@ def test_a_dry_run():
         "  db/StatefulSet/postgres  nodeAffinity  PinnedByVolume",
         "    Node a1 lacks tier=db.",
         "    db/postgres-1 stays on a1: its volume is in zone a.",
-        "    Also PinnedByVolume: postgres-2.",
+        "    Likewise postgres-2.",
         "",
         "Advice (1)",
         "  shop/Deployment/cart  NoSpread",
@@ -73,7 +73,7 @@ def test_replicas_share_one_cause():
 def test_a_live_run_says_how_each_eviction_went():
     assert rendered(samples.live_run(), "terminal").splitlines()[:13] == [
         "Live run of policy nightly: 2 nodes, 6 pods, 2026-03-02 09:30 UTC",
-        "Evicted 3 pods: 2 Ready, 1 unschedulable. 1 misplaced pod stayed.",
+        "Evicted 3 pods: 2 Ready, 1 unschedulable. 1 needed move was blocked.",
         "Halted after 1m35s. A replacement could not be placed.",
         "",
         "Evicted (3)",
@@ -99,7 +99,7 @@ def test_a_drain_says_what_would_stall_it():
     text = flowing(samples.drain())
     assert "Draining a1 would move 1 pod. 1 pod would stall it." in text
     assert "Would stall the drain (1) db/StatefulSet/postgres" in text
-    assert "misplaced" not in text
+    assert "needed" not in text
 
 
 def test_a_healthy_cluster_takes_two_lines():
@@ -120,11 +120,19 @@ def test_a_cut_report_gives_true_totals():
     assert "This report was cut" in text
 
 
+def without_lines_to_paste(report):
+    return replace(report, remedies=[replace(remedy, snippet=None) for remedy in report.remedies])
+
+
+def test_a_remedys_lines_are_never_wrapped():
+    assert f"      key: {'n ' * 60}n" in rendered(samples.saying("n " * 60 + "n"), "terminal").splitlines()
+
+
 @pytest.mark.parametrize("text", ["n" * 253, "节点" * 60, "many words " * 30], ids=["long", "wide", "wordy"])
 @pytest.mark.parametrize("columns", [50, 80])
 def test_no_line_is_wider_than_the_terminal(text, columns, monkeypatch):
     monkeypatch.setenv("COLUMNS", str(columns))
-    lines = STYLE.sub("", on_a_terminal(samples.saying(text))).splitlines()
+    lines = STYLE.sub("", on_a_terminal(without_lines_to_paste(samples.saying(text)))).splitlines()
     assert columns - 12 < max(map(cell_len, lines)) <= columns
 
 
@@ -137,7 +145,7 @@ def test_a_snippet_with_a_long_label_can_still_be_pasted():
 
 def test_a_pipe_gets_80_columns_and_no_colour(monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
-    text = rendered(samples.saying("n" * 253), "terminal")
+    text = rendered(without_lines_to_paste(samples.saying("n" * 253)), "terminal")
     assert max(map(len, text.splitlines())) == 80
     assert "\x1b" not in text
 

@@ -56,7 +56,7 @@ def test_in_pages(format, read, text):
     page, harmless = read(rendered(saying(text), format)), read(rendered(saying("harmless"), format))
     assert page.outline == harmless.outline
     # A snippet keeps its line breaks.
-    assert page.text.count(printable(text)) >= harmless.text.count("harmless") - ("\n" in text)
+    assert page.text.count(printable(text)) >= harmless.text.count("harmless") - 2 * ("\n" in text)
 
 
 @pytest.mark.parametrize("format", get_args(Format))

@@ -39,9 +39,59 @@ def test_a_node_goes_on_taking_pods_after_it_has_stopped_being_underused():
     assert plan == {f"web-{i}": "a2" for i in range(4)}
 
 
-def test_a_move_must_not_overload_its_destination():
-    plan = planned({"a1": {}, "a2": {"cpu": 2}}, {"web": {"at": ["a1", "a1"], "cpu": "1500m"}}, overloaded())
-    assert plan == {"web-0": "NoNodeFits", "web-1": "NoNodeFits"}
+@pytest.mark.parametrize("cpu", ["2", "2200m"])
+def test_a_move_must_not_leave_its_destination_nearly_as_loaded(cpu):
+    plan = planned({"a1": {}, "a2": {"cpu": cpu}}, {"web": {"at": ["a1", "a1"], "cpu": "1500m"}}, overloaded())
+    assert plan == {"web-0": "NoBetterNode", "web-1": "NoBetterNode"}
+    assert plan.why["web-0"].endswith("or end 10 points under this one's load.")
+
+
+def test_a_move_may_overload_its_destination_if_that_really_lowers_the_peak():
+    plan = planned({"a1": {}, "a2": {"cpu": "2500m"}}, {"web": {"at": ["a1", "a1"], "cpu": "1500m"}}, overloaded())
+    assert plan == {"web-0": "a2"}
+
+
+def test_a_destination_that_is_overloaded_by_now_takes_no_more():
+    plan = planned(THREE, {"web": {"at": ["a1", "a2"] * 12, "cpu": "300m"}}, overloaded())
+    assert list(plan.moves.values()) == ["a3"] * 7
+
+
+SOFT_SPREAD = {"topologySpread": {"soft": True}}
+WEB_IN_ZONE_A = {"at": ["a1", "a1"], "cpu": "200m", "spread": [{"over": "zone", "whenUnsatisfiable": "ScheduleAnyway"}]}
+HALF_FULL = {"kind": "Pod", "cpu": "2200m"}
+
+
+def test_another_rule_may_overload_a_node_where_no_underused_one_would_serve_it():
+    workloads = {"web": WEB_IN_ZONE_A, "fill": HALF_FULL | {"at": ["b1"]}}
+    plan = planned({"a1": {}, "a2": {}, "b1": {}}, workloads, SOFT_SPREAD | overloaded())
+    assert plan.moves == {"web-0": "b1"}
+
+
+def test_but_not_where_the_replacement_would_be_moved_on():
+    nodes = {"a1": {}, "b1": {"labels": {"disk": "ssd"}}, "b2": {}}
+    workloads = {"web": WEB_IN_ZONE_A | {"prefers": {"disk": "ssd"}}, "fill": HALF_FULL | {"at": ["b1"]}}
+    plan = planned(nodes, workloads, SOFT_SPREAD | overloaded())
+    assert plan.stays["web-0"] == "WouldReturn"
+    assert "on b1 (would go against overloadedNodes)" in plan.why["web-0"]
+
+
+@pytest.mark.parametrize(
+    ("idle", "note"),
+    [
+        (TAINTED, "their pods may use no underused node, as a2 has the taint retiring:NoSchedule."),
+        ({"cordoned": True}, "it needs 1 underused node, and a2 is cordoned."),
+    ],
+)
+def test_the_report_says_why_the_only_idle_node_takes_no_pod(idle, note):
+    plan = planned({"a1": {}, "a2": idle}, BUSY, overloaded())
+    assert plan == {}
+    assert f"overloadedNodes leaves 1 overloaded node alone: {note}" in plan.report.notes
+
+
+def test_the_report_says_when_no_node_is_full_enough_to_give_pods_up():
+    plan = planned(TWO, BUSY, overloaded(high={"cpu": 80}))
+    note = "overloadedNodes has nothing for a2, as no node is over high. The nearest is a1, at 75% cpu against 80%."
+    assert note in plan.report.notes
 
 
 def test_with_no_underused_node_nothing_moves_and_the_report_says_so():

@@ -30,7 +30,7 @@ def test_which_taints_count(node, settings, moves):
 def test_trading_one_discouraging_taint_for_another_is_no_move():
     nodes = {"a1": {"taints": ["x:PreferNoSchedule"]}, "a2": {"taints": ["y:PreferNoSchedule"]}}
     plan = planned(nodes, WEB, {"nodeTaints": {"preferNoSchedule": True}})
-    assert plan == {"web-0": "NoNodeFits", "web-1": "NoNodeFits"}
+    assert plan == {"web-0": "NoBetterNode", "web-1": "NoBetterNode"}
 
 
 SPOT = {"a1": {}, "a2": {"labels": {"spot": "y"}}}
@@ -62,3 +62,22 @@ def test_including_a_cordon_is_not_enough_and_the_report_says_so():
     )
     assert plan == {}
     assert plan.report.notes[0].endswith("counts only with systemTaints: true.")
+
+
+@pytest.mark.parametrize(
+    ("a2", "why"),
+    [({}, "no such node exists"), (SPOT["a2"] | {"taints": ["spot:NoSchedule"]}, "a2 has the taint spot:NoSchedule")],
+)
+def test_the_report_says_why_no_preferred_node_can_be_used(a2, why):
+    plan = planned({"a1": {}, "a2": a2}, {"worker": WORKER["worker"] | {"at": ["a1", "a1"]}}, PREFERRED)
+    assert plan == {}
+    assert plan.report.notes[0] == f"nodeAffinity cannot take 2 pods to a preferred node with spot=y: {why}."
+
+
+def test_the_report_says_when_a_named_taint_is_on_no_node_or_is_tolerated():
+    named = {"nodeTaints": {"include": ["retiring"]}}
+    plan = planned({"a1": {}, "a2": {}}, WEB, named)
+    assert plan.report.notes[0] == "nodeTaints has nothing to do: no node has a NoSchedule taint retiring."
+    tolerant = {"web": {"at": ["a1"], "spec": {"tolerations": [{"operator": "Exists"}]}}}
+    plan = planned({"a1": {"taints": ["retiring:NoSchedule"]}, "a2": {}}, tolerant, named)
+    assert plan.report.notes[0] == "nodeTaints leaves the pods that tolerate the taint on their nodes: default/web-0."

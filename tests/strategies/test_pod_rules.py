@@ -71,7 +71,7 @@ def test_a_partner_is_not_taken_from_a_pod_that_cannot_follow():
     cache = {"at": ["a1"]}
     assert list(planned(PAIR, {"web": web, "cache": cache}, both).moves.items()) == [("cache-0", "a2"), ("web-0", "a2")]
     settled = web | {"spec": NEEDS_CACHE | {"tolerations": [{"operator": "Exists"}]}}
-    assert planned(PAIR, {"web": settled, "cache": cache}, both) == {"cache-0": "NoNodeFits"}
+    assert planned(PAIR, {"web": settled, "cache": cache}, both) == {"cache-0": "NoBetterNode"}
 
 
 def test_preferred_affinity_counts_only_on_request():
@@ -85,7 +85,7 @@ def test_nor_from_one_that_is_misplaced_too_but_cannot_move():
     both = TOGETHER | {"nodeTaints": {}}
     cache = {"at": ["a1"]}
     plan = planned(PAIR, {"web": {"at": ["a1"], "spec": NEEDS_CACHE, "volume": "node"}, "cache": cache}, both)
-    assert plan == {"cache-0": "NoNodeFits", "web-0": "PinnedByVolume"}
+    assert plan == {"cache-0": "NoBetterNode", "web-0": "PinnedByVolume"}
     assert "default/web-0 has an affinity to it, and would not follow" in plan.why["cache-0"]
     too_large = {"web": {"at": ["a1"], "spec": NEEDS_CACHE, "cpu": 3}, "cache": cache}
     assert not planned(PAIR | {"a2": {"cpu": 2}}, too_large, both).moves

@@ -77,7 +77,7 @@ def test_a_move_for_another_rule_may_not_break_the_spread_of_pods_that_count_it(
     counting = spread("a2 b1", labelSelector={"matchLabels": {"tier": "x"}}) | {"labels": {"tier": "x"}, "cpu": 1}
     workloads = {"web": counting, "extra": {"at": ["a1"], "labels": {"tier": "x"}}, "more": counting | {"at": ["b1"]}}
     plan = planned(nodes, workloads, SPREAD | {"nodeTaints": {}})
-    assert plan == {"extra-0": "NoNodeFits"}
+    assert plan == {"extra-0": "NoBetterNode"}
     assert "b1: would go against topologySpread" in plan.why["extra-0"]
 
 
@@ -86,3 +86,11 @@ def test_a_schedulers_default_constraints_are_enforced_like_a_pods_own():
     web = {"web": {"at": ["a1", "a1", "b1"]}}
     assert planned(ZONES, web, SPREAD) == {}
     assert planned(ZONES, web, SPREAD, scheduler={"profiles": [{"defaultConstraints": [default]}]}) == {"web-0": "c1"}
+
+
+def test_a_soft_constraint_whose_key_no_node_has_hides_no_other():
+    soft = {"whenUnsatisfiable": "ScheduleAnyway"}
+    web = {"at": ["a1", "a1"], "spread": [{"over": "rack"} | soft, {"over": "host"} | soft]}
+    plan = planned({"a1": {}, "a2": {}}, {"web": web}, {"topologySpread": {"soft": True}})
+    assert plan == {"web-0": "a2"}
+    assert plan.report.notes[0].startswith("No node has the label rack.")

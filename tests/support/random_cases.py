@@ -13,7 +13,7 @@ SOFT = {
     "nodeTaints": {"preferNoSchedule": True},
 }
 EVERY = SOFT | {
-    "replicaSpread": {},
+    "replicaSpread": {"excludeOwnerKinds": ["StatefulSet"]},  # Those are left for duplicates.
     "duplicates": {},
     "overloadedNodes": {"low": {"cpu": 25}, "high": {"cpu": 60}},
     "underusedNodes": {"low": {"cpu": 20}},

@@ -6,7 +6,7 @@ from textwrap import shorten
 from msgspec.structs import replace
 
 from resettle.coordination.memory import Intent, Memory, WorkloadRecord, describe_pause
-from resettle.execution.run_state import MOST_MISSES
+from resettle.execution.misses import MOST_MISSES
 from resettle.model.durations import parse_duration, show_duration
 from resettle.policy.safety import BackOff
 from resettle.report.value import Outcome

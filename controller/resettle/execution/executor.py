@@ -122,10 +122,14 @@ class Executor:
         active = move.active
         was_evicted = active.evicted
         was_available = active.is_available
+        has_landed = bool(active.node)
         while active.advance(claimed):
             if active.evicted and not was_evicted:
                 was_evicted = True
                 self.state.record_eviction(move)
+            if active.node and not has_landed:
+                has_landed = True
+                self.state.record_landing(move)
             if move.landed_no_better and not move.missed_as_allowed:
                 active.skip_settling()
             if active.is_over:

@@ -10,6 +10,7 @@ from msgspec.structs import replace as with_values
 from resettle.cluster.eviction import Answer, AnswerKind
 from resettle.execution.clock import Clock
 from resettle.execution.hooks import CountedAnswer, Eviction, RunHooks
+from resettle.execution.misses import MOST_MISSES, MOST_MISSES_OF_RUN, Misses
 from resettle.execution.started_move import StartedMove
 from resettle.execution.successes import Successes
 from resettle.model.codes import Reason
@@ -26,9 +27,6 @@ from resettle.report.value import Outcome
 from resettle.strategies.base import EarlierMove
 from resettle.wording import counted
 
-# Of the moves that are made on a chance, in a row: for one workload, and for a whole run.
-MOST_MISSES = 3
-_MOST_MISSES_OF_RUN = 6
 _COUNTED_AS: dict[AnswerKind, CountedAnswer] = {
     "evicted": "evicted",
     "gone": "gone",
@@ -74,9 +72,7 @@ class RunState:
         self._excluded_workloads: dict[Workload, Refusal] = {}
         self._scheduled_with_others: set[StartedMove] = set()
         self._failures = 0
-        self._misses_in_a_row = 0
-        self._misses_by_workload: Counter[Workload] = Counter()
-        self._takes_chances = True
+        self._misses = Misses()
         self._earlier_damage = damage_among(self._remembered.past_moves, first)
         for move in self._earlier_damage:
             self.successes.note_failure(move.namespace, next_move=0)
@@ -104,7 +100,7 @@ class RunState:
             migrations=self._migrations,
             excluded_pods=self.excluded_pods(),
             excluded_workloads=self._excluded_workloads,
-            takes_chances=self._takes_chances,
+            takes_chances=self._misses.allow_more_chances,
         )
 
     def complete(self) -> None:
@@ -153,6 +149,20 @@ class RunState:
         self._hooks.progress(f"Evicted {planned.pod.key} from {planned.pod.node}{where} ({about}).")
         self._hooks.evicted(move.eviction)
 
+    def record_landing(self, move: StartedMove) -> None:
+        """Its replacement has a node. One miss is no failure, but many in a row mean that the chances are wrong."""
+        if move.planned.chance == 100:
+            return
+        workload = move.planned.workload
+        was_taking_chances = self._misses.allow_more_chances
+        self._misses.count(workload, has_missed=move.landed_no_better)
+        if self._misses.are_steady(workload):
+            template = "{misses} moves of {workload} in a row have landed on a node that is no better."
+            refusal = refuse("WouldReturn", Remedy.RUN_AGAIN, template, misses=MOST_MISSES, workload=workload)
+            self._excluded_workloads[workload] = refusal
+        if was_taking_chances and not self._misses.allow_more_chances:
+            self._hooks.progress(f"{MOST_MISSES_OF_RUN} moves in a row have missed, so this run makes only sure ones.")
+
     def record_available(self, move: StartedMove) -> None:
         """Its replacement is Ready, and has yet to settle."""
         self.successes.note_ready(move)
@@ -187,8 +197,6 @@ class RunState:
             self.watched[replacement.key] = (move.eviction, replacement.uid)
         if outcome.result == "Ready" and not outcome.landed_unforeseen:
             self.successes.note_settled(move)
-        if move.planned.chance < 100 and outcome.helped is not None:
-            self._count_chance(move.planned, outcome)
         self._hooks.finished(move.eviction, outcome)
         self._conclude(move.eviction, outcome)
 
@@ -225,22 +233,6 @@ class RunState:
         elif outcome.result == "NotReady":
             # It was broken before, so nothing is lost.
             self._exclude_workload(move, outcome, "WorkloadUnsettled", Remedy.REPAIR_WORKLOAD)
-
-    def _count_chance(self, move: PlannedMove, outcome: Outcome) -> None:
-        """One miss is no failure. Many in a row mean that the chances are wrong."""
-        if outcome.helped:
-            self._misses_in_a_row = 0
-            self._misses_by_workload[move.workload] = 0
-            return
-        self._misses_in_a_row += 1
-        self._misses_by_workload[move.workload] += 1
-        if self._misses_by_workload[move.workload] >= MOST_MISSES:
-            template = "{misses} moves of {workload} in a row have landed on a node that is no better."
-            refusal = refuse("WouldReturn", Remedy.RUN_AGAIN, template, misses=MOST_MISSES, workload=move.workload)
-            self._excluded_workloads[move.workload] = refusal
-        if self._misses_in_a_row == _MOST_MISSES_OF_RUN and self._takes_chances:
-            self._takes_chances = False
-            self._hooks.progress(f"{_MOST_MISSES_OF_RUN} moves in a row have missed, so this run makes only sure ones.")
 
     def _exclude_workload(self, move: PlannedMove, outcome: Outcome, reason: Reason, remedy: Remedy) -> None:
         template = "{sibling}, of the same workload, was moved first, and that went wrong. {outcome}"

@@ -1,0 +1,13 @@
+import pytest
+
+from tests.agreement.chances import measure
+
+
+@pytest.mark.slow
+def test_moves_land_well_about_as_often_as_their_chance_says(plane, tmp_path):
+    found = measure(plane, tmp_path, 300, "batch", "spot", moves=60, seed=0)
+    chance = sum(chance for chance, _ in found) / len(found)
+    landed_well = 100 * sum(helped for _, helped in found) / len(found)
+    assert len(found) == 60
+    assert 60 < chance < 90
+    assert landed_well == pytest.approx(chance, abs=15)
