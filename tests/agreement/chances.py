@@ -23,7 +23,7 @@ def _case(size, joined, job, moves, seed):
     dice = random.Random(f"{size}/{joined}/{job}/{seed}")
     names = [f"{'abc'[index % 3]}{number}" for index, number in enumerate(dice.sample(range(10**5, 10**6), size))]
     # More than a few scattered nodes are in every sample, and leave nothing to measure.
-    count = size // 4 if joined == "batch" else 3
+    count = size // 4 if joined == "batch" else max(3, size // 200)
     new = {name: {"labels": SPOT, "cpu": 4 if joined == "batch" else 400} for name in names[:count]}
     dedicated = names[count : count + size // 20]
     old = names[count + len(dedicated) :]

@@ -10,7 +10,8 @@ def run(workloads, missing):
     given = {name: {"at": ["a000"] * replicas, "prefers": SPOT} for name, replicas in workloads.items()}
     policy = {"strategies": PREFERRED, "confidence": 60}
     cluster = FakeCluster({"nodes": BATCH, "workloads": given, "policy": policy}, start_seconds=1)
-    cluster.lands_on = dict.fromkeys(missing, [f"{zone}0{number}" for number in range(10, 14) for zone in "bc"])
+    elsewhere = [f"{zone}0{number}" for number in range(10, 14) for zone in "bc"]
+    cluster.lands_on = dict.fromkeys(missing, elsewhere)
     return cluster.run()
 
 
