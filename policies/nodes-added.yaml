@@ -12,6 +12,7 @@ spec:
     overloadedNodes:
       # In points of requested cpu and memory, under and over the nodes' mean.
       deviation: true
+      excludeTaintedFromMean: true
       low: {cpu: 5, memory: 5}
       high: {cpu: 10, memory: 10}
   # A move may miss where nodes tie, or where the scheduler scores only a sample of them.

@@ -67,10 +67,9 @@ def test_saying_that_it_is_safe_lifts_no_other_protection():
     assert "under protect.minPodAge" in planned(PAIR, {"web": web}, protect=DATA).why["web-0"]
 
 
-@pytest.mark.parametrize("entry", ["default/Deployment/chart/data", "default/chart/data"])
-def test_a_volume_can_be_disposable_in_one_workload(entry):
+def test_a_volume_can_be_disposable_in_one_workload():
     workloads = dict.fromkeys(["chart", "redis"], ONE | AT_DATA)
-    plan = planned(PAIR, workloads, protect={"disposableVolumes": [entry]})
+    plan = planned(PAIR, workloads, protect={"disposableVolumes": ["default/Deployment/chart/data"]})
     assert plan == {"chart-0": "a2", "redis-0": "Protected"}
     assert [move.discards for move in plan.report.moves] == [["data"]]
 

@@ -49,7 +49,7 @@ IN_OLD_POOL = {"at": ["a1", "b1"], "cpu": 1}
     [
         ({}, {}),
         ({"needs": {"kubernetes.io/os": "linux"}}, {}),
-        ({"volume": "zone", "spread": [{"over": "zone"}]}, {}),
+        ({"volume": "zone", "spread": [{"over": "zone"}]}, {"autoscaler": ON | {"everyZone": True}}),
         ({"needs": {"pool": "old"}}, {"autoscaler": ON | {"nodeLabels": {"pool": "old"}}}),
         ({}, {"scope": {"destinations": {"matchLabels": {"pool": "new"}}}}),
     ],
@@ -59,7 +59,7 @@ def test_a_pool_that_has_no_node_yet_is_taken_to_be_like_the_one_that_retires(we
     assert plan == {"web-0": None, "web-1": "NoNodeFits"}
 
 
-@pytest.mark.parametrize("web", [{"cpu": 5}, {"volume": "node"}, {"at": ["a1"]}, {"needs": {"zone": "c"}}])
+@pytest.mark.parametrize("web", [{"cpu": 5}, {"volume": "node"}, {"volume": "zone-label"}, {"needs": {"zone": "c"}}])
 def test_but_not_for_a_pod_that_such_a_node_would_not_help(web):
     assert not planned(OLD_POOL, {"web": IN_OLD_POOL | web}, autoscaler=ON).moves
 
@@ -75,8 +75,25 @@ def test_no_second_pod_goes_while_one_waits_for_the_new_pool():
     assert plan == {"web-0": "NoNodeFits", "web-1": "NoNodeFits"}
 
 
-def test_a_disk_waits_for_a_node_in_its_zone_although_the_new_pool_has_one_elsewhere():
+RETIRE = {"nodeTaints": {"include": ["retiring"]}}
+
+
+def test_a_disk_waits_for_a_node_in_its_zone_only_if_the_policy_expects_one():
     nodes = OLD_POOL | {"c1": {}}
     db = {"db": IN_OLD_POOL | {"volume": "zone"}}
-    assert planned(nodes, db) == {"db-0": "PinnedByVolume", "db-1": "PinnedByVolume"}
-    assert planned(nodes, db, autoscaler=ON) == {"db-0": None, "db-1": "NoNodeFits"}
+    plan = planned(nodes, db, RETIRE, autoscaler=ON)
+    assert plan == {"db-0": "PinnedByVolume", "db-1": "PinnedByVolume"}
+    assert [remedy.setting for remedy in plan.report.remedies] == ["autoscaler.everyZone"]
+    assert planned(nodes, db, RETIRE, autoscaler=ON | {"everyZone": True}) == {"db-0": None, "db-1": "NoNodeFits"}
+
+
+def test_beside_other_nodes_a_new_pool_is_expected_only_for_a_taint_that_the_policy_names():
+    nodes = OLD_POOL | {"c1": {"cpu": "500m"}}
+    assert planned(nodes, {"web": IN_OLD_POOL}, autoscaler=ON) == {"web-0": "NoNodeFits", "web-1": "NoNodeFits"}
+    assert planned(nodes, {"web": IN_OLD_POOL}, RETIRE, autoscaler=ON) == {"web-0": None, "web-1": "NoNodeFits"}
+
+
+def test_an_only_replica_is_told_why_it_does_not_wait():
+    plan = planned(OLD_POOL, {"web": {"at": ["a1"]}}, autoscaler=ON)
+    assert plan == {"web-0": "NoNodeFits"}
+    assert plan.why["web-0"].endswith("Its workload's last available pod never waits for a new node.")

@@ -56,6 +56,28 @@ def test_each_remedy_comes_once_and_one_round_of_pasting_frees_every_pod():
     assert planned(RETIRING, STUCK, **policy) == dict.fromkeys(["web-0", "web-1", "api-0", "cache-0", "dns-0"], "a3")
 
 
+def test_pods_that_are_freed_together_compete_for_room():
+    report = planned(PAIR, {"web": {"at": ["a1"] * 3, "cpu": 1} | DATA, "fill": {"at": ["a2"], "cpu": 3}}).report
+    assert [(each.setting, each.pods, each.freed) for each in report.remedies] == [
+        ("protect.localStorage", 3, 1),
+        ("autoscaler.enabled", 2, 0),
+    ]
+    assert report.blocked[1].further_obstacles[0].message.startswith("once the other pods that are kept have moved, no")
+
+
+def test_a_long_list_says_that_it_is_cut():
+    (remedy,) = planned(RETIRING, {f"app{n}": {"at": ["a1"], "cpu": "1m"} | DATA for n in range(103)}).report.remedies
+    assert len(yaml.safe_load(remedy.snippet)["spec"]["protect"]["disposableVolumes"]) == 100
+    assert remedy.message.endswith("The lines leave 3 more for the next report.")
+
+
+def test_pods_outside_the_scope_that_keep_a_node_in_use_are_named():
+    workloads = {"web": {"at": ["a1"]}, "dns": {"at": ["a1"], "namespace": "kube-system"}}
+    report = planned(PAIR, workloads, scope={"namespaces": {"exclude": ["kube-system"]}}).report
+    assert headline(report).startswith("0 of 1 node would be emptied.")
+    assert report.notes[0] == "These pods keep a tainted node in use, and are outside the scope: kube-system/dns-0."
+
+
 def test_a_setting_of_a_profile_is_given_in_that_profile():
     profile = {"name": "own", "strategies": {"nodeTaints": {}}, "protect": {}}
     report = planned(RETIRING, {"web": STUCK["web"]}, {"restarts": {"threshold": 9}}, profiles=[profile]).report
@@ -66,7 +88,11 @@ def test_a_setting_of_a_profile_is_given_in_that_profile():
 @pytest.mark.parametrize(
     ("workloads", "policy", "snippet"),
     [
-        ({"web": {"at": ["a1"] * 5}}, {"limits": {"perNode": 2}}, "spec:\n  limits:\n    perNode: 5\n"),
+        (
+            {"web": {"at": ["a1"] * 5}},
+            {"limits": {"perRun": 2, "perNode": 3, "perWorkload": 9}},
+            "spec:\n  limits:\n    perRun: 5\n    perNode: 5\n",
+        ),
         (
             {"web": {"at": ["a1", "a1"], "cpu": 2}, "fill": {"at": ["a2"], "cpu": 3}},
             {},
@@ -106,31 +132,31 @@ LOAD = {"overloadedNodes": {"low": {"cpu": 20}, "high": {"cpu": 50}}}
             RETIRING,
             {"web": {"at": ["a1", "a2"]}, "db": {"at": ["a2"]} | DATA, "log": {"at": ["a1"], "kind": "DaemonSet"}},
             None,
-            "1 of 2 nodes would be emptied. 3 moves are needed: 2 would be made and 1 is blocked.",
+            "1 of 2 nodes would be emptied. Of 3 needed moves, 2 would be made and 1 is blocked.",
         ),
         (
             ZONES,
             {"web": {"at": ["a1", "a1"]}, "api": {"at": ["a1", "b1"] * 6} | OPT_OUT},
             {"replicaSpread": {}},
-            "2 workloads uneven, then 1. 5 moves are needed: 1 would be made and 4 are blocked.",
+            "2 workloads uneven, then 1. Of 5 needed moves, 1 would be made and 4 are blocked.",
         ),
         (
             ZONES,
             {"web": {"at": ["a1"] * 3, "apart": "host"} | OPT_OUT},
             {"podAntiAffinity": {}},
-            "1 workload uneven. 2 moves are needed: 2 are blocked.",
+            "1 workload uneven. The 2 needed moves are blocked.",
         ),
         (
             ZONES,
             {"web": {"at": ["a1"] * 6, "cpu": "500m"} | OPT_OUT},
             LOAD,
-            "1 node overloaded. 2 moves are needed: 2 are blocked.",
+            "75% peak load; 1 node overloaded. The 2 needed moves are blocked.",
         ),
         (
             ZONES,
             {"web": {"at": ["a1", "b1"], "prefers": {"zone": "c"}}},
             {"nodeAffinity": {"preferred": True}},
-            "2 pods on less preferred nodes, then 0. 2 moves are needed: 2 would be made.",
+            "2 pods on less preferred nodes, then 0. The 2 needed moves would be made.",
         ),
     ],
 )
@@ -140,7 +166,7 @@ def test_the_headline_speaks_of_the_job_and_counts_needed_moves(nodes, workloads
 
 def test_uneven_workloads_are_not_called_well_placed():
     report = planned(ZONES, {"web": {"at": ["a1", "a1", "b1"]}}).report
-    assert headline(report) == "1 workload is uneven over zones: see the advice. This policy finds no pod to move."
+    assert headline(report) == "1 workload uneven over zones: see the advice. This policy finds no pod to move."
 
 
 @pytest.mark.parametrize("format", get_args(Format))

@@ -34,7 +34,7 @@ def flowing(report):
 def test_a_dry_run():
     assert rendered(samples.dry_run(), "terminal").splitlines() == [
         "Dry run of policy nightly: 2 nodes, 6 pods, 2026-03-02 09:30 UTC",
-        "5 moves are needed: 3 would be made and 2 are blocked. Nothing was evicted.",
+        "Of 5 needed moves, 3 would be made and 2 are blocked. Nothing was evicted.",
         "Downtime for shop/Deployment/mail: no other replica serves during the move.",
         "",
         "Would move (3)",

@@ -185,3 +185,13 @@ def test_under_a_scheduler_that_spreads_the_report_says_why_nothing_moves():
 def test_few_large_pods_go_before_many_small_ones():
     workloads = {"big": {"at": ["a1"] * 3, "cpu": "800m", "volume": "anywhere"}, "small": {"at": ["a1"] * 10}}
     assert planned(TWO, workloads, overloaded()) == {"big-0": "a2", "big-1": "a2"}
+
+
+def test_idle_control_plane_nodes_can_be_left_out_of_the_mean():
+    nodes = THREE | {"a4": TAINTED}
+    even = {"web": {"at": ["a1", "a2", "a3"] * 3, "cpu": 1}}
+    around_mean = overloaded(deviation=True, low={"cpu": 5}, high={"cpu": 10})
+    assert [goal.before for goal in planned(nodes, even, around_mean).report.goals] == [75, 3]
+    around_mean["overloadedNodes"]["excludeTaintedFromMean"] = True
+    report = planned(nodes, even, around_mean).report
+    assert (report.goals, [note for note in report.notes if "overloadedNodes" in note]) == ([], [])

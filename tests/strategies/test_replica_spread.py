@@ -84,9 +84,7 @@ def test_a_rule_for_another_key_or_about_other_pods_does_not(own):
 
 def test_it_neither_breaks_a_preference_nor_stands_in_the_way_of_one():
     nodes = NODES | {name: {"labels": {"spot": "y"}} for name in ("a1", "a2")}
-    plan = planned(nodes, web("a1 a2", prefers={"spot": "y"}), SPREAD)
-    assert plan == {"web-0": "NoBetterNode", "web-1": "NoBetterNode"}
-    assert plan.why["web-0"].endswith("Its own constraints and affinities come first.")
+    assert planned(nodes, web("a1 a2", prefers={"spot": "y"}), SPREAD) == {}
     both = SPREAD | {"nodeAffinity": {"preferred": True}}
     assert planned(nodes, web("a1 b1", prefers={"spot": "y"}), both).moves == {"web-1": "a2"}
 
@@ -107,7 +105,7 @@ def test_the_old_zone_label_is_read_where_no_node_has_the_new():
     [
         ({"a1": {}, "a2": {}}, {}, f"cannot spread over {ZONE}: every node that has it has the value a."),
         ({name: {"labels": {ZONE: None}} for name in ("a1", "a2")}, {}, f"over {ZONE}: no node has that label."),
-        ({"a1": {}, "a2": {}, "b1": TAINTED}, {}, "may use a node there: b1 has the taint retiring:NoSchedule."),
+        ({"a1": {}, "a2": {}, "b1": TAINTED}, {}, f"1 workload to {ZONE}=b: b1 has the taint retiring:NoSchedule."),
         (NODES, {"volume": "zone"}, "which only moving data can mend: default/StatefulSet/web."),
     ],
 )
@@ -115,3 +113,9 @@ def test_the_report_says_why_it_can_do_nothing(nodes, more, note):
     plan = planned(nodes, web("a1 a2", **more), SPREAD)
     assert plan == {}
     assert plan.report.notes[0].endswith(note)
+
+
+def test_a_closed_zone_is_named_although_it_has_one_node_and_another_workload_may_use_it():
+    tolerant = {"at": ["a1", "b1"], "spec": {"tolerations": [{"operator": "Exists"}]}}
+    plan = planned({"a1": {}, "b1": TAINTED}, web("a1 a1") | {"dns": tolerant}, SPREAD)
+    assert plan.report.notes[0].startswith(f"replicaSpread cannot take 1 workload to {ZONE}=b")

@@ -17,7 +17,7 @@ Reason = Literal[
     "NoBetterNode",
 ]
 
-GoalCode = Literal["NodesToEmpty", "UnevenWorkloads", "OverloadedNodes", "PodsOffPreferredNodes"]
+GoalCode = Literal["NodesToEmpty", "UnevenWorkloads", "PeakLoad", "OverloadedNodes", "PodsOffPreferredNodes"]
 
 # Most harmful first.
 AdviceCode = Literal[

@@ -1,7 +1,9 @@
 """What the reader of a plan should know about its reach."""
 
+from resettle.planning.rules import Rule
 from resettle.planning.simulation import Simulation
-from resettle.wording import counted
+from resettle.strategies.node_taints import NodeTaintsStrategy
+from resettle.wording import counted, listed
 
 _MOST_UNREADABLE = 5
 
@@ -11,6 +13,7 @@ def notes(simulation: Simulation) -> tuple[str, ...]:
     found = list(snapshot.notes)
     for rule in simulation.rules:
         found += rule.strategy.notes()
+        found += _about_scope(simulation, rule)
     unreadable = sorted(snapshot.unreadable.items())
     for (kind, key), problem in unreadable[:_MOST_UNREADABLE]:
         found.append(f"{kind} {key} could be read only in part ({problem}). No move depends on it.")
@@ -18,3 +21,16 @@ def notes(simulation: Simulation) -> tuple[str, ...]:
         found.append(f"The same goes for {counted(len(unreadable) - _MOST_UNREADABLE, 'more object')}.")
     # Two profiles with the same strategy give the same note.
     return tuple(dict.fromkeys(found))
+
+
+def _about_scope(simulation: Simulation, rule: Rule) -> list[str]:
+    """Nothing else in a report names the pods outside the scope that keep a tainted node in use."""
+    strategy = rule.strategy
+    if not isinstance(strategy, NodeTaintsStrategy):
+        return []
+    to_empty = strategy.nodes_at_fault() & strategy.context.in_scope
+    pods = (pod for pod in strategy.suspects() if to_empty[strategy.state.position(pod)] and not pod.belongs_to_node)
+    scopes = [each.in_scope for each in simulation.rules if each.name == rule.name]
+    misplaced = (pod for pod in pods if pod.active and strategy.violation(pod))
+    keys = sorted(pod.key for pod in misplaced if not any(in_scope(pod) for in_scope in scopes))
+    return [f"These pods keep a tainted node in use, and are outside the scope: {listed(keys)}."] if keys else []

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.exemptions import Exemption
+from resettle.planning.checks.landing import replacement_fits_a_better_node
 from resettle.planning.checks.protections import all_protections, pod_is_evictable
 from resettle.planning.checks.table import CHECKS
 from resettle.planning.judge import judge
@@ -17,8 +18,36 @@ from resettle.planning.verdicts import BlockedPod
 _FINAL = (Remedy.NONE, Remedy.ADD_OWNER, Remedy.REPAIR_OBJECT)
 
 
-def with_all_obstacles(simulation: Simulation, blocked: BlockedPod) -> BlockedPod:
+def with_all_obstacles(simulation: Simulation, blocked: dict[str, BlockedPod]) -> dict[str, BlockedPod]:
     """Call it on the simulation as the plan leaves it."""
+    alone = {key: _by_itself(simulation, blocked[key]) for key in sorted(blocked)}
+    with simulation.trial():
+        return {key: _after_the_others(simulation, each) for key, each in alone.items()}
+
+
+def _after_the_others(simulation: Simulation, blocked: BlockedPod) -> BlockedPod:
+    """Pods that are freed together compete for room. This applies the move that the pod would then make."""
+    if blocked.shared_fault or blocked.pod.finished or not all(map(_only_holds_it_back, blocked.refusals)):
+        return blocked
+    violations = simulation.rules.broken_by(blocked.pod).of_pod
+    of_tier = [each for each in violations if each.violation.tier == blocked.cause.violation.tier]
+    if not of_tier:
+        return blocked
+    candidate = Candidate(simulation, blocked.pod, of_tier, frozenset(), judge, for_report=True)
+    if refusal := replacement_fits_a_better_node(candidate, simulation):
+        later = refusal.preceded_by("once the other pods that are kept have moved, ")
+        return replace(blocked, further_refusals=(*blocked.further_refusals, later))
+    if candidate.prediction.lands_well(candidate.confidence):
+        simulation.apply(candidate.move)
+    return blocked
+
+
+def _only_holds_it_back(refusal: Refusal) -> bool:
+    """Whether it is lifted by a setting or a budget, and says nothing against the landing."""
+    return refusal.reason == "DisruptionBudget" or (refusal.reason == "Protected" and refusal.setting is not None)
+
+
+def _by_itself(simulation: Simulation, blocked: BlockedPod) -> BlockedPod:
     broken = simulation.rules.broken_by(blocked.pod)
     cause = blocked.cause
     reported = [each for each in broken.all if (each.rule.name, each.rule.profile) == (cause.strategy, cause.profile)]

@@ -33,7 +33,7 @@ def make_plan(simulation: Simulation) -> Plan:
             search.run()
             adjusted = _adjust(simulation, search, adjustments) if tries < _MOST_TRIES else None
             if adjusted is None:
-                search.blocked = {key: with_all_obstacles(simulation, each) for key, each in search.blocked.items()}
+                search.blocked = with_all_obstacles(simulation, search.blocked)
                 search.ask_for_new_nodes()
                 return Plan(
                     commands=tuple(search.commands),

@@ -24,6 +24,7 @@ class Remedy(Enum):
     DESCRIBE_NEW_NODES = auto()
     DESCRIBE_SCHEDULER = auto()
     ENABLE_AUTOSCALER = auto()
+    EXPECT_EVERY_ZONE = auto()
     LOWER_CONFIDENCE = auto()
     MARK_VOLUME_DISPOSABLE = auto()
     PROTECT_ONLY_DATA = auto()
@@ -55,6 +56,7 @@ class Remedy(Enum):
     ALLOW_EVICTION = auto()
     # Nothing fits, but an autoscaler would add a node for a Pending pod. The planner applies this remedy itself.
     EVICT_FOR_NEW_NODE = auto()
+    PACK = auto()  # A scheduler that fills nodes up.
     RAISE_QUOTA = auto()
     REPAIR_NODES = auto()
     REPAIR_OBJECT = auto()  # One that is missing, or cannot be read.

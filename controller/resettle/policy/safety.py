@@ -88,6 +88,8 @@ class Autoscaler(Section):
     """How long that pod's replacement may wait for a node before the run halts."""
     node_labels: dict[LabelKey, LabelValue] = {}
     """The labels of the new pool's nodes, for pods that select by them while the pool has no node."""
+    every_zone: bool = False
+    """The new pool covers every zone of the old, so a pod with a zonal volume may wait for a node in its zone."""
 
 
 class BackOff(Section):

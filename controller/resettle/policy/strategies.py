@@ -72,6 +72,8 @@ class OverloadedNodes(StrategySettings):
     """Percent by resource. A node over any of these is overloaded, and gives pods up."""
     deviation: bool = False
     """Read low and high as points under and over the nodes' mean."""
+    exclude_tainted_from_mean: bool = False
+    """Leave cordoned nodes, and those with a NoSchedule or NoExecute taint, out of that mean, unless all are."""
     min_underused_nodes: Positive = 1
     """Act only when at least this many nodes are underused."""
     per_node: Count | None = None

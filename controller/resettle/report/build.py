@@ -19,7 +19,7 @@ from resettle.policy.schema import Policy, PolicySpec
 from resettle.report.entries import blocked_of, damage_of, move_of, notes_of
 from resettle.report.goals import goals
 from resettle.report.remedies import moves_needed, remedies
-from resettle.report.value import Advice, Move, Outcome, Report, Run, Summary
+from resettle.report.value import Advice, Outcome, Report, Run, Summary
 from resettle.report.views import View, node_views, skews
 from resettle.scheduler.scheduler import Scheduler
 
@@ -59,7 +59,7 @@ def run_report(
         policy,
         after.snapshot,
         strategies=[name for profile in spec.all_profiles for name in profile.strategies.enabled()],
-        moves=[move_of(move, outcome) for move, outcome in evicted],
+        planned=evicted,
         blocked=list(blocked),
         damage=after.damage,
         notes=notes_of(last_plan),
@@ -85,7 +85,7 @@ def _report_of_plan(policy: Policy, simulation: Simulation, plan: Plan) -> Repor
         policy,
         simulation.snapshot,
         strategies=[rule.name for rule in simulation.rules],
-        moves=[move_of(move) for move in plan.moves],
+        planned=[(move, None) for move in plan.moves],
         blocked=list(plan.blocked),
         damage=simulation.damage,
         notes=notes_of(plan),
@@ -99,17 +99,18 @@ def _report(
     snapshot: Snapshot,
     *,
     strategies: list[str],
-    moves: list[Move],
+    planned: Sequence[tuple[PlannedMove, Outcome | None]],
     blocked: list[BlockedPod],
     damage: list[PastMove],
     notes: list[str],
     before: View,
     after: View,
 ) -> Report:
+    moves = [move_of(move, outcome) for move, outcome in planned]
     staying = [blocked_of(each) for each in blocked]
     by_strategy = Counter(entry.strategy for entries in (moves, staying) for entry in entries)
     by_reason = Counter[str](entry.reason for entry in staying)
-    what_would_free = remedies(policy.spec, blocked)
+    what_would_free = remedies(policy.spec, blocked, [move for move, _ in planned])
     if policy.printed_by and any(remedy.setting for remedy in what_would_free):
         notes = [*notes, f"For a policy that you can edit: {policy.printed_by} > policy.yaml"]
     summary = Summary(

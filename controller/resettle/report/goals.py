@@ -6,6 +6,7 @@ from resettle.planning.rules import Rule, Rules
 from resettle.report.value import Goal
 from resettle.scheduler.scheduler import Scheduler
 from resettle.strategies.base import Tier
+from resettle.strategies.overloaded_nodes import OverloadedNodesStrategy
 
 _SPREADING = ("topologySpread", "replicaSpread", "duplicates", "podAntiAffinity")
 
@@ -16,6 +17,7 @@ class Faults:
     def __init__(self, scheduler: Scheduler, rules: Rules) -> None:
         self.to_empty: set[str] = set()
         self.overloaded: set[str] = set()
+        self.peak_load = 0
         self.uneven: set[Workload] = set()
         self.off_preferred: set[str] = set()
         for rule in rules:
@@ -26,9 +28,12 @@ class Faults:
     def _add(self, scheduler: Scheduler, rule: Rule) -> None:
         strategy = rule.strategy
         at_fault = strategy.nodes_at_fault()
-        if at_fault is not None:
-            nodes = self.overloaded if rule.name == "overloadedNodes" else self.to_empty
-            nodes.update(scheduler.nodes.named(at_fault & strategy.context.in_scope))
+        names = [] if at_fault is None else scheduler.nodes.named(at_fault & strategy.context.in_scope)
+        if isinstance(strategy, OverloadedNodesStrategy):
+            self.overloaded.update(names)
+            self.peak_load = max(self.peak_load, strategy.peak())
+        else:
+            self.to_empty.update(names)
         if rule.name not in (*_SPREADING, "nodeAffinity"):
             return
         for pod in list(strategy.suspects()):
@@ -47,6 +52,7 @@ def goals(before: Faults, after: Faults) -> list[Goal]:
     figures: dict[GoalCode, tuple[int, int]] = {
         "NodesToEmpty": (len(before.to_empty), len(before.to_empty & after.in_use)),
         "UnevenWorkloads": (len(before.uneven), len(after.uneven)),
+        "PeakLoad": (before.peak_load, after.peak_load) if before.overloaded else (0, 0),
         "OverloadedNodes": (len(before.overloaded), len(after.overloaded)),
         "PodsOffPreferredNodes": (len(before.off_preferred), len(after.off_preferred)),
     }

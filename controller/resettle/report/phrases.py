@@ -73,25 +73,28 @@ def _what_moved(report: Report) -> str:
     summary = report.summary
     goals = [_goal(goal, report) for goal in report.goals]
     if report.run and (summary.moves or summary.blocked or report.run.result != "Completed"):
-        return " ".join([*goals, _run_headline(report)])
-    if summary.moves or summary.blocked:
-        return " ".join([*goals, _plan_headline(report)])
-    if uneven := sum(advice.code == "UnevenZones" for advice in report.advice):
-        verb = "is" if uneven == 1 else "are"
-        goals.append(f"{counted(uneven, 'workload')} {verb} uneven over zones: see the advice.")
-    if goals:
-        return " ".join([*goals, "This policy finds no pod to move."])
-    return ALL_WELL
+        moved = _run_headline(report)
+    elif summary.moves or summary.blocked:
+        moved = f"{_needed_moves(report)} Nothing was evicted."
+    else:
+        moved = "This policy finds no pod to move."
+        if uneven := sum(advice.code == "UnevenZones" for advice in report.advice):
+            goals.append(f"{counted(uneven, 'workload')} uneven over zones: see the advice")
+        if not goals:
+            return ALL_WELL
+    return f"{'; '.join(goals)}. {moved}" if goals else moved
 
 
 def _goal(goal: Goal, report: Report) -> str:
     if goal.code == "NodesToEmpty":
         verb = "emptied" if report.run or not report.summary.moves else "would be emptied"
-        return f"{goal.before - goal.after:,} of {counted(goal.before, 'node')} {verb}."
-    noun, state = _GOALS[goal.code]
+        return f"{goal.before - goal.after:,} of {counted(goal.before, 'node')} {verb}"
     then = "now" if report.run else "then"
     change = f", {then} {goal.after:,}" if goal.after != goal.before else ""
-    return f"{counted(goal.before, noun)} {state}{change}."
+    if goal.code == "PeakLoad":
+        return f"{goal.before}% peak load{change}" + ("%" if change else "")
+    noun, state = _GOALS[goal.code]
+    return f"{counted(goal.before, noun)} {state}{change}"
 
 
 def _blocked_moves(report: Report) -> int:
@@ -120,19 +123,17 @@ def _run_headline(report: Report) -> str:
     return f"{did} {counted(summary.moves, 'pod')}{outcomes}.{stayed}"
 
 
-def _plan_headline(report: Report) -> str:
-    summary = report.summary
+def _needed_moves(report: Report) -> str:
+    moves = report.summary.moves
     blocked = _blocked_moves(report)
-    total = summary.moves + blocked
+    total = moves + blocked
     if not total:
         return "No move is needed."
-    parts = []
-    if summary.moves:
-        parts.append(f"{summary.moves:,} would be made")
-    if blocked:
-        parts.append(f"{blocked:,} {'is' if blocked == 1 else 'are'} blocked")
-    verb = "is" if total == 1 else "are"
-    return f"{counted(total, 'move')} {verb} needed: {listed(parts)}. Nothing was evicted."
+    are_blocked = "is blocked" if blocked == 1 else "are blocked"
+    if moves and blocked:
+        return f"Of {total:,} needed moves, {moves:,} would be made and {blocked:,} {are_blocked}."
+    subject = "The one needed move" if total == 1 else f"The {total:,} needed moves"
+    return f"{subject} {'would be made' if moves else are_blocked}."
 
 
 def ending(run: Run) -> str:
@@ -194,10 +195,15 @@ def costs(chance: int, discards: list[str]) -> list[str]:
 
 def what_it_frees(remedy: Remedy) -> str:
     if remedy.freed == remedy.pods:
-        return f"Frees {counted(remedy.pods, 'pod')}"
+        return f"Frees {_up_to(remedy.pods)}"
     if not remedy.freed:
         return f"Helps to free {counted(remedy.pods, 'pod')}"
-    return f"Frees {counted(remedy.freed, 'pod')}, and helps to free {remedy.pods - remedy.freed:,} more"
+    return f"Frees {_up_to(remedy.freed)}, and helps to free {remedy.pods - remedy.freed:,} more"
+
+
+def _up_to(pods: int) -> str:
+    """Pods that are freed together can get in each other's way."""
+    return "1 pod" if pods == 1 else f"up to {pods:,} pods"
 
 
 def verdict(move: Move) -> str:

@@ -13,13 +13,14 @@ _REMEDIES = {
     Remedy.ALLOW_OWNER_KIND: "protect.allowOwnerKinds can allow {owner.kind}.",
     Remedy.ALLOW_UNHEALTHY: "unhealthyPodEvictionPolicy: AlwaysAllow on the budget would let it go.",
     Remedy.ALLOW_UNPREDICTABLE: _UNPREDICTABLE,
-    Remedy.DESCRIBE_NEW_NODES: "If a new pool's nodes will have the labels that it needs, give them in "
-    "autoscaler.nodeLabels.",
+    Remedy.DESCRIBE_NEW_NODES: "If a new pool's nodes will have the labels that it needs, an autoscaler can "
+    "add one: set autoscaler.enabled and autoscaler.nodeLabels.",
     Remedy.DESCRIBE_SCHEDULER: "Describe it under scheduler.profiles. " + _UNPREDICTABLE,
     Remedy.ENABLE_AUTOSCALER: "If an autoscaler would add a node for it, set autoscaler.enabled.",
     Remedy.END_HOLD: "The hold ends once that is mended, or with: resettle resume {namespace}",
     Remedy.END_PAUSE: "To end that sooner: resettle resume {workload.key}",
     Remedy.EVICT_FOR_NEW_NODE: "Pods wait for new nodes one at a time, and its turn has not come.",
+    Remedy.EXPECT_EVERY_ZONE: "If the autoscaler adds nodes in its volume's zone, set autoscaler.everyZone.",
     Remedy.FINISH_ROLLOUT: "The pod can move once that has ended.",
     Remedy.KEEP_ONE_BUDGET: "Keep one.",
     Remedy.LOOSEN_BUDGET: "Loosen it, or add a replica.",

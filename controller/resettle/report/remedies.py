@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from resettle.model.codes import Reason
 from resettle.planning.refusal import Refusal, Remedy
-from resettle.planning.verdicts import BlockedPod
+from resettle.planning.verdicts import BlockedPod, PlannedMove
 from resettle.policy.schema import PolicySpec
 from resettle.report import value
 from resettle.report.remedy_lines import Case, commands, policy_lines
@@ -35,7 +35,7 @@ def moves_needed(blocked: Iterable[BlockedPod]) -> int:
     return alone + sum(min(len(faults), max(fault.moves for fault in faults)) for faults in sharing.values())
 
 
-def remedies(spec: PolicySpec, blocked: Iterable[BlockedPod]) -> list[value.Remedy]:
+def remedies(spec: PolicySpec, blocked: Iterable[BlockedPod], moves: list[PlannedMove]) -> list[value.Remedy]:
     """Those that help the most pods come first."""
     cases: dict[_Key, list[Case]] = defaultdict(list)
     obstacles: Counter[str] = Counter()
@@ -46,7 +46,7 @@ def remedies(spec: PolicySpec, blocked: Iterable[BlockedPod]) -> list[value.Reme
         obstacles[each.pod.key] = len(set(keys))
         for key, refusal in zip(keys, each.refusals, strict=True):
             cases[key].append(Case(each, refusal))
-    found = [_remedy(spec, key, its_cases, obstacles) for key, its_cases in cases.items()]
+    found = [_remedy(spec, key, its_cases, obstacles, moves) for key, its_cases in cases.items()]
     return sorted(found, key=lambda remedy: (-remedy.pods, -remedy.freed, remedy.message))
 
 
@@ -55,18 +55,21 @@ def _key(spec: PolicySpec, blocked: BlockedPod, refusal: Refusal) -> _Key:
         return _Key(refusal.remedy, refusal.reason, None, 0)
     path = refusal.setting.path
     profile = blocked.cause.profile
-    is_in_profile = path.startswith("strategies.") or (
-        path.startswith("protect.") and spec.all_profiles[profile].protect is not None
-    )
+    is_in_profile = path.startswith("protect.") and spec.all_profiles[profile].protect is not None
     return _Key(refusal.remedy, refusal.reason, path, profile if is_in_profile else 0)
 
 
-def _remedy(spec: PolicySpec, key: _Key, cases: list[Case], obstacles: Counter[str]) -> value.Remedy:
+def _remedy(
+    spec: PolicySpec, key: _Key, cases: list[Case], obstacles: Counter[str], moves: list[PlannedMove]
+) -> value.Remedy:
     pods = list({case.blocked.pod.key: case.blocked for case in cases}.values())
     workloads = Counter(each.workload.key for each in pods)
     message = what_to_do(key.remedy, key.reason, key.setting)
     if key.profile:
         message += f" The setting is in the profile {spec.all_profiles[key.profile].name}."
+    lines = policy_lines(spec, key.profile, key.setting, cases, moves) if key.setting else commands(key.remedy, cases)
+    if lines.left_out:
+        message += f" The lines leave {lines.left_out:,} more for the next report."
     return value.Remedy(
         reason=key.reason,
         setting=key.setting,
@@ -74,5 +77,5 @@ def _remedy(spec: PolicySpec, key: _Key, cases: list[Case], obstacles: Counter[s
         pods=moves_needed(pods),
         freed=moves_needed(each for each in pods if obstacles[each.pod.key] == 1),
         workloads=[name for name, _ in workloads.most_common(_MOST_WORKLOADS)],
-        snippet=policy_lines(spec, key.profile, key.setting, cases) if key.setting else commands(key.remedy, cases),
+        snippet=lines.text,
     )

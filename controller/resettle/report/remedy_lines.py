@@ -3,24 +3,18 @@
 import json
 import shlex
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from resettle.files.yaml_output import to_yaml
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy
-from resettle.planning.verdicts import BlockedPod
+from resettle.planning.verdicts import BlockedPod, PlannedMove, Verdict
+from resettle.policy.safety import Limits
 from resettle.policy.schema import PolicySpec
 
 # Of a list's new entries, or of commands. Those for the most pods come first.
-_MOST_LINES = 20
+_MOST_ENTRIES = 100
 _LISTS = {"protect.disposableVolumes": "disposable_volumes", "protect.allowOwnerKinds": "allow_owner_kinds"}
-# What each limit counts by, under the last part of its name.
-_LIMITS: dict[str, Callable[[BlockedPod], Hashable]] = {
-    "perRun": lambda blocked: None,
-    "perNode": lambda blocked: blocked.pod.node,
-    "perNamespace": lambda blocked: blocked.pod.namespace,
-    "perWorkload": lambda blocked: blocked.workload,
-}
 _BUDGET_PATCHES: dict[Remedy, dict[str, object]] = {
     Remedy.ALLOW_UNHEALTHY: {"unhealthyPodEvictionPolicy": "AlwaysAllow"},
     Remedy.LOOSEN_BUDGET: {"minAvailable": None, "maxUnavailable": 1},
@@ -34,35 +28,50 @@ class Case(NamedTuple):
     refusal: Refusal
 
 
-def policy_lines(spec: PolicySpec, profile: int, path: str, cases: list[Case]) -> str | None:
-    """None where the user has to choose the value."""
-    nested = _value(spec, profile, path, cases)
+class Lines(NamedTuple):
+    text: str | None  # None where the user has to choose the value.
+    left_out: int = 0
+
+
+def policy_lines(spec: PolicySpec, profile: int, path: str, cases: list[Case], moves: list[PlannedMove]) -> Lines:
+    values: Counter[Any] = Counter(case.refusal.setting.value for case in cases if case.refusal.setting)
+    left_out = 0
+    nested: Any
+    if path == "limits":
+        nested = _raised(spec.limits, [*moves, *(case.blocked for case in cases)]) or None
+    elif path in _LISTS:
+        # The lines take the place of the present list.
+        present = getattr(spec.all_profiles[profile].protect or spec.protect, _LISTS[path])
+        nested = [*present, *(entry for entry, _ in values.most_common(_MOST_ENTRIES))]
+        left_out = max(0, len(values) - _MOST_ENTRIES)
+    else:
+        # Each of the numbers is a floor, so the lowest lifts them all.
+        nested = min(values)
     if nested is None:
-        return None
+        return Lines(None)
     for name in reversed(path.split(".")):
         nested = {name: nested}
     if profile:
         nested = {"profiles": [{"name": spec.all_profiles[profile].name} | nested]}
-    return to_yaml([{"spec": nested}])
+    return Lines(to_yaml([{"spec": nested}]), left_out)
 
 
-def _value(spec: PolicySpec, profile: int, path: str, cases: list[Case]) -> Any:
-    if counted_by := _LIMITS.get(path.rpartition(".")[2]):
-        limit = cases[0].refusal.facts["limit"]
-        assert isinstance(limit, int)
-        return limit + max(Counter(counted_by(case.blocked) for case in cases).values())
-    values: Counter[Any] = Counter(case.refusal.setting.value for case in cases if case.refusal.setting)
-    if path in _LISTS:
-        # The lines take the place of the present list.
-        present = getattr(spec.all_profiles[profile].protect or spec.protect, _LISTS[path])
-        return [*present, *(entry for entry, _ in values.most_common(_MOST_LINES))]
-    # Each of the numbers is a floor, so the lowest lifts them all.
-    return min(values)
+def _raised(limits: Limits, verdicts: list[Verdict]) -> dict[str, int]:
+    """Each limit that is too low for all of these pods to move."""
+    rows: list[tuple[str, int | None, list[Hashable]]] = [
+        ("perRun", limits.per_run, [None for _ in verdicts]),
+        ("perNode", limits.per_node, [each.pod.node for each in verdicts]),
+        ("perNamespace", limits.per_namespace, [each.pod.namespace for each in verdicts]),
+        ("perWorkload", limits.per_workload, [each.workload for each in verdicts]),
+    ]
+    needed = ((name, limit, max(Counter(keys).values())) for name, limit, keys in rows)
+    return {name: most for name, limit, most in needed if limit is not None and most > limit}
 
 
-def commands(remedy: Remedy, cases: list[Case]) -> str | None:
+def commands(remedy: Remedy, cases: list[Case]) -> Lines:
     found = Counter(command for case in cases for command in _commands_for(remedy, case))
-    return "".join(f"{command}\n" for command, _ in found.most_common(_MOST_LINES)) or None
+    text = "".join(f"{command}\n" for command, _ in found.most_common(_MOST_ENTRIES))
+    return Lines(text or None, max(0, len(found) - _MOST_ENTRIES))
 
 
 def _commands_for(remedy: Remedy, case: Case) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from resettle.model.pods import Pod
 from resettle.policy.strategies import OverloadedNodes
 from resettle.scheduler.arrays import Floats, Mask
+from resettle.scheduler.plugins.taint_toleration import Taints
 from resettle.strategies.base import FINEST_RANK, Context, Effect, SharedFault, Strategy, Tier, Violation
 from resettle.strategies.loads import Loads, MeasuredLoads, QueriedLoads
 from resettle.strategies.messages import why_unusable
@@ -37,10 +38,19 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
             self._loads = Loads(context, settings.low)
         else:
             self._loads = MeasuredLoads(context, settings.low)
+        self._in_mean = self._nodes_in_mean()
         self._utilization_at = lru_cache(1)(lambda version: self._utilization(self._loads.used))
         # A node that was underused goes on taking pods up to the high thresholds.
         self._under_low_at_start = self._utilization(self._loads.at_start).under_low
         self._open = self._loads.counted & ~self.nodes.cordoned
+
+    def _nodes_in_mean(self) -> Mask:
+        """Idle control-plane nodes would make every worker look overloaded."""
+        all_nodes = self._loads.counted
+        if not self.settings.exclude_tainted_from_mean:
+            return all_nodes
+        untainted = all_nodes & self.state.part(Taints).allowed((frozenset(),)) & ~self.nodes.cordoned
+        return untainted if untainted.any() else all_nodes
 
     def _utilization(self, used: Floats) -> _Utilization:
         loads = self._loads
@@ -49,7 +59,7 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         high = np.array([[self.settings.high[name]] for name in loads.resources])
         if self.settings.deviation:
             # A node without a resource, such as a GPU, must not pull that resource's mean down.
-            has_resource = loads.counted & (loads.capacity > 0)
+            has_resource = self._in_mean & (loads.capacity > 0)
             total = (percent * has_resource).sum(axis=1, keepdims=True)
             mean = total / np.maximum(has_resource.sum(axis=1, keepdims=True), 1)
             low = np.clip(mean - low, 0, 100)
@@ -128,6 +138,11 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
     def nodes_at_fault(self) -> Mask:
         return self.nodes.none if self._loads.problem else self._overloaded()
 
+    def peak(self) -> int:
+        """The highest load, in percent."""
+        percent = self._utilization_at(self._loads.version).percent
+        return round(float(percent.max(where=self._loads.counted, initial=0)))
+
     def notes(self) -> list[str]:
         if self._loads.problem:
             return [f"overloadedNodes did nothing: {self._loads.problem.rstrip('.')}."]
@@ -142,7 +157,7 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
     def _about_thresholds(self) -> list[str]:
         """As when one node has joined many, which hardly lowers the mean."""
         percent, high, under_low = self._utilization_at(self._loads.version)
-        idle = self.nodes.named(under_low & self._open)
+        idle = self.nodes.named(under_low & self._open & self._in_mean)
         if not idle or (self._loads.used != self._loads.at_start).any():
             return []
         excess = np.where(self._loads.counted, percent - high, -np.inf)

@@ -7,10 +7,14 @@ worse by any that comes later, so runs come to rest.
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from resettle.model.meta import HOSTNAME
 from resettle.model.pods import Pod
 from resettle.model.workloads import workload_of
 from resettle.policy.strategies import Affinity, ReplicaSpread, TopologySpread
 from resettle.scheduler.arrays import Ints, Mask
+from resettle.scheduler.plugins.node_affinity import required
 from resettle.strategies.base import Context, Effect, SharedFault, Strategy, Tier, Violation
 from resettle.strategies.messages import why_unusable
 from resettle.strategies.node_affinity import NodeAffinityStrategy
@@ -21,8 +25,6 @@ from resettle.strategies.replicas import OwnerKey, Replicas, owner_key
 from resettle.strategies.skew import Counts, Domains, rank_among
 from resettle.strategies.topology_spread import TopologySpreadStrategy
 from resettle.wording import counted, listed
-
-_OWN_RULES_FIRST = "Its own constraints and affinities come first."
 
 
 class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
@@ -74,16 +76,25 @@ class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
         usable = self.context.usable(pod)
         for (domains, counts), effect in zip(counted_levels, self._by_key(levels, others, node), strict=True):
             here = domains.around(counts, node)
-            if here - counts.ascending[0] > max_skew and (effect.better & usable).any():
+            better = effect.better & usable
+            if here - counts.ascending[0] > max_skew and better.any() and (better & ~self._against_own(pod)).any():
                 message = (
                     f"{domains.name_of(node)} has {here} of its {replicas.total} replicas"
                     f" and {domains.emptiest(counts)} has {counts.ascending[0]}"
                 )
-                shape = pod.shape
-                condition = _OWN_RULES_FIRST if shape.spread or shape.terms or shape.preferred_nodes else ""
                 rank = rank_among(counted_levels, node)
-                return Violation(Tier.SOFT, message, rank=rank, has_several_keys=len(levels) > 1, condition=condition)
+                return Violation(Tier.SOFT, message, rank=rank, has_several_keys=len(levels) > 1)
         return None
+
+    def _against_own(self, pod: Pod) -> Mask:
+        """The nodes that would be worse by one of its own rules."""
+        if not (pod.shape.spread or pod.shape.terms or pod.shape.preferred_nodes):
+            return self.nodes.none
+        with self.state.supposing(removed=[pod]):
+            return self._by_own_rules(pod, pod)[1]
+
+    def _by_own_rules(self, original: Pod, replacement: Pod) -> tuple[Mask, Mask]:
+        return self._any_of(effect for rule in self._own_rules for effect in rule.effects(original, replacement))
 
     def _by_key(self, levels: list[Domains], others: Ints, source: int) -> Iterator[Effect]:
         """Each key decides only among the nodes that the keys before it find alike."""
@@ -101,8 +112,7 @@ class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
             return
         by_key = self._by_key(levels, self._replicas.of[owner].array(), self.state.position(original))
         better, worse = self._any_of(by_key)
-        own_effects = (effect for rule in self._own_rules for effect in rule.effects(original, replacement))
-        better_by_own, worse_by_own = self._any_of(own_effects)
+        better_by_own, worse_by_own = self._by_own_rules(original, replacement)
         yield Effect(Tier.SOFT, better & ~worse_by_own, worse & ~better_by_own)
 
     def _any_of(self, effects: Iterator[Effect]) -> tuple[Mask, Mask]:
@@ -130,21 +140,27 @@ class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
             return f"replicaSpread cannot spread over {key}: no node has that label."
         if len(topology.domains) == 1:
             return f"replicaSpread cannot spread over {key}: every node that has it has the value {topology.names[0]}."
-        # A node that no pod may use is common, as for the control plane. A whole zone is not.
-        if len(topology.domains) == topology.present.sum() or not self._domains.pods:
-            return ""
-        closed = topology.per_domain(self._usable_by_any()) == 0
-        names = [name for name, code in topology.domains.items() if closed[code]]
-        if not names:
-            return ""
-        why = why_unusable(self.nodes, closed[topology.codes] & topology.present)
-        return f"replicaSpread leaves {key}={listed(names)} out, as no workload may use a node there: {why}."
+        # A node that the pods may not use is common, as for the control plane. A whole zone is not.
+        return "" if key == HOSTNAME else self._about_closed_domains(key)
 
-    def _usable_by_any(self) -> Mask:
-        usable = self.nodes.none
+    def _about_closed_domains(self, key: str) -> str:
+        """Those that a workload's node affinity allows, but in which every node is tainted, cordoned or not Ready."""
+        topology = self.nodes.topology(key)
+        closed_to: dict[object, Mask] = {}
+        workloads = 0
         for pods in self._domains.pods.values():
-            usable = usable | self.context.eligible(pods[0])
-        return usable
+            shape = pods[0].shape
+            basis = (shape.required_nodes, shape.tolerations)
+            if basis not in closed_to:
+                has_open_node = topology.per_domain(self.context.eligible(pods[0]))[topology.codes] > 0
+                closed_to[basis] = required(self.nodes, shape.required_nodes) & topology.present & ~has_open_node
+            workloads += bool(closed_to[basis].any())
+        if not workloads:
+            return ""
+        closed = np.logical_or.reduce(list(closed_to.values()))
+        names = [topology.names[code] for code in np.flatnonzero(topology.per_domain(closed))]
+        why = why_unusable(self.nodes, closed)
+        return f"replicaSpread cannot take {counted(workloads, 'workload')} to {key}={listed(names)}: {why}."
 
     def _about_volumes(self) -> str:
         """Such pods are not misplaced, and yet the workload is not spread."""

@@ -1146,6 +1146,12 @@ spec:
                         description: Read low and high as points under and over the nodes' mean.
                         type: boolean
                         default: false
+                      excludeTaintedFromMean:
+                        description: Leave cordoned nodes, and those with a NoSchedule or NoExecute taint, out of that mean,
+                          unless all are.
+                        type: boolean
+                        default: false
+                        nullable: true
                       minUnderusedNodes:
                         description: Act only when at least this many nodes are underused.
                         type: integer
@@ -3194,6 +3200,12 @@ spec:
                               description: Read low and high as points under and over the nodes' mean.
                               type: boolean
                               default: false
+                            excludeTaintedFromMean:
+                              description: Leave cordoned nodes, and those with a NoSchedule or NoExecute taint, out of that
+                                mean, unless all are.
+                              type: boolean
+                              default: false
+                              nullable: true
                             minUnderusedNodes:
                               description: Act only when at least this many nodes are underused.
                               type: integer
@@ -4183,6 +4195,12 @@ spec:
                       type: string
                       pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       nullable: true
+                  everyZone:
+                    description: The new pool covers every zone of the old, so a pod with a zonal volume may wait for a node
+                      in its zone.
+                    type: boolean
+                    default: false
+                    nullable: true
               scheduler:
                 description: How the cluster's scheduler differs from the default.
                 type: object

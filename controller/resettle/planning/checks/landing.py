@@ -28,10 +28,12 @@ def replacement_fits_a_better_node(candidate: Candidate, simulation: Simulation)
     # The filters' details are read from the model, so it must be as it was when they ran.
     with simulation.without(candidate.pod):
         refusal = _for_now(_no_better_node(candidate, simulation), candidate, simulation)
-        if for_autoscaler := needs_new_node(refusal, candidate, simulation):
+        for_autoscaler = needs_new_node(refusal, candidate, simulation)
+        if for_autoscaler and for_autoscaler.remedy is not refusal.remedy:
             return for_autoscaler
-        pinned = _pinned(candidate, simulation)
-        return pinned.as_transient(refusal.transient) if pinned else refusal
+        if pinned := _pinned(candidate, simulation):
+            return pinned.as_transient(refusal.transient)
+        return for_autoscaler or refusal
 
 
 def pending_pods_leave_room(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -132,7 +134,8 @@ def _would_return(candidate: Candidate, simulation: Simulation) -> Refusal:
         refusal = refusal.followed_by(" The chance of a better node is {chance}%.", chance=chance)
     if chance and chance >= _FAIR_CHANCE:
         return replace(refusal, remedy=Remedy.LOWER_CONFIDENCE).lifted_by("confidence", chance - chance % 5)
-    return _with_hints(refusal, (each.violation.hint for each in candidate.violations))
+    hints = [each.violation.hint for each in candidate.violations]
+    return _with_hints(replace(refusal, remedy=Remedy.PACK) if any(hints) else refusal, hints)
 
 
 def _with_hints(refusal: Refusal, hints: Iterable[str]) -> Refusal:

@@ -21,12 +21,15 @@ def limits_are_not_reached(candidate: Candidate, simulation: Simulation) -> Refu
         ("limits.perNode", limits.per_node, used.by_node[move.pod.node]),
         ("limits.perNamespace", limits.per_namespace, used.by_namespace[move.pod.namespace]),
         ("limits.perWorkload", limits.per_workload, used.by_workload[move.workload]),
-        (f"strategies.{move.cause.strategy}.perNode", move.cause.per_node, used.by_rule_and_node[rule_and_node(move)]),
     )
     for name, limit, count in rows:
         if limit is not None and count >= limit:
             refusal = refuse("LimitReached", Remedy.RAISE_LIMIT, "{name} ({limit}) is reached.", name=name, limit=limit)
-            return refusal.lifted_by(name)
+            return refusal.lifted_by("limits")
+    own_limit = move.cause.per_node
+    if own_limit is not None and used.by_rule_and_node[rule_and_node(move)] >= own_limit:
+        template = "the limit per node of {strategy} ({limit}) is reached."
+        return refuse("LimitReached", Remedy.RAISE_LIMIT, template, strategy=move.cause.strategy, limit=own_limit)
     return None
 
 

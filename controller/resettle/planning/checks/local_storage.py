@@ -29,8 +29,7 @@ def volumes_that_keep(simulation: Simulation, pod: Pod, protect: Protect) -> Ite
 
 
 def _is_disposable(volume: Volume, workload: Workload, protect: Protect) -> bool:
-    names = (volume.name, f"{workload.key}/{volume.name}", f"{workload.namespace}/{workload.name}/{volume.name}")
-    return any(name in protect.disposable_volumes for name in names)
+    return volume.name in protect.disposable_volumes or f"{workload.key}/{volume.name}" in protect.disposable_volumes
 
 
 def _keeps(mode: str, simulation: Simulation, pod: Pod, volume: Volume) -> bool:

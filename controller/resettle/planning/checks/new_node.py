@@ -29,8 +29,12 @@ def needs_new_node(refusal: Refusal, candidate: Candidate, simulation: Simulatio
     """The refusal with the remedy that an autoscaler offers, if there is one."""
     found = Help.NO if refusal.transient else new_node_would_help(candidate, simulation)
     is_enabled = simulation.spec.autoscaler.enabled
-    if found is Help.WITH_LABELS and is_enabled:
+    if found is Help.WITH_LABELS:
         return replace(refusal, remedy=Remedy.DESCRIBE_NEW_NODES).lifted_by("autoscaler.nodeLabels")
+    if found is Help.WITH_EVERY_ZONE and is_enabled:
+        return for_every_zone(refusal)
+    if is_enabled and found is Help.NO and _stays_as_last_available(candidate):
+        return refusal.followed_by(" Its workload's last available pod never waits for a new node.")
     if found is not Help.YES:
         return None
     # A pod that waits already suggests that no node is coming.
@@ -39,3 +43,12 @@ def needs_new_node(refusal: Refusal, candidate: Candidate, simulation: Simulatio
     if is_enabled:
         return replace(refusal, remedy=Remedy.EVICT_FOR_NEW_NODE)
     return replace(refusal, remedy=Remedy.ENABLE_AUTOSCALER).lifted_by("autoscaler.enabled", True)
+
+
+def for_every_zone(refusal: Refusal) -> Refusal:
+    return replace(refusal, remedy=Remedy.EXPECT_EVERY_ZONE).lifted_by("autoscaler.everyZone", True)
+
+
+def _stays_as_last_available(candidate: Candidate) -> bool:
+    is_last = candidate.workload_pods.others_available(candidate.pod) < 1
+    return is_last and candidate.tier == Tier.HARD and not candidate.prediction.forecast.fits

@@ -1,7 +1,7 @@
 """Pods that their volumes pin in place."""
 
 from resettle.planning.checks.candidate import Candidate
-from resettle.planning.checks.new_node import new_node_would_help
+from resettle.planning.checks.new_node import for_every_zone, new_node_would_help
 from resettle.planning.placement.autoscaler import Help
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
@@ -23,8 +23,11 @@ def volumes_reach_a_better_node(candidate: Candidate, simulation: Simulation) ->
     refusal = out_of_reach(candidate, simulation, wanted)
     if refusal is None or not simulation.spec.autoscaler.enabled:
         return refusal
-    # An autoscaler would add a node in the volume's zone.
-    return None if new_node_would_help(candidate, simulation) is Help.YES else refusal
+    # An autoscaler may add a node in the volume's zone.
+    found = new_node_would_help(candidate, simulation)
+    if found is Help.YES:
+        return None
+    return for_every_zone(refusal) if found is Help.WITH_EVERY_ZONE else refusal
 
 
 def volumes_can_change_node(candidate: Candidate, simulation: Simulation) -> Refusal | None:

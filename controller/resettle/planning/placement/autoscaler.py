@@ -20,7 +20,7 @@ from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.plugins import node_affinity
 from resettle.scheduler.plugins.inter_pod_affinity import required_affinity
-from resettle.scheduler.plugins.taint_toleration import untolerated
+from resettle.scheduler.plugins.taint_toleration import Taints, untolerated
 from resettle.scheduler.scheduler import NODE_FILTERS, Scheduler, passing
 from resettle.strategies.node_taints import NodeTaintsStrategy
 
@@ -33,6 +33,8 @@ class Help(Enum):
     NO = auto()
     # A node of a pool that has none yet would do, if it had the labels that the pod selects.
     WITH_LABELS = auto()
+    # The same, if the pool reached the zone of the pod's volume.
+    WITH_EVERY_ZONE = auto()
 
 
 def new_node_for(simulation: Simulation, pod: Pod, filters: list[FilterResult], rule: Rule | None = None) -> Help:
@@ -62,21 +64,35 @@ def _from_a_new_pool(simulation: Simulation, pod: Pod, filters: list[FilterResul
     """A pool that is being left is taken to be followed by one like it, without the taint."""
     scheduler = simulation.scheduler
     rules = [rule] if rule else list(simulation.rules)
+    rules = [each for each in rules if _taints_left_for(each) and _expects_new_pool(scheduler, pod, each)]
     taints = {taint for each in rules for taint in _taints_left_for(each)}
     old = _tainted_only_with(scheduler.nodes, pod, taints)
     old = passing(old, [result for result in filters if result.plugin not in NODE_FILTERS])
     if not _any_is_large_enough(scheduler, pod, old):
         return Help.NO
 
-    given = simulation.spec.autoscaler.node_labels
-    for destinations in [each.destination_labels for each in rules if _taints_left_for(each)]:
-        labels = {**_plain_labels(destinations), **given}
+    settings = simulation.spec.autoscaler
+    for destinations in [each.destination_labels for each in rules]:
+        labels = {**_plain_labels(destinations), **settings.node_labels}
         new = Nodes(_successor(scheduler.nodes.objects[node], labels) for node in np.flatnonzero(old))
         suitable = old.copy()
         suitable[old] = node_affinity.required(new, pod.shape.required_nodes) & new.matching(destinations)
         if _any_is_large_enough(scheduler, pod, suitable):
-            return Help.YES
+            needs_consent = rule is not None and not settings.every_zone and _has_zonal_volume(scheduler, pod)
+            return Help.WITH_EVERY_ZONE if needs_consent else Help.YES
     return Help.WITH_LABELS
+
+
+def _expects_new_pool(scheduler: Scheduler, pod: Pod, rule: Rule) -> bool:
+    """A taint that the policy does not name may mark a node that nothing replaces, unless it leaves no node open."""
+    is_open = scheduler.state.part(Taints).allowed(pod.shape.tolerations) & ~scheduler.nodes.cordoned
+    return bool(rule.strategy.settings.include) or not is_open.any()
+
+
+def _has_zonal_volume(scheduler: Scheduler, pod: Pod) -> bool:
+    volumes = (volume for _, volume in bound_volumes(scheduler.state.snapshot, pod))
+    zone_labels = {ZONE, LEGACY_ZONE}
+    return any(each.spec.node_affinity.required or zone_labels & each.metadata.labels.keys() for each in volumes)
 
 
 def _taints_left_for(rule: Rule) -> list[Taint]:

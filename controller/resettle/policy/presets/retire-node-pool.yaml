@@ -22,3 +22,5 @@ spec:
   # Turn this on if an autoscaler adds the new pool's nodes only once a pod is Pending.
   autoscaler:
     enabled: false
+    # And this, if it adds them in every zone. Pods with a zonal volume then wait for a node too.
+    everyZone: false
