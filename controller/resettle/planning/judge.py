@@ -41,7 +41,8 @@ def _first_failure(checks: Iterable[Check], candidate: Candidate, simulation: Si
         if not check.applies_to(candidate):
             continue
         if refusal := check.function(candidate, simulation):
-            return BlockedPod(candidate.pod, candidate.workload, candidate.violations[0].cause, refusal)
+            cause = candidate.violations[0].cause
+            return BlockedPod(candidate.pod, candidate.workload, cause, refusal, check.name)
     return None
 
 

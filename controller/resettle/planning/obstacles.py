@@ -6,11 +6,10 @@ from dataclasses import replace
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.checks.landing import replacement_fits_a_better_node
-from resettle.planning.checks.protections import all_protections, pod_is_evictable
+from resettle.planning.checks.protections import all_protections
 from resettle.planning.checks.table import CHECKS
 from resettle.planning.judge import judge
 from resettle.planning.refusal import Refusal, Remedy
-from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod
 
@@ -33,7 +32,7 @@ def _after_the_others(simulation: Simulation, blocked: BlockedPod) -> BlockedPod
     of_tier = [each for each in violations if each.violation.tier == blocked.cause.violation.tier]
     if not of_tier:
         return blocked
-    candidate = Candidate(simulation, blocked.pod, of_tier, frozenset(), judge, for_report=True)
+    candidate = Candidate(simulation, blocked.pod, of_tier, frozenset(), judge)
     if refusal := replacement_fits_a_better_node(candidate, simulation):
         later = refusal.preceded_by("once the other pods that are kept have moved, ")
         return replace(blocked, further_refusals=(*blocked.further_refusals, later))
@@ -53,51 +52,48 @@ def _by_itself(simulation: Simulation, blocked: BlockedPod) -> BlockedPod:
     reported = [each for each in broken.all if (each.rule.name, each.rule.profile) == (cause.strategy, cause.profile)]
     if not reported:
         return blocked
-    blocked = replace(blocked, shared_fault=reported[0].rule.strategy.shared_fault(blocked.pod))
-    if reported[0] in broken.of_node:
-        # Its node stays whole because of one pod, which may be another.
-        found = list(_obstacles(simulation, blocked, reported))
-        return replace(blocked, further_refusals=tuple(each for each in found if not _alike(each, blocked.refusal)))
-
-    tier = reported[0].violation.tier
-    alongside = [each for each in broken.of_pod if each.violation.tier == tier and each not in reported]
-    same_protection = [each for each in alongside if each.rule.protect == reported[0].rule.protect]
-    found = list(_obstacles(simulation, blocked, reported + same_protection))
-    # The same check has now also worked out its remedy.
-    if found and found[0].reason == blocked.refusal.reason:
-        return replace(blocked, refusal=found[0], further_refusals=tuple(found[1:]))
-    return blocked
-
-
-def _alike(one: Refusal, other: Refusal) -> bool:
-    return (one.reason, one.remedy, one.setting) == (other.reason, other.remedy, other.setting)
+    rule, violation = reported[0]
+    blocked = replace(blocked, shared_fault=rule.strategy.shared_fault(blocked.pod))
+    if reported[0] in broken.of_pod:
+        others = (each for each in broken.of_pod if each.rule is not rule and each.rule.protect == rule.protect)
+        reported += [each for each in others if each.violation.tier == violation.tier]
+    candidate = Candidate(simulation, blocked.pod, reported, frozenset(), judge)
+    if blocked.failed_check:
+        further = _worth_telling(blocked.refusal, _refusals_after(blocked.failed_check, candidate, simulation))
+    elif reported[0] in broken.of_node:
+        # Its node stays whole because of another pod, and it may have obstacles of its own.
+        own = _worth_telling(blocked.refusal, _refusals_after("", candidate, simulation))
+        told = (blocked.refusal.remedy, blocked.refusal.setting)
+        further = (each for each in own if (each.remedy, each.setting) != told)
+    else:
+        return blocked
+    return replace(blocked, further_refusals=tuple(further))
 
 
-def _obstacles(simulation: Simulation, blocked: BlockedPod, violations: list[RuleViolation]) -> Iterator[Refusal]:
-    candidate = Candidate(simulation, blocked.pod, violations, frozenset(), judge, for_report=True)
-    for refusal in _refusals(simulation, candidate):
+def _worth_telling(first: Refusal, refusals: Iterator[Refusal]) -> Iterator[Refusal]:
+    if first.remedy in _FINAL:
+        return
+    reasons = {first.reason}
+    for refusal in refusals:
+        # One unsettled workload fails several checks, and is mended once.
+        is_told = refusal == first or (refusal.reason == "WorkloadUnsettled" and refusal.reason in reasons)
         # A limit is reached by other pods' moves, and a later run has a new one.
-        if refusal.remedy is not Remedy.RAISE_LIMIT or blocked.refusal.remedy is Remedy.RAISE_LIMIT:
+        if not is_told and refusal.remedy is not Remedy.RAISE_LIMIT:
+            reasons.add(refusal.reason)
             yield refusal
         if refusal.remedy in _FINAL:
             return
 
 
-def _refusals(simulation: Simulation, candidate: Candidate) -> Iterator[Refusal]:
-    if Exemption.DRAIN not in candidate.exemptions:
+def _refusals_after(failed_check: str, candidate: Candidate, simulation: Simulation) -> Iterator[Refusal]:
+    """The checks before that one have passed. A protection can be one of several, so those are all asked again."""
+    failed = next((check for check in CHECKS if check.name == failed_check), None)
+    if failed is None and Exemption.DRAIN not in candidate.exemptions:
         yield from all_protections(simulation, candidate.pod, candidate.rule.protect, candidate.tier)
-    elif refusal := pod_is_evictable(candidate, simulation):
-        yield refusal
-    series_has_failed = False
-    reasons = set()
-    for check in CHECKS:
+    series_has_failed = failed is not None and failed.in_series
+    for check in CHECKS[CHECKS.index(failed) + 1 :] if failed else CHECKS:
         if not check.applies_to(candidate) or (check.in_series and series_has_failed):
             continue
-        refusal = check.function(candidate, simulation)
-        if refusal is None:
-            continue
-        series_has_failed |= check.in_series
-        # One unsettled workload fails several checks, and is mended once.
-        if refusal.reason != "WorkloadUnsettled" or refusal.reason not in reasons:
+        if refusal := check.function(candidate, simulation):
+            series_has_failed |= check.in_series
             yield refusal
-        reasons.add(refusal.reason)

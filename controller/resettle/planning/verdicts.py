@@ -93,6 +93,7 @@ class BlockedPod:
     workload: Workload
     cause: Cause
     refusal: Refusal
+    failed_check: str = ""  # The name of the check that gave the refusal, if one of the pod's own did.
     # These two are known only once the plan is complete.
     further_refusals: tuple[Refusal, ...] = ()
     shared_fault: SharedFault | None = None

@@ -181,6 +181,8 @@ class Scheduler:
         """That the pod lands on a wanted node, from 0 to 1. The state must be as it was for the placement."""
         if not (placement.winners & ~wanted).any():
             return 1.0
+        if not (placement.winners & wanted).any():
+            return 0.0
         size = self.sample_size(pod)
         if np.count_nonzero(placement.feasible) <= size:
             return float(wanted[placement.best].mean())

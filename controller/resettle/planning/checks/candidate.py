@@ -34,10 +34,7 @@ class Candidate:
         violations: list[RuleViolation],
         exemptions: frozenset[Exemption],
         judge: Callable[[Simulation, Pod, list[RuleViolation]], Verdict],
-        for_report: bool = False,
     ) -> None:
-        """`for_report` also works out what only a remedy needs."""
-        self.for_report = for_report
         self._simulation = simulation
         self.pod = pod
         self.violations = violations  # All of one tier.
@@ -107,9 +104,8 @@ class Candidate:
     @cached_property
     def prediction(self) -> Prediction:
         """Where the scheduler would put the replacement."""
-        with_chance = self.confidence < 100 or (self.for_report and self.may_miss)
         with self._simulation.without(self.pod):
-            return self._simulation.part(Placer).predict(self.pod, self.replacement_forms, self.nodes, with_chance)
+            return self._simulation.part(Placer).predict(self.pod, self.replacement_forms, self.nodes, self.may_miss)
 
     @cached_property
     def move(self) -> PlannedMove:

@@ -14,8 +14,8 @@ def new_node_would_help(candidate: Candidate, simulation: Simulation) -> Help:
     # A new node takes minutes. Only a hard rule is worth that, and only while another replica serves.
     if candidate.tier != Tier.HARD or candidate.workload_pods.others_available(candidate.pod) < 1:
         return Help.NO
-    is_worth_naming = candidate.for_report and Exemption.DRAIN not in candidate.exemptions
-    if not simulation.spec.autoscaler.enabled and not is_worth_naming:
+    # With the autoscaler off, the answer is only for naming that setting, which a drain has no use for.
+    if not simulation.spec.autoscaler.enabled and Exemption.DRAIN in candidate.exemptions:
         return Help.NO
     forecast = candidate.prediction.forecast
     # If any node fits, the replacement would go there, and no autoscaler would act.

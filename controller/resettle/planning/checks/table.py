@@ -41,6 +41,10 @@ class Check:
     # Each of these builds on those before it, so a pod is told only of the first that fails.
     in_series: bool = False
 
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
     def applies_to(self, candidate: Candidate) -> bool:
         if candidate.pod.finished and not self.also_finished_pods:
             return False

@@ -81,7 +81,7 @@ class Placer:
     ) -> Prediction:
         better = nodes.better
         scores_known = all(self._scheduler.knows_scores(form) for form in forms)
-        wanted = better if with_chance and scores_known else None
+        wanted = better if with_chance and scores_known and better.any() else None
         expected = forecast(self._scheduler, original, forms, terminating, wanted)
         usable = expected.placement.feasible & better
         if not usable.any():
