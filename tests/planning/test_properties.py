@@ -72,7 +72,8 @@ def test_every_move_fits_and_no_pod_moves_that_must_not(strategies):
 def test_planning_the_result_again_moves_nothing(strategies):
     again = {}
     moved = 0
-    for seed in {*SEEDS, 196, 341}:  # In these two, a pod could join one that has yet to move.
+    # In 196 and 341, a pod could join one that has yet to move. In 139, an underused node fills up.
+    for seed in {*SEEDS, 139, 196, 341}:
         case = random_case(seed, STRATEGIES[strategies])
         for move in plan(case).moves:
             carry_out(case, move)

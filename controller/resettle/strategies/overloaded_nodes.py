@@ -67,7 +67,10 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         return _Utilization(percent, high, np.logical_and.reduce(percent <= low))
 
     def _underused(self) -> Mask:
-        underused = (self._under_low_at_start | self._utilization_at(self._loads.version).under_low) & self._open
+        return self._if_enough(self._under_low_at_start | self._utilization_at(self._loads.version).under_low)
+
+    def _if_enough(self, under_low: Mask) -> Mask:
+        underused = under_low & self._open
         return underused if underused.sum() >= self.settings.min_underused_nodes else self.nodes.none
 
     def _overloaded(self) -> Mask:
@@ -121,7 +124,9 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         # Coming back to the same node changes nothing.
         better[source] = False
         worse[source] = False
-        onward = self._underused() & self.context.usable(replacement) & ~over_after
+        # Only a later run could move the replacement on, and that knows nothing of this one's start.
+        underused = self._if_enough(self._utilization_at(loads.version).under_low)
+        onward = underused & self.context.usable(replacement) & ~over_after
         yield Effect(Tier.SOFT, better, worse, moved_on_to=onward)
 
     def shared_fault(self, pod: Pod) -> SharedFault | None:
