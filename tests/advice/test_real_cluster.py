@@ -41,6 +41,7 @@ def test_the_causes_are_real_and_the_snippet_can_be_pasted(stage, plane):
         ("BudgetNeverAllows", "default/PodDisruptionBudget/bare-0"),
         ("BudgetNeverAllows", "default/PodDisruptionBudget/strict-0"),
         ("OverlappingBudgets", "default/Deployment/twice"),
+        ("UnevenZones", "default/Deployment/cart"),
         ("NoSpread", "default/Deployment/cart"),
     ]
     assert notes[0].startswith("RequestsFarFromUsage was not checked")

@@ -58,7 +58,7 @@ def test_a_policy_reports_on_its_schedule_and_moves_pods_once_dry_run_is_off(sta
     assert policy["status"]["lastRun"] == live["status"]
     assert policy["status"]["observedGeneration"] == policy["metadata"]["generation"] == 2
     assert [each["status"] for each in policy["status"]["conditions"]] == ["True", "False", "True", "False"]
-    summary = "Evicted 2 pods: 2 Ready. 1 needed move was blocked."
+    summary = "0 of 1 node emptied. Evicted 2 pods: 2 Ready. 1 needed move was blocked."
     assert condition(policy, "LastRunSucceeded")["message"] == summary
 
     until(lambda: summary in [each["message"] for each in site.events("DeschedulerPolicy")], "the run's event")

@@ -67,7 +67,8 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         return _Utilization(percent, high, np.logical_and.reduce(percent <= low))
 
     def _underused(self) -> Mask:
-        return self._if_enough(self._under_low_at_start | self._utilization_at(self._loads.version).under_low)
+        underused = self._if_enough(self._under_low_at_start | self._utilization_at(self._loads.version).under_low)
+        return underused & ~self._overloaded()
 
     def _if_enough(self, under_low: Mask) -> Mask:
         underused = under_low & self._open
