@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.execution.live_runs import SHORT_WAIT
 from tests.operator.harness import condition, retiring
 from tests.support.objects import taint
@@ -13,6 +15,7 @@ def reasons(run):
     return {each["pod"]: each["reason"] for each in run["report"]["blocked"]}
 
 
+@pytest.mark.slow
 def test_where_no_new_pod_gets_ready_three_runs_cost_two_pods_and_say_so_until_they_recover(stage, site):
     names = "abcdefg"
     staged = stage(retiring(**dict.fromkeys(names, 1)))

@@ -66,7 +66,7 @@ def random_counts(seed):
 
 
 def test_random_clusters():
-    clusters = [random_counts(seed) for seed in range(4 * len(SEEDS))]
+    clusters = [random_counts(seed) for seed in range(10 * len(SEEDS))]
     fewest = [fewest_moves(counts) for counts in clusters]
     assert [moves_planned(counts) for counts in clusters] == fewest
     assert sum(moves or 0 for moves in fewest) > len(clusters)

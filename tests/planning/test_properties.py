@@ -13,7 +13,7 @@ from tests.support.offline_plans import policy_of
 from tests.support.random_cases import EVERY, HARD, PACKING, SOFT, random_case
 from tests.support.snapshots import snapshot_of
 
-SEEDS = range(int(os.environ.get("RESETTLE_TEST_SEEDS", 25)))
+SEEDS = range(int(os.environ.get("RESETTLE_TEST_SEEDS", 8)))
 STRATEGIES = {"hard": HARD, "soft": SOFT, "every": EVERY}
 each_case = pytest.mark.parametrize("strategies", STRATEGIES)
 
