@@ -1,4 +1,4 @@
-"""Writes the files that follow from others: the CRDs, the kustomize base and the package's presets.
+"""Writes the files that follow from others: the CRDs, the kustomize base and components, and the package's presets.
 
 Run it with `make manifests`. It installs helm as the tests do, if there is none on the PATH.
 """
@@ -20,6 +20,7 @@ from tests.support import binaries
 
 HERE = Path(__file__).parent
 GROUP, VERSION = API_VERSION.split("/")
+COMPONENTS = ("surge", "steer")
 
 Schema = dict[str, Any]
 
@@ -132,10 +133,28 @@ def definitions() -> dict[Path, str]:
 
 
 def base(helm: str) -> dict[Path, str]:
+    return {HERE / "operator.yaml": _heading("the chart's defaults") + _rendered(helm)}
+
+
+def components(helm: str) -> dict[Path, str]:
+    files = {}
+    for name in COMPONENTS:
+        text = _rendered(helm, f"--set={name}.enabled=true", f"--show-only=templates/{name}.yaml")
+        files[HERE / "components" / name / "rights.yaml"] = _heading(f"the chart's {name}.yaml") + _unlisted(text)
+    return files
+
+
+def _rendered(helm: str, *flags: str) -> str:
     command = [helm, "template", "resettle", str(HERE / "chart"), "--namespace=resettle", "--set=crds.install=false"]
-    rendered = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    text = re.sub(r"^(# Source: .*)?\n", "", rendered, flags=re.MULTILINE).removeprefix("---\n")
-    return {HERE / "operator.yaml": _heading("the chart's defaults") + text}
+    rendered = subprocess.run([*command, *flags], check=True, stdout=subprocess.PIPE, text=True).stdout
+    return re.sub(r"^(# Source: .*)?\n", "", rendered, flags=re.MULTILINE).removeprefix("---\n")
+
+
+def _unlisted(text: str) -> str:
+    """Makes documents of the items of the List that ends the text. Parsing it would lose the comments."""
+    before, items = re.split(r"---\napiVersion: v1\nkind: List\n.*?items:\n", text, flags=re.DOTALL)
+    documents = re.sub(r"^  - ", "---\n    ", items, flags=re.MULTILINE)
+    return before + re.sub(r"^    ", "", documents, flags=re.MULTILINE)
 
 
 def presets() -> dict[Path, str]:
@@ -153,6 +172,6 @@ if __name__ == "__main__":
         program = binaries.find("helm")
     except binaries.Missing as missing:
         sys.exit(str(missing))
-    for files in (definitions, presets, lambda: base(program)):
+    for files in (definitions, presets, lambda: base(program), lambda: components(program)):
         for path, content in files().items():
             path.write_text(content, encoding="utf-8")

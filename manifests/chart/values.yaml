@@ -9,6 +9,15 @@ imagePullSecrets: []
 # Grants no right to evict, so that not even a policy with `dryRun: false` can move a pod.
 reportOnly: false
 
+# Each of these grants `patch`, with a ValidatingAdmissionPolicy that refuses every change but the ones named here.
+# Run `resettle undo` before you turn one off, and after you uninstall.
+surge:
+  # On pods: to detach one from its ReplicaSet and put it back. Also grants reading NetworkPolicies.
+  enabled: false
+steer:
+  # On nodes: to set and remove the taint resettle.dev/steering:PreferNoSchedule.
+  enabled: false
+
 crds:
   # They are upgraded with the release. Uninstalling keeps them, and so the policies and their runs.
   install: true

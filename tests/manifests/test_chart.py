@@ -20,6 +20,7 @@ EVERYTHING = (
     "dashboard.enabled=true,replicas=2,priorityClassName=system-cluster-critical,podAnnotations.team=platform,"
     "tolerations[0].operator=Exists,imagePullSecrets[0].name=pull,image.repository=registry.example/resettle"
 )
+BOTH = "surge.enabled=true,steer.enabled=true"
 
 
 def helm(*arguments):
@@ -29,7 +30,8 @@ def helm(*arguments):
 def rendered(*flags):
     done = helm("template", "resettle", CHART, "--namespace=resettle", *flags)
     assert done.returncode == 0, done.stderr
-    return [each for each in yaml.load_all(done.stdout, yaml.CSafeLoader) if each]
+    documents = filter(None, yaml.load_all(done.stdout, yaml.CSafeLoader))
+    return [each for document in documents for each in document.get("items", [document])]
 
 
 def rights(objects):
@@ -52,7 +54,7 @@ def test_the_chart_has_the_package_s_version():
     assert chart["appVersion"] == version("resettle")
 
 
-@pytest.mark.parametrize("flags", [[], ["--set", EVERYTHING]], ids=["defaults", "everything"])
+@pytest.mark.parametrize("flags", [[], ["--set", EVERYTHING, "--set", BOTH]], ids=["defaults", "everything"])
 def test_the_chart_passes_lint(flags):
     done = helm("lint", "--strict", CHART, *flags)
     assert done.returncode == 0, done.stdout

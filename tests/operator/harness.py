@@ -25,6 +25,12 @@ ACCOUNT = "system:serviceaccount:resettle:resettle"
 RUN_NOW = "resettle.dev/run-now"
 EVICTION = ("POST", "/eviction$")
 LIVE = {"dryRun": False, "settleTime": "0s", "strategies": {"nodeTaints": {}}, "protect": {"minPodAge": "0s"}}
+UNSCHEDULED = {"schedulerName": "nobody", "containers": [{"name": "main", "image": "example.invalid/app:1"}]}
+# For each component: where to find an object to try its policy on, and one to make if there is none.
+PROBES = {
+    "surge": ("/api/v1/namespaces/kube-public/pods", item("v1", "Pod", "probe", "kube-public", spec=UNSCHEDULED)),
+    "steer": ("/api/v1/nodes", item("v1", "Node", "probe", spec={"unschedulable": True})),
+}
 
 
 def retiring(**workloads):
@@ -42,10 +48,38 @@ def assert_finished_safely(staged, workloads):
 
 
 @functools.cache
-def shipped():
-    """The objects that `kubectl apply -k manifests` makes."""
-    files = yaml.safe_load((MANIFESTS / "kustomization.yaml").read_text())["resources"]
-    return [each for name in files for each in yaml.load_all((MANIFESTS / name).read_text(), yaml.CSafeLoader) if each]
+def shipped(component=None):
+    """The objects that `kubectl apply -k manifests` makes, or those that a component adds."""
+    folder = MANIFESTS / "components" / component if component else MANIFESTS
+    files = yaml.safe_load((folder / "kustomization.yaml").read_text())["resources"]
+    return [each for name in files for each in yaml.load_all((folder / name).read_text(), yaml.CSafeLoader) if each]
+
+
+def wait_confined(plane, component, account=ACCOUNT):
+    """Returns once the account has the component's right and its policy is in force, as a refusal by the policy shows.
+
+    The admin asks in the account's name, so that the account's own requests and refusals in the audit log stay as
+    they were.
+    """
+    collection, probe = PROBES[component]
+    headers = {
+        "Authorization": f"Bearer {plane.tokens['admin']}",
+        "Impersonate-User": account,
+        "Content-Type": "application/merge-patch+json",
+    }
+    patch = json.dumps({"metadata": {"labels": {"probe": "refused"}}})
+    # One more node would change the order in which the scheduler searches the nodes of a staged case.
+    present = plane.items(f"{collection}?limit=1")
+    url = f"{plane.url}{collection}/{(present[0] if present else plane.create(probe))['metadata']['name']}?dryRun=All"
+    with urllib3.PoolManager(ca_certs=str(plane.certificate)) as pool:
+        until(
+            lambda: (
+                f"Policy 'resettle-{component}'" in pool.request("PATCH", url, patch, headers=headers).data.decode()
+            ),
+            f"the policy resettle-{component} to be in force",
+        )
+    if not present:
+        plane.call("DELETE", path_of(probe))
 
 
 def condition(policy, kind):
@@ -120,14 +154,23 @@ class Installation:
     def logs(self):
         return "\n".join(f"{path.name}:\n{path.read_text()}" for path in sorted(self.folder.glob("operator-*.log")))
 
-    def install(self, crds=True):
-        """All but the Deployment, for which `start` stands."""
+    def install(self, crds=True, components=()):
+        """All but the Deployment, for which `start` stands. `components` may name surge and steer."""
         for each in shipped():
             if each["kind"] not in ("Deployment", "Service", "CustomResourceDefinition"):
                 self.plane.create(each)
         if crds:
             self.install_crds()
+        self.install_components(components)
         return self
+
+    def install_components(self, names):
+        """Returns once their rights are granted and their policies are in force."""
+        for name in names:
+            for each in shipped(name):
+                self.plane.create(each)
+        for name in names:
+            wait_confined(self.plane, name)
 
     def install_crds(self):
         for each in shipped():

@@ -11,3 +11,66 @@ labels:
 namespace: {{ .Release.Namespace | quote }}
 {{ include "resettle.clusterMetadata" . }}
 {{- end }}
+
+{{/* Takes the name of a feature: surge or steer. */}}
+{{- define "resettle.featureMetadata" -}}
+name: resettle-{{ . }}
+labels:
+  app.kubernetes.io/name: resettle
+  app.kubernetes.io/component: {{ . }}
+{{- end }}
+
+{{/*
+Gives a feature's ClusterRole to the operator, with the policy that confines it. Takes `root`, `feature`, and the
+`resource` that it may patch. The template "resettle.<feature>Rules" has the policy's variables and validations.
+
+Helm creates a ClusterRoleBinding before any kind that it does not know, such as the policy, but it keeps the order
+within a List. The ClusterRole stays outside the List, so that it is the first to be deleted.
+*/}}
+{{- define "resettle.confinedBinding" -}}
+{{- if .root.Values.reportOnly }}
+{{- fail (printf "reportOnly and %s.enabled cannot both be true: reportOnly grants no right to move a pod, and %s needs to change %s. Turn one of them off." .feature .feature .resource) }}
+{{- end }}
+{{- $user := printf "system:serviceaccount:%s:resettle" .root.Release.Namespace -}}
+apiVersion: v1
+kind: List
+metadata:
+  name: resettle-{{ .feature }}
+items:
+  - apiVersion: admissionregistration.k8s.io/v1
+    kind: ValidatingAdmissionPolicy
+    metadata:
+      {{- include "resettle.featureMetadata" .feature | nindent 6 }}
+    spec:
+      failurePolicy: Fail
+      matchConstraints:
+        resourceRules:
+          - {apiGroups: [""], apiVersions: [v1], resources: [{{ .resource }}], operations: [UPDATE]}
+      matchConditions:
+        - name: only-resettle
+          expression: request.userInfo.username == {{ quote $user }}
+      {{- include (printf "resettle.%sRules" .feature) . | nindent 6 }}
+  - apiVersion: admissionregistration.k8s.io/v1
+    kind: ValidatingAdmissionPolicyBinding
+    metadata:
+      {{- include "resettle.featureMetadata" .feature | nindent 6 }}
+    spec:
+      policyName: resettle-{{ .feature }}
+      validationActions: [Deny]
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRoleBinding
+    metadata:
+      {{- include "resettle.featureMetadata" .feature | nindent 6 }}
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: resettle-{{ .feature }}}
+    subjects:
+      # The ServiceAccount, by the same user name as in the policy. kustomize would move a subject of the kind
+      # ServiceAccount to an overlay's namespace and leave the policy behind, so that nothing confined the right.
+      - {apiGroup: rbac.authorization.k8s.io, kind: User, name: {{ quote $user }}}
+{{- end }}
+
+{{/* CEL that is true if the maps `new` and `old` differ at most in the keys `but`. */}}
+{{- define "resettle.sameBut" -}}
+[{{ .old }}, {{ .new }}].all(side, side.all(key,
+  key in {{ toJson .but }} ||
+  {{ .new }}[?key] == {{ .old }}[?key]))
+{{- end }}
