@@ -43,6 +43,8 @@ def plan(
         list[str] | None,
         Option("--drain", metavar="NODE|SELECTOR", help="What if these nodes were drained? Can be repeated."),
     ] = None,
+    surge: options.Surge = False,
+    steer: options.Steer = False,
     namespaces: options.Namespaces = None,
     output: options.Output = Format.terminal,
     fail_on: options.FailOn = None,
@@ -58,6 +60,11 @@ def plan(
 
     source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace)
     chosen = source.policy(policy, preset, name, scheduler_config, namespaces or [])
+    if drain and (surge or steer):
+        raise typer.BadParameter(
+            "a drain only evicts, so it goes with neither --surge nor --steer.", param_hint="--drain"
+        )
+    chosen = sources.turning_on(chosen, surge=surge, steer=steer)
     planned = plan(source, chosen, drain or [], narrowed=bool(namespaces))
     results.show(planned, output, fail_on or [])
 
@@ -67,6 +74,8 @@ def run(
     policy: options.PolicyFile = None,
     preset: options.Preset = None,
     evict: Annotated[bool, Option("--evict", help="Evict although the policy has dryRun on, as presets do.")] = False,
+    surge: options.Surge = False,
+    steer: options.Steer = False,
     wait_timeout: Annotated[
         str | None,
         Option(metavar="DURATION", help="How long a replacement may take to be Ready. The policy's, or 5m."),
@@ -94,6 +103,7 @@ def run(
         raise typer.BadParameter("give one of them.", param_hint="--policy or --preset")
     source = sources.Source([], False, kubeconfig, context, operator_namespace)
     chosen = source.policy(policy, preset, name, scheduler_config, namespaces or [])
+    chosen = sources.turning_on(chosen, surge=surge, steer=steer)
     if evict:
         chosen = sources.without_dry_run(chosen)
     timeout = None if wait_timeout is None else sources.duration("--wait-timeout", wait_timeout)
@@ -117,12 +127,27 @@ def resume(
 
 
 @app.command()
+def undo(
+    kubeconfig: options.Kubeconfig = None,
+    context: options.KubeContext = None,
+    operator_namespace: options.OperatorNamespace = None,
+) -> None:
+    """Put back the pods that a surge has left detached, and remove the steering taints."""
+    from resettle.cli import sources
+    from resettle.cli.commands.undo import undo
+
+    undo(sources.Source([], False, kubeconfig, context, operator_namespace))
+
+
+@app.command()
 def explain(
     pod: Annotated[str, Argument(metavar="NAMESPACE/POD")],
     policy: options.OptionalPolicyFile = None,
     preset: options.Preset = None,
     dumps: options.Dumps = None,
     demo: options.Demo = False,
+    surge: options.Surge = False,
+    steer: options.Steer = False,
     namespace: Annotated[
         str | None, Option("--namespace", "-n", metavar="NAME", help="The namespace, if the pod is given without one.")
     ] = None,
@@ -139,7 +164,7 @@ def explain(
 
     source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace)
     chosen = source.policy(policy, preset, name, scheduler_config, [])
-    explain(source, chosen, pod, namespace, output)
+    explain(source, sources.turning_on(chosen, surge=surge, steer=steer), pod, namespace, output)
 
 
 @app.command()

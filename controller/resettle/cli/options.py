@@ -59,6 +59,8 @@ Demo = Annotated[bool, Option("--demo", help="Use the sample cluster in the pack
 Namespaces = Annotated[
     list[str] | None, Option("--namespace", "-n", metavar="NAME", help="Only pods in this namespace. Can be repeated.")
 ]
+Surge = Annotated[bool, Option("--surge", help="Start a Deployment's replacement before its original is evicted.")]
+Steer = Annotated[bool, Option("--steer", help="Taint the nodes that are no better while a replacement is scheduled.")]
 Output = Annotated[Format, Option("--output", "-o", help="The report's format.")]
 FailOn = Annotated[
     list[Failure] | None,

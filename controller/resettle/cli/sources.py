@@ -128,6 +128,10 @@ def with_settle_time(policy: Policy, text: str) -> Policy:
     return replace(policy, spec=policy.spec.model_copy(update={"settle_time": text}))
 
 
+def turning_on(policy: Policy, *, surge: bool, steer: bool) -> Policy:
+    return replace(policy, spec=policy.spec.turning_on(surge=surge, steer=steer))
+
+
 def without_dry_run(policy: Policy) -> Policy:
     return replace(policy, spec=policy.spec.model_copy(update={"dry_run": False}))
 

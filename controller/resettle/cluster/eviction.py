@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from resettle.cluster.client.api import Api, ApiError, Unreachable
+from resettle.cluster.client.api import Api, ApiError
+from resettle.cluster.client.retries import may_have_happened
 from resettle.errors import ClusterError
 from resettle.model.kinds import KINDS
 from resettle.model.pods import Pod
@@ -47,8 +48,7 @@ def evict(api: Api, pod: Pod, grace: int | None = None) -> Answer:
     except ApiError as error:
         return _interpret(error)
     except ClusterError as error:
-        sent = isinstance(error, Unreachable) and error.sent
-        return Answer("unknown" if sent else "error", str(error))
+        return Answer("unknown" if may_have_happened(error) else "error", str(error))
     if isinstance(answer, dict) and answer.get("status") == "Success":
         return Answer("evicted")
     return Answer("unknown", str(api.garbled(path)))
@@ -88,7 +88,4 @@ def _result(error: ApiError) -> AnswerKind:
         return "gone"
     if status == 409:
         return "refused"
-    if status == 408 or status >= 500:
-        # etcd may have stored the deletion before the server or a gateway gave up. Webhooks are called before that.
-        return "error" if "failed calling webhook" in message else "unknown"
-    return "error"
+    return "unknown" if may_have_happened(error) else "error"

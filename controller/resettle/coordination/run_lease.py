@@ -50,6 +50,10 @@ class RunLease:
         return None
 
     @property
+    def is_taken(self) -> bool:
+        return self._transitions is not None
+
+    @property
     def is_lost(self) -> bool:
         """Whether another run has had it since. A mere lapse, as in an outage of the API server, does no harm."""
         seen = self._holder.seen

@@ -17,7 +17,7 @@ from resettle.model.snapshot import Snapshot
 from resettle.planning.damage import PastMove
 from resettle.planning.history import Remembered
 from resettle.policy.schema import Policy
-from resettle.report.value import Outcome, Report
+from resettle.report.value import Outcome, Report, TakenBack
 from resettle.wording import listed
 
 LEASE_LOST = "Another run has taken the Lease."
@@ -57,6 +57,9 @@ class SharedRun(RunHooks, ABC):
         while not self._intents.follow_up(recovery):
             time.sleep(_FOLLOW_UP_SECONDS)
             self.raise_if_stopped()
+
+    def is_only_live_run(self) -> bool:
+        return self._lease.is_taken
 
     def review_earlier_moves(self, snapshot: Snapshot) -> None:
         self._store.memory.review(snapshot)
@@ -98,6 +101,9 @@ class SharedRun(RunHooks, ABC):
             self._intents.close(eviction, outcome, past_move)
         except ClusterError as error:
             self.warn(f"Cannot save the outcome of a move yet: {error}")
+
+    def taken_back(self, eviction: Eviction, entry: TakenBack) -> None:
+        self._intents.withdraw(eviction.move.pod.uid)
 
     def backing_off(self, workload: str, why: str) -> None:
         self.warn(f"Backing off from {workload}. {why}")

@@ -8,10 +8,14 @@ from resettle.errors import ClusterError
 from resettle.execution.clock import Clock
 from resettle.execution.cluster import Cluster
 from resettle.execution.hooks import RunHooks
+from resettle.execution.leaving import leave
 from resettle.execution.move import Phase
 from resettle.execution.move_queue import MoveQueue
 from resettle.execution.run_state import RunState
 from resettle.execution.started_move import StartedMove
+from resettle.execution.steering import Steering
+from resettle.execution.surge import Setback
+from resettle.execution.surge_eviction import SurgeEvictions
 from resettle.execution.timeouts import Timeouts
 from resettle.model.snapshot import Snapshot
 from resettle.planning.placement.placer import Placer
@@ -40,7 +44,10 @@ class Executor:
         self._spec = policy.spec
         self._timeouts = timeouts
         self._hooks = hooks
-        self._queue = MoveQueue(cluster, clock, timeouts, policy.spec.limits.max_in_flight, self.state, hooks)
+        self._steering = Steering(cluster, clock)
+        max_in_flight = policy.spec.limits.max_in_flight
+        self._queue = MoveQueue(cluster, clock, timeouts, max_in_flight, self.state, hooks, self._steering)
+        self._surge_evictions = SurgeEvictions(cluster, clock, policy.spec, self.state)
         # New samples would show only a part of this run's moves, so it goes by the first and adds its moves to them.
         self._node_metrics = first.node_metrics
         self._pod_metrics = first.pod_metrics
@@ -53,9 +60,15 @@ class Executor:
         # These two start afresh whenever a plan has led to a request.
         self._fruitless_plans = 0
         self._wait_until: float | None = None
-        self._requests_at_last_plan = 0
+        self._started_at_last_plan = 0
 
     def run(self) -> None:
+        try:
+            self._loop()
+        finally:
+            leave(self.state, self._steering, self._clock)
+
+    def _loop(self) -> None:
         state = self.state
         while state.under_way or not state.ending:
             if reason := self._hooks.stop_reason():
@@ -64,9 +77,6 @@ class Executor:
                 break
             self._cluster.wait(_LOOK_AGAIN)
             self._clock.sleep(_TICK)  # A busy cluster changes all the time, and would keep the loop spinning.
-        for move in list(state.under_way):
-            move.active.abandon("The run ended before this move did.")
-            state.record_outcome(move)
 
     def simulation(self) -> Simulation:
         watched = self._cluster.snapshot()
@@ -98,6 +108,7 @@ class Executor:
         for move in list(self.state.under_way):
             self._follow(move, claimed)
         self._look_for_late_failures()
+        self._steering.keep_only(self._nodes_still_steered())
         if self.state.ending or self._clock.monotonic() < self._next_look:
             return
 
@@ -123,6 +134,8 @@ class Executor:
         was_evicted = active.evicted
         was_available = active.is_available
         has_landed = bool(active.node)
+        if move.surge and move.surge.can_be_taken_back and self.state.ending:
+            move.surge.take_back(Setback.STOPPED, self.state.ending.message)
         while active.advance(claimed):
             if active.evicted and not was_evicted:
                 was_evicted = True
@@ -139,9 +152,20 @@ class Executor:
                 self._next_look = 0.0
         if active.replacement:
             claimed.add(active.replacement.uid)
-        if active.is_available and not was_available and not active.is_over:
+        if active.is_available and not was_available and active.phase is Phase.SETTLING:
             self.state.record_available(move)
             self._next_look = 0.0
+        if move.surge and active.phase is Phase.SETTLED:
+            self._surge_evictions.evict_if_due(move, move.surge)
+            self._next_look = 0.0 if active.is_over else self._next_look
+
+    def _nodes_still_steered(self) -> frozenset[str]:
+        """Taints last until their move's replacement is bound, or until the nodes that are emptied together are."""
+        tainted = self._steering.tainted
+        to_empty = self._queue.nodes_to_empty if tainted and not self.state.ending else None
+        if to_empty and to_empty <= tainted:
+            return tainted
+        return tainted & frozenset[str]().union(*(move.planned.tainted for move in self.state.awaiting_node))
 
     def _look_for_late_failures(self) -> None:
         for key, (_, uid) in list(self.state.watched.items()):
@@ -168,8 +192,8 @@ class Executor:
             self._queue.start_wave(simulation)
 
     def _make_plan(self) -> None:
-        if self.state.answers.total() != self._requests_at_last_plan:
-            self._requests_at_last_plan = self.state.answers.total()
+        if self.state.started != self._started_at_last_plan:
+            self._started_at_last_plan = self.state.started
             self._fruitless_plans = 0
             self._wait_until = None
         simulation = self.simulation()

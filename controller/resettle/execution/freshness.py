@@ -44,7 +44,7 @@ def _what_matters(kind: str, it: Any) -> object:
     if kind == "Pod":
         return it.uid, it.node, it.deleted, it.phase, it.ready, it.labels, it.annotations, it.owners
     if kind == "Node":
-        return it.metadata, it.spec, it.ready, it.status.allocatable
+        return it.metadata, it.without_steering_taint().spec, it.ready, it.status.allocatable
     if kind == "Namespace":
         return it.metadata
     if kind == "PodDisruptionBudget":

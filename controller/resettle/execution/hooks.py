@@ -11,7 +11,7 @@ from resettle.planning.damage import PastMove
 from resettle.planning.history import Remembered
 from resettle.planning.plan import Plan
 from resettle.planning.verdicts import PlannedMove
-from resettle.report.value import Outcome
+from resettle.report.value import Outcome, TakenBack
 
 # The keys of a report's `run.evictions`.
 CountedAnswer = Literal["evicted", "refused", "gone", "error", "unknown"]
@@ -79,6 +79,10 @@ class RunHooks:
     def finish_earlier_moves(self, recovery: Recovery) -> None:
         """Before a live run plans, the place to wait for what an earlier run left under way."""
 
+    def is_only_live_run(self) -> bool:
+        """Whether whatever is detached or tainted is surely left over, although its time is not up."""
+        return True
+
     def review_earlier_moves(self, snapshot: Snapshot) -> None:
         """A live run is about to plan on this cluster."""
 
@@ -104,6 +108,9 @@ class RunHooks:
 
     def concluded(self, eviction: Eviction, outcome: Outcome, past_move: PastMove | None) -> None:
         """The place to remember how it went: after `finished`, and once more if the replacement fails later."""
+
+    def taken_back(self, eviction: Eviction, entry: TakenBack) -> None:
+        """A surge is over, and has evicted nothing."""
 
     def progress(self, message: str) -> None:
         """One line for each decision, for people to read."""

@@ -31,11 +31,16 @@ MoveResult = Literal["Ready", "Removed", "NotReady", "Unschedulable", "Unknown"]
 class Phase(Enum):
     PLANNED = auto()  # No request has had any effect.
     EVICTING = auto()  # The request was sent, and it is not known yet whether it went through.
-    SCHEDULING = auto()  # The pod is evicted. Its replacement does not exist yet, or has no node.
+    SCHEDULING = auto()  # The replacement does not exist yet, or has no node.
     STARTING = auto()  # The replacement has a node, and is not Ready.
     SETTLING = auto()  # The replacement is Ready, but not yet for its owner's minReadySeconds or the settle time.
     DONE = auto()  # The replacement has settled, or none is needed.
     FAILED = auto()  # The replacement was refused or has failed, a time-out has passed, or the run ended first.
+    # Only a surge has these.
+    DETACHED = auto()  # The pod has left its ReplicaSet and runs on. Its replacement does not exist yet.
+    SETTLED = auto()  # The replacement has settled, and the pod is yet to be evicted.
+    TAKING_BACK = auto()  # The pod is being given back to its ReplicaSet.
+    TAKEN_BACK = auto()
 
 
 _TRANSITIONS = {
@@ -71,10 +76,16 @@ def pods_of_owner(cluster: Cluster, namespace: str, owner: OwnerReference) -> li
 class ActiveMove:
     """Only its own methods change it. It knows nothing of plans, so whether its node is a good one is for others."""
 
+    # A surge differs in these.
+    _transitions = _TRANSITIONS
+    _without_replacement = Phase.SCHEDULING
+    _after_refusal = Phase.PLANNED
+
     def __init__(self, original: Original, cluster: Cluster, clock: Clock, timeouts: MoveTimeouts) -> None:
         self.original = original
         self.phase = Phase.PLANNED
         self.evicted = False
+        self.requests = 0
         self.replacement: Pod | None = None
         self.is_available = False  # Whether the replacement has been Ready for minReadySeconds.
         # These two are set when it is Done or has Failed.
@@ -93,12 +104,12 @@ class ActiveMove:
 
     @property
     def is_over(self) -> bool:
-        return self.phase in (Phase.DONE, Phase.FAILED)
+        return self.phase in (Phase.DONE, Phase.FAILED, Phase.TAKEN_BACK)
 
     @property
     def was_refused(self) -> bool:
         """Once `evict` has been called."""
-        return self.phase is Phase.PLANNED
+        return self.phase is self._after_refusal
 
     @property
     def node(self) -> str:
@@ -136,11 +147,12 @@ class ActiveMove:
         """Sends the one request. After an unclear answer the move stays in Evicting, and watches the pod."""
         self._enter(Phase.EVICTING)
         answer = self._cluster.evict(pod, grace)
+        self.requests += 1
         self._requested_at = self._clock.monotonic()
         if answer.result == "evicted":
             self._confirm_eviction()
         elif answer.result != "unknown":
-            self._enter(Phase.PLANNED)
+            self._enter(self._after_refusal)
         return answer
 
     def resume(self, requested_at: float, gone_at: float | None) -> None:
@@ -191,7 +203,7 @@ class ActiveMove:
             return
         self.replacement = known if known and known.active else self._find_replacement(claimed)
 
-        phase = _phase_of(self.replacement)
+        phase = _phase_of(self.replacement) if self.replacement else self._without_replacement
         if phase is not self.phase:
             self._enter(phase)
         elif self.replacement is None:
@@ -207,6 +219,7 @@ class ActiveMove:
         """Whether what has become of the replacement since the last look ends the move."""
         before = self.replacement
         assert before and self.original.owner
+        phase = self.phase
         runs_to_an_end = self.original.owner.kind == "Job" or not is_built_in(self.original.owner)
         if now and now.phase == "Succeeded" and runs_to_an_end:
             self._end(Phase.DONE, "Removed", f"{now.name} has completed.")
@@ -214,10 +227,10 @@ class ActiveMove:
             self.is_available = False
             self._seconds_available += self._seconds_in_phase
             self._phase_since = self._clock.monotonic()
-        elif self.is_available and now and _has_lapsed(before, now):
+        elif self.is_available and now and has_lapsed(before, now):
             lasted = show_duration(self._seconds_in_phase)
             self._end(Phase.FAILED, "NotReady", f"{now.name} stopped being Ready on {self.node} after {lasted}.")
-        return self.is_over
+        return self.phase is not phase
 
     def _while_missing(self) -> None:
         assert self.original.owner
@@ -310,7 +323,7 @@ class ActiveMove:
         return fresh is not None and _progress(fresh) == _progress(pod)
 
     def _enter(self, phase: Phase) -> None:
-        assert phase in _TRANSITIONS[self.phase], f"{self.phase.name} cannot lead to {phase.name}"
+        assert phase in self._transitions[self.phase], f"{self.phase.name} cannot lead to {phase.name}"
         self.phase = phase
         self._phase_since = self._clock.monotonic()
 
@@ -320,13 +333,13 @@ class ActiveMove:
         self.message = message
 
 
-def _has_lapsed(before: Pod, now: Pod) -> bool:
+def has_lapsed(before: Pod, now: Pod) -> bool:
     """A container can crash and be Ready again between two looks."""
     return not now.ready or now.restarts > before.restarts or now.ready_since != before.ready_since
 
 
-def _phase_of(replacement: Pod | None) -> Phase:
-    if replacement is None or not replacement.node:
+def _phase_of(replacement: Pod) -> Phase:
+    if not replacement.node:
         return Phase.SCHEDULING
     return Phase.SETTLING if replacement.ready else Phase.STARTING
 

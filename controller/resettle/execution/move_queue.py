@@ -6,17 +6,22 @@ A wave is one pass over the queue, in which all moves are judged on the same sim
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from resettle.cluster.client.failures import Unreachable
+from resettle.cluster.client.retries import is_transient
+from resettle.errors import ClusterError
 from resettle.execution import pacing
 from resettle.execution.clock import Clock
 from resettle.execution.cluster import Cluster
 from resettle.execution.freshness import first_changed
 from resettle.execution.hooks import Eviction, RunHooks
 from resettle.execution.independence import all_land_well, budgets_of, interact, order_matters, takes_room_of
-from resettle.execution.move import ActiveMove
 from resettle.execution.pacing import Pacing
+from resettle.execution.retries import RETRY_SECONDS, retry_after
 from resettle.execution.run_state import RunState
-from resettle.execution.started_move import StartedMove, original_of
+from resettle.execution.started_move import StartedMove, state_machine_for
+from resettle.execution.steering import Steering
 from resettle.execution.sturdiest_first import SturdiestFirst
+from resettle.execution.surge import Surge
 from resettle.execution.timeouts import Timeouts
 from resettle.model.workloads import Workload, top_owner
 from resettle.planning.damage import revision_of
@@ -29,10 +34,6 @@ from resettle.report.refusals import sentence
 # How far into the queue one wave looks, in moves and in workloads that it tries in vain. It bounds a wave's cost.
 _MOST_MOVES = 2000
 _MOST_FRUITLESS_TRIES = 25
-# Only these answers show that the request had no effect and may be granted soon. The limits apply to a retry too.
-_MOST_REQUESTS = {"budget": 3, "throttled": 5}
-_RETRY_SECONDS = 2.0
-_LONGEST_RETRY = 32.0  # A gateway could ask for any Retry-After, and the run would sit idle for that long.
 
 
 class _Turn(Enum):
@@ -63,6 +64,7 @@ class MoveQueue:
         max_in_flight: int,
         state: RunState,
         hooks: RunHooks,
+        steering: Steering,
     ) -> None:
         self._cluster = cluster
         self._clock = clock
@@ -70,6 +72,7 @@ class MoveQueue:
         self._max_in_flight = max_in_flight
         self._state = state
         self._hooks = hooks
+        self._steering = steering
         self._queue: list[_Queued] = []
 
     def __len__(self) -> int:
@@ -77,6 +80,11 @@ class MoveQueue:
 
     def load(self, plan: Plan) -> None:
         self._queue = [_Queued(command, move) for command in plan.commands for move in command.moves]
+
+    @property
+    def nodes_to_empty(self) -> frozenset[str]:
+        """Those that the waiting moves empty together."""
+        return frozenset[str]().union(*{entry.command.emptied_together for entry in self._queue})
 
     def is_wave_due(self) -> bool:
         """Whether the pacing lets any move start. That is known without a simulation, which is costly to make."""
@@ -134,7 +142,8 @@ class MoveQueue:
             bears_on = interact if move.planned.pod.ready else order_matters
             if command.keeps_order_with(move.command) or bears_on(simulation, entry.planned, move.planned):
                 return True
-        return False
+        # The model takes a detached pod for one that is leaving, and the scheduler and budgets do not.
+        return any(interact(simulation, entry.planned, move.planned) for move in self._state.surges)
 
     def _try_to_start(self, simulation: Simulation, entry: _Queued, waiting: list[PlannedMove]) -> _Turn:
         pod = entry.planned.pod
@@ -151,14 +160,21 @@ class MoveQueue:
         if isinstance(verdict, BlockedPod):
             # Our own moves in flight may be all that is in its way, and those that it would overtake may make room.
             lacks_room = bool(waiting) and verdict.refusal.reason in ("NoNodeFits", "NoBetterNode", "WouldReturn")
-            if in_flight or lacks_room or (verdict.refusal.transient and self._may_wait_longer(entry)):
+            if (
+                in_flight
+                or self._state.surges
+                or lacks_room
+                or (verdict.refusal.transient and self._may_wait_longer(entry))
+            ):
                 return _Turn.WAITS
             self._hooks.progress(f"{pod.key} stays after all: {sentence(verdict.refusal)}")
             return _Turn.LEAVES_QUEUE
-        if verdict.pod.ready != pod.ready or verdict.downtime != entry.planned.downtime:
+        if entry.planned.surges and not verdict.surges and self._state.under_way:
+            return _Turn.WAITS  # Those moves may be all that keeps it from a surge.
+        if _paced_as(verdict) != _paced_as(entry.planned):
             # It was paced as what it no longer is.
             entry.planned = verdict.without_landing()
-            entry.not_before = self._clock.monotonic() + _RETRY_SECONDS
+            entry.not_before = self._clock.monotonic() + RETRY_SECONDS
             return _Turn.WAITS
 
         if in_flight and pacing.goes_alone(verdict):
@@ -167,41 +183,65 @@ class MoveQueue:
             return _Turn.WAITS
         if takes_room_of(simulation, verdict, waiting):
             return _Turn.WAITS
+        # Taints bear on every pod that is being scheduled.
+        if any(move.planned.tainted != verdict.tainted for move in self._state.awaiting_node):
+            return _Turn.WAITS
 
+        try:
+            return self._start(simulation, entry, verdict)
+        except ClusterError as error:
+            if is_transient(error) or not (verdict.surges or verdict.tainted):
+                raise
+            self._state.record_refused_change(verdict, str(error))
+            return _Turn.LEAVES_QUEUE
+
+    def _start(self, simulation: Simulation, entry: _Queued, verdict: PlannedMove) -> _Turn:
+        self._steering.keep_only(verdict.tainted)
+        if not self._steering.wait_for_scheduler():
+            raise Unreachable("The watch does not show the steering taints as they were set.")
         if changed := first_changed(self._cluster, simulation, verdict):
             if self._may_wait_longer(entry):
                 return _Turn.ENDS_WAVE
             template = "{object.kind} {object.key} keeps changing."
             self._state.exclude(verdict, refuse("WorkloadUnsettled", Remedy.WAIT, template, object=changed))
             return _Turn.LEAVES_QUEUE
-        return self._evict(simulation, entry, verdict)
 
-    def _evict(self, simulation: Simulation, entry: _Queued, move: PlannedMove) -> _Turn:
         snapshot = simulation.snapshot
-        eviction = Eviction(move.without_landing(), top_owner(snapshot, move.pod), revision_of(snapshot, move.workload))
-        if self._cluster.problem or not self._state.may_evict(eviction):
+        owner = top_owner(snapshot, verdict.pod)
+        eviction = Eviction(verdict.without_landing(), owner, revision_of(snapshot, verdict.workload))
+        if self._cluster.problem or not (
+            self._state.may_start() if verdict.surges else self._state.may_evict(eviction)
+        ):
             return _Turn.ENDS_WAVE
-        original = original_of(move, simulation, self._cluster)
-        timeouts = self._timeouts.for_move(move, self._state.successes.must_settle(move))
-        active = ActiveMove(original, self._cluster, self._clock, timeouts)
-        budgets = budgets_of(simulation, move.pod)
-        started = StartedMove(entry.command, move, active, budgets, eviction, number=self._state.answers.total())
-
-        answer = active.evict(move.pod, simulation.spec.grace_period_seconds)
-        entry.requests += 1
-        self._state.record_answer(started, answer)
+        timeouts = self._timeouts.for_move(verdict, self._state.successes.must_settle(verdict))
+        active = state_machine_for(verdict, simulation, self._cluster, self._clock, timeouts)
+        budgets = budgets_of(simulation, verdict.pod)
+        started = StartedMove(entry.command, verdict, active, budgets, eviction, number=self._state.started)
         # The rest of this wave is judged on the same simulation, and must keep to the limits.
-        simulation.evictions.add(move)
-
-        if not active.was_refused:
+        simulation.evictions.add(verdict)
+        if isinstance(active, Surge):
+            active.detach()
+            self._state.record_detachment(started)
             return _Turn.LEAVES_QUEUE
-        if entry.requests < _MOST_REQUESTS.get(answer.result, 1):
-            entry.not_before = self._clock.monotonic() + min(answer.retry_after or _RETRY_SECONDS, _LONGEST_RETRY)
+        return self._evict(entry, started, simulation.spec.grace_period_seconds)
+
+    def _evict(self, entry: _Queued, move: StartedMove, grace: int | None) -> _Turn:
+        answer = move.active.evict(move.planned.pod, grace)
+        entry.requests += 1
+        self._state.record_answer(move, answer)
+        if not move.active.was_refused:
+            return _Turn.LEAVES_QUEUE
+        if (pause := retry_after(answer, entry.requests)) is not None:
+            entry.not_before = self._clock.monotonic() + pause
             entry.give_up_at = 0.0
             return _Turn.WAITS
-        self._state.give_up(move, answer)
+        self._state.give_up(move.planned, answer)
         return _Turn.LEAVES_QUEUE
 
     def _may_wait_longer(self, entry: _Queued) -> bool:
         entry.give_up_at = entry.give_up_at or self._clock.monotonic() + self._timeouts.transient
         return self._clock.monotonic() < entry.give_up_at
+
+
+def _paced_as(move: PlannedMove) -> tuple[bool, bool, bool]:
+    return move.pod.ready, move.downtime, move.surges

@@ -52,9 +52,12 @@ def workload_is_busy(move: PlannedMove, budgets: frozenset[str], under_way: list
     if not move.pod.ready:
         return False
     for other in under_way:
+        same_workload = other.planned.workload == move.workload
+        # If a surge is taken back, the ReplicaSet must not have another new pod to remove.
+        if same_workload and move.surges:
+            return True
         if other.active.is_available:
             continue
-        same_workload = other.planned.workload == move.workload
         # Only a budget lets a workload be two pods short.
         if same_workload and not budgets:
             return True
@@ -73,7 +76,7 @@ def _must_wait(record: SuccessRecord, move: PlannedMove, any_in_flight: bool, an
 
 
 def _holds_up_others(move: StartedMove) -> bool:
-    in_doubt = move.active.phase is Phase.EVICTING or move.active.is_unschedulable
+    in_doubt = move.active.phase in (Phase.EVICTING, Phase.TAKING_BACK) or move.active.is_unschedulable
     return in_doubt or (move.is_in_flight and goes_alone(move.planned)) or _is_about_to_land(move)
 
 

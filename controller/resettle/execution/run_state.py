@@ -13,6 +13,9 @@ from resettle.execution.hooks import CountedAnswer, Eviction, RunHooks
 from resettle.execution.misses import MOST_MISSES, MOST_MISSES_OF_RUN, Misses
 from resettle.execution.started_move import StartedMove
 from resettle.execution.successes import Successes
+from resettle.execution.surge import Setback, Surge
+from resettle.execution.taken_back import TakenBackMoves, has_failed
+from resettle.execution.undo import still_detached
 from resettle.model.codes import Reason
 from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import Workload
@@ -23,6 +26,7 @@ from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.verdicts import PlannedMove
 from resettle.policy.schema import Policy
 from resettle.report import phrases
+from resettle.report.entries import move_of
 from resettle.report.value import Outcome
 from resettle.strategies.base import EarlierMove
 from resettle.wording import counted
@@ -55,7 +59,10 @@ class RunState:
         self.under_way: list[StartedMove] = []
         self.ending: RunEnding | None = None  # Once it is set, no further move starts.
         self.answers: Counter[CountedAnswer] = Counter()
+        self.started = 0  # Each try counts: a first request to evict, or a pod that was detached.
         self.successes = Successes()
+        self.taken_back = TakenBackMoves()
+        self.left_undone: list[str] = []  # A sentence for each pod or node that could not be put back.
         # The moves whose eviction was granted or got no clear answer, by the pod's UID. No outcome while under way.
         self.requested: dict[str, tuple[PlannedMove, Outcome | None]] = {}
         self.finished: list[EarlierMove] = []
@@ -85,6 +92,10 @@ class RunState:
     def awaiting_node(self) -> list[StartedMove]:
         return [move for move in self.under_way if move.awaits_node]
 
+    @property
+    def surges(self) -> list[StartedMove]:
+        return [move for move in self.under_way if move.surge]
+
     def excluded_pods(self) -> Mapping[str, Refusal]:
         """By UID: the pods that were asked for, and their replacements."""
         return ChainMap(dict.fromkeys(self._replacements_under_way(), _JUST_MADE), self._excluded_pods)
@@ -100,6 +111,8 @@ class RunState:
             migrations=self._migrations,
             excluded_pods=self.excluded_pods(),
             excluded_workloads=self._excluded_workloads,
+            surges_only=self.taken_back.surges_only,
+            surplus=self.taken_back.replacements,
             takes_chances=self._misses.allow_more_chances,
         )
 
@@ -112,6 +125,11 @@ class RunState:
             self.ending = RunEnding(result, message)
             self._hooks.progress(f"{result}: {message}")
 
+    def may_start(self) -> bool:
+        if reason := self._hooks.stop_reason():
+            self.end_early("Stopped", reason)
+        return self.ending is None and not self._hooks.problem()
+
     def may_evict(self, eviction: Eviction) -> bool:
         if reason := self._hooks.before_eviction(eviction):
             self.end_early("Stopped", reason)
@@ -120,21 +138,37 @@ class RunState:
     def exclude(self, move: PlannedMove, refusal: Refusal) -> None:
         self._excluded_pods[move.pod.uid] = refusal
 
+    def record_detachment(self, move: StartedMove) -> None:
+        self.started += 1
+        # It counts against the limits from now, or more surges could start than may end in an eviction.
+        self._requests.add(move.planned)
+        self._put_under_way(move)
+        self._hooks.progress(f"Moving {_describe(move.planned)}.")
+
+    def record_refused_change(self, move: PlannedMove, message: str) -> None:
+        """A pod could not be detached, or a node tainted."""
+        self.started += 1
+        self._hooks.progress(f"{move.pod.key} stays: {message}")
+        template = "a change that its move needs was refused. {said}"
+        self._excluded_workloads[move.workload] = refuse(
+            "EvictionRefused", Remedy.ALLOW_CHANGES, template, said=message
+        )
+
     def record_answer(self, move: StartedMove, answer: Answer) -> None:
         pod = move.planned.pod
+        self.started += not move.surge
         # A refused request counts against the limits too, since a webhook may have acted on it.
-        self._requests.add(move.planned)
+        if not move.surge or move.active.requests > 1:
+            self._requests.add(move.planned)
         self.answers[_COUNTED_AS[answer.result]] += 1
         self._hooks.answered(move.eviction, _COUNTED_AS[answer.result])
         if answer.result not in ("evicted", "unknown"):
             self._hooks.progress(f"{pod.key} was not evicted: {answer.message}")
             return
 
-        if move.awaits_node and self.awaiting_node:
-            self._scheduled_with_others.update([move, *self.awaiting_node])
-        self.under_way.append(move)
+        if not move.surge:
+            self._put_under_way(move)
         self.requested[pod.uid] = (move.eviction.move, None)
-        self.exclude(move.planned, _ALREADY_ASKED)
         if answer.result == "unknown":
             self._hooks.progress(f"No clear answer for {pod.key}, so watching it: {answer.message}")
             return
@@ -143,19 +177,21 @@ class RunState:
             self.record_outcome(move)
 
     def record_eviction(self, move: StartedMove) -> None:
-        planned = move.planned
-        where = f" for {planned.to}" if planned.to else ""
-        about = ", ".join([planned.cause.strategy, *phrases.costs(planned.chance, planned.discards)])
-        self._hooks.progress(f"Evicted {planned.pod.key} from {planned.pod.node}{where} ({about}).")
+        pod = move.planned.pod
+        self._hooks.progress(
+            f"Evicted {pod.key} from {pod.node}." if move.surge else f"Evicted {_describe(move.planned)}."
+        )
         self._hooks.evicted(move.eviction)
 
     def record_landing(self, move: StartedMove) -> None:
         """Its replacement has a node. One miss is no failure, but many in a row mean that the chances are wrong."""
-        if move.planned.chance == 100:
-            return
-        workload = move.planned.workload
+        # A surge that misses is tried again, and counts only when it has missed every time.
+        if move.planned.chance < 100 and not (move.surge and move.landed_no_better):
+            self._count_chance(move.planned.workload, has_missed=move.landed_no_better)
+
+    def _count_chance(self, workload: Workload, has_missed: bool) -> None:
         was_taking_chances = self._misses.allow_more_chances
-        self._misses.count(workload, has_missed=move.landed_no_better)
+        self._misses.count(workload, has_missed)
         if self._misses.are_steady(workload):
             template = "{misses} moves of {workload} in a row have landed on a node that is no better."
             refusal = refuse("WouldReturn", Remedy.RUN_AGAIN, template, misses=MOST_MISSES, workload=workload)
@@ -185,7 +221,12 @@ class RunState:
             self._count_failure(move, f"{said}.")
 
     def record_outcome(self, move: StartedMove) -> None:
-        """The move is Done, or has Failed."""
+        """The move is over."""
+        if move.surge and move.surge.left_undone:
+            self.left_undone.append(still_detached(move.planned.pod, move.surge.left_undone))
+        if move.surge and move.surge.setback:
+            self._record_take_back(move, move.surge)
+            return
         outcome = move.outcome(scheduled_with_others=move in self._scheduled_with_others)
         replacement = move.active.replacement
         self._scheduled_with_others.discard(move)
@@ -207,6 +248,38 @@ class RunState:
         assert outcome
         message = f"{outcome.replacement} was Ready on {outcome.landed}, and is no longer."
         self._conclude(eviction, with_values(outcome, result="NotReady", message=message))
+
+    def _put_under_way(self, move: StartedMove) -> None:
+        if move.awaits_node and self.awaiting_node:
+            self._scheduled_with_others.update([move, *self.awaiting_node])
+        self.under_way.append(move)
+        self.exclude(move.planned, _ALREADY_ASKED)
+
+    def _record_take_back(self, move: StartedMove, surge: Surge) -> None:
+        """The table "When a surge is taken back" in docs/surge-and-steer.md."""
+        planned = move.planned
+        self._scheduled_with_others.discard(move)
+        self.under_way.remove(move)
+        self.requested.pop(planned.pod.uid, None)
+        if not surge.requests:
+            self._requests.add(planned, -1)
+        entry = self.taken_back.add(planned, surge)
+        self._hooks.progress(f"Took the move of {planned.pod.key} back. {entry.message}")
+        self._hooks.taken_back(move.eviction, entry)
+
+        refusal = self.taken_back.why_not_again(planned, surge)
+        if refusal is None:
+            del self._excluded_pods[planned.pod.uid]
+            return
+        self.exclude(planned, refusal)
+        if surge.setback is Setback.MISSED:
+            self._count_chance(planned.workload, has_missed=True)
+            return
+        template = "the move of {sibling}, of the same workload, was taken back. {why}"
+        for_others = replace(refusal, template=template, facts={"sibling": planned.pod.name, "why": entry.message})
+        self._excluded_workloads.setdefault(planned.workload, for_others)
+        if has_failed(surge):
+            self.successes.note_failure(planned.pod.namespace, next_move=self.started)
 
     def _conclude(self, eviction: Eviction, outcome: Outcome) -> None:
         move = eviction.move
@@ -241,7 +314,7 @@ class RunState:
 
     def _count_failure(self, move: PlannedMove, message: str) -> None:
         self._failures += 1
-        self.successes.note_failure(move.pod.namespace, next_move=self.answers.total())
+        self.successes.note_failure(move.pod.namespace, next_move=self.started)
         earlier = len(self._earlier_damage)
         if self._failures + earlier >= self._policy.spec.limits.max_failures:
             failed = counted(self._failures + earlier, "move")
@@ -250,3 +323,10 @@ class RunState:
 
     def _replacements_under_way(self) -> set[str]:
         return {move.active.replacement.uid for move in self.under_way if move.active.replacement}
+
+
+def _describe(move: PlannedMove) -> str:
+    """Such as 'shop/web-0 from a1 for b1 (nodeTaints)'."""
+    where = f" for {move.to}" if move.to else ""
+    about = ", ".join([move.cause.strategy, *phrases.details(move_of(move))])
+    return f"{move.pod.key} from {move.pod.node}{where} ({about})"

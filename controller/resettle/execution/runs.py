@@ -2,10 +2,13 @@
 
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from resettle.cluster.cache.live import LiveCluster
 from resettle.cluster.cache.reading import read_snapshot
-from resettle.cluster.client.api import Api
+from resettle.cluster.client.api import Api, Unreachable
 from resettle.cluster.prometheus import query_all
+from resettle.cluster.rights import require_rights
 from resettle.execution.clock import Clock
 from resettle.execution.cluster import Cluster
 from resettle.execution.executor import Executor
@@ -13,7 +16,9 @@ from resettle.execution.hooks import RunHooks
 from resettle.execution.recovery import Recovery
 from resettle.execution.run_state import RunEnding, RunState
 from resettle.execution.timeouts import Timeouts
+from resettle.execution.undo import undo
 from resettle.model.durations import parse_duration
+from resettle.model.leftovers import Leftovers
 from resettle.model.snapshot import Snapshot
 from resettle.planning.plan import Plan
 from resettle.planning.refusal import Remedy, refuse
@@ -40,14 +45,28 @@ def run_policy(api: Api, policy: Policy, *, hooks: RunHooks | None = None, wait_
         return plan_cluster(api, policy, hooks=hooks)
     clock = Clock()
     timeouts = timeouts_of(spec, wait_timeout)
+    require_rights(api, spec)
     hooks.take_turn()
     started_at = clock.now()
     with LiveCluster(api, kinds_needed(spec), hooks.raise_if_stopped) as cluster:
         hooks.finish_earlier_moves(Recovery(cluster, clock, timeouts))
+        left_undone = _undo_leftovers(cluster, clock, hooks)
         first = cluster.snapshot()
+        if spec.surge.enabled and "NetworkPolicy" not in first.kinds:
+            raise Unreachable("The NetworkPolicies could not be listed, and a surge must know what they select.")
         hooks.review_earlier_moves(first)
         first.queries = query_all(api, spec)
-        return carry_out(policy, cluster, clock, first=first, timeouts=timeouts, hooks=hooks, started_at=started_at)
+        report = carry_out(policy, cluster, clock, first=first, timeouts=timeouts, hooks=hooks, started_at=started_at)
+    return replace(report, notes=[*left_undone, *report.notes])
+
+
+def _undo_leftovers(cluster: Cluster, clock: Clock, hooks: RunHooks) -> list[str]:
+    """Of any policy's run, whether or not this one has surge or steer on."""
+    snapshot = cluster.snapshot()
+    leftovers = Leftovers.among(snapshot.pods.values(), snapshot.nodes.values())
+    if not hooks.is_only_live_run():
+        leftovers = leftovers.due_by(clock.now())
+    return undo(cluster, clock, leftovers, hooks.progress)
 
 
 def timeouts_of(spec: PolicySpec, wait_timeout: float | None = None) -> Timeouts:
@@ -72,12 +91,14 @@ def carry_out(
     executor.run()
     state = executor.state
     assert state.ending
+    ending = _with_what_is_left(state.ending, state.left_undone)
     run = Run(
-        result=state.ending.result,
-        message=state.ending.message,
+        result=ending.result,
+        message=ending.message,
         started_at=started_at,
         finished_at=clock.now(),
         evictions=dict(state.answers),
+        taken_back=len(state.taken_back.entries),
     )
     return run_report(
         policy,
@@ -86,8 +107,16 @@ def carry_out(
         after=executor.simulation(),
         last_plan=executor.plan,
         evicted=list(state.requested.values()),
+        taken_back=state.taken_back.entries,
         blocked=_pods_that_stayed(executor.plan, state, state.ending),
     )
+
+
+def _with_what_is_left(ending: RunEnding, left_undone: list[str]) -> RunEnding:
+    if not left_undone:
+        return ending
+    message = " ".join([ending.message, *left_undone, "A later run undoes that, and so does: resettle undo"])
+    return RunEnding("Halted" if ending.result == "Completed" else ending.result, message.strip())
 
 
 def _pods_that_stayed(last_plan: Plan, state: RunState, ending: RunEnding) -> list[BlockedPod]:

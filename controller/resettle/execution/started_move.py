@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
+from resettle.execution.clock import Clock
 from resettle.execution.cluster import Cluster
 from resettle.execution.hooks import Eviction
 from resettle.execution.move import ActiveMove, Original, pods_of_owner
+from resettle.execution.surge import Surge
+from resettle.execution.timeouts import MoveTimeouts
 from resettle.planning.plan import Command
+from resettle.planning.refusal import ObjectRef
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove
 from resettle.report.value import Outcome
@@ -18,7 +22,11 @@ class StartedMove:
     active: ActiveMove
     budgets: frozenset[str]  # The keys of those that cover its pod.
     eviction: Eviction  # As the run's hooks know it.
-    number: int  # How many requests the run had sent before.
+    number: int  # How many moves the run had started before.
+
+    @property
+    def surge(self) -> Surge | None:
+        return self.active if isinstance(self.active, Surge) else None
 
     @property
     def awaits_node(self) -> bool:
@@ -66,8 +74,25 @@ class StartedMove:
         )
 
 
-def original_of(move: PlannedMove, simulation: Simulation, cluster: Cluster) -> Original:
-    """Call it just before the request, so that every pod that is not the replacement is known."""
+def state_machine_for(
+    move: PlannedMove, simulation: Simulation, cluster: Cluster, clock: Clock, timeouts: MoveTimeouts
+) -> ActiveMove:
+    """Call it just before the first request, so that every pod that is not the replacement is known."""
+    original = _original_of(move, simulation, cluster)
+    if not move.surges:
+        return ActiveMove(original, cluster, clock, timeouts)
+    assert original.owner
+    refs = [
+        ObjectRef("Deployment", move.workload.name, original.namespace),
+        ObjectRef("ReplicaSet", original.owner.name, original.namespace),
+    ]
+    owners = {ref: simulation.snapshot.table(ref.kind)[ref.key] for ref in refs}
+    # A move that waits for a new node is for a hard rule, which the scheduler keeps on any node.
+    is_better = move.landing.is_better if move.landing else lambda _: True
+    return Surge(move.pod, original, owners, is_better, cluster, clock, timeouts)
+
+
+def _original_of(move: PlannedMove, simulation: Simulation, cluster: Cluster) -> Original:
     pod = move.pod
     if move.replacement is None or pod.owner is None:
         return Original(pod.namespace, pod.name, pod.uid)

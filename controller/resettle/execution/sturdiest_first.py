@@ -18,6 +18,7 @@ class _Risk(NamedTuple):
     """Lower is sturdier."""
 
     group: _Group
+    evicts_first: bool
     fewer_left: int
     keeps_data: bool
     priority: int
@@ -53,6 +54,7 @@ def _risk(move: PlannedMove) -> _Risk:
     group = _Group.ONLY_REPLICA if move.downtime else _Group.HAS_OTHER_REPLICAS
     return _Risk(
         group=_Group.NEEDS_NEW_NODE if move.needs_new_node else group,
+        evicts_first=not move.surges,
         fewer_left=-move.others_available,
         keeps_data=pod.owner_kind == "StatefulSet" or bool(pod.claim_volumes),
         priority=pod.shape.priority,

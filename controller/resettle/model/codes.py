@@ -15,6 +15,7 @@ Reason = Literal[
     "EvictionRefused",
     "NamespaceHeld",
     "NoBetterNode",
+    "TakenBack",
 ]
 
 GoalCode = Literal["NodesToEmpty", "UnevenWorkloads", "PeakLoad", "OverloadedNodes", "PodsOffPreferredNodes"]

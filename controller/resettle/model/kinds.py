@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from resettle.model import storage
 from resettle.model.budgets import Budget
-from resettle.model.context import PriorityClass, Quota, Service
+from resettle.model.context import NetworkPolicy, PriorityClass, Quota, Service
 from resettle.model.meta import Object
 from resettle.model.nodes import Node
 from resettle.model.owners import Owner
@@ -24,8 +24,13 @@ class Kind:
     namespaced: bool = False
 
     @property
-    def optional(self) -> bool:
+    def is_metrics(self) -> bool:
         return self.api_version == METRICS_API
+
+    @property
+    def optional(self) -> bool:
+        """Whether only some policies need it, and a plan can be made without."""
+        return self.is_metrics or self.type is NetworkPolicy
 
     @property
     def group(self) -> str:
@@ -63,6 +68,7 @@ KINDS = {
         Kind("CSIDriver", _STORAGE, "csidrivers", storage.CsiDriver, "csi_drivers"),
         Kind("CSIStorageCapacity", _STORAGE, "csistoragecapacities", storage.StorageCapacity, "capacities", True),
         Kind("VolumeAttachment", _STORAGE, "volumeattachments", storage.VolumeAttachment, "attachments"),
+        Kind("NetworkPolicy", "networking.k8s.io/v1", "networkpolicies", NetworkPolicy, "network_policies", True),
         Kind("NodeMetrics", METRICS_API, "nodes", NodeMetrics, "node_metrics"),
         Kind("PodMetrics", METRICS_API, "pods", PodMetrics, "pod_metrics", True),
     )

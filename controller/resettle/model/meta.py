@@ -1,7 +1,7 @@
 """What all Kubernetes objects share. A field that is not declared is never decoded, kept or written to a snapshot."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated
 
 import msgspec
@@ -9,12 +9,14 @@ from msgspec import field
 
 Labels = Mapping[str, str]
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
+LONG_AGO = datetime.fromtimestamp(0, UTC)
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 REGION = "topology.kubernetes.io/region"
 LEGACY_ZONE = "failure-domain.beta.kubernetes.io/zone"
 LEGACY_REGION = "failure-domain.beta.kubernetes.io/region"
+DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 
 
 class Value(msgspec.Struct, rename="camel", omit_defaults=True, frozen=True, gc=False):
@@ -27,6 +29,10 @@ class Present(Value, frozen=True):
 
 class Annotations(Value, frozen=True):
     evict: str | None = field(default=None, name="resettle.dev/evict")
+    surge: str | None = field(default=None, name="resettle.dev/surge")
+    detached_from: str = field(default="", name="resettle.dev/detached-from")
+    detached_until: str = field(default="", name="resettle.dev/detached-until")
+    deletion_cost: str | None = field(default=None, name=DELETION_COST)
     silence_advice: str = field(default="", name="resettle.dev/silence-advice")
     safe_to_evict: str | None = field(default=None, name="cluster-autoscaler.kubernetes.io/safe-to-evict")
     safe_local_volumes: str = field(default="", name="cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes")

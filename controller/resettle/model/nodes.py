@@ -1,8 +1,10 @@
 """Nodes."""
 
+from msgspec.structs import replace
+
 from resettle.model.meta import LEGACY_REGION, LEGACY_ZONE, REGION, ZONE, Condition, Object, Value
 from resettle.model.quantities import Quantity, check_quantities
-from resettle.model.taints import Taint
+from resettle.model.taints import STEERING_KEY, Taint
 
 
 class NodeSpec(Value, frozen=True):
@@ -37,6 +39,14 @@ class Node(Object, frozen=True):
     def region(self) -> str:
         labels = self.metadata.labels
         return labels.get(REGION) or labels.get(LEGACY_REGION, "")
+
+    @property
+    def steering_taint(self) -> Taint | None:
+        return next((taint for taint in self.spec.taints if taint.key == STEERING_KEY), None)
+
+    def without_steering_taint(self) -> "Node":
+        taints = tuple(taint for taint in self.spec.taints if taint.key != STEERING_KEY)
+        return replace(self, spec=replace(self.spec, taints=taints))
 
     @property
     def readiness(self) -> str:

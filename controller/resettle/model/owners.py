@@ -13,6 +13,15 @@ class UpdateStrategy(Value, frozen=True):
     type: str = "RollingUpdate"
 
 
+class RollingUpdate(Value, frozen=True):
+    max_surge: int | str | None = None
+
+
+class DeploymentStrategy(Value, frozen=True):
+    type: str = "RollingUpdate"
+    rolling_update: RollingUpdate = RollingUpdate()
+
+
 class NamedTemplate(Value, frozen=True):
     metadata: Metadata = Metadata()
 
@@ -34,6 +43,7 @@ class OwnerSpec(Value, frozen=True):
     min_ready_seconds: int = 0
     pod_management_policy: str = "OrderedReady"
     update_strategy: UpdateStrategy = UpdateStrategy()
+    strategy: DeploymentStrategy = DeploymentStrategy()
     volume_claim_templates: tuple[NamedTemplate, ...] = ()
     backoff_limit: int = 6
     backoff_limit_per_index: int | None = None

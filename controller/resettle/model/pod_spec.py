@@ -119,6 +119,10 @@ class Volume(Value, frozen=True):
     iscsi: Disk | None = None
     rbd: Disk | None = None
 
+    @property
+    def cloud_disk(self) -> Disk | None:
+        return self.aws_elastic_block_store or self.gce_persistent_disk or self.azure_disk or self.cinder
+
 
 class PodSpec(Value, frozen=True):
     node_name: str = ""

@@ -7,7 +7,7 @@ from typing import Any
 
 from resettle.model import storage
 from resettle.model.budgets import Budget
-from resettle.model.context import PriorityClass, Quota, Service
+from resettle.model.context import NetworkPolicy, PriorityClass, Quota, Service
 from resettle.model.kinds import KINDS
 from resettle.model.meta import Labels, Object, OwnerReference
 from resettle.model.nodes import Node
@@ -52,6 +52,7 @@ class Snapshot:
     csi_drivers: dict[str, storage.CsiDriver] = field(default_factory=dict)
     capacities: dict[str, storage.StorageCapacity] = field(default_factory=dict)
     attachments: dict[str, storage.VolumeAttachment] = field(default_factory=dict)
+    network_policies: dict[str, NetworkPolicy] = field(default_factory=dict)
     node_metrics: dict[str, NodeMetrics] = field(default_factory=dict)
     pod_metrics: dict[str, PodMetrics] = field(default_factory=dict)
 

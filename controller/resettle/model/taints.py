@@ -1,9 +1,10 @@
 """Taints and tolerations."""
 
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import Literal
 
-from resettle.model.meta import Value
+from resettle.model.meta import LONG_AGO, Value
 from resettle.model.selectors import as_integer
 
 
@@ -21,6 +22,9 @@ class Taint(Value, frozen=True):
 
 
 CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
+# Ours, while a replacement is steered. In a cluster its value is the Unix time by which it must be gone.
+STEERING_KEY = "resettle.dev/steering"
+STEERING = Taint(STEERING_KEY, "PreferNoSchedule")
 
 # Kubernetes, cloud providers and node autoscalers set these, and drain the node themselves when they mean to.
 _SYSTEM_PREFIXES = (
@@ -37,6 +41,18 @@ _SYSTEM_PREFIXES = (
     "cloud.google.com/impending-node-termination",
     "aws-node-termination-handler/",
 )
+
+
+def steering_taint_until(moment: datetime) -> Taint:
+    return Taint(STEERING_KEY, "PreferNoSchedule", str(int(moment.timestamp())))
+
+
+def steering_deadline(value: str) -> datetime:
+    """A value that someone has spoilt must not keep the taint on."""
+    try:
+        return datetime.fromtimestamp(int(value), UTC)
+    except (ValueError, OverflowError, OSError):
+        return LONG_AGO
 
 
 def is_system_taint(taint: Taint) -> bool:

@@ -17,6 +17,7 @@ from resettle.coordination.lease_holder import new_identity
 from resettle.operator.cron import CronLoop
 from resettle.operator.damage_watch import DamageWatch
 from resettle.operator.election import Elector
+from resettle.operator.leftover_watch import LeftoverWatch
 from resettle.operator.monitoring.endpoints import Endpoints
 from resettle.operator.monitoring.events import EventRecorder
 from resettle.operator.monitoring.logs import fields
@@ -61,6 +62,7 @@ class Operator:
         self._cron = self._thread("cron", cron.run)
         self._worker = self._thread("worker", worker.run)
         self._damage_watch = self._thread("damage", watch.run)
+        self._leftover_watch = self._thread("leftovers", LeftoverWatch(api, elector, self.stopping).run)
         self._elector = self._thread("elector", lambda: elector.run(self._run_ended, cron.list_again))
         self._events = self._thread("events", lambda: events.run(self._run_ended))
         self._release = self._thread("release", elector.step_down)
@@ -73,7 +75,7 @@ class Operator:
         await self._endpoints.start()
         about = fields(namespace=self._namespace, listen=self._endpoints.address)
         log.info("resettle %s has started.", version("resettle"), extra=about)
-        for thread in (self._cron, self._worker, self._damage_watch, self._elector, self._events):
+        for thread in (self._cron, self._worker, self._damage_watch, self._leftover_watch, self._elector, self._events):
             thread.start()
         self.has_started = True
 

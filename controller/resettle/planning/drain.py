@@ -15,6 +15,7 @@ from resettle.planning.planner import make_plan
 from resettle.planning.rules import Rule, Rules
 from resettle.planning.scope import ScopeFilter
 from resettle.planning.simulation import Simulation
+from resettle.policy.safety import Steer, Surge
 from resettle.policy.schema import PolicySpec
 from resettle.scheduler.scheduler import Scheduler
 from resettle.strategies.base import Context
@@ -58,6 +59,8 @@ def simulate_drain(snapshot: Snapshot, spec: PolicySpec, names: list[str]) -> Si
         )
         return Rules(scheduler, [rule])
 
+    # A drain only evicts.
+    spec = spec.model_copy(update={"surge": Surge(), "steer": Steer()})
     return Simulation(_cordoned(snapshot, names), spec, make_rules=drain_rule)
 
 

@@ -43,6 +43,9 @@ class RunHistory:
     # The pods, by UID, and the workloads that this run will not touch again.
     excluded_pods: Mapping[str, Refusal] = field(default_factory=dict)
     excluded_workloads: Mapping[Workload, Refusal] = field(default_factory=dict)
+    # The namespaces in which replacements have failed, so that only a surge is still safe there.
+    surges_only: Mapping[str, Refusal] = field(default_factory=dict)
+    surplus: Sequence[str] = ()  # The keys of the replacements whose surges were taken back.
     takes_chances: bool = True  # Until too many of its moves have missed.
 
     def exclusion(self, pod: Pod, workload: Workload) -> Refusal | None:

@@ -8,15 +8,42 @@ from resettle.model.pods import Pod
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.checks.table import CHECKS, PROTECTIONS, Check
+from resettle.planning.refusal import Remedy
 from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
-from resettle.planning.verdicts import BlockedPod, Verdict
+from resettle.planning.surge_conditions import surge_obstacle
+from resettle.planning.verdicts import BlockedPod, PlannedMove, Verdict
+
+_PLACE_IN_TABLE = {check.name: place for place, check in enumerate((*PROTECTIONS, *CHECKS))}
 
 
 def judge(
     simulation: Simulation, pod: Pod, violations: list[RuleViolation], exemptions: frozenset[Exemption] = frozenset()
 ) -> Verdict:
     """`violations` come most pressing first. The simulation is left as it was."""
+    if not simulation.spec.surge.enabled or pod.finished:
+        return _verdict(simulation, pod, violations, exemptions)
+    if obstacle := surge_obstacle(simulation, pod):
+        return replace(_verdict(simulation, pod, violations, exemptions), why_no_surge=obstacle)
+
+    as_surge = _verdict(simulation, pod, violations, exemptions | {Exemption.SURGE})
+    # What passes in a moment is no reason to take the pod down.
+    if isinstance(as_surge, PlannedMove) or as_surge.refusal.transient:
+        return as_surge
+    plain = _verdict(simulation, pod, violations, exemptions)
+    if isinstance(plain, BlockedPod) and _nearness_to_move(plain) <= _nearness_to_move(as_surge):
+        return as_surge
+    return replace(plain, why_no_surge=as_surge.refusal)
+
+
+def _nearness_to_move(blocked: BlockedPod) -> tuple[bool, bool, int]:
+    refusal = blocked.refusal
+    return refusal.transient, refusal.remedy is Remedy.EVICT_FOR_NEW_NODE, _PLACE_IN_TABLE[blocked.failed_check]
+
+
+def _verdict(
+    simulation: Simulation, pod: Pod, violations: list[RuleViolation], exemptions: frozenset[Exemption]
+) -> Verdict:
     blocked = []
     unprotected = []
     for violation in violations:
@@ -42,7 +69,7 @@ def _first_failure(checks: Iterable[Check], candidate: Candidate, simulation: Si
             continue
         if refusal := check.function(candidate, simulation):
             cause = candidate.violations[0].cause
-            return BlockedPod(candidate.pod, candidate.workload, cause, refusal, check.name)
+            return BlockedPod(candidate.pod, candidate.workload, cause, refusal, check.name, candidate.surges)
     return None
 
 

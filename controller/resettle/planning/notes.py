@@ -1,7 +1,9 @@
 """What the reader of a plan should know about its reach."""
 
+from resettle.model.detached import HASH_LABEL
 from resettle.planning.rules import Rule
 from resettle.planning.simulation import Simulation
+from resettle.strategies.base import NodeEmptyingStrategy
 from resettle.strategies.node_taints import NodeTaintsStrategy
 from resettle.wording import counted, listed
 
@@ -14,6 +16,7 @@ def notes(simulation: Simulation) -> tuple[str, ...]:
     for rule in simulation.rules:
         found += rule.strategy.notes()
         found += _about_scope(simulation, rule)
+    found += _about_surge_and_steer(simulation)
     unreadable = sorted(snapshot.unreadable.items())
     for (kind, key), problem in unreadable[:_MOST_UNREADABLE]:
         found.append(f"{kind} {key} could be read only in part ({problem}). No move depends on it.")
@@ -21,6 +24,20 @@ def notes(simulation: Simulation) -> tuple[str, ...]:
         found.append(f"The same goes for {counted(len(unreadable) - _MOST_UNREADABLE, 'more object')}.")
     # Two profiles with the same strategy give the same note.
     return tuple(dict.fromkeys(found))
+
+
+def _about_surge_and_steer(simulation: Simulation) -> list[str]:
+    spec = simulation.spec
+    found = []
+    if spec.surge.enabled and "NetworkPolicy" not in simulation.snapshot.kinds:
+        found.append(f"NetworkPolicies were not read. A live run surges no pod that one selects by {HASH_LABEL}.")
+    for rule in simulation.rules:
+        strategy = rule.strategy
+        if isinstance(strategy, NodeEmptyingStrategy) and not spec.steer.enabled:
+            violations = filter(None, map(strategy.violation, strategy.suspects()))
+            if hint := next((each.hint for each in violations if each.hint), None):
+                found.append(f"{rule.name} cannot empty every underused node. {hint}")
+    return found
 
 
 def _about_scope(simulation: Simulation, rule: Rule) -> list[str]:

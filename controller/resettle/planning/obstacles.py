@@ -11,6 +11,7 @@ from resettle.planning.checks.table import CHECKS
 from resettle.planning.judge import judge
 from resettle.planning.refusal import Refusal, Remedy
 from resettle.planning.simulation import Simulation
+from resettle.planning.surge_conditions import may_surge
 from resettle.planning.verdicts import BlockedPod
 
 # With one of these, there is no replacement to ask the later checks about.
@@ -32,13 +33,19 @@ def _after_the_others(simulation: Simulation, blocked: BlockedPod) -> BlockedPod
     of_tier = [each for each in violations if each.violation.tier == blocked.cause.violation.tier]
     if not of_tier:
         return blocked
-    candidate = Candidate(simulation, blocked.pod, of_tier, frozenset(), judge)
+    candidate = Candidate(simulation, blocked.pod, of_tier, _as_it_was_judged(simulation, blocked), judge)
     if refusal := replacement_fits_a_better_node(candidate, simulation):
         later = refusal.preceded_by("once the other pods that are kept have moved, ")
         return replace(blocked, further_refusals=(*blocked.further_refusals, later))
     if candidate.prediction.lands_well(candidate.confidence):
         simulation.apply(candidate.move)
     return blocked
+
+
+def _as_it_was_judged(simulation: Simulation, blocked: BlockedPod) -> frozenset[Exemption]:
+    """A pod that stays because of another has not been judged, and would be tried as a surge first."""
+    surges = blocked.as_surge if blocked.failed_check else may_surge(simulation, blocked.pod)
+    return frozenset([Exemption.SURGE] if surges else [])
 
 
 def _only_holds_it_back(refusal: Refusal) -> bool:
@@ -52,12 +59,12 @@ def _by_itself(simulation: Simulation, blocked: BlockedPod) -> BlockedPod:
     reported = [each for each in broken.all if (each.rule.name, each.rule.profile) == (cause.strategy, cause.profile)]
     if not reported:
         return blocked
-    rule, violation = reported[0]
+    rule, violation, _ = reported[0]
     blocked = replace(blocked, shared_fault=rule.strategy.shared_fault(blocked.pod))
     if reported[0] in broken.of_pod:
         others = (each for each in broken.of_pod if each.rule is not rule and each.rule.protect == rule.protect)
         reported += [each for each in others if each.violation.tier == violation.tier]
-    candidate = Candidate(simulation, blocked.pod, reported, frozenset(), judge)
+    candidate = Candidate(simulation, blocked.pod, reported, _as_it_was_judged(simulation, blocked), judge)
     if blocked.failed_check:
         further = _worth_telling(blocked.refusal, _refusals_after(blocked.failed_check, candidate, simulation))
     elif reported[0] in broken.of_node:
@@ -89,7 +96,7 @@ def _refusals_after(failed_check: str, candidate: Candidate, simulation: Simulat
     """The checks before that one have passed. A protection can be one of several, so those are all asked again."""
     failed = next((check for check in CHECKS if check.name == failed_check), None)
     if failed is None and Exemption.DRAIN not in candidate.exemptions:
-        yield from all_protections(simulation, candidate.pod, candidate.rule.protect, candidate.tier)
+        yield from all_protections(simulation, candidate.pod, candidate.rule.protect, candidate.tier, candidate.surges)
     series_has_failed = failed is not None and failed.in_series
     for check in CHECKS[CHECKS.index(failed) + 1 :] if failed else CHECKS:
         if not check.applies_to(candidate) or (check.in_series and series_has_failed):

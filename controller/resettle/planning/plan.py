@@ -14,6 +14,8 @@ class Command(ABC):
     """Moves that serve one goal, in order. The kinds are in `commands`."""
 
     moves: tuple[PlannedMove, ...]
+    # With steering: the nodes that this command and others empty, which stay tainted from one move to the next.
+    emptied_together: frozenset[str] = frozenset()
 
     def check_again(self, simulation: Simulation, move: PlannedMove) -> Verdict | None:
         """Judges one of its moves on a newer cluster. None if the pod has left, or no longer needs to move."""
@@ -23,9 +25,8 @@ class Command(ABC):
             return None
         return self.verdict_on(simulation, pod)
 
-    @staticmethod
     @abstractmethod
-    def verdict_on(simulation: Simulation, pod: Pod) -> Verdict | None:
+    def verdict_on(self, simulation: Simulation, pod: Pod) -> Verdict | None:
         """None if this kind of command has no reason to move the pod."""
 
     def keeps_order_with(self, other: "Command") -> bool:

@@ -82,7 +82,7 @@ def _would_move(simulation: Simulation, original: Pod, replacement: Pod) -> bool
     with simulation.scheduler.state.supposing(added=[aged], removed=[replacement]):
         if violations.of_pod and isinstance(judge(simulation, aged, violations.of_pod), PlannedMove):
             return True
-        emptyings = (plan_emptying(simulation, rule, aged.node) for rule, _ in violations.of_node)
+        emptyings = (plan_emptying(simulation, each.rule, aged.node) for each in violations.of_node)
         return any(isinstance(result, EmptyNode) for result in emptyings)
 
 

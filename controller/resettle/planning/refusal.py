@@ -27,10 +27,12 @@ class Remedy(Enum):
     EXPECT_EVERY_ZONE = auto()
     LOWER_CONFIDENCE = auto()
     MARK_VOLUME_DISPOSABLE = auto()
+    PACK = auto()  # Steering, or a scheduler that fills nodes up.
     PROTECT_ONLY_DATA = auto()
     RAISE_LIMIT = auto()
     RECONCILE_STRATEGIES = auto()
     RELAX_PROTECTION = auto()
+    STEER_MORE_NODES = auto()
     WIDEN_SCOPE = auto()
     # In the workload.
     ADD_OWNER = auto()
@@ -38,6 +40,7 @@ class Remedy(Enum):
     CHANGE_TEMPLATE = auto()
     FINISH_ROLLOUT = auto()
     REMOVE_OPT_OUT = auto()
+    REPAIR_NEW_PODS = auto()
     REPAIR_WORKLOAD = auto()
     REQUIRE_BETTER_NODE = auto()  # A required rule in place of a preferred one.
     UPDATE_POD = auto()
@@ -53,10 +56,10 @@ class Remedy(Enum):
     USE_PERSISTENT_VOLUME = auto()
     # In the cluster.
     ADD_ROOM = auto()
+    ALLOW_CHANGES = auto()  # Those that surge and steer make.
     ALLOW_EVICTION = auto()
     # Nothing fits, but an autoscaler would add a node for a Pending pod. The planner applies this remedy itself.
     EVICT_FOR_NEW_NODE = auto()
-    PACK = auto()  # A scheduler that fills nodes up.
     RAISE_QUOTA = auto()
     REPAIR_NODES = auto()
     REPAIR_OBJECT = auto()  # One that is missing, or cannot be read.

@@ -33,6 +33,7 @@ class Rule:
 class RuleViolation(NamedTuple):
     rule: Rule
     violation: Violation
+    emptied_with: frozenset[str] = frozenset()  # The nodes that are emptied together, if the pod's is one of them.
 
     @property
     def cause(self) -> Cause:

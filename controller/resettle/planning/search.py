@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from resettle.model.pods import Pod
 from resettle.model.workloads import Workload, workload_of
 from resettle.planning.commands.empty_node import EmptyNode, plan_emptying
+from resettle.planning.commands.empty_together import nodes_to_empty
 from resettle.planning.commands.move_pod import MovePod
 from resettle.planning.commands.wait_for_autoscaler import WaitForAutoscaler
 from resettle.planning.fewest_moves import FewestMoves
@@ -29,6 +30,7 @@ class Adjustments:
     cheapest_first: bool = False
     postponed: tuple[frozenset[str], ...] = ()  # Each group goes after all other pods, and after the group before.
     barred: frozenset[str] = frozenset()  # These stay, although they pass every check.
+    only: frozenset[str] | None = None  # If set, no other pod is looked at.
 
 
 class Search:
@@ -41,6 +43,7 @@ class Search:
         self._moved: set[str] = set()  # The keys of the originals and of their replacements: each moves once.
         self._fewest_moves = FewestMoves(simulation, self._order)
         self._spread: set[tuple[Rule, Workload]] = set()
+        self._emptied_together: set[Rule] = set()
         self.commands: list[Command] = []
         self.blocked: dict[str, BlockedPod] = {}
 
@@ -87,7 +90,9 @@ class Search:
                 continue
             if violations.of_pod:
                 self._take(MovePod, judge(self._simulation, pod, violations.of_pod))
-            for rule, _ in violations.of_node:
+            for rule, *_ in violations.of_node:
+                if self._simulation.spec.steer.enabled and rule not in self._emptied_together:
+                    self._empty_together(rule, [pod, *(each for _, _, each in sorted(queue))])
                 if pod.key not in self._moved and (rule, pod.node) not in tried_nodes:
                     tried_nodes.add((rule, pod.node))
                     self._try_to_empty(rule, pod.node)
@@ -95,7 +100,7 @@ class Search:
 
     def _spread_workload(self, pod: Pod, violations: Violations, skipping: frozenset[str]) -> bool:
         """Moves as few of the workload's pods as will spread it over several keys. Whether any moved."""
-        rule, violation = violations.all[0]
+        rule, violation, _ = violations.all[0]
         workload = workload_of(self._simulation.snapshot, pod)
         if not violation.has_several_keys or (rule, workload) in self._spread:
             return False
@@ -110,9 +115,10 @@ class Search:
 
     def _queue(self, skipping: frozenset[str]) -> list[tuple[SortKey, str, Pod]]:
         rules = self._simulation.rules
+        only = self._adjustments.only
         queue = []
         for pod in rules.suspects():
-            if pod.key in self._moved or pod.key in skipping:
+            if pod.key in self._moved or pod.key in skipping or (only is not None and pod.key not in only):
                 continue
             if violations := rules.broken_by(pod):
                 queue.append((self._order.key(pod, violations), pod.key, pod))
@@ -126,6 +132,19 @@ class Search:
             self.blocked[verdict.pod.key] = verdict.blocked_by(_WOULD_MOVE_AGAIN)
         else:
             self._keep(kind((verdict.without_landing(),)))
+
+    def _empty_together(self, rule: Rule, in_order: list[Pod]) -> None:
+        self._emptied_together.add(rule)
+        rules = self._simulation.rules
+        waiting = (pod for pod in in_order if pod.key not in self._moved)
+        on_nodes_to_empty = (pod for pod in waiting if any(each.rule is rule for each in rules.broken_by(pod).of_node))
+        emptiest_first = list(dict.fromkeys(pod.node for pod in on_nodes_to_empty))
+        chosen = nodes_to_empty(self._simulation, rule, emptiest_first, self._moved)
+        # Planned afresh, so that the first pods too are spread over all the nodes that stay.
+        for node in chosen:
+            result = plan_emptying(self._simulation, rule, node, self._moved, frozenset(chosen))
+            if isinstance(result, EmptyNode):
+                self._keep(result)
 
     def _try_to_empty(self, rule: Rule, node: str) -> None:
         result = plan_emptying(self._simulation, rule, node, self._moved)

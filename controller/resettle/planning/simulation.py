@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
+from resettle.planning.at_rest import at_rest
 from resettle.planning.budget_health import BudgetHealth
 from resettle.planning.damage import damage_among
 from resettle.planning.history import RunHistory
@@ -27,6 +28,7 @@ class Simulation(HasParts):
         make_rules: Callable[[Scheduler, PolicySpec, RunHistory], Rules] = policy_rules,
     ) -> None:
         super().__init__()
+        snapshot = at_rest(snapshot)
         self.snapshot = snapshot
         self.spec = spec
         self.history = history or RunHistory()
@@ -62,6 +64,16 @@ class Simulation(HasParts):
         finally:
             while len(self._applied) > start:
                 self._undo(self._applied.pop())
+
+    @contextmanager
+    def with_surge_and_steer(self) -> Iterator[None]:
+        """Both are on meanwhile. Nothing that the simulation keeps depends on them."""
+        spec = self.spec
+        self.spec = spec.turning_on(surge=True, steer=True)
+        try:
+            yield
+        finally:
+            self.spec = spec
 
     def without(self, pod: Pod) -> AbstractContextManager[None]:
         """The pod is off its node meanwhile, as when its replacement is scheduled. This can be nested."""

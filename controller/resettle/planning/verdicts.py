@@ -56,6 +56,9 @@ class PlannedMove:
     others_available: int = 0  # The pods that its workload has left during the move.
     is_crash_looping: bool = False  # The pod may be Ready just now all the same.
     landing: Landing | None = None
+    surges: bool = False
+    why_no_surge: Refusal | None = None  # Set if the policy has surge on, and this is a plain eviction.
+    tainted: frozenset[str] = frozenset()  # The nodes that have our taint until the replacement is bound.
 
     @property
     def to(self) -> str | None:
@@ -94,9 +97,18 @@ class BlockedPod:
     cause: Cause
     refusal: Refusal
     failed_check: str = ""  # The name of the check that gave the refusal, if one of the pod's own did.
+    as_surge: bool = False  # Whether it was a surge that was refused.
+    why_no_surge: Refusal | None = None  # As for a move.
     # These two are known only once the plan is complete.
     further_refusals: tuple[Refusal, ...] = ()
     shared_fault: SharedFault | None = None
+
+    @property
+    def surge_would_help(self) -> bool:
+        """Whether it stays for its downtime or for a likely miss, which a surge does not mind."""
+        setting = self.refusal.setting
+        is_for_downtime = setting is not None and setting.path in ("protect.onlyReplica", "allowDowntime")
+        return is_for_downtime or self.refusal.reason == "WouldReturn"
 
     @property
     def refusals(self) -> tuple[Refusal, ...]:

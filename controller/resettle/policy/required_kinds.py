@@ -10,4 +10,6 @@ def kinds_needed(spec: PolicySpec, advice: bool = True) -> set[str]:
         kinds |= {"NodeMetrics", "PodMetrics"}
     if advice and "RequestsFarFromUsage" not in spec.advice.disabled:
         kinds.add("PodMetrics")
+    if spec.surge.enabled:
+        kinds.add("NetworkPolicy")
     return kinds

@@ -92,6 +92,20 @@ class Autoscaler(Section):
     """The new pool covers every zone of the old, so a pod with a zonal volume may wait for a node in its zone."""
 
 
+class Surge(Section):
+    enabled: bool = False
+    """Start a Deployment's replacement first, and evict the original once it is Ready. It patches pods."""
+    allow_zero_budgets: bool = False
+    """Let the replacement count toward a PodDisruptionBudget, and so meet one that allows no eviction otherwise."""
+
+
+class Steer(Section):
+    enabled: bool = False
+    """Taint the nodes that are no better with PreferNoSchedule during a move. It patches nodes."""
+    max_nodes: Positive = 50
+    """The most nodes that have that taint at once."""
+
+
 class BackOff(Section):
     initial: Duration = "1h"
     """How long a workload is left alone after a move that did not help. It doubles each time."""

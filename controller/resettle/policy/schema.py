@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from resettle.model.codes import AdviceCode
 from resettle.policy.fields import ADDRESS, Duration, Name, Positive, Section
-from resettle.policy.safety import Autoscaler, BackOff, Limits, Protect
+from resettle.policy.safety import Autoscaler, BackOff, Limits, Protect, Steer, Surge
 from resettle.policy.schedule import SCHEDULE_PATTERN, TIME_ZONE_PATTERN, parse_cron, parse_time_zone
 from resettle.policy.scheduler import Scheduler
 from resettle.policy.scope import Scope
@@ -104,6 +104,12 @@ class PolicySpec(Section):
     """The least chance, in percent, of a better landing. Under 100, a move for a soft rule may miss."""
     allow_unpredictable: bool = False
     """Also move pods whose landing depends on device claims or on an unknown scheduler's scores."""
+    allow_downtime: bool = True
+    """Evict a workload's only replica before another is Ready, where the protections allow. If false, it stays."""
+    surge: Surge = Surge()
+    """Whether to start a replacement before its original leaves."""
+    steer: Steer = Steer()
+    """Whether to keep a replacement off the nodes that are no better."""
     autoscaler: Autoscaler = Autoscaler()
     """Whether to count on a node autoscaler."""
     scheduler: Scheduler = Scheduler()
@@ -127,6 +133,14 @@ class PolicySpec(Section):
     def all_profiles(self) -> list[Profile]:
         """The policy's own strategies, as a profile, and then the listed ones."""
         return [Profile(name="default", strategies=self.strategies), *self.profiles]
+
+    def turning_on(self, *, surge: bool, steer: bool) -> "PolicySpec":
+        """Those that are on already stay on."""
+        update = {
+            "surge": self.surge.model_copy(update={"enabled": surge or self.surge.enabled}),
+            "steer": self.steer.model_copy(update={"enabled": steer or self.steer.enabled}),
+        }
+        return self.model_copy(update=update)
 
     @property
     def load_settings(self) -> list[OverloadedNodes]:

@@ -9,6 +9,7 @@ from resettle.advice.table import advise
 from resettle.model.snapshot import Snapshot
 from resettle.planning.damage import PastMove
 from resettle.planning.drain import chosen_nodes, plan_drain, simulate_drain
+from resettle.planning.gains import gains_of_surge_and_steer
 from resettle.planning.history import Remembered, RunHistory
 from resettle.planning.plan import Plan
 from resettle.planning.planner import make_plan
@@ -19,7 +20,7 @@ from resettle.policy.schema import Policy, PolicySpec
 from resettle.report.entries import blocked_of, damage_of, move_of, notes_of
 from resettle.report.goals import goals
 from resettle.report.remedies import moves_needed, remedies
-from resettle.report.value import Advice, Outcome, Report, Run, Summary
+from resettle.report.value import Advice, Gains, Outcome, Report, Run, Summary, TakenBack
 from resettle.report.views import View, node_views, skews
 from resettle.scheduler.scheduler import Scheduler
 
@@ -30,6 +31,9 @@ def plan_report(snapshot: Snapshot, policy: Policy, remembered: Remembered | Non
     simulation = Simulation(snapshot, policy.spec, RunHistory(remembered or Remembered()))
     plan = make_plan(simulation)
     report = _report_of_plan(policy, simulation, plan)
+    if gains := gains_of_surge_and_steer(simulation, plan):
+        found = Gains(more_moves=gains.more_moves, outages_spared=gains.outages_spared, at_least=not gains.is_complete)
+        report = replace(report, with_surge_and_steer=found)
     return _with_advice(report, simulation.scheduler, policy.spec, plan.moves)
 
 
@@ -52,6 +56,7 @@ def run_report(
     after: Simulation,
     last_plan: Plan,
     evicted: Sequence[tuple[PlannedMove, Outcome | None]],
+    taken_back: list[TakenBack],
     blocked: Iterable[BlockedPod],
 ) -> Report:
     spec = policy.spec
@@ -66,7 +71,7 @@ def run_report(
         before=before,
         after=view_of(after, before),
     )
-    report = replace(report, dry_run=False, taken_at=run.started_at, run=run)
+    report = replace(report, dry_run=False, taken_at=run.started_at, run=run, taken_back=taken_back)
     return _with_advice(report, after.scheduler, spec, [move for move, _ in evicted])
 
 

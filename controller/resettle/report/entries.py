@@ -3,7 +3,7 @@
 from resettle.planning.damage import PastMove
 from resettle.planning.plan import Plan
 from resettle.planning.verdicts import BlockedPod, PlannedMove
-from resettle.report.refusals import sentence
+from resettle.report.refusals import obstacle_alone, sentence
 from resettle.report.value import Blocked, Damage, Move, Obstacle, Outcome
 
 
@@ -24,11 +24,17 @@ def move_of(move: PlannedMove, outcome: Outcome | None = None) -> Move:
         outcome=outcome,
         chance=move.chance,
         discards=move.discards,
+        surge=move.surges,
+        why_no_surge=obstacle_alone(move.why_no_surge) if move.why_no_surge else None,
+        tainted=sorted(move.tainted),
     )
 
 
 def blocked_of(blocked: BlockedPod) -> Blocked:
     pod = blocked.pod
+    message = f"{pod.key} stays on {pod.node}: {sentence(blocked.refusal)}"
+    if blocked.why_no_surge and blocked.surge_would_help:
+        message += f" It cannot surge: {obstacle_alone(blocked.why_no_surge)}"
     return Blocked(
         namespace=pod.namespace,
         pod=pod.name,
@@ -37,7 +43,7 @@ def blocked_of(blocked: BlockedPod) -> Blocked:
         strategy=blocked.cause.strategy,
         reason=blocked.refusal.reason,
         violation=blocked.cause.violation.message,
-        message=f"{pod.key} stays on {pod.node}: {sentence(blocked.refusal)}",
+        message=message,
         further_obstacles=[Obstacle(reason=each.reason, message=sentence(each)) for each in blocked.further_refusals],
     )
 

@@ -15,11 +15,13 @@ from resettle.planning.checks.holds import held_namespaces
 from resettle.planning.checks.protections import all_protections
 from resettle.planning.history import Remembered, RunHistory
 from resettle.planning.placement.candidate_nodes import CandidateNodes, find_candidate_nodes
-from resettle.planning.placement.forecast import forecast
+from resettle.planning.placement.forecast import Handover, forecast
 from resettle.planning.placement.replacement import Replacements
 from resettle.planning.planner import make_plan
 from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
+from resettle.planning.surge_conditions import may_surge
+from resettle.planning.verdicts import PlannedMove
 from resettle.policy.schema import Policy
 from resettle.report import phrases
 from resettle.report.entries import blocked_of, move_of, notes_of
@@ -31,6 +33,7 @@ from resettle.scheduler.claims import claims_of
 from resettle.scheduler.filter_result import by_first_filter
 from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.plugins import volume_binding
+from resettle.scheduler.plugins.taint_toleration import Taints
 from resettle.scheduler.reach import Reach, describe_reach, volume_reach
 from resettle.scheduler.scheduler import Placement
 from resettle.strategies.base import Tier
@@ -44,10 +47,11 @@ def explain(snapshot: Snapshot, policy: Policy, key: str, remembered: Remembered
     pod = _find_pod(snapshot, key)
     simulation = Simulation(snapshot, policy.spec, RunHistory(remembered or Remembered()))
     plan = make_plan(simulation)
-    move = next((move_of(each) for each in plan.moves if each.pod is pod), None)
+    planned = next((each for each in plan.moves if each.pod is pod), None)
+    move = move_of(planned) if planned else None
     blocked = next((blocked_of(each) for each in plan.blocked if each.pod is pod), None)
     violations = simulation.rules.broken_by(pod).all
-    nodes = _node_groups(simulation, pod, violations)
+    nodes = _node_groups(simulation, pod, violations, planned)
     notes = notes_of(plan)
     if nodes and not simulation.scheduler.knows_scores(pod):
         notes.append(f"The scores of {pod.shape.scheduler_name} are not known. Those shown are kube-scheduler's.")
@@ -63,7 +67,7 @@ def explain(snapshot: Snapshot, policy: Policy, key: str, remembered: Remembered
         blocked=blocked,
         violations=[
             BrokenRule(strategy=rule.name, hard=violation.tier == Tier.HARD, message=violation.message)
-            for rule, violation in violations
+            for rule, violation, _ in violations
         ],
         protections=_protections(simulation, pod, violations),
         holds=list(_holds(simulation, pod)),
@@ -86,8 +90,9 @@ def _planned_fate(move: Move | None, blocked: Blocked | None) -> str | None:
     if move is None:
         return blocked.message if blocked else None
     landing = f", and its replacement would run on {move.to}" if move.to else ""
-    costs = phrases.costs(move.chance, move.discards)
-    return f"It would be evicted{landing}" + (f" ({', '.join(costs)})." if costs else ".")
+    details = phrases.details(move)
+    fate = f"It would be evicted{landing}" + (f" ({', '.join(details)})." if details else ".")
+    return f"{fate} {phrases.no_surge(move)}".strip()
 
 
 def _why_not_in_plan(simulation: Simulation, pod: Pod, violations: list[RuleViolation], nodes: list[NodeGroup]) -> str:
@@ -107,7 +112,8 @@ def _protections(simulation: Simulation, pod: Pod, violations: list[RuleViolatio
     """Under the most pressing rule that it breaks, or else under the policy's first."""
     rule = violations[0].rule if violations else next(iter(simulation.rules))
     tier = violations[0].violation.tier if violations else None
-    return [sentence(refusal) for refusal in all_protections(simulation, pod, rule.protect, tier)]
+    refusals = all_protections(simulation, pod, rule.protect, tier, may_surge(simulation, pod))
+    return [sentence(refusal) for refusal in refusals]
 
 
 def _holds(simulation: Simulation, pod: Pod) -> Iterator[str]:
@@ -146,7 +152,9 @@ def _volumes(simulation: Simulation, pod: Pod) -> Iterator[VolumeChain]:
         )
 
 
-def _node_groups(simulation: Simulation, pod: Pod, violations: list[RuleViolation]) -> list[NodeGroup]:
+def _node_groups(
+    simulation: Simulation, pod: Pod, violations: list[RuleViolation], move: PlannedMove | None
+) -> list[NodeGroup]:
     """How each node would treat the pod's replacement, or the pod itself if it has no node."""
     scheduler = simulation.scheduler
     if not pod.active:
@@ -157,8 +165,10 @@ def _node_groups(simulation: Simulation, pod: Pod, violations: list[RuleViolatio
         return [*fitting, *_rejecting(scheduler.nodes, placement)]
     forms = simulation.part(Replacements).of(pod)
     pressing = [each for each in violations if each.violation.tier == violations[0].violation.tier]
-    with simulation.without(pod):
-        expected = forecast(scheduler, pod, forms, [])
+    handover = Handover(pod, forms, move.surges if move else may_surge(simulation, pod))
+    tainted = scheduler.nodes.only(scheduler.nodes.index[name] for name in (move.tainted if move else ()))
+    with simulation.without(pod), scheduler.state.part(Taints).steering(tainted):
+        expected = forecast(scheduler, handover, [])
         candidates = find_candidate_nodes(simulation, pod, forms[0], pressing) if pressing else None
     fitting = _fitting(scheduler.nodes, pod, expected.placement, expected.winners, candidates)
     return [*fitting, *_rejecting(scheduler.nodes, expected.placement)]

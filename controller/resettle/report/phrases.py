@@ -6,7 +6,7 @@ from datetime import UTC
 from typing import NamedTuple
 
 from resettle.model.durations import show_duration
-from resettle.report.value import Damage, Goal, Move, Remedy, Report, Run
+from resettle.report.value import Damage, Goal, Move, Remedy, Report, Run, TakenBack
 from resettle.wording import counted, listed
 
 ALL_WELL = "No pod is misplaced. There is nothing to move."
@@ -72,7 +72,7 @@ def _what_moved(report: Report) -> str:
         return _drain_headline(report)
     summary = report.summary
     goals = [_goal(goal, report) for goal in report.goals]
-    if report.run and (summary.moves or summary.blocked or report.run.result != "Completed"):
+    if report.run and (summary.moves or summary.blocked or report.run.taken_back or report.run.result != "Completed"):
         moved = _run_headline(report)
     elif summary.moves or summary.blocked:
         moved = f"{_needed_moves(report)} Nothing was evicted."
@@ -113,6 +113,8 @@ def _run_headline(report: Report) -> str:
     summary = report.summary
     blocked = _blocked_moves(report)
     stayed = f" {counted(blocked, 'needed move')} {'was' if blocked == 1 else 'were'} blocked." if blocked else ""
+    if taken_back := report.run.taken_back if report.run else 0:
+        stayed = f" {counted(taken_back, 'surge')} {'was' if taken_back == 1 else 'were'} taken back.{stayed}"
     if not summary.moves:
         return f"Nothing was evicted.{stayed}"
     results = [RESULTS[move.outcome.result] for move in report.moves if move.outcome]
@@ -157,6 +159,24 @@ def discarded(report: Report) -> str:
     return f"{counted(number, 'move')} {verb} an emptyDir, in {listed(workloads)}."
 
 
+def gains(report: Report) -> str:
+    """What turning surge and steer on would do, or nothing."""
+    found = report.with_surge_and_steer
+    if found is None:
+        return ""
+    at_least = "at least " if found.at_least else ""
+    parts = []
+    if found.more_moves:
+        parts.append(f"move {at_least}{counted(found.more_moves, 'more pod')}")
+    if found.outages_spared:
+        parts.append(f"spare {at_least}{counted(found.outages_spared, 'outage')}")
+    return f"With surge and steer, this run would {' and '.join(parts)}. To see how, add --surge --steer."
+
+
+def why_taken_back(entry: TakenBack) -> str:
+    return f"{entry.namespace}/{entry.pod} on {entry.node}: {entry.message}"
+
+
 def notes(report: Report) -> list[str]:
     if not report.truncated:
         return report.notes
@@ -181,6 +201,24 @@ def destination(move: Move) -> str:
         return move.to
     others = move.alternatives[0] if len(move.alternatives) == 1 else "others"
     return f"{move.to} (or {others})"
+
+
+def methods(move: Move) -> list[str]:
+    """How a move differs from a plain eviction."""
+    found = ["surge"] if move.surge else []
+    if move.tainted:
+        found.append(
+            f"steered off {listed(move.tainted) if len(move.tainted) <= 2 else counted(len(move.tainted), 'node')}"
+        )
+    return found
+
+
+def no_surge(move: Move) -> str:
+    return f"No surge: {move.why_no_surge}" if move.why_no_surge else ""
+
+
+def details(move: Move) -> list[str]:
+    return [*methods(move), *costs(move.chance, move.discards)]
 
 
 def costs(chance: int, discards: list[str]) -> list[str]:

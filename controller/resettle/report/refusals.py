@@ -42,6 +42,10 @@ def sentence(refusal: Refusal) -> str:
     return _FactFormatter().vformat(template, (), refusal.facts)
 
 
+def obstacle_alone(refusal: Refusal) -> str:
+    return _FactFormatter().vformat(refusal.template, (), refusal.facts)
+
+
 class _FactFormatter(Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
         if format_spec.isalpha():

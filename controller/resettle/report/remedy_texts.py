@@ -4,10 +4,11 @@ from resettle.model.codes import Reason
 from resettle.planning.refusal import Remedy
 
 _BY_SETTING = {
+    "allowDowntime": "Add a second replica, or use surge. Or accept the downtime.",
     "protect.claims": "Let pods with a PersistentVolumeClaim move. Their volumes follow them.",
     "protect.minPodAge": "Wait until the pods are older than protect.minPodAge, or lower it.",
     "protect.minReplicas": "Let the pods of owners with fewer replicas move.",
-    "protect.onlyReplica": "Add a second replica. Or let an only replica move for a soft rule, with downtime.",
+    "protect.onlyReplica": "Add a second replica, or use surge. Or let an only replica move, with downtime.",
     "protect.priorityThreshold": "Raise protect.priorityThreshold, or remove it.",
     "protect.resourceClaims": "Let pods with a ResourceClaim move.",
     "protect.storageClasses": "Take their claims' classes out of protect.storageClasses.",
@@ -50,7 +51,10 @@ _BY_REMEDY = {
     Remedy.ADD_ROOM: "Add a node that suits them, or make room on one.",
     Remedy.ALLOW_EVICTION: "Mend what refuses their eviction. Their messages have the API server's answer.",
     Remedy.EVICT_FOR_NEW_NODE: "Nothing but time: a live run takes them one by one, as the autoscaler adds nodes.",
-    Remedy.PACK: "Set the scheduler to MostAllocated, and describe it under scheduler.profiles.",
+    Remedy.PACK: "Steer the pods away from the nodes to empty. That needs the right to patch nodes.",
+    Remedy.STEER_MORE_NODES: "Raise steer.maxNodes. Their messages say how many nodes steering would taint.",
+    Remedy.REPAIR_NEW_PODS: "Mend what keeps their workloads' new pods from running. The old ones run on.",
+    Remedy.ALLOW_CHANGES: "Mend what keeps resettle from patching a pod or a node. Their messages name it.",
     Remedy.RAISE_QUOTA: "Raise the ResourceQuotas that would refuse their replacements.",
     Remedy.REPAIR_NODES: "Get the nodes Ready that are not.",
     Remedy.REPAIR_OBJECT: "Restore the objects that their messages name as missing or unreadable.",

@@ -49,6 +49,30 @@ class Move(Part, frozen=True, kw_only=True):
     outcome: Outcome | None = None
     chance: int = 100  # In percent, that the replacement lands on a better node.
     discards: list[str] = []  # The emptyDirs whose contents are lost.
+    surge: bool = False  # Whether the replacement starts first.
+    why_no_surge: str | None = None  # Set for a plain eviction under a policy that has surge on.
+    tainted: list[str] = []  # The nodes that the replacement is steered away from.
+
+
+class TakenBack(Part, frozen=True, kw_only=True):
+    """A surge that was given up. Its pod was not evicted."""
+
+    namespace: str
+    pod: str
+    workload: str
+    node: str
+    strategy: str
+    message: str
+    replacement: str | None = None
+    landed: str | None = None
+
+
+class Gains(Part, frozen=True, kw_only=True):
+    """What surge and steer would add to a dry run that has either off."""
+
+    more_moves: int
+    outages_spared: int
+    at_least: bool = False  # Whether there were too many pods to try them all.
 
 
 class Obstacle(Part, frozen=True, kw_only=True):
@@ -168,6 +192,7 @@ class Run(Part, frozen=True, kw_only=True):
     finished_at: datetime
     # Requests to the Eviction API, by answer.
     evictions: dict[Literal["evicted", "refused", "gone", "error", "unknown"], int] = {}
+    taken_back: int = 0
 
 
 class Report(Part, frozen=True, kw_only=True):
@@ -193,3 +218,5 @@ class Report(Part, frozen=True, kw_only=True):
     damage: list[Damage] = []
     goals: list[Goal] = []
     remedies: list[Remedy] = []
+    taken_back: list[TakenBack] = []
+    with_surge_and_steer: Gains | None = None

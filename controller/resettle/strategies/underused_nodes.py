@@ -12,7 +12,7 @@ from resettle.scheduler.arrays import Floats, Mask
 from resettle.strategies.base import Context, Effect, NodeEmptyingStrategy, Tier, Violation
 from resettle.strategies.loads import Loads
 
-_SPREADS = "The scheduler prefers empty nodes (LeastAllocated); packing needs one that is set to MostAllocated."
+_SPREADS = "The scheduler prefers empty nodes (LeastAllocated); packing needs steer, or one set to MostAllocated."
 
 
 def _spreads(profile: SchedulerProfile) -> bool:
@@ -80,9 +80,3 @@ class UnderusedNodesStrategy(NodeEmptyingStrategy[UnderusedNodes]):
     def nodes_at_fault(self) -> Mask:
         at_fault: Mask = self._underused() & (self._pods_to_move > 0)
         return at_fault
-
-    def notes(self) -> list[str]:
-        left = (self.violation(pod) for pod in self.suspects())
-        if any(violation and violation.hint for violation in left):
-            return [f"underusedNodes cannot empty every underused node. {_SPREADS}"]
-        return []

@@ -4173,6 +4173,43 @@ spec:
                 description: Also move pods whose landing depends on device claims or on an unknown scheduler's scores.
                 type: boolean
                 default: false
+              allowDowntime:
+                description: Evict a workload's only replica before another is Ready, where the protections allow. If false,
+                  it stays.
+                type: boolean
+                default: true
+              surge:
+                description: Whether to start a replacement before its original leaves.
+                type: object
+                properties:
+                  enabled:
+                    description: Start a Deployment's replacement first, and evict the original once it is Ready. It patches
+                      pods.
+                    type: boolean
+                    default: false
+                    nullable: true
+                  allowZeroBudgets:
+                    description: Let the replacement count toward a PodDisruptionBudget, and so meet one that allows no eviction
+                      otherwise.
+                    type: boolean
+                    default: false
+                    nullable: true
+              steer:
+                description: Whether to keep a replacement off the nodes that are no better.
+                type: object
+                properties:
+                  enabled:
+                    description: Taint the nodes that are no better with PreferNoSchedule during a move. It patches nodes.
+                    type: boolean
+                    default: false
+                    nullable: true
+                  maxNodes:
+                    description: The most nodes that have that taint at once.
+                    type: integer
+                    minimum: 1
+                    maximum: 2147483647
+                    default: 50
+                    nullable: true
               autoscaler:
                 description: Whether to count on a node autoscaler.
                 type: object

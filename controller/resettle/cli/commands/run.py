@@ -92,7 +92,7 @@ def run(source: Source, policy: Policy, wait_timeout: float | None) -> Report:
     finally:
         console.close()
     # The executor knows only that it was told to stop.
-    if report.run and report.run.message == console.failure:
+    if report.run and console.failure and report.run.message.startswith(console.failure):
         report = replace(report, run=replace(report.run, result="Failed"))
     return console.with_notes(report)
 

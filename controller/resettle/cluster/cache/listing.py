@@ -62,7 +62,7 @@ class _Garbled(Exception):
     pass
 
 
-def list_kind(api: Api, kind: Kind, stop: threading.Event, namespace: str = "") -> Listing:
+def list_kind(api: Api, kind: Kind, stop: threading.Event, namespace: str = "", selector: str = "") -> Listing:
     """Starts over when the list expires: the token that the server offers then would mix two versions."""
     retrying = Retrying(
         retry=retry_if_exception(lambda error: isinstance(error, _Garbled) or has_expired(error)),
@@ -70,7 +70,7 @@ def list_kind(api: Api, kind: Kind, stop: threading.Event, namespace: str = "") 
         reraise=True,
     )
     try:
-        return retrying(_list, api, kind, stop, namespace)
+        return retrying(_list, api, kind, stop, namespace, selector)
     except _Garbled:
         raise api.garbled(kind.path()) from None
     except ApiError as error:
@@ -87,8 +87,8 @@ def add_raw(builder: SnapshotBuilder, kind: Kind, data: bytes | msgspec.Raw) -> 
         return builder.add_plain(kind, msgspec.json.decode(data, type=dict[str, Any]))
 
 
-def _list(api: Api, kind: Kind, stop: threading.Event, namespace: str) -> Listing:
-    fetch = partial(_fetch_page, api, kind, stop, namespace)
+def _list(api: Api, kind: Kind, stop: threading.Event, namespace: str, selector: str) -> Listing:
+    fetch = partial(_fetch_page, api, kind, stop, namespace, selector)
     data = fetch(PAGE_SIZE)
     limit = page_size(_peek(data).remaining_item_count or 0, len(data))
     if limit != PAGE_SIZE:
@@ -112,8 +112,12 @@ def _list(api: Api, kind: Kind, stop: threading.Event, namespace: str) -> Listin
         data = ahead.result() if ahead and token == position.token else fetch(limit, position.token)
 
 
-def _fetch_page(api: Api, kind: Kind, stop: threading.Event, namespace: str, limit: int, token: str = "") -> bytes:
+def _fetch_page(
+    api: Api, kind: Kind, stop: threading.Event, namespace: str, selector: str, limit: int, token: str = ""
+) -> bytes:
     query = {"limit": str(limit)}
+    if selector:
+        query["labelSelector"] = selector
     if token:
         query["continue"] = token
     request = partial(api.request, "GET", kind.path(f"{namespace}/"), query=query)

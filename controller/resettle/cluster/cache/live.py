@@ -1,6 +1,5 @@
 """A view of the cluster for a live run: listed once, and then watched."""
 
-import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
@@ -13,10 +12,10 @@ from resettle.cluster.cache.listing import Forbidden, list_kind
 from resettle.cluster.cache.objects import Cache
 from resettle.cluster.cache.reading import AbortCheck, errors_of, name_all_forbidden, read_listings, wait_for_all
 from resettle.cluster.cache.watching import Watch
+from resettle.cluster.changes import ClusterChanges
 from resettle.cluster.client.api import Api, ApiError
 from resettle.cluster.client.retries import retry_read
 from resettle.cluster.client.threads import in_background
-from resettle.cluster.eviction import Answer, evict
 from resettle.errors import ClusterError
 from resettle.model.kinds import KINDS
 from resettle.model.owners import FailedCreate
@@ -28,14 +27,13 @@ CONFIRM_PATIENCE = 2.0
 METRICS_SECONDS = 60.0
 
 
-class LiveCluster:
+class LiveCluster(ClusterChanges):
     """A context manager. Entering it lists every kind and opens the watches, unless that fails or `check` raises."""
 
     def __init__(self, api: Api, kinds: Iterable[str], check: AbortCheck | None = None) -> None:
-        self._api = api
+        super().__init__(api)
         self._kinds = set(kinds)
         self._abort_check = check
-        self._stop = threading.Event()
         self._watches: list[Watch] = []
 
     def __enter__(self) -> "LiveCluster":
@@ -43,7 +41,7 @@ class LiveCluster:
         self._cache = Cache(snapshot, listings)
         try:
             for name, listing in listings.items():
-                if not KINDS[name].optional:
+                if not KINDS[name].is_metrics:
                     watch = Watch(self._api, KINDS[name], listing.version, self._cache, self._stop)
                     self._watches.append(watch)
                     in_background(watch.run)
@@ -55,7 +53,7 @@ class LiveCluster:
             self.__exit__()
             raise
         if "NodeMetrics" in listings:
-            in_background(lambda: self._poll([name for name in listings if KINDS[name].optional]))
+            in_background(lambda: self._poll([name for name in listings if KINDS[name].is_metrics]))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -78,6 +76,9 @@ class LiveCluster:
     def pod(self, key: str) -> Pod | None:
         found: Pod | None = self._cache.get(KINDS["Pod"], key)
         return found
+
+    def watched(self, kind: str, key: str) -> Any:
+        return self._cache.get(KINDS[kind], key)
 
     def wait(self, timeout: float) -> bool:
         """Whether anything has changed since the last call. Waits up to `timeout` seconds for that."""
@@ -119,9 +120,6 @@ class LiveCluster:
         events = {uid: event for uid, event in latest.items() if event.at >= since.replace(microsecond=0)}
         self._cache.add_failed_creates(events)
         return events
-
-    def evict(self, pod: Pod, grace: int | None) -> Answer:
-        return evict(self._api, pod, grace)
 
     def _poll(self, names: list[str]) -> None:
         """Metrics cannot be watched. After a failure the old ones stay, and their timestamps show their age."""

@@ -53,7 +53,7 @@ def read_listings(api: Api, kinds: Iterable[str], check: AbortCheck | None) -> t
             # That it is not served at all is usual, and is told by whatever needed it.
             absent = isinstance(error, ApiError) and error.status == 404
             note = f"Real use is unknown, because {METRICS_API} cannot be read. {error}"
-            if not absent and note not in snapshot.notes:
+            if KINDS[name].is_metrics and not absent and note not in snapshot.notes:
                 snapshot.notes.append(note)
         else:
             listings[name] = future.result()

@@ -44,6 +44,13 @@ def is_transient(error: BaseException) -> bool:
     return how_to_retry(error) is not Retry.NEVER
 
 
+def may_have_happened(error: ClusterError) -> bool:
+    """For a write. etcd may have stored it before the server or a gateway gave up. Webhooks are called before that."""
+    if isinstance(error, ApiError):
+        return error.status == 408 or (error.status >= 500 and "failed calling webhook" not in error.message)
+    return isinstance(error, Unreachable) and error.sent
+
+
 def has_status(error: BaseException, *statuses: int) -> bool:
     return isinstance(error, ApiError) and error.status in statuses
 

@@ -24,7 +24,7 @@ UID_LABEL = "resettle.dev/policy-uid"
 MOST_BYTES = 750_000
 _LONGEST_LABEL_VALUE = 63
 _PATH = f"/apis/{API_VERSION}/{PLURAL}"
-_LISTS = ("moves", "blocked", "advice", "nodes", "skew", "notes", "damage", "remedies")
+_LISTS = ("moves", "blocked", "advice", "nodes", "skew", "notes", "damage", "remedies", "taken_back")
 
 
 class _RunStatus(msgspec.Struct, rename="camel"):

@@ -95,6 +95,7 @@ class Metrics:
         self.missed = counter("missed_runs", "Times that a run passed its starting deadline.", "policy")
         self.evictions = counter("evictions", "Requests to the Eviction API, by answer.", "result")
         self.predictions = counter("predictions", "Replacements, by whether they landed as predicted.", "result")
+        self.taken_back = counter("surges_taken_back", "Surges that were given up, with the original left running.")
         self.back_offs = counter("back_offs", "Times that a workload began to be left alone.")
         self._duration = Histogram(
             "resettle_run_duration_seconds", "How long runs took.", ["policy"], buckets=_BUCKETS, registry=registry

@@ -10,7 +10,7 @@ from resettle.operator.monitoring.logs import fields
 from resettle.operator.monitoring.metrics import Metrics
 from resettle.report import phrases
 from resettle.report.entries import move_of
-from resettle.report.value import Outcome
+from resettle.report.value import Outcome, TakenBack
 
 log = logging.getLogger(__name__)
 
@@ -39,16 +39,27 @@ class Telemetry:
         pod = eviction.move.pod
         move = move_of(eviction.move)
         why = f"from {move.source} under the policy {policy.name} ({move.strategy}): {move.message.rstrip('.')}."
-        if move.to:
+        if move.surge:
+            why += " Its replacement is Ready."
+        elif move.to:
             why += f" Its replacement is expected on {move.to}."
-        if costs := phrases.costs(move.chance, move.discards):
-            why += f" This move: {', '.join(costs)}."
+        if details := phrases.details(move):
+            why += f" This move: {', '.join(details)}."
+        self._tell_pod_and_owner(eviction, "Resettled", f"Evicted {why}", f"Evicted {pod.name} {why}")
+
+    def taken_back(self, policy: PolicyObject, eviction: Eviction, entry: TakenBack) -> None:
+        self.metrics.taken_back.inc()
+        message = f"The policy {policy.name} started a replacement for {entry.pod}, and took that back. {entry.message}"
+        self._tell_pod_and_owner(eviction, "MoveTakenBack", message, message)
+
+    def _tell_pod_and_owner(self, eviction: Eviction, reason: str, to_pod: str, to_owner: str) -> None:
+        pod = eviction.move.pod
         about = {"apiVersion": "v1", "kind": "Pod", "namespace": pod.namespace, "name": pod.name, "uid": pod.uid}
-        self._events.record(about, "Resettled", f"Evicted {why}")
+        self._events.record(about, reason, to_pod)
         # The pod's own events can hardly be found once it is gone.
         if owner := eviction.top_owner:
             about = about | {"apiVersion": owner.api_version, "kind": owner.kind, "name": owner.name, "uid": owner.uid}
-            self._events.record(about, "Resettled", f"Evicted {pod.name} {why}")
+            self._events.record(about, reason, to_owner)
 
     def move_finished(self, outcome: Outcome) -> None:
         if outcome.as_predicted is not None:

@@ -23,7 +23,7 @@ from resettle.operator.run.stop_conditions import Stop, StopConditions
 from resettle.planning.eviction_counts import EvictionCounts
 from resettle.planning.verdicts import PlannedMove
 from resettle.report.phrases import headline
-from resettle.report.value import Outcome, Report
+from resettle.report.value import Outcome, Report, TakenBack
 
 log = logging.getLogger(__name__)
 
@@ -100,6 +100,10 @@ class PolicyRun(SharedRun):
 
     def finished(self, eviction: Eviction, outcome: Outcome) -> None:
         self._telemetry.move_finished(outcome)
+
+    def taken_back(self, eviction: Eviction, entry: TakenBack) -> None:
+        self._telemetry.taken_back(self._object, eviction, entry)
+        super().taken_back(eviction, entry)
 
     def backing_off(self, workload: str, why: str) -> None:
         self._telemetry.backing_off(self._object, self._record.name, workload, why)

@@ -7,6 +7,7 @@ from resettle.model.pods import Pod
 from resettle.model.quantities import amount
 from resettle.model.snapshot import Snapshot, is_built_in
 from resettle.planning.checks.candidate import Candidate
+from resettle.planning.placement.placer import Placer
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 
@@ -38,8 +39,11 @@ def owner_can_create_pod(candidate: Candidate, simulation: Simulation) -> Refusa
 def quota_has_room(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """A quota that was lowered lets running pods be, and refuses new ones."""
     for quota in simulation.part(_quotas_by_namespace).get(candidate.pod.namespace, ()):
-        if refusal := _refused_by(quota, simulation.snapshot, candidate.pod, candidate.replacement):
-            return refusal
+        leaving = None if candidate.surges else candidate.pod
+        if refusal := _refused_by(quota, simulation.snapshot, leaving, candidate.replacement):
+            # The pods that this run has moved are counted until they are gone.
+            is_counted_twice = any(pod.namespace == candidate.pod.namespace for pod in simulation.part(Placer).evicted)
+            return refusal.as_transient(candidate.surges and is_counted_twice)
     return None
 
 
@@ -87,7 +91,7 @@ def _quotas_by_namespace(simulation: Simulation) -> dict[str, list[Quota]]:
     return quotas
 
 
-def _refused_by(quota: Quota, snapshot: Snapshot, original: Pod, replacement: Pod) -> Refusal | None:
+def _refused_by(quota: Quota, snapshot: Snapshot, leaving: Pod | None, replacement: Pod) -> Refusal | None:
     # Of the scopes, only these two are told from the pod. The others are taken to apply.
     other_scope = "NotBestEffort" if replacement.shape.qos == "BestEffort" else "BestEffort"
     if other_scope in quota.spec.scopes:
@@ -105,10 +109,12 @@ def _refused_by(quota: Quota, snapshot: Snapshot, original: Pod, replacement: Po
             template = "the ResourceQuota {quota} refuses pods that do not set {entry}."
             return _might_not_return(Remedy.CHANGE_TEMPLATE, template, quota=ref, entry=entry)
         used = amount(resource, quota.status.used.get(entry, 0))
-        used_by_others = max(0, used - _charge(original, entry, resource))
+        used_by_others = max(0, used - _charge(leaving, entry, resource)) if leaving else used
         if wanted and used_by_others + wanted > amount(resource, hard):
-            template = "the ResourceQuota {quota} has no room for its {entry}."
-            return _might_not_return(Remedy.RAISE_QUOTA, template, quota=ref, entry=entry)
+            template = "the ResourceQuota {quota} has no room for its {entry}"
+            if leaving is None:
+                return refuse("Protected", Remedy.RAISE_QUOTA, template + " twice.", quota=ref, entry=entry)
+            return _might_not_return(Remedy.RAISE_QUOTA, template + ".", quota=ref, entry=entry)
     return None
 
 

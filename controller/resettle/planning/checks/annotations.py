@@ -1,10 +1,12 @@
 """How a pod opts out of eviction, or in. An opt-out beats an opt-in."""
 
+from resettle.model.owners import Owner
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 
 _OURS = "resettle.dev/evict"
+SURGE_ANNOTATION = "resettle.dev/surge"
 _UPSTREAM = "descheduler.alpha.kubernetes.io"
 
 
@@ -29,6 +31,13 @@ def opt_out(snapshot: Snapshot, pod: Pod) -> Refusal | None:
     if _says(given.upstream_evict, "false"):
         return _opted_out(f"{_UPSTREAM}/evict")
     return None
+
+
+def opts_out_of_surge(snapshot: Snapshot, pod: Pod, deployment: Owner) -> bool:
+    given = [pod.annotations.surge, deployment.metadata.annotations.surge]
+    if namespace := snapshot.namespaces.get(pod.namespace):
+        given.append(namespace.metadata.annotations.surge)
+    return any(map(_is_not_true, given))
 
 
 def opts_in(pod: Pod) -> bool:

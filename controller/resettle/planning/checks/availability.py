@@ -7,6 +7,14 @@ from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 
 
+def downtime_is_allowed(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """Unlike a protection, this holds for a hard rule too, and no annotation lifts it."""
+    if simulation.spec.allow_downtime or candidate.workload_pods.size != 1:
+        return None
+    template = "it is its workload's only replica, and would be down while it moves (allowDowntime)."
+    return refuse("Protected", Remedy.RELAX_PROTECTION, template).lifted_by("allowDowntime", True)
+
+
 def enough_pods_are_available(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """Without a budget, a workload may be one pod short. With one, it still keeps its last available pod."""
     pod = candidate.pod

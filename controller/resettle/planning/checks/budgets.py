@@ -24,7 +24,21 @@ def budget_allows_eviction(candidate: Candidate, simulation: Simulation) -> Refu
         template = "the PodDisruptionBudgets {budgets} all cover it, so no eviction is granted."
         budgets = [_ref(budget) for budget in candidate.budgets]
         return refuse("DisruptionBudget", Remedy.KEEP_ONE_BUDGET, template, budgets=budgets)
-    return _refused_by(candidate.budgets[0], simulation.budgets, pod)
+    budget = candidate.budgets[0]
+    refusal = _refused_by(budget, simulation.budgets, pod)
+    if refusal is None or not candidate.surges or not _replacement_would_meet(budget, simulation.budgets):
+        return refusal
+    if simulation.spec.surge.allow_zero_budgets:
+        return None
+    if refusal.remedy is Remedy.LOOSEN_BUDGET:
+        return refusal.followed_by(" With surge.allowZeroBudgets, its replacement would meet the budget.")
+    return refusal
+
+
+def _replacement_would_meet(budget: Budget, health: BudgetHealth) -> bool:
+    """The detached pod still counts as healthy, so the budget has one pod more by the time of the eviction."""
+    is_computed = not budget.stale and budget.status.expected_pods > 0
+    return is_computed and health.healthy(budget) >= budget.status.desired_healthy
 
 
 def _refused_by(budget: Budget, health: BudgetHealth, pod: Pod) -> Refusal | None:
@@ -54,19 +68,19 @@ def _refused_by(budget: Budget, health: BudgetHealth, pod: Pod) -> Refusal | Non
 
     if not pod.ready:
         template = "needs {needed} healthy pods and has {healthy}, so it keeps even a pod that is not Ready."
-        refusal = _refusal(budget, Remedy.ALLOW_UNHEALTHY, template, needed=needed, healthy=healthy)
+        refusal = budget_refusal(budget, Remedy.ALLOW_UNHEALTHY, template, needed=needed, healthy=healthy)
         return refusal.as_transient(counted > needed)
     if budget.never_allows:
-        return _refusal(budget, Remedy.LOOSEN_BUDGET, "never allows an eviction.")
+        return budget_refusal(budget, Remedy.LOOSEN_BUDGET, "never allows an eviction.")
     if not status.expected_pods:
-        return _refusal(budget, Remedy.REPAIR_BUDGET, "expects no pods, so it allows no eviction.")
+        return budget_refusal(budget, Remedy.REPAIR_BUDGET, "expects no pods, so it allows no eviction.")
     template = "needs {needed} healthy pods and has {healthy}."
-    refusal = _refusal(budget, Remedy.WAIT_FOR_BUDGET, template, needed=needed, healthy=healthy)
+    refusal = budget_refusal(budget, Remedy.WAIT_FOR_BUDGET, template, needed=needed, healthy=healthy)
     # If we see enough healthy pods, only the status has yet to catch up.
     return refusal.as_transient(counted > needed)
 
 
-def _refusal(budget: Budget, remedy: Remedy, template: str, **facts: Fact) -> Refusal:
+def budget_refusal(budget: Budget, remedy: Remedy, template: str, **facts: Fact) -> Refusal:
     template = "the PodDisruptionBudget {budget} ({rule}) " + template
     return refuse("DisruptionBudget", remedy, template, budget=_ref(budget), rule=budget.rule, **facts)
 

@@ -1,7 +1,8 @@
 """A pod that is being judged, and the facts that several checks share."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -13,7 +14,9 @@ from resettle.model.workloads import Workload, workload_of
 from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.damage import is_crash_looping
 from resettle.planning.placement.candidate_nodes import CandidateNodes, find_candidate_nodes
-from resettle.planning.placement.placer import Placer, Prediction
+from resettle.planning.placement.forecast import Handover
+from resettle.planning.placement.placer import Placer
+from resettle.planning.placement.prediction import Prediction
 from resettle.planning.placement.replacement import Replacements
 from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
@@ -22,6 +25,8 @@ from resettle.planning.workload_pods import WorkloadPods
 from resettle.strategies.base import NodeEmptyingStrategy, Tier
 
 _MOST_ALTERNATIVES = 3
+# From this chance up, one of a surge's three tries is more likely than not to land well.
+_FAIR_CHANCE_FOR_SURGE = 25
 
 
 class Candidate:
@@ -47,6 +52,7 @@ class Candidate:
             self.exemptions |= {Exemption.BROKEN_POD}
         if self.tier == Tier.RENEWAL and not pod.ready:
             self.exemptions |= {Exemption.BROKEN_RENEWAL}
+        self.surges = Exemption.SURGE in self.exemptions
         self.judge = judge  # For a check that depends on whether other pods could move.
 
     @cached_property
@@ -74,13 +80,19 @@ class Candidate:
         return self._simulation.budgets.covering(self.pod)
 
     @cached_property
-    def replacement_forms(self) -> list[Pod]:
-        return self._simulation.part(Replacements).of(self.pod)
+    def handover(self) -> Handover:
+        return Handover(self.pod, self._simulation.part(Replacements).of(self.pod), self.surges)
+
+    @contextmanager
+    def as_scheduled(self) -> Iterator[None]:
+        """Meanwhile the model is as the scheduler will find the cluster: the pod has left, or is detached."""
+        with self._simulation.without(self.pod), self.handover.original_in_place(self._simulation.scheduler):
+            yield
 
     @property
     def replacement(self) -> Pod:
         """In its most demanding form."""
-        return self.replacement_forms[0]
+        return self.handover.forms[0]
 
     @cached_property
     def nodes(self) -> CandidateNodes:
@@ -91,7 +103,8 @@ class Candidate:
     @cached_property
     def may_miss(self) -> bool:
         """Whether any `confidence` could let it move on a chance. A miss must cost no more than a restart."""
-        if self.tier != Tier.SOFT or self.workload_pods.size < 2 or not self._simulation.history.takes_chances:
+        is_cheap = self.surges or (self.tier == Tier.SOFT and self.workload_pods.size > 1)
+        if not is_cheap or not self._simulation.history.takes_chances:
             return False
         # One miss would keep the node in use, and waste the moves of all its other pods.
         return not isinstance(self.rule.strategy, NodeEmptyingStrategy)
@@ -99,13 +112,16 @@ class Candidate:
     @property
     def confidence(self) -> int:
         """The least chance of a better landing that will do for it."""
-        return self._simulation.spec.confidence if self.may_miss else 100
+        if not self.may_miss:
+            return 100
+        wanted = self._simulation.spec.confidence
+        return min(wanted, _FAIR_CHANCE_FOR_SURGE) if self.surges else wanted
 
     @cached_property
     def prediction(self) -> Prediction:
         """Where the scheduler would put the replacement."""
         with self._simulation.without(self.pod):
-            return self._simulation.part(Placer).predict(self.pod, self.replacement_forms, self.nodes, self.may_miss)
+            return self._simulation.part(Placer).predict(self.handover, self.nodes, self.may_miss)
 
     @cached_property
     def move(self) -> PlannedMove:
@@ -118,7 +134,8 @@ class Candidate:
             workload=self.workload,
             cause=cause,
             replacement=self.replacement,
-            downtime=self.pod.ready and self.workload_pods.size == 1,
+            downtime=self.pod.ready and self.workload_pods.size == 1 and not self.surges,
+            surges=self.surges,
             others_available=self.workload_pods.others_available(self.pod),
             is_crash_looping=is_crash_looping(self.pod, self._simulation.snapshot.taken_at),
         )
@@ -129,6 +146,7 @@ class Candidate:
         forecast = self.prediction.forecast
         position = self.prediction.expected_node
         to = nodes.names[position]
+        tainted = self.prediction.tainted
         good_winners = forecast.winners & self.nodes.better
         others = [name for name in nodes.named(good_winners, _MOST_ALTERNATIVES + 1) if name != to]
         return dataclasses.replace(
@@ -138,4 +156,5 @@ class Candidate:
             alternatives=tuple(others[:_MOST_ALTERNATIVES]),
             chance=self.prediction.chance or 100,
             landing=Landing(nodes.index, forecast.winners, self.nodes.better, self.prediction.any_node_ok),
+            tainted=frozenset(() if tainted is None else nodes.named(tainted)),
         )

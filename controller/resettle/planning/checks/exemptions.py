@@ -16,3 +16,5 @@ class Exemption(Enum):
     BROKEN_RENEWAL = "a broken pod's renewal"
     # The replacement is to wait for an autoscaler, so there is no node to judge yet.
     NEW_NODE = "a new node"
+    # The original runs on until its replacement is Ready.
+    SURGE = "a surge"

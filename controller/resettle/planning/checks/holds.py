@@ -8,12 +8,17 @@ from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 
 # One failure may be the workload's own fault. Two point to a cause that the namespace's workloads share.
-_FAILURES_THAT_HOLD = 2
+FAILURES_THAT_HOLD = 2
 
 
 def namespace_is_not_held(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """What kept one new pod from running would most likely keep the next from it too."""
     return simulation.part(held_namespaces).get(candidate.pod.namespace)
+
+
+def surges_have_not_failed(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """A surge that is taken back costs nothing, but what it has shown would cost a plain eviction its pod."""
+    return simulation.history.surges_only.get(candidate.pod.namespace)
 
 
 def workload_is_not_damaged(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -37,7 +42,7 @@ def held_namespaces(simulation: Simulation) -> dict[str, Refusal]:
     for move in simulation.damage:
         damaged[move.namespace].append(move.of_workload)
     for namespace, workloads in damaged.items():
-        if len(workloads) >= _FAILURES_THAT_HOLD:
+        if len(workloads) >= FAILURES_THAT_HOLD:
             held[namespace] = _hold(
                 namespace,
                 "{count:replacement} of pods that resettle moved there are not Ready, in {workloads}.",

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from resettle.model.codes import Reason
+from resettle.model.taints import STEERING
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.new_node import needs_new_node
 from resettle.planning.checks.volumes import out_of_reach
@@ -14,6 +15,7 @@ from resettle.planning.placement.placer import Placer
 from resettle.planning.placement.rejections import rejected_nodes
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
+from resettle.scheduler.plugins.taint_toleration import untolerated
 from resettle.scheduler.scheduler import passing
 
 _VOLUME_PLUGINS = ("VolumeBinding", "VolumeZone")
@@ -26,7 +28,7 @@ def replacement_fits_a_better_node(candidate: Candidate, simulation: Simulation)
     if candidate.prediction.fits_a_better_node:
         return None
     # The filters' details are read from the model, so it must be as it was when they ran.
-    with simulation.without(candidate.pod):
+    with candidate.as_scheduled():
         refusal = _for_now(_no_better_node(candidate, simulation), candidate, simulation)
         for_autoscaler = needs_new_node(refusal, candidate, simulation)
         if for_autoscaler and for_autoscaler.remedy is not refusal.remedy:
@@ -84,7 +86,7 @@ def every_possible_node_is_better(candidate: Candidate, simulation: Simulation) 
 def _for_now(refusal: Refusal, candidate: Candidate, simulation: Simulation) -> Refusal:
     """The refusal, marked as transient if it ends once the pods that this run has evicted are gone."""
     placer = simulation.part(Placer)
-    later = placer.lands_well_later(candidate.pod, candidate.replacement_forms, candidate.nodes, candidate.confidence)
+    later = placer.lands_well_later(candidate.handover, candidate.nodes, candidate.confidence)
     return refusal.as_transient(later)
 
 
@@ -99,8 +101,9 @@ def _no_better_node(candidate: Candidate, simulation: Simulation) -> Refusal:
     if (mending & placement.feasible).any():
         template = "its replacement fits on a node that would mend that, but none will do ({rejected})."
         return refuse("NoBetterNode", Remedy.RECONCILE_STRATEGIES, template, rejected=rejected)
-    template = "no better node can take its replacement ({rejected})."
-    return refuse("NoNodeFits", Remedy.ADD_ROOM, template, rejected=rejected)
+    template = "no better node can take its replacement{when} ({rejected})."
+    when = " while it runs" if candidate.surges else ""
+    return refuse("NoNodeFits", Remedy.ADD_ROOM, template, when=when, rejected=rejected)
 
 
 def _pinned(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -127,15 +130,34 @@ def _would_return(candidate: Candidate, simulation: Simulation) -> Refusal:
     else:
         refusal = refusal.followed_by("on {node} ({harm})", harm=candidate.nodes.harm_at(node))
     refusal = _with_its_advantage(refusal, candidate, simulation, node).followed_by(".")
-    if could_land_well and candidate.workload_pods.size == 1 and simulation.spec.confidence < 100:
+    if (
+        could_land_well
+        and candidate.workload_pods.size == 1
+        and simulation.spec.confidence < 100
+        and not candidate.surges
+    ):
         refusal = refusal.followed_by(" An only replica is never moved on a chance.")
     chance = candidate.prediction.chance
     if chance:
         refusal = refusal.followed_by(" The chance of a better node is {chance}%.", chance=chance)
     if chance and chance >= _FAIR_CHANCE:
         return replace(refusal, remedy=Remedy.LOWER_CONFIDENCE).lifted_by("confidence", chance - chance % 5)
+    return _with_what_steering_does(refusal, candidate, simulation)
+
+
+def _with_what_steering_does(refusal: Refusal, candidate: Candidate, simulation: Simulation) -> Refusal:
+    settings = simulation.spec.steer
+    if needed := candidate.prediction.nodes_to_taint:
+        template = " Steering would taint {needed:node}, more than steer.maxNodes ({most})."
+        refusal = refusal.followed_by(template, needed=needed, most=settings.max_nodes)
+        return replace(refusal, remedy=Remedy.STEER_MORE_NODES).lifted_by("steer.maxNodes")
+    if settings.enabled:
+        tolerates = not untolerated(STEERING, candidate.replacement.shape.tolerations)
+        return refusal.followed_by(" It tolerates the steering taint." if tolerates else " Steering would not do.")
     hints = [each.violation.hint for each in candidate.violations]
-    return _with_hints(replace(refusal, remedy=Remedy.PACK) if any(hints) else refusal, hints)
+    if not any(hints):
+        return refusal
+    return _with_hints(replace(refusal, remedy=Remedy.PACK), hints).lifted_by("steer.enabled", True)
 
 
 def _with_hints(refusal: Refusal, hints: Iterable[str]) -> Refusal:

@@ -11,8 +11,8 @@ from resettle.strategies.base import Tier
 
 
 def new_node_would_help(candidate: Candidate, simulation: Simulation) -> Help:
-    # A new node takes minutes. Only a hard rule is worth that, and only while another replica serves.
-    if candidate.tier != Tier.HARD or candidate.workload_pods.others_available(candidate.pod) < 1:
+    # A new node takes minutes. Only a hard rule is worth that, and only while some replica serves.
+    if candidate.tier != Tier.HARD or _leaves_none_serving(candidate):
         return Help.NO
     # With the autoscaler off, the answer is only for naming that setting, which a drain has no use for.
     if not simulation.spec.autoscaler.enabled and Exemption.DRAIN in candidate.exemptions:
@@ -21,7 +21,7 @@ def new_node_would_help(candidate: Candidate, simulation: Simulation) -> Help:
     # If any node fits, the replacement would go there, and no autoscaler would act.
     if forecast.fits:
         return Help.NO
-    with simulation.without(candidate.pod):
+    with candidate.as_scheduled():
         return new_node_for(simulation, candidate.replacement, forecast.placement.filters, candidate.rule)
 
 
@@ -50,5 +50,8 @@ def for_every_zone(refusal: Refusal) -> Refusal:
 
 
 def _stays_as_last_available(candidate: Candidate) -> bool:
-    is_last = candidate.workload_pods.others_available(candidate.pod) < 1
-    return is_last and candidate.tier == Tier.HARD and not candidate.prediction.forecast.fits
+    return _leaves_none_serving(candidate) and candidate.tier == Tier.HARD and not candidate.prediction.forecast.fits
+
+
+def _leaves_none_serving(candidate: Candidate) -> bool:
+    return not candidate.surges and candidate.workload_pods.others_available(candidate.pod) < 1

@@ -25,14 +25,17 @@ def pod_is_evictable(candidate: Candidate, simulation: Simulation) -> Refusal | 
 
 def policy_does_not_protect_pod(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """The settings under `protect`, which the upstream evict annotation lifts for one pod."""
-    return next(_policy_protections(simulation, candidate.pod, candidate.rule.protect, candidate.tier), None)
+    found = _policy_protections(simulation, candidate.pod, candidate.rule.protect, candidate.tier, candidate.surges)
+    return next(found, None)
 
 
-def all_protections(simulation: Simulation, pod: Pod, protect: Protect, tier: Tier | None) -> list[Refusal]:
+def all_protections(
+    simulation: Simulation, pod: Pod, protect: Protect, tier: Tier | None, surges: bool
+) -> list[Refusal]:
     """The most lasting first. `tier` is that of the rule that the pod breaks, if any."""
     return [
         *_fixed_protections(simulation.snapshot, pod, protect),
-        *_policy_protections(simulation, pod, protect, tier),
+        *_policy_protections(simulation, pod, protect, tier, surges),
     ]
 
 
@@ -64,7 +67,9 @@ def _is_disposable_bare_pod(pod: Pod, protect: Protect) -> bool:
     return pod.phase == "Failed" and (opts_in(pod) or not protect.failed_bare_pods)
 
 
-def _policy_protections(simulation: Simulation, pod: Pod, protect: Protect, tier: Tier | None) -> Iterator[Refusal]:
+def _policy_protections(
+    simulation: Simulation, pod: Pod, protect: Protect, tier: Tier | None, surges: bool
+) -> Iterator[Refusal]:
     if opts_in(pod):
         return
     snapshot = simulation.snapshot
@@ -72,7 +77,9 @@ def _policy_protections(simulation: Simulation, pod: Pod, protect: Protect, tier
     yield from _by_priority(snapshot, pod, protect)
     yield from volumes_that_keep(simulation, pod, protect)
     yield from _by_claims(snapshot, pod, protect)
-    yield from _by_workload(simulation, pod, protect, tier)
+    yield from _by_workload(simulation, pod, protect)
+    if not surges:
+        yield from _as_only_replica(simulation, pod, protect, tier)
     yield from _by_age(snapshot, pod, protect)
 
 
@@ -135,19 +142,23 @@ def _by_claims(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refus
         yield _by_setting("resourceClaims", False, "it has a ResourceClaim (protect.resourceClaims).")
 
 
-def _by_workload(simulation: Simulation, pod: Pod, protect: Protect, tier: Tier | None) -> Iterator[Refusal]:
+def _by_workload(simulation: Simulation, pod: Pod, protect: Protect) -> Iterator[Refusal]:
     if protect.without_budget and not simulation.budgets.covering(pod):
         yield _by_setting("withoutBudget", False, "no PodDisruptionBudget covers it (protect.withoutBudget).")
     if pod.owner is None:
         return
-    workload_pods = simulation.workloads.of(pod)
-    replicas = workload_pods.by_owner[pod.owner.name]
+    replicas = simulation.workloads.of(pod).by_owner[pod.owner.name]
     if protect.min_replicas > 1 and replicas < protect.min_replicas:
         template = "its owner has {replicas:pod}, under protect.minReplicas ({fewest})."
         yield _by_setting("minReplicas", replicas, template, replicas=replicas, fewest=protect.min_replicas)
+
+
+def _as_only_replica(simulation: Simulation, pod: Pod, protect: Protect, tier: Tier | None) -> Iterator[Refusal]:
+    if pod.owner is None:
+        return
     # A hard rule is worth the downtime, and a pod that is not Ready is down already.
     worth_downtime = tier == Tier.HARD or (tier == Tier.RENEWAL and not pod.ready)
-    if protect.only_replica and pod.active and workload_pods.size == 1 and not worth_downtime:
+    if protect.only_replica and pod.active and simulation.workloads.of(pod).size == 1 and not worth_downtime:
         template = "it is its workload's only replica, which moves only for a hard rule (protect.onlyReplica)."
         yield _by_setting("onlyReplica", False, template)
 

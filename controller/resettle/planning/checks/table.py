@@ -30,6 +30,7 @@ RENEWAL = Exemption.RENEWAL
 BROKEN_POD = Exemption.BROKEN_POD
 BROKEN_RENEWAL = Exemption.BROKEN_RENEWAL
 NEW_NODE = Exemption.NEW_NODE
+SURGE = Exemption.SURGE
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ PROTECTIONS = (
 CHECKS = (
     Check(earlier_moves.run_has_not_excluded_pod, also_finished_pods=True),
     Check(holds.namespace_is_not_held, not_for=(DRAIN,)),
+    Check(holds.surges_have_not_failed, not_for=(SURGE,)),
     Check(earlier_moves.workload_is_not_backing_off, also_finished_pods=True),
     Check(earlier_moves.violation_outlasts_migrations),
     Check(predictability.objects_are_readable, also_finished_pods=True),
@@ -77,12 +79,13 @@ CHECKS = (
     Check(volumes.volumes_reach_a_better_node, in_series=True),
     Check(volumes.volumes_can_change_node, not_for=(RENEWAL,), in_series=True),
     Check(budgets.budget_allows_eviction),
+    Check(availability.downtime_is_allowed, not_for=(DRAIN, BROKEN_POD, SURGE)),
     Check(availability.enough_pods_are_available, not_for=(DRAIN, BROKEN_POD)),
     Check(availability.newest_pod_is_ready, not_for=(DRAIN, BROKEN_POD)),
     Check(holds.workload_is_not_damaged, not_for=(DRAIN, BROKEN_POD)),
     Check(landing.replacement_fits_a_better_node, not_for=(NEW_NODE,), in_series=True),
     Check(landing.pending_pods_leave_room, not_for=(NEW_NODE,), in_series=True),
-    Check(landing.replacement_can_wait_for_original, not_for=(NEW_NODE,), in_series=True),
+    Check(landing.replacement_can_wait_for_original, not_for=(NEW_NODE, SURGE), in_series=True),
     Check(landing.scheduler_scores_are_known, not_for=(NEW_NODE,), in_series=True),
     Check(landing.every_possible_node_is_better, not_for=(NEW_NODE,), in_series=True),
     Check(volumes.renewal_stays_with_its_volumes, in_series=True),

@@ -120,8 +120,7 @@ def _host_directory(state: State, candidate: Candidate) -> Refusal | None:
 def _inline_disk(candidate: Candidate) -> Refusal | None:
     """A cloud disk that is named in the pod has a zone that no object tells."""
     for volume in candidate.replacement.shape.volumes:
-        disk = volume.aws_elastic_block_store or volume.gce_persistent_disk or volume.azure_disk or volume.cinder
-        if disk:
+        if disk := volume.cloud_disk:
             return refuse(
                 "PinnedByVolume",
                 Remedy.USE_PERSISTENT_VOLUME,

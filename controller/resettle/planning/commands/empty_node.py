@@ -17,15 +17,14 @@ _OUT_OF_SCOPE = refuse("Protected", Remedy.WIDEN_SCOPE, "it is outside the polic
 
 
 class EmptyNode(Command):
-    @staticmethod
-    def verdict_on(simulation: Simulation, pod: Pod) -> Verdict | None:
+    def verdict_on(self, simulation: Simulation, pod: Pod) -> Verdict | None:
         """The pod moves only while all that are left on its node still can."""
         violations = simulation.rules.broken_by(pod).of_node
         if not violations:
             return None
-        result = plan_emptying(simulation, violations[0].rule, pod.node)
+        result = plan_emptying(simulation, violations[0].rule, pod.node, together=self.emptied_together)
         if isinstance(result, EmptyNode):
-            return judge(simulation, pod, violations[:1])
+            return judge(simulation, pod, [violations[0]._replace(emptied_with=self.emptied_together)])
         return next(blocked for blocked in result if blocked.pod is pod)
 
     def keeps_order_with(self, other: Command) -> bool:
@@ -34,20 +33,23 @@ class EmptyNode(Command):
 
 
 def plan_emptying(
-    simulation: Simulation, rule: Rule, node: str, moved: Container[str] = ()
+    simulation: Simulation, rule: Rule, node: str, moved: Container[str] = (), together: frozenset[str] = frozenset()
 ) -> EmptyNode | list[BlockedPod]:
-    """The command, or else why each pod stays. `moved` has the keys of the pods that may not move again."""
+    """The command, or else why each pod stays. `moved` has the keys of the pods that may not move again.
+
+    `together` has the nodes that are emptied side by side, and so take none of the pods.
+    """
     pods = _pods_to_move(simulation, rule, node)
     moves = []
     with simulation.trial():
         for pod, violation in pods:
-            verdict = _judge(simulation, pod, violation, moved)
+            verdict = _judge(simulation, pod, violation._replace(emptied_with=together), moved)
             if isinstance(verdict, BlockedPod):
                 reported = [(each, found) for each, found in pods if rule.in_scope(each) and each.key not in moved]
                 return [_stays_with(simulation, verdict, each, found) for each, found in reported]
             simulation.apply(verdict)
             moves.append(verdict.without_landing())
-    return EmptyNode(tuple(moves))
+    return EmptyNode(tuple(moves), together)
 
 
 def _pods_to_move(simulation: Simulation, rule: Rule, node: str) -> list[tuple[Pod, RuleViolation]]:

@@ -38,6 +38,7 @@ class CandidateNodes:
     harms: list[Harm]
     dependents: list[Dependents]
     outside_destinations: Mask
+    being_emptied: Mask
 
     @cached_property
     def mending(self) -> Mask:
@@ -83,7 +84,7 @@ def find_candidate_nodes(
     tier = violations[0].violation.tier
     # A move for a soft rule may harm no rule. Any other may harm soft ones.
     least_protected = Tier.SOFT if tier == Tier.SOFT else Tier.HARD
-    by_rule = {rule: nodes.all if tier == Tier.RENEWAL else nodes.none for rule, _ in violations}
+    by_rule = {each.rule: nodes.all if tier == Tier.RENEWAL else nodes.none for each in violations}
     harms = list(simulation.part(_unusable_nodes))
     dependents = []
     undone: list[tuple[Harm, Mask]] = []
@@ -111,12 +112,15 @@ def find_candidate_nodes(
         outside = outside | ~rule.destinations
     harms.append(Harm("outside scope.destinations", wanted & ~allowed))
 
+    being_emptied = nodes.only(nodes.index[name] for name in violations[0].emptied_with if name in nodes.index)
+    if being_emptied.any():
+        harms.append(Harm("being emptied too", being_emptied))
     for taint in simulation.part(_no_execute_taints):
         # The pod would be scheduled there, and be evicted again when its time is up.
         if _tolerates_for_a_time(replacement, taint):
             harms.append(Harm(f"tolerates {taint} only for a time", nodes.only(nodes.tainted[taint])))
     mendings = [Mending(each, by_rule[each.rule]) for each in violations]
-    found = CandidateNodes(tier, mendings, harms, dependents, outside)
+    found = CandidateNodes(tier, mendings, harms, dependents, outside, being_emptied)
     # The replacement could be moved on only to a node that serves this move's rule too, or to the one that it empties.
     empties_node = isinstance(violations[0].rule.strategy, NodeEmptyingStrategy)
     real = [harm for harm, onward in undone if empties_node or (onward & found.better).any()]

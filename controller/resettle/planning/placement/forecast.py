@@ -1,9 +1,11 @@
 """Where the scheduler could put a replacement, in every way that the cluster could look at that moment."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from resettle.model.detached import as_detached
 from resettle.model.pods import Pod
 from resettle.planning.placement.preemption import possible_victim
 from resettle.scheduler.arrays import Mask
@@ -26,7 +28,7 @@ class TiedToOriginal:
 
 @dataclass
 class Forecast:
-    # Once the original is gone, for the form of the replacement that fits worst.
+    # Once the original is gone, or beside it in a surge, for the form of the replacement that fits worst.
     placement: Placement
     # These two cover all the ways that were tried.
     feasible: Mask
@@ -46,11 +48,32 @@ class Forecast:
         self.winners = self.winners | other.winners
 
 
-def forecast(
-    scheduler: Scheduler, original: Pod, forms: list[Pod], terminating: list[Pod], wanted: Mask | None = None
-) -> Forecast:
+@dataclass(frozen=True)
+class Handover:
+    """A pod, and what is to take its place."""
+
+    original: Pod
+    forms: list[Pod]  # Of the replacement.
+    surges: bool = False  # Whether the original still runs when the replacement is scheduled.
+
+    def original_in_place(self, scheduler: Scheduler) -> AbstractContextManager[None]:
+        """In a surge, the original is back on its node meanwhile, detached. This can be nested."""
+        if not self.surges:
+            return nullcontext()
+        detached = as_detached(self.original)
+        return nullcontext() if detached.key in scheduler.state.pods else scheduler.state.supposing(added=[detached])
+
+
+def forecast(scheduler: Scheduler, handover: Handover, terminating: list[Pod], wanted: Mask | None = None) -> Forecast:
     """Call it with the original off its node. The `terminating` pods may or may not be gone by then."""
+    with handover.original_in_place(scheduler):
+        return _forecast(scheduler, handover, terminating, wanted)
+
+
+def _forecast(scheduler: Scheduler, handover: Handover, terminating: list[Pod], wanted: Mask | None) -> Forecast:
     state = scheduler.state
+    original = handover.original
+    forms = handover.forms
     placements = [scheduler.place(form) for form in forms]
     worst = next((placement for placement in placements if not placement.feasible.any()), placements[0])
     result = Forecast(worst, worst.feasible, worst.winners, worst.best)
@@ -69,7 +92,7 @@ def forecast(
             for form in forms:
                 include(form, scheduler.place(form))
     # Only a StatefulSet is sure to wait until the original is gone.
-    if original.owner_kind != "StatefulSet":
+    if original.owner_kind != "StatefulSet" and not handover.surges:
         with state.supposing(added=[replace(original, deleted=state.snapshot.taken_at)]):
             for form, alone in zip(forms, placements, strict=True):
                 if _original_matters(scheduler, original, form, alone):

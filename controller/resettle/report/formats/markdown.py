@@ -35,7 +35,7 @@ def _blocks(report: Report) -> Iterator[str]:
     yield f"**{_text(phrases.headline(report))}** {_text(phrases.extent(report))}."
     if report.run:
         yield _text(phrases.ending(report.run))
-    yield from (_text(warning) for warning in (phrases.downtime(report), phrases.discarded(report)) if warning)
+    yield from map(_text, filter(None, (phrases.downtime(report), phrases.discarded(report), phrases.gains(report))))
     if report.damage:
         yield f"### Worse off ({len(report.damage):,})"
         yield "\n".join(f"- {_text(phrases.what_happened(damage))}" for damage in report.damage)
@@ -44,6 +44,10 @@ def _blocks(report: Report) -> Iterator[str]:
         yield f"### {headings.moves} ({summary.moves:,})"
         yield from _table(["Workload", "Strategy", "Pods", "Why"], [row for group in moves for row in _moves(group)])
         yield from _left_out([move.strategy for move in more_moves])
+    if report.run and report.run.taken_back:
+        yield f"### Taken back ({report.run.taken_back:,})"
+        yield "\n".join(f"- {_text(phrases.why_taken_back(entry))}" for entry in report.taken_back[:_WORKLOADS])
+        yield from _left_out([entry.strategy for entry in report.taken_back[_WORKLOADS:]])
     if summary.blocked:
         blocked, more_blocked = blocked_groups(report.blocked, _WORKLOADS)
         yield f"### {headings.blocked} ({summary.blocked:,})"
@@ -77,7 +81,11 @@ def _left_out(kinds: Sequence[str]) -> Iterator[str]:
 def _moves(moves: list[Move]) -> list[list[str]]:
     names = [_text(f"{moves[0].namespace}/{moves[0].workload}"), _text(moves[0].strategy)]
     rows = [
-        [*names, "; ".join(map(_move, alike)), _text(alike[0].message)]
+        [
+            *names,
+            "; ".join(map(_move, alike)),
+            _text(f"{alike[0].message}. {phrases.no_surge(alike[0])}".removesuffix(". ")),
+        ]
         for alike in grouped(moves[:_REPLICAS], lambda move: move.message)
     ]
     if len(moves) > _REPLICAS:
@@ -93,7 +101,7 @@ def _move(move: Move) -> str:
         words += f", {_text(phrases.verdict(move))}"
     if move.downtime:
         words += ", **downtime**"
-    return ", ".join([words, *map(_text, phrases.costs(move.chance, move.discards))])
+    return ", ".join([words, *map(_text, phrases.details(move))])
 
 
 def _blocked(pods: list[Blocked]) -> list[str]:

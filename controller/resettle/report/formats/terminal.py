@@ -38,6 +38,11 @@ def write(report: Report, stream: TextIO) -> None:
         _moves(screen, replicas, with_cause)
     _left_out(screen, [move.strategy for move in more_moves])
 
+    _heading(screen, "Taken back", report.run.taken_back if report.run else 0, len(report.taken_back))
+    for entry in report.taken_back[:_WORKLOADS]:
+        screen.line(phrases.why_taken_back(entry), indent=2, hang=2)
+    _left_out(screen, [entry.strategy for entry in report.taken_back[_WORKLOADS:]])
+
     _heading(screen, headings.blocked, summary.blocked, len(report.blocked))
     for pods in blocked:
         _blocked(screen, pods, with_cause)
@@ -75,6 +80,8 @@ def _top(screen: Screen, report: Report) -> None:
         screen.line((warning, "red"))
     if warning := phrases.discarded(report):
         screen.line((warning, "yellow"))
+    if gains := phrases.gains(report):
+        screen.line((gains, "cyan"))
 
 
 def _heading(screen: Screen, words: str, total: int, present: int) -> None:
@@ -101,6 +108,8 @@ def _moves(screen: Screen, moves: list[Move], with_cause: bool) -> None:
         # The others break the same rule, and differ only in a node or a count.
         if with_cause and alike[0] is first:
             screen.line((first.message, "dim"), indent=6)
+    for why in dict.fromkeys(filter(None, map(phrases.no_surge, shown))):
+        screen.line((why, "dim"), indent=6)
     if len(moves) > len(shown):
         screen.line((f"and {len(moves) - len(shown):,} more of this workload", "dim"), indent=4)
 
@@ -112,6 +121,7 @@ def _move(screen: Screen, move: Move, column: int) -> None:
         pieces.append((f"  {phrases.verdict(move)}", "bold red" if wrong else ""))
     if move.downtime:
         pieces.append(("  downtime", "bold red"))
+    pieces += [(f"  {method}", "cyan") for method in phrases.methods(move)]
     pieces += [(f"  {cost}", "yellow") for cost in phrases.costs(move.chance, move.discards)]
     screen.line(*pieces, indent=4, hang=2)
     if wrong and move.outcome and move.outcome.message:

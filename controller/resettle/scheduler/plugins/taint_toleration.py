@@ -1,12 +1,13 @@
 """TaintToleration."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 import numpy as np
 
 from resettle.model.pods import Pod
-from resettle.model.taints import Taint, Toleration, tolerated
+from resettle.model.taints import STEERING, Taint, Toleration, tolerated
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
@@ -27,7 +28,24 @@ class Taints:
     def __init__(self, state: State) -> None:
         self._nodes = state.nodes
         self.allowed = lru_cache(256)(self._allowed)
-        self.discouraged = lru_cache(256)(self._discouraged)
+        self._by_own_taints = lru_cache(256)(self._discouraged)
+        self._steered: Mask | None = None
+
+    @contextmanager
+    def steering(self, nodes: Mask) -> Iterator[None]:
+        """These nodes have our taint for the length of a `with` block."""
+        before = self._steered
+        self._steered = nodes
+        try:
+            yield
+        finally:
+            self._steered = before
+
+    def discouraged(self, tolerations: Tolerations) -> Ints | None:
+        counts = self._by_own_taints(tolerations)
+        if self._steered is None or not untolerated(STEERING, tolerations):
+            return counts
+        return (self._nodes.zeros() if counts is None else counts) + self._steered
 
     def _count(self, tolerations: Tolerations, soft: bool) -> Ints:
         counts = self._nodes.zeros()

@@ -1,0 +1,51 @@
+"""Undoes what any run has left, once its time is up, whether or not a policy exists."""
+
+import logging
+import threading
+from datetime import UTC, datetime
+
+from resettle.cluster.changes import ClusterChanges
+from resettle.cluster.client.api import Api
+from resettle.cluster.rights import PATCH_NODES, may
+from resettle.errors import ClusterError
+from resettle.execution.clock import Clock
+from resettle.execution.undo import undo
+from resettle.model.detached import DETACHED_LABEL
+from resettle.model.leftovers import Leftovers
+from resettle.operator.election import Elector
+
+_LOOK_EVERY_SECONDS = 30.0
+_TICK_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
+
+
+class LeftoverWatch:
+    def __init__(self, api: Api, elector: Elector, stopping: threading.Event) -> None:
+        self._api = api
+        self._cluster = ClusterChanges(api, stopping)
+        self._elector = elector
+        self._stopping = stopping
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            pause = _TICK_SECONDS
+            if self._elector.term() is not None:
+                try:
+                    pause = self._look()
+                except ClusterError as error:
+                    log.warning("Cannot look for detached pods and steering taints: %s", error)
+                    pause = _LOOK_EVERY_SECONDS / 3
+            self._stopping.wait(pause)
+
+    def _look(self) -> float:
+        """Returns the seconds until the next look."""
+        pods = self._cluster.list_pods("", DETACHED_LABEL)
+        # No selector finds a taint, and the whole list is costly, so only an operator that can act asks for it.
+        nodes = self._cluster.list_nodes() if may(self._api, PATCH_NODES) else []
+        leftovers = Leftovers.among(pods, nodes)
+        now = datetime.now(UTC)
+        for problem in undo(self._cluster, Clock(), leftovers.due_by(now), lambda done: log.warning("%s", done)):
+            log.error("%s To try with other credentials: resettle undo", problem)
+        later = [(deadline - datetime.now(UTC)).total_seconds() for deadline in leftovers.deadlines if deadline > now]
+        return max(_TICK_SECONDS, min([_LOOK_EVERY_SECONDS, *later]))
