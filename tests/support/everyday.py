@@ -117,12 +117,22 @@ def pods_off_spot(case):
     return sum("labels" not in case["nodes"][node] for given in wanting for node in given["at"])
 
 
+def consolidate(dice):
+    return cluster(dice, nodes_in("abc", 1, 5), [], 0.2)
+
+
+def spare_nodes(case):
+    """Nodes in use beyond nine: the largest workload has six replicas, and up to four nodes hold data."""
+    return max(0, len({node for given in case["workloads"].values() for node in given["at"]}) - 9)
+
+
 # For each job: what makes its cluster, and what measures the work that is left.
 JOBS = {
     "zone-came-back": (zone_came_back, uneven_pods),
     "nodes-added": (nodes_added, load_gap),
     "retire-node-pool": (retire_node_pool, pods_on_retiring),
     "back-to-spot": (back_to_spot, pods_off_spot),
+    "consolidate": (consolidate, spare_nodes),
 }
 
 

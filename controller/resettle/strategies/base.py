@@ -59,6 +59,8 @@ class Effect(NamedTuple):
     unless_followed_by: tuple[Pod, ...] = ()
     # Set if a node is worse only because the strategy would then move the replacement on, to one of these.
     moved_on_to: Mask | None = None
+    # Set if some of the better nodes mend more than the others. Steering aims at these.
+    best: Mask | None = None
 
 
 class EarlierMove(NamedTuple):
@@ -150,4 +152,4 @@ class NodeEmptyingStrategy(Strategy[Settings]):
 
 
 def by_cost(tier: Tier, before: int, after: Ints) -> Effect:
-    return Effect(tier, after < before, after > before)
+    return Effect(tier, after < before, after > before, best=after == after.min())

@@ -4,7 +4,7 @@ A workload's own rules count first, then the first key, then the second. A move 
 worse by any that comes later, so runs come to rest.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -110,12 +110,13 @@ class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
         owner = owner_key(original)
         if owner is None or not (levels := self._domains.of(owner)):
             return
-        by_key = self._by_key(levels, self._replicas.of[owner].array(), self.state.position(original))
+        by_key = list(self._by_key(levels, self._replicas.of[owner].array(), self.state.position(original)))
         better, worse = self._any_of(by_key)
+        best = next((effect.better for effect in by_key if effect.better.any()), None)
         better_by_own, worse_by_own = self._by_own_rules(original, replacement)
-        yield Effect(Tier.SOFT, better & ~worse_by_own, worse & ~better_by_own)
+        yield Effect(Tier.SOFT, better & ~worse_by_own, worse & ~better_by_own, best=best)
 
-    def _any_of(self, effects: Iterator[Effect]) -> tuple[Mask, Mask]:
+    def _any_of(self, effects: Iterable[Effect]) -> tuple[Mask, Mask]:
         better = self.nodes.none
         worse = self.nodes.none
         for effect in effects:

@@ -39,6 +39,7 @@ class CandidateNodes:
     dependents: list[Dependents]
     outside_destinations: Mask
     being_emptied: Mask
+    mending_most: Mask
 
     @cached_property
     def mending(self) -> Mask:
@@ -62,6 +63,10 @@ class CandidateNodes:
             if not harm.is_bearable:
                 nodes = nodes | harm.nodes
         return nodes
+
+    def only_the_best(self) -> "CandidateNodes":
+        """A node that mends only a part of what others would mend may take a second move."""
+        return replace(self, harms=[*self.harms, Harm("mends less", ~self.mending_most, is_bearable=True)])
 
     def mended_at(self, node: int) -> RuleViolation:
         return next(mending.violation for mending in self.mendings if mending.nodes[node])
@@ -87,12 +92,15 @@ def find_candidate_nodes(
     by_rule = {each.rule: nodes.all if tier == Tier.RENEWAL else nodes.none for each in violations}
     harms = list(simulation.part(_unusable_nodes))
     dependents = []
+    mending_most = nodes.all
     undone: list[tuple[Harm, Mask]] = []
     # Every strategy judges the move, not only those that ask for it, so that none undoes another's work.
     for rule in simulation.rules:
         for effect in rule.strategy.effects(original, replacement):
             if effect.tier == tier and rule in by_rule:
                 by_rule[rule] = by_rule[rule] | effect.better
+                if simulation.spec.steer.enabled and effect.better.any():
+                    mending_most = mending_most & (effect.better if effect.best is None else effect.best)
             if effect.tier > least_protected:
                 continue
             harm = Harm(f"would go against {rule.name}", effect.worse, is_bearable=effect.tier == Tier.SOFT)
@@ -120,7 +128,7 @@ def find_candidate_nodes(
         if _tolerates_for_a_time(replacement, taint):
             harms.append(Harm(f"tolerates {taint} only for a time", nodes.only(nodes.tainted[taint])))
     mendings = [Mending(each, by_rule[each.rule]) for each in violations]
-    found = CandidateNodes(tier, mendings, harms, dependents, outside, being_emptied)
+    found = CandidateNodes(tier, mendings, harms, dependents, outside, being_emptied, mending_most)
     # The replacement could be moved on only to a node that serves this move's rule too, or to the one that it empties.
     empties_node = isinstance(violations[0].rule.strategy, NodeEmptyingStrategy)
     real = [harm for harm, onward in undone if empties_node or (onward & found.better).any()]

@@ -1,7 +1,7 @@
 """Makes the prediction for one move: with the pods that are Pending or leaving, and with steering where that is on."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 
 from resettle.model.pods import Pod
 from resettle.planning.placement.candidate_nodes import CandidateNodes
@@ -43,14 +43,22 @@ class Placer:
     def _steered(
         self, handover: Handover, nodes: CandidateNodes, terminating: list[Pod], with_chance: bool
     ) -> Prediction:
-        def with_taints(tainted: Mask) -> Prediction:
+        def with_taints(aim: CandidateNodes, tainted: Mask) -> Prediction:
             with self._state.part(Taints).steering(tainted):
-                return self._predict(handover, nodes, terminating, with_chance)
+                return self._predict(handover, aim, terminating, with_chance)
 
+        settings = self._simulation.spec.steer
         unsteered = self._predict(handover, nodes, terminating, with_chance)
-        if not self._simulation.spec.steer.enabled:
+        if not settings.enabled:
             return unsteered
-        return steer(unsteered, with_taints, nodes.being_emptied, self._simulation.spec.steer.max_nodes)
+        best = nodes.only_the_best()
+        could_mend_less = (unsteered.forecast.feasible & nodes.better & ~best.better).any()
+        if could_mend_less and (unsteered.forecast.feasible & best.better).any():
+            aimed = self._predict(handover, best, terminating, with_chance)
+            aimed = steer(aimed, partial(with_taints, best), nodes.being_emptied, settings.max_nodes)
+            if aimed.lands_well(100):
+                return aimed
+        return steer(unsteered, partial(with_taints, nodes), nodes.being_emptied, settings.max_nodes)
 
     def _predict(
         self, handover: Handover, nodes: CandidateNodes, terminating: list[Pod], with_chance: bool
