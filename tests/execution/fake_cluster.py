@@ -1,9 +1,11 @@
 """A cluster and a clock that a test controls, for the executor's own logic: pacing, time-outs and halting.
 
-It acts out only what every controller does after an eviction. How Kubernetes really behaves is tested on the real one.
+It acts out only what every controller does after an eviction, and when a pod loses or regains its hash.
+How Kubernetes really behaves is tested on the real one.
 """
 
 import heapq
+from collections import Counter
 from datetime import timedelta
 from itertools import count
 
@@ -11,10 +13,13 @@ from resettle.cluster.eviction import Answer
 from resettle.execution.clock import Clock
 from resettle.execution.runs import carry_out, timeouts_of
 from resettle.model.builder import SnapshotBuilder
+from resettle.model.detached import HASH_LABEL
 from resettle.model.kinds import KINDS
+from resettle.model.selectors import parse_selector
+from resettle.model.taints import STEERING_KEY, steering_taint_until
 from resettle.scheduler.scheduler import Scheduler
 from tests.execution.live_runs import Ran, Watcher
-from tests.support.objects import WORKLOAD, merged, timestamp
+from tests.support.objects import WORKLOAD, merged, taint, timestamp
 from tests.support.offline_plans import policy_of
 from tests.support.snapshots import NOW, DisruptionController, objects_of, snapshot_of
 
@@ -51,7 +56,7 @@ class FakeClock(Clock):
 
 
 class FakeCluster:
-    """The replacement of web-0 is web-0-new, or web-0 again in a StatefulSet."""
+    """The replacement of web-0 is web-0-new, or web-0 again in a StatefulSet. Surges make web-0-new1, and so on."""
 
     def __init__(self, case, stop_seconds=1, schedule_seconds=0.5, start_seconds=10):
         self.case = case
@@ -64,8 +69,12 @@ class FakeCluster:
         self.lands_on = {}  # By workload, in place of the best node. None is no node; a list is used in turn.
         self.never_replaced = set()
         self.on_confirm = lambda kind, key: None
+        self.on_patch = lambda name: None  # It may raise.
+        self.taints = []  # The nodes with our taint, after each change.
         self.requests = []  # For each eviction: the pod's name, and the second.
         self._broken = {name for name, given in case["workloads"].items() if given.get("broken")}
+        self._released = {}
+        self._surges = Counter()
         self._objects = {(each["kind"], each["metadata"]["name"]): each for each in objects_of(case)}
         self._builder = SnapshotBuilder(snapshot_of(case))
 
@@ -99,6 +108,51 @@ class FakeCluster:
         if answer is GRANTED:
             self.terminate(pod.name)
         return answer
+
+    def watched(self, kind, key):
+        return self._builder.snapshot.table(kind).get(key)
+
+    def list_pods(self, namespace, selector):
+        return [pod for pod in self.pods_of(namespace) if parse_selector(selector).matches(pod.labels)]
+
+    def patch_pod(self, pod, metadata):
+        self.on_patch(pod.name)
+        before = self.find("Pod", pod.name)
+        self.patch("Pod", pod.name, {"metadata": metadata})
+        labels = metadata.get("labels", {})
+        if HASH_LABEL in labels:
+            self.clock.after(0, lambda: self._adopt(pod.name) if labels[HASH_LABEL] else self._release(before))
+
+    def taint(self, node, until):
+        self._set_our_taint(node, [taint(str(steering_taint_until(until)))])
+
+    def untaint(self, node, due_by):
+        self._set_our_taint(node, [])
+
+    def _set_our_taint(self, node, ours):
+        self.on_patch(node)
+        others = [each for each in self.find("Node", node)["spec"]["taints"] if each["key"] != STEERING_KEY]
+        self.patch("Node", node, {"spec": {"taints": others + ours}})
+        tainted = sorted(name for name, each in self._builder.snapshot.nodes.items() if each.steering_taint)
+        if self.taints[-1:] != [tainted]:
+            self.taints.append(tainted)
+
+    def _release(self, original):
+        name = original["metadata"]["name"]
+        self._released[name] = original["metadata"]["ownerReferences"]
+        self.patch("Pod", name, {"metadata": {"ownerReferences": None}})
+        if original["metadata"]["namespace"] in self.case.get("closed", []):
+            self.refuse_pods(self._released[name][0]["name"], POD_SECURITY)
+        else:
+            self._surges[name] += 1
+            self.create_like(original, f"{name}-new{self._surges[name]}")
+
+    def _adopt(self, name):
+        owners = self._released.pop(name)
+        self.patch("Pod", name, {"metadata": {"ownerReferences": owners}})
+        self.refuse_pods(owners[0]["name"], None)
+        if ("Pod", surplus := f"{name}-new{self._surges[name]}") in self._objects:
+            self.terminate(surplus, is_replaced=False)
 
     # What a test calls.
 
@@ -140,13 +194,13 @@ class FakeCluster:
         conditions = [{"type": "Ready", "status": str(ready), "lastTransitionTime": since}]
         self.patch("Pod", name, {"status": {"phase": "Running", "startTime": since, "conditions": conditions}})
 
-    def terminate(self, name):
+    def terminate(self, name, is_replaced=True):
         original = self._objects["Pod", name]
         ends = self.clock.now() + timedelta(seconds=GRACE_SECONDS)
         self.patch("Pod", name, {"metadata": {"deletionTimestamp": timestamp(ends)}})
         self.clock.after(self.stop_seconds, lambda: self.delete("Pod", name))
         owners = original["metadata"].get("ownerReferences")
-        if not owners or _workload(original) in self.never_replaced:
+        if not owners or not is_replaced or _workload(original) in self.never_replaced:
             return
         if original["metadata"]["namespace"] in self.case.get("closed", []):
             self.refuse_pods(owners[0]["name"], POD_SECURITY)

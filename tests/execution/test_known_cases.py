@@ -24,7 +24,7 @@ def test_a_run_does_what_the_plan_said_and_a_second_one_nothing(stage, name):
     if ran.moves:
         assert not run(staged, timeout=2).moves
     placement = staged.placement()
-    assert staged.stranded() == 0
+    assert (staged.stranded(), staged.leftovers()) == (0, [])
     for workload, places in expect.get("placed", {}).items():
         assert {place: sum(node.startswith(place) for node in placement[workload]) for place in places} == places
     assert not {key.partition("/")[2].rpartition("-")[0] for key in staged.evicted()} & set(expect.get("untouched", []))

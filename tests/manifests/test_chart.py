@@ -62,8 +62,9 @@ def test_the_chart_passes_lint(flags):
 
 def test_the_operator_reads_what_plans_need_and_writes_only_this():
     granted = rights(shipped())
+    by_default = [kind for kind in KINDS.values() if kind.name != "NetworkPolicy"]
     own = {("resettle.dev", "deschedulerpolicies"), ("resettle.dev", "deschedulerruns"), ("", "events")}
-    assert {right[:2] for right in granted if right[2] == "list"} == {(k.group, k.plural) for k in KINDS.values()} | own
+    assert {right[:2] for right in granted if right[2] == "list"} == {(k.group, k.plural) for k in by_default} | own
     assert {right[1:] for right in granted if right[2] not in ("get", "list", "watch")} == {
         ("pods/eviction", "create"),
         ("events", "create"),

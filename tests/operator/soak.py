@@ -31,7 +31,9 @@ MOST_FAILURES = 3
 RUNS_UNDER_A_CAUSE = 3
 MOST_GROWTH_MIB = 8
 POLICY = {
-    "strategies": {"topologySpread": {}, "podAntiAffinity": {}},
+    "strategies": {"topologySpread": {}, "podAntiAffinity": {}, "replicaSpread": {}},
+    "surge": {"enabled": True},
+    "steer": {"enabled": True},
     "limits": {"perRun": PER_RUN, "maxInFlight": IN_FLIGHT, "maxFailures": MOST_FAILURES},
     "settleTime": "3s",
     "backOff": {"initial": "1s", "max": "2s"},
@@ -44,7 +46,7 @@ class Soak:
     def __init__(self, plane, proxy, staged, site, seed):
         self.plane, self.proxy, self.staged, self.site = plane, proxy, staged, site
         self.dice = random.Random(seed)
-        site.install().add_policy(**POLICY)
+        site.install(components=["surge", "steer"]).add_policy(**POLICY)
         self.operators = [self._start(), self._start()]
         self.troubles = SoakFaults(self.dice, staged, proxy, self.operators)
         self.runs, self.struck, self.usage = {}, Counter(), defaultdict(list)
@@ -137,6 +139,7 @@ class Soak:
 
         self.plane.wait_for_controllers()
         until(settled, "every workload to be whole", 300)
+        until(lambda: not self.staged.leftovers(), "every pod and node to be put back", 300)
 
     def _check_evictions(self, fault, began):
         sent = [json.loads(each.body) for each in self.proxy.seen(*EVICTION)]
@@ -172,10 +175,14 @@ class Soak:
         return {
             "runs": dict(Counter(run["result"] for run in runs), all=len(runs)),
             "evicted": len(self.staged.evicted()),
+            "patched": dict(Counter(path.split("/")[-2] for verb, path in self._patches())),
             "faults": dict(sorted(self.struck.items())),
             "most workloads short at once": dict(self.worst),
             "leaders": [self._growth(samples) for samples in self.usage.values() if len(samples) >= 20],
         }
+
+    def _patches(self):
+        return [(verb, path) for verb, path in self.staged.writes() if verb == "patch" and "/events/" not in path]
 
     @staticmethod
     def _growth(samples):

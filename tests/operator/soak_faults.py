@@ -3,14 +3,18 @@
 import contextlib
 import signal
 import threading
+from functools import partial
 
 from tests.operator.harness import EVICTION
 from tests.support import faults
+from tests.support.admin import ApiError
 from tests.support.objects import taint
+from tests.support.processes import until
 
 NODES = ["a1", "a2", "b1", "b2", "c1", "c2"]
 CASE = {
-    "nodes": {name: {} for name in NODES},
+    # The large node outscores the others, so that some moves need steering.
+    "nodes": {name: {} for name in NODES} | {"a2": {"cpu": 64, "memory": "256Gi"}},
     "workloads": {
         "web": {"at": NODES, "spread": [{"over": "zone"}]},
         "api": {"at": NODES[:4], "budgets": [{"maxUnavailable": 1}]},
@@ -21,6 +25,7 @@ CASE = {
         "search": {"at": NODES, "namespace": "shop"},
         "orders": {"at": NODES, "namespace": "shop", "kind": "StatefulSet"},
         "mail": {"at": NODES[:2], "namespace": "shop"},
+        "batch": {"at": NODES[:4], "cpu": 1, "memory": "4Gi", "namespace": "shop"},
         "cart": {"at": NODES[:1], "namespace": "shop"},
     },
 }
@@ -37,8 +42,22 @@ REQUESTS = [
     ("PUT", "/status$"),
     ("*", "/configmaps"),
     ("*", "/leases"),
+    ("PATCH", "/pods/"),
+    ("PATCH", "/pods/"),
+    ("PATCH", "/nodes/"),
     ("*", "/events"),
     ("*", "/deschedulerruns"),
+]
+# At which the leader is killed or frozen, or a server restarts.
+MOMENTS = [
+    EVICTION,
+    EVICTION,
+    ("PATCH", "/pods/"),
+    ("PATCH", "/pods/"),
+    ("PATCH", "/nodes/"),
+    ("PUT", "/status$"),
+    ("PUT", "/configmaps/"),
+    ("GET", "/nodes$"),
 ]
 NETWORK = {
     "reset": faults.reset(),
@@ -67,8 +86,17 @@ class SoakFaults:
     def taint(self, node):
         """No more than one node at a time, so that every replacement has a place."""
         for name in NODES:
-            taints = [taint("retiring:NoSchedule")] if name == node else None
-            self.plane.call("PATCH", f"/api/v1/nodes/{name}", {"spec": {"taints": taints}})
+            until(partial(self._set_taint, name, name == node), "the taint to be written")
+
+    def _set_taint(self, node, is_retiring):
+        """It leaves the steering taint as it is, which would otherwise be cleaned up for resettle."""
+        path = f"/api/v1/nodes/{node}"
+        found = self.plane.call("GET", path)
+        taints = [each for each in found["spec"].get("taints", []) if each["key"] != "retiring"]
+        taints += [taint("retiring:NoSchedule")] if is_retiring else []
+        version = {"resourceVersion": found["metadata"]["resourceVersion"]}
+        with contextlib.suppress(ApiError):
+            return self.plane.call("PATCH", path, {"metadata": version, "spec": {"taints": taints}})
 
     def change_workloads(self):
         name = self.dice.choice(["web", "api"])
@@ -87,7 +115,7 @@ class SoakFaults:
         cards = KINDS | CAUSES
         self._deck = self._deck or dice.sample(list(cards), counts=cards.values(), k=sum(cards.values()))
         kind = "kill" if may_kill and dice.random() < 0.25 else self._deck.pop()
-        moment = dice.choice([EVICTION, EVICTION, ("PUT", "/status$"), ("PUT", "/configmaps/"), ("GET", "/nodes$")])
+        moment = dice.choice(MOMENTS)
         if kind == "none" or kind in CAUSES:
             return kind, None
         if kind == "network":

@@ -5,6 +5,7 @@ import secrets
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support import binaries
@@ -79,11 +80,12 @@ class Plane(Admin):
         self._group.close()
         shutil.rmtree(self.dir, ignore_errors=True)
 
-    def _start(self, program, *flags):
-        """Does nothing if the program runs."""
-        if program not in self.processes:
-            with (self.dir / f"{program}.log").open("ab") as log:
-                self.processes[program] = self._group.spawn([self.bin / program, *flags], stdout=log, stderr=log)
+    def _start(self, program, *flags, name=None):
+        """Does nothing if the program runs under that name."""
+        name = name or program
+        if name not in self.processes:
+            with (self.dir / f"{name}.log").open("ab") as log:
+                self.processes[name] = self._group.spawn([self.bin / program, *flags], stdout=log, stderr=log)
 
     def stop(self, program):
         """Kills etcd, kube-apiserver, kube-controller-manager or kube-scheduler."""
@@ -137,6 +139,18 @@ class Plane(Admin):
             "--secure-port=0", f"--controllers={CONTROLLERS}", "--kube-api-qps=500", "--kube-api-burst=500",
             "--pvclaimbinder-sync-period=1s",
         )  # fmt: skip
+
+    @contextmanager
+    def with_endpoints_and_garbage_collection(self):
+        """These controllers run only where a test needs them, since other tests have pods whose owner is gone."""
+        self._start(
+            "kube-controller-manager", f"--kubeconfig={self.kubeconfig('admin')}", "--leader-elect=false",
+            "--secure-port=0", "--controllers=endpointslice,garbagecollector", name="more-controllers",
+        )  # fmt: skip
+        try:
+            yield
+        finally:
+            self.stop("more-controllers")
 
     def start_scheduler(self, config=None):
         """Runs the scheduler with these fields of a KubeSchedulerConfiguration, and returns once it schedules."""

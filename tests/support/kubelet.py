@@ -22,6 +22,11 @@ def path(pod):
     return "/api/v1/namespaces/{namespace}/pods/{name}".format(**pod["metadata"])
 
 
+def address_of(pod):
+    """An endpoint needs one. Nothing is ever sent there."""
+    return "10.{}.{}.{}".format(*bytes.fromhex(pod["metadata"]["uid"][:6]))
+
+
 def is_unschedulable(pod):
     return any(condition.get("reason") == "Unschedulable" for condition in pod["status"].get("conditions", []))
 
@@ -132,7 +137,7 @@ class Kubelet:
             {"type": "PodScheduled", "status": "True", "lastTransitionTime": now},
             {"type": "Ready", "status": str(ready), "lastTransitionTime": now},
         ]
-        status = {"phase": "Running", "startTime": now, "conditions": conditions}
+        status = {"phase": "Running", "startTime": now, "conditions": conditions, "podIP": address_of(pod)}
         self.plane.call("PATCH", path(pod) + "/status", {"metadata": {"uid": pod["metadata"]["uid"]}, "status": status})
 
     def _stop(self, pod):

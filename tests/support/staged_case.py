@@ -117,5 +117,20 @@ class StagedCase:
                 result[workload(pod)].append(pod["spec"].get("nodeName", "-"))
         return {name: sorted(nodes) for name, nodes in result.items()}
 
+    def leftovers(self):
+        """The pods that have no owner or one of a surge's marks, and the nodes that have the steering taint."""
+        found = []
+        for pod in self.plane.items("/api/v1/pods"):
+            metadata = pod["metadata"]
+            keys = [*metadata.get("labels", {}), *metadata.get("annotations", {})]
+            is_marked = any(key.startswith("resettle.dev/detached") or key.endswith("deletion-cost") for key in keys)
+            is_bare = self.case["workloads"].get(workload(pod), {}).get("kind", "" if workload(pod) else "Pod") == "Pod"
+            if "deletionTimestamp" not in metadata and (is_marked or not (is_bare or "ownerReferences" in metadata)):
+                found.append(metadata["name"])
+        for node in self.plane.items("/api/v1/nodes"):
+            if any(taint["key"] == "resettle.dev/steering" for taint in node["spec"].get("taints", [])):
+                found.append(node["metadata"]["name"])
+        return found
+
     def stranded(self):
         return sum(nodes.count("-") for nodes in self.placement().values())

@@ -78,6 +78,7 @@ class RunState:
         self._excluded_pods: dict[str, Refusal] = {}
         self._excluded_workloads: dict[Workload, Refusal] = {}
         self._scheduled_with_others: set[StartedMove] = set()
+        self._surged: dict[str, set[str]] = {}
         self._failures = 0
         self._misses = Misses()
         self._earlier_damage = damage_among(self._remembered.past_moves, first)
@@ -112,6 +113,7 @@ class RunState:
             excluded_pods=self.excluded_pods(),
             excluded_workloads=self._excluded_workloads,
             surges_only=self.taken_back.surges_only,
+            surged=self._surged,
             surplus=self.taken_back.replacements,
             takes_chances=self._misses.allow_more_chances,
         )
@@ -142,6 +144,7 @@ class RunState:
         self.started += 1
         # It counts against the limits from now, or more surges could start than may end in an eviction.
         self._requests.add(move.planned)
+        self._surged.setdefault(move.planned.pod.namespace, set()).add(move.planned.pod.uid)
         self._put_under_way(move)
         self._hooks.progress(f"Moving {_describe(move.planned)}.")
 

@@ -45,6 +45,9 @@ class RunHistory:
     excluded_workloads: Mapping[Workload, Refusal] = field(default_factory=dict)
     # The namespaces in which replacements have failed, so that only a surge is still safe there.
     surges_only: Mapping[str, Refusal] = field(default_factory=dict)
+    surged: Mapping[str, Container[str]] = field(
+        default_factory=dict
+    )  # By namespace, the UIDs of the pods it detached.
     surplus: Sequence[str] = ()  # The keys of the replacements whose surges were taken back.
     takes_chances: bool = True  # Until too many of its moves have missed.
 

@@ -27,8 +27,9 @@ def judge(
         return replace(_verdict(simulation, pod, violations, exemptions), why_no_surge=obstacle)
 
     as_surge = _verdict(simulation, pod, violations, exemptions | {Exemption.SURGE})
-    # What passes in a moment is no reason to take the pod down.
-    if isinstance(as_surge, PlannedMove) or as_surge.refusal.transient:
+    # What passes in a moment is no reason to take the pod down, and neither is what its own last try has left.
+    was_tried = pod.uid in simulation.history.surged.get(pod.namespace, ())
+    if isinstance(as_surge, PlannedMove) or as_surge.refusal.transient or was_tried:
         return as_surge
     plain = _verdict(simulation, pod, violations, exemptions)
     if isinstance(plain, BlockedPod) and _nearness_to_move(plain) <= _nearness_to_move(as_surge):

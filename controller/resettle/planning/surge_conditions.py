@@ -11,7 +11,6 @@ from resettle.model.snapshot import Snapshot
 from resettle.planning.checks.annotations import SURGE_ANNOTATION, opts_out_of_surge
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
-from resettle.scheduler.claims import claims_of
 
 # Each adopts any pod with no owner that its selector matches.
 _KINDS_THAT_ADOPT = ("ReplicaSet", "ReplicationController", "Job")
@@ -58,7 +57,9 @@ def _by_its_owner(snapshot: Snapshot, pod: Pod, deployment: Owner) -> Iterator[R
 
 
 def _by_its_volumes(snapshot: Snapshot, pod: Pod) -> Iterator[Refusal]:
-    for key, claim in claims_of(snapshot, pod):
+    # The replacement gets ephemeral claims of its own, so those are not among these.
+    for key in pod.claims:
+        claim = snapshot.claims.get(key)
         if claim is None or claim.single_node:
             ref = ObjectRef.of_key("PersistentVolumeClaim", key)
             yield _no_surge("its claim {claim} is neither ReadWriteMany nor ReadOnlyMany.", claim=ref)

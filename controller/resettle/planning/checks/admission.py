@@ -7,7 +7,6 @@ from resettle.model.pods import Pod
 from resettle.model.quantities import amount
 from resettle.model.snapshot import Snapshot, is_built_in
 from resettle.planning.checks.candidate import Candidate
-from resettle.planning.placement.placer import Placer
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 
@@ -41,9 +40,8 @@ def quota_has_room(candidate: Candidate, simulation: Simulation) -> Refusal | No
     for quota in simulation.part(_quotas_by_namespace).get(candidate.pod.namespace, ()):
         leaving = None if candidate.surges else candidate.pod
         if refusal := _refused_by(quota, simulation.snapshot, leaving, candidate.replacement):
-            # The pods that this run has moved are counted until they are gone.
-            is_counted_twice = any(pod.namespace == candidate.pod.namespace for pod in simulation.part(Placer).evicted)
-            return refusal.as_transient(candidate.surges and is_counted_twice)
+            # A quota counts both pods of an earlier surge until one is gone, and for a moment longer.
+            return refusal.as_transient(candidate.surges and candidate.pod.namespace in simulation.history.surged)
     return None
 
 

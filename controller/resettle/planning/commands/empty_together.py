@@ -18,6 +18,18 @@ def nodes_to_empty(simulation: Simulation, rule: Rule, emptiest_first: list[str]
         if len(leaving) < simulation.spec.steer.max_nodes and _can_be_emptied(simulation, rule, node, moved, []):
             leaving.append(node)
 
+    emptied = _as_many_as_fit(simulation, rule, leaving, moved)
+    # Nodes that were left over at the end may all be in one zone, so as many are also tried that are not.
+    while len(leaving) > len(emptied):
+        leaving.remove(_best_to_keep(simulation, leaving, leaving))
+    if leaving != emptied and _as_many_as_fit(simulation, rule, leaving, moved) == leaving:
+        return leaving
+    return emptied
+
+
+def _as_many_as_fit(simulation: Simulation, rule: Rule, emptiest_first: list[str], moved: Container[str]) -> list[str]:
+    """Whenever a node's pods find no place, one more node is kept for them."""
+    leaving = list(emptiest_first)
     emptied: list[str] = []
     with simulation.trial():
         while leaving:

@@ -13,8 +13,8 @@ spec:
   strategies:
     underusedNodes:
       low: {cpu: 35, memory: 35}
-    # These keep packing from putting replicas on one node, or going against a workload's own rules.
-    duplicates: {}
+    # These keep packing from gathering replicas in one zone or on one node, or going against their own rules.
+    replicaSpread: {}
     topologySpread:
       soft: true
     podAntiAffinity:
