@@ -7,9 +7,8 @@ import pytest
 
 from resettle.cluster.eviction import Answer
 from resettle.errors import ClusterError
-from resettle.execution.move import ActiveMove
 from resettle.execution.recovery import Recovery, RecoveryResult, UnfinishedMove
-from resettle.execution.started_move import original_of
+from resettle.execution.started_move import state_machine_for
 from resettle.execution.timeouts import Timeouts
 from resettle.model.workloads import workload_of
 from resettle.planning.planner import make_plan
@@ -31,9 +30,7 @@ def phases(cluster):
     """Makes the plan's one move, and gives each phase with the second at which it began."""
     simulation = simulation_of(cluster.case)
     [planned] = make_plan(simulation).moves
-    move = ActiveMove(
-        original_of(planned, simulation, cluster), cluster, cluster.clock, TIMEOUTS.for_move(planned, True)
-    )
+    move = state_machine_for(planned, simulation, cluster, cluster.clock, TIMEOUTS.for_move(planned, True))
     move.evict(planned.pod, None)
     seen = [(move.phase.name, 0)]
     while not move.is_over and move.phase.name != "PLANNED":

@@ -49,8 +49,8 @@ def test_a_service_never_loses_its_last_ready_endpoint_as_it_does_without_surge(
             staged.plane.call("PATCH", f"/api/v1/nodes/{node}", {"spec": {"taints": taints}})
         staged.plane.wait_for_scheduler()
         staged.kubelet.broken = {"solo"}
-        staged.case["policy"]["surge"] = {}
-        run(staged, timeout=1)
+        staged.case["policy"] |= {"surge": {}, "protect": {"minPodAge": "0s"}}
+        assert [move.downtime for move in run(staged, timeout=1).report.moves] == [True]
         until(lambda: [] in endpoints.history, "the Service to lose its endpoint")
 
 

@@ -101,6 +101,24 @@ def test_runs_come_to_rest_where_moves_are_made_on_a_chance_and_may_overload_a_n
     assert chances
 
 
+def test_runs_come_to_rest_with_surge_and_steer_and_none_taints_more_nodes_than_it_may():
+    both = {"surge": {"enabled": True}, "steer": {"enabled": True, "maxNodes": 3}}
+    methods = Counter()
+    for seed in SEEDS:
+        case = merged(random_case(seed, EVERY), {"policy": both})
+        for _ in range(3):
+            moves = plan(case).moves
+            for move in moves:
+                assert not move.pod.startswith("fixed"), seed
+                assert len(move.tainted) <= 3 and move.to not in move.tainted, seed
+                assert_fits(case, carry_out(case, move), move)
+                methods.update(surge=move.surge, steer=bool(move.tainted))
+            if not moves:
+                break
+        assert moves == [], seed
+    assert methods["surge"] and methods["steer"]
+
+
 @each_case
 def test_no_limit_is_passed(strategies):
     reached = set()

@@ -178,7 +178,7 @@ def test_packing_works_when_every_node_is_nearly_idle():
 def test_under_a_scheduler_that_spreads_the_report_says_why_nothing_moves():
     plan = planned(TWO, SPARSE, UNDERUSED)
     assert plan == {"api-0": "WouldReturn", "web-0": "WouldReturn"}
-    assert "packing needs one that is set to MostAllocated" in plan.why["web-0"]
+    assert "packing needs steer, or one set to MostAllocated" in plan.why["web-0"]
     assert any("MostAllocated" in note for note in plan.report.notes)
 
 

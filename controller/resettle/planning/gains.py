@@ -30,10 +30,10 @@ def gains_of_surge_and_steer(simulation: Simulation, plan: Plan) -> Gains | None
     to_try = {move.pod.key for move in outages[:_MOST_PODS]}
     spared = 0
     with simulation.with_surge_and_steer(), simulation.trial():
+        search = Search(simulation, Adjustments(only=frozenset(helped[:_MOST_PODS])))
         for move in plan.moves:
             spared += move.pod.key in to_try and _would_surge(simulation, move)
-            simulation.apply(move)
-        search = Search(simulation, Adjustments(only=frozenset(helped[:_MOST_PODS])))
+            search.apply(move)
         if helped:
             search.run()
     more_moves = sum(len(command.moves) for command in search.commands)

@@ -16,7 +16,7 @@ from resettle.planning.plan import Command
 from resettle.planning.refusal import Remedy, refuse
 from resettle.planning.rules import Rule, Violations
 from resettle.planning.simulation import Simulation
-from resettle.planning.verdicts import BlockedPod, Verdict
+from resettle.planning.verdicts import BlockedPod, PlannedMove, Verdict
 
 _WOULD_MOVE_AGAIN = refuse(
     "WouldReturn", Remedy.RECONCILE_STRATEGIES, "another strategy would move its replacement again."
@@ -64,6 +64,14 @@ class Search:
                 served.add(blocked.workload)
                 if verdict := WaitForAutoscaler.verdict_on(self._simulation, blocked.pod):
                     self._take(WaitForAutoscaler, verdict)
+
+    def apply(self, move: PlannedMove) -> None:
+        """Neither the pod nor its replacement moves again."""
+        self._simulation.apply(move)
+        self.blocked.pop(move.pod.key, None)
+        self._moved.add(move.pod.key)
+        if move.replacement:
+            self._moved.add(move.replacement.key)
 
     def _one_pass(self, skipping: frozenset[str]) -> bool:
         """Whether any pod moved."""
@@ -158,8 +166,4 @@ class Search:
     def _keep(self, command: Command) -> None:
         self.commands.append(command)
         for move in command.moves:
-            self._simulation.apply(move)
-            self.blocked.pop(move.pod.key, None)
-            self._moved.add(move.pod.key)
-            if move.replacement:
-                self._moved.add(move.replacement.key)
+            self.apply(move)
