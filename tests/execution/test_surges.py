@@ -128,6 +128,50 @@ def test_an_eviction_that_went_through_unanswered_finishes_the_move():
     assert (ran.outcomes, ran.report.taken_back) == ({"solo-0": "Ready"}, [])
 
 
+def test_a_refused_eviction_is_asked_for_again_only_within_the_limits():
+    fake = cluster(limits={"perRun": 2})
+    fake.answer = lambda name: Answer("throttled", "busy")
+    assert_cost_nothing(fake, fake.run())
+    assert len(fake.asked) == 2
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"spec": {"unschedulable": True}},
+        {"spec": {"taints": [{"key": "spot-notice", "effect": "NoSchedule"}]}},
+        {"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}},
+    ],
+)
+def test_the_original_stays_if_its_replacement_s_node_goes_bad(change):
+    fake = cluster()
+    fake.clock.after(20, lambda: fake.patch("Node", "a2", change))
+    ran = fake.run()
+    assert_cost_nothing(fake, ran)
+    assert taken_back(ran) == [("solo-0", "a2, the node of solo-0-new1, is now cordoned, tainted or not Ready.")]
+
+
+def test_a_request_to_detach_that_lands_late_is_still_undone():
+    fake = cluster()
+    patch_pod = fake.patch_pod
+
+    def late(pod, metadata):
+        fake.patch_pod = patch_pod
+        fake.clock.after(20, lambda: patch_pod(pod, metadata))
+        raise Unreachable("No answer.")
+
+    fake.patch_pod = late
+    ran = fake.run()
+    assert [entry.pod for entry in ran.report.taken_back] == ["solo-0"]
+    assert [move.outcome.replacement for move in ran.report.moves] == ["solo-0-new2"]
+
+
+def test_a_deletion_cost_that_is_refused_does_not_keep_the_original_detached():
+    fake = cluster({"solo": {"at": ["a1"], "broken": True}})
+    fake.on_patch = lambda name: name != "solo-0" and raising(ApiError("No.", 403))(name)
+    assert_cost_nothing(fake, fake.run())
+
+
 def test_a_budget_that_lags_is_asked_again():
     fake = cluster()
     answers = [Answer("budget", "no"), GRANTED]
@@ -167,7 +211,7 @@ def test_a_run_that_is_stopped_takes_its_surges_back_at_once(second, must_leave)
     fake.clock.after(second, lambda: setattr(watcher, "stop", "Enough."))
     ran = fake.run(watcher=watcher)
     assert_cost_nothing(fake, ran, "Stopped")
-    assert taken_back(ran) == [("solo-0", "Enough.")]
+    assert (taken_back(ran), ran.stays) == ([("solo-0", "Enough.")], {"solo-0": "TakenBack"})
     assert fake.clock.seconds < second + 2
 
 
@@ -191,7 +235,8 @@ def test_what_cannot_be_put_back_is_named_with_the_command_for_it():
     fake.clock.after(1, lambda: setattr(fake, "on_patch", raising(Unreachable("No answer."))))
     ran = fake.run()
     assert ran.result == "Failed"
-    assert "default/solo-0 is not back with its ReplicaSet." in ran.message
+    assert "default/solo-0 is not back with its ReplicaSet. No answer." in ran.message
+    assert [(goal.before, goal.after) for goal in ran.report.goals] == [(1, 1)]
     assert ran.message.endswith("resettle undo")
 
 

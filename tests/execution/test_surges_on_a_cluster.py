@@ -5,12 +5,19 @@ from contextlib import closing
 
 import pytest
 
+from resettle.cluster.changes import ClusterChanges
+from resettle.cluster.client.api import Api
+from resettle.execution.clock import Clock
+from resettle.execution.undo import undo
+from resettle.model.detached import DETACHED_LABEL
+from resettle.model.leftovers import Leftovers
 from tests.execution.live_runs import SHORT_WAIT, Watcher, run, taint_case
 from tests.execution.surge_stage import DEPLOYMENT, ON, Endpoints, pods_at_rest, solo_case
 from tests.support import faults
 from tests.support.objects import item, taint
 from tests.support.processes import until
 from tests.support.webhooks import denying, webhook
+from tests.support.workloads import HASH
 
 slow = pytest.mark.slow
 
@@ -132,6 +139,33 @@ def test_a_detached_pod_does_not_outlive_its_deployment(stage, words, propagatio
     assert staged.evictions() == ((0, 1) if budgets else (1, 0))
 
 
+def test_an_eviction_that_lands_after_the_pod_was_put_back_is_refused(stage, proxy):
+    staged = stage(solo_case())
+    cluster = ClusterChanges(Api.connect(staged.kubeconfig))
+
+    def put_back(_):
+        assert undo(cluster, Clock(), Leftovers.among(cluster.list_pods("", DETACHED_LABEL), []), print) == []
+
+    proxy.on("POST", "/eviction$", faults.before(put_back))
+    ran = run(staged, kubeconfig=proxy.kubeconfig)
+    assert staged.eviction_requests()[0] == ("default/solo-0", 409)
+    assert ran.report.taken_back[0].message == "Someone else has put the original back."
+    assert staged.kubelet.fewest_ready == {"solo": 1}
+
+
+def test_marks_that_someone_has_spoilt_or_copied_cost_no_pod(stage):
+    staged = stage(taint_case({"solo": {"at": ["a2"], "broken": True}, "db": {"at": ["a2"], "kind": "StatefulSet"}}))
+    for name, labels in (
+        ("solo-0", {"pod-template-hash": None, DETACHED_LABEL: HASH}),
+        ("db-0", {DETACHED_LABEL: "x"}),
+    ):
+        staged.plane.call("PATCH", f"/api/v1/namespaces/default/pods/{name}", {"metadata": {"labels": labels}})
+    assert run(staged).watcher.lines[0] == "Gave default/solo-0 back to its ReplicaSet."
+    staged.settle()
+    assert sorted(pod["metadata"]["name"] for pod in staged.kubelet.live()) == ["db-0", "solo-0"]
+    assert (staged.leftovers(), staged.evicted()) == (["db-0"], [])
+
+
 def test_a_taint_that_another_controller_adds_meanwhile_is_kept(stage, proxy):
     workloads = {"small": {"at": ["a1"]}, "large": {"at": ["a2"], "cpu": 2}}
     policy = {"strategies": {"underusedNodes": {"low": {"cpu": 20}}}, "surge": ON, "steer": ON}
@@ -162,8 +196,9 @@ def test_a_live_run_names_the_rights_that_it_lacks_before_it_changes_anything(st
     refused = staged.run("run", "--policy", staged.policy, *account)
     assert (refused.returncode, refused.stdout) == (1, "")
     assert refused.stderr == (
-        "Error: surge.enabled needs the permission to patch pods, list networkpolicies.networking.k8s.io, "
-        "watch networkpolicies.networking.k8s.io. steer.enabled needs the permission to patch nodes. "
+        "Error: surge.enabled needs the permission to patch pods, list daemonsets.apps, watch daemonsets.apps, "
+        "list networkpolicies.networking.k8s.io, watch networkpolicies.networking.k8s.io. "
+        "steer.enabled needs the permission to patch nodes. "
         "Nothing was changed. For the operator, set the chart's surge.enabled and steer.enabled.\n"
     )
     assert {path.rpartition("/")[2] for _, path in staged.writes()} == {"selfsubjectaccessreviews"}

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from manifests import generate
-from resettle.model.kinds import KINDS
+from resettle.model.kinds import KINDS, KINDS_FOR_SURGE
 from tests.operator.harness import MANIFESTS, shipped
 from tests.support import binaries
 from tests.support.objects import item
@@ -62,7 +62,7 @@ def test_the_chart_passes_lint(flags):
 
 def test_the_operator_reads_what_plans_need_and_writes_only_this():
     granted = rights(shipped())
-    by_default = [kind for kind in KINDS.values() if kind.name != "NetworkPolicy"]
+    by_default = [kind for kind in KINDS.values() if kind.name not in KINDS_FOR_SURGE]
     own = {("resettle.dev", "deschedulerpolicies"), ("resettle.dev", "deschedulerruns"), ("", "events")}
     assert {right[:2] for right in granted if right[2] == "list"} == {(k.group, k.plural) for k in by_default} | own
     assert {right[1:] for right in granted if right[2] not in ("get", "list", "watch")} == {

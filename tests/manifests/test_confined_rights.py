@@ -19,7 +19,7 @@ from tests.support.processes import until
 
 HASH, COST = "pod-template-hash", "controller.kubernetes.io/pod-deletion-cost"
 DETACHED, FROM, UNTIL = "resettle.dev/detached", "resettle.dev/detached-from", "resettle.dev/detached-until"
-LOWEST = "-2147483647"
+OUR_COST = "-2147483641"
 REPLICA_SET = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web-abc", "uid": "uid-1", "controller": True}
 BYSTANDER = {"apiVersion": "v1", "kind": "ConfigMap", "name": "settings", "uid": "uid-2"}
 ALLOWED = "allowed"
@@ -77,7 +77,7 @@ PODS = {
     "stateful": owners(REPLICA_SET | {"kind": "StatefulSet"}),
     "lookalike": owners(REPLICA_SET | {"apiVersion": "example.com/v1"}),
     "uncontrolled": owners(REPLICA_SET | {"controller": False}),
-    "cheapest": annotations({COST: LOWEST}),
+    "cheapest": annotations({COST: OUR_COST}),
     "costly": annotations({COST: "10"}),
 }
 # By what must come of them, which is ALLOWED or a part of the refusal: the pod, and the patch.
@@ -96,8 +96,8 @@ POD_CHANGES = {
         "repeat a clear": ("owned", CLEAR),
         "hand back": ("detached", HAND_BACK),
         "hand back beside another owner": ("shared", together(HAND_BACK, owners(BYSTANDER, REPLICA_SET))),
-        "add the cost": ("owned", annotations({COST: LOWEST})),
-        "add the cost as the first annotation": ("plain", annotations({COST: LOWEST})),
+        "add the cost": ("owned", annotations({COST: OUR_COST})),
+        "add the cost as the first annotation": ("plain", annotations({COST: OUR_COST})),
         "remove the cost": ("cheapest", annotations({COST: None})),
     },
     "may not change a pod's spec": {
@@ -179,9 +179,9 @@ POD_CHANGES = {
     "only add or remove the deletion cost": {
         "add another cost": ("owned", annotations({COST: "5"})),
         "change our cost": ("cheapest", annotations({COST: "5"})),
-        "replace a user's cost": ("costly", annotations({COST: LOWEST})),
+        "replace a user's cost": ("costly", annotations({COST: OUR_COST})),
         "remove a user's cost": ("costly", annotations({COST: None})),
-        "add the cost with no ReplicaSet": ("stateful", annotations({COST: LOWEST})),
+        "add the cost with no ReplicaSet": ("stateful", annotations({COST: OUR_COST})),
     },
 }
 
@@ -370,7 +370,9 @@ def test_helm_grants_and_takes_away_each_right_in_the_release_s_namespace(plane)
     [
         (
             "surge",
-            {("", "pods", "patch")} | {("networking.k8s.io", "networkpolicies", v) for v in ("get", "list", "watch")},
+            {("", "pods", "patch")}
+            | {("networking.k8s.io", "networkpolicies", verb) for verb in ("get", "list", "watch")}
+            | {("apps", "daemonsets", verb) for verb in ("get", "list", "watch")},
         ),
         ("steer", {("", "nodes", "patch")}),
     ],

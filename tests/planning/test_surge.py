@@ -90,6 +90,11 @@ def test_surge_is_off_by_default():
             [item("apps/v1", "ReplicaSet", "old", spec={"replicas": 0, "selector": {"matchLabels": {"app": "solo"}}})],
             "ReplicaSet old would adopt it once it is detached.",
         ),
+        (
+            {},
+            [item("apps/v1", "DaemonSet", "agent", spec={"selector": {"matchLabels": {"app": "solo"}}})],
+            "DaemonSet agent would adopt it once it is detached.",
+        ),
         ({}, [quota(pods="1")], "the ResourceQuota cap has no room for its pods twice."),
     ],
 )
@@ -203,22 +208,27 @@ def test_an_only_replica_waits_for_a_new_node_beside_its_replacement():
     assert planned(nodes, workloads, autoscaler=ON) == {"solo-0": "NoNodeFits"}
 
 
-def test_a_plan_says_if_it_could_not_see_network_policies():
-    note = "NetworkPolicies were not read. A live run surges no pod that one selects by pod-template-hash."
-    assert note in surged({"solo": {"at": ["a1"]}}).report.notes
-    assert note not in surged({"solo": {"at": ["a1"]}}, objects=[network_policy()]).report.notes
+def test_a_plan_says_which_kinds_it_could_not_see():
+    notes = surged({"solo": {"at": ["a1"]}}, objects=[network_policy()]).report.notes
+    assert "The daemonsets were not read, and their selectors may rule some surges out." in notes
+
+
+def test_a_quota_that_a_terminating_pod_fills_is_no_reason_for_downtime():
+    leaving = {"at": ["a2"], "kind": "Pod", "pod": {"metadata": {"deletionTimestamp": "2026-03-02T12:00:30Z"}}}
+    full = merged(quota(pods="2"), {"status": {"used": {"pods": "2"}}})
+    assert surged({"solo": {"at": ["a1"]}, "old": leaving}, objects=[full]) == {"solo-0": "Protected"}
 
 
 @pytest.mark.parametrize(
     ("until", "is_overdue"), [("2026-03-02T12:05:00Z", False), ("2026-03-02T11:00:00Z", True), ("?", True)]
 )
-def test_a_detached_pod_is_not_misplaced_and_is_named_once_it_is_overdue(until, is_overdue):
+def test_a_detached_pod_is_not_misplaced_until_it_is_overdue(until, is_overdue):
     marks = {
         "labels": {"pod-template-hash": None, "resettle.dev/detached": HASH},
         "annotations": {"resettle.dev/detached-until": until},
         "ownerReferences": None,
     }
     plan = planned(PAIR, {"web": {"at": ["a1", "a2"], "pods": {0: {"metadata": marks}}}})
-    assert plan == {}
+    assert plan == ({"web-0": "Protected"} if is_overdue else {})
     note = "An earlier run has left default/web-0 detached or tainted. To undo that: resettle undo"
     assert (note in plan.report.notes) == is_overdue

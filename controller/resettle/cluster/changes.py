@@ -8,9 +8,11 @@ from typing import Any
 from resettle.cluster.cache.listing import list_kind
 from resettle.cluster.cache.reading import add_object
 from resettle.cluster.client.api import Api
-from resettle.cluster.client.retries import retry_on_conflict
+from resettle.cluster.client.retries import is_transient, retry_on_conflict
 from resettle.cluster.eviction import Answer, evict
 from resettle.cluster.resources.common import get_or_none
+from resettle.errors import ClusterError
+from resettle.model.detached import HASH_LABEL, is_detached
 from resettle.model.kinds import KINDS
 from resettle.model.nodes import Node
 from resettle.model.pods import Pod
@@ -43,7 +45,18 @@ class ClusterChanges:
         return list(list_kind(self._api, KINDS["Node"], self._stop).builder.snapshot.nodes.values())
 
     def evict(self, pod: Pod, grace: int | None) -> Answer:
-        return evict(self._api, pod, grace)
+        if not is_detached(pod):
+            return evict(self._api, pod, grace)
+        # Once someone has put the pod back, its replacement goes, so a request that lands late must be refused.
+        try:
+            body = get_or_none(self._api, KINDS["Pod"].path(pod.key), _TIMEOUT)
+        except ClusterError as error:
+            return Answer("throttled" if is_transient(error) else "error", str(error))
+        if body is None:
+            return Answer("gone", "The pod has already left.")
+        if HASH_LABEL in body["metadata"].get("labels", {}):
+            return Answer("refused", "Someone else has put the pod back.")
+        return evict(self._api, pod, grace, body["metadata"]["resourceVersion"])
 
     def patch_pod(self, pod: Pod, metadata: Mapping[str, Any]) -> None:
         """With its UID, the patch cannot reach another pod of that name."""

@@ -20,7 +20,7 @@ class Answer:
     evicted    Granted. The pod may still be running.
     gone       The pod had already left. Another may have its name.
     budget     A PodDisruptionBudget allows no disruption now.
-    throttled  The server did not look at the request. It may be sent again after `retry_after` seconds.
+    throttled  The server did not look at it, or the pod has changed. It may be sent again after `retry_after` s.
     refused    A webhook, an admission policy or the pod's set-up forbids it.
     forbidden  Our credentials or permissions do not suffice, so no other eviction will succeed.
     error      It failed, and is known not to have happened.
@@ -33,11 +33,15 @@ class Answer:
     may_migrate: bool = False  # Whether a webhook that refused may be moving the pod by itself.
 
 
-def evict(api: Api, pod: Pod, grace: int | None = None) -> Answer:
-    """Sends one request, whatever happens. `grace` overrides the pod's own grace period, in seconds."""
+def evict(api: Api, pod: Pod, grace: int | None = None, version: str = "") -> Answer:
+    """Sends one request, whatever happens. `grace` overrides the pod's own grace period, in seconds.
+
+    With a resource `version`, it is granted only while the pod is unchanged.
+    """
     if not pod.uid:
         return Answer("error", "The pod's UID is unknown, so another pod of its name could be evicted instead.")
-    options: dict[str, object] = {"preconditions": {"uid": pod.uid}}
+    preconditions = {"uid": pod.uid, "resourceVersion": version} if version else {"uid": pod.uid}
+    options: dict[str, object] = {"preconditions": preconditions}
     if grace is not None:
         options["gracePeriodSeconds"] = grace
     metadata = {"name": pod.name, "namespace": pod.namespace}
@@ -87,5 +91,5 @@ def _result(error: ApiError) -> AnswerKind:
     if (status == 404 and error.is_status) or (status == 409 and "UID" in message):
         return "gone"
     if status == 409:
-        return "refused"
+        return "throttled" if "ResourceVersion in" in message else "refused"
     return "unknown" if may_have_happened(error) else "error"

@@ -9,6 +9,7 @@ from resettle.cluster.cache.reading import FIRST_CONTACT_PATIENCE
 from resettle.cluster.client.api import Api
 from resettle.cluster.client.retries import retry_read
 from resettle.errors import ClusterError
+from resettle.model.kinds import KINDS, KINDS_FOR_SURGE
 from resettle.policy.schema import PolicySpec
 
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
@@ -55,8 +56,9 @@ def _needed(spec: PolicySpec) -> Iterator[tuple[str, Right]]:
         for namespace in spec.scope.namespaces.include or [""]:
             yield "surge.enabled", PATCH_PODS._replace(namespace=namespace)
             yield "surge.enabled", Right("create", "pods", subresource="eviction", namespace=namespace)
-        for verb in ("list", "watch"):
-            yield "surge.enabled", Right(verb, "networkpolicies", "networking.k8s.io")
+        for kind in (KINDS[name] for name in KINDS_FOR_SURGE):
+            for verb in ("list", "watch"):
+                yield "surge.enabled", Right(verb, kind.plural, kind.group)
     if spec.steer.enabled:
         yield "steer.enabled", PATCH_NODES
         for namespace in [] if spec.surge.enabled else spec.scope.namespaces.include or [""]:

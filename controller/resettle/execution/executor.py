@@ -157,7 +157,8 @@ class Executor:
             self._next_look = 0.0
         if move.surge and active.phase is Phase.SETTLED:
             self._surge_evictions.evict_if_due(move, move.surge)
-            self._next_look = 0.0 if active.is_over else self._next_look
+            if active.is_over:
+                self._next_look = 0.0
 
     def _nodes_still_steered(self) -> frozenset[str]:
         """Taints last until their move's replacement is bound, or until the nodes that are emptied together are."""

@@ -209,9 +209,11 @@ class MoveQueue:
         snapshot = simulation.snapshot
         owner = top_owner(snapshot, verdict.pod)
         eviction = Eviction(verdict.without_landing(), owner, revision_of(snapshot, verdict.workload))
-        if self._cluster.problem or not (
-            self._state.may_start() if verdict.surges else self._state.may_evict(eviction)
-        ):
+        if self._cluster.problem:
+            return _Turn.ENDS_WAVE
+        # A surge's eviction is written down only when it is due.
+        may_go_ahead = self._state.may_start() if verdict.surges else self._state.may_evict(eviction)
+        if not may_go_ahead:
             return _Turn.ENDS_WAVE
         timeouts = self._timeouts.for_move(verdict, self._state.successes.must_settle(verdict))
         active = state_machine_for(verdict, simulation, self._cluster, self._clock, timeouts)

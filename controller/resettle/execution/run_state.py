@@ -19,6 +19,7 @@ from resettle.execution.undo import still_detached
 from resettle.model.codes import Reason
 from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import Workload
+from resettle.planning.checks.limits import limit_reached
 from resettle.planning.damage import PastMove, damage_among
 from resettle.planning.eviction_counts import EvictionCounts
 from resettle.planning.history import RunHistory
@@ -78,7 +79,8 @@ class RunState:
         self._excluded_pods: dict[str, Refusal] = {}
         self._excluded_workloads: dict[Workload, Refusal] = {}
         self._scheduled_with_others: set[StartedMove] = set()
-        self._surged: dict[str, set[str]] = {}
+        self._surged: set[str] = set()
+        self._left_detached: set[str] = set()
         self._failures = 0
         self._misses = Misses()
         self._earlier_damage = damage_among(self._remembered.past_moves, first)
@@ -114,6 +116,7 @@ class RunState:
             excluded_workloads=self._excluded_workloads,
             surges_only=self.taken_back.surges_only,
             surged=self._surged,
+            left_detached=self._left_detached,
             surplus=self.taken_back.replacements,
             takes_chances=self._misses.allow_more_chances,
         )
@@ -137,6 +140,9 @@ class RunState:
             self.end_early("Stopped", reason)
         return self.ending is None
 
+    def limits_allow_another_request(self, move: PlannedMove) -> bool:
+        return limit_reached(move, self._policy.spec.limits, self._requests) is None
+
     def exclude(self, move: PlannedMove, refusal: Refusal) -> None:
         self._excluded_pods[move.pod.uid] = refusal
 
@@ -144,7 +150,7 @@ class RunState:
         self.started += 1
         # It counts against the limits from now, or more surges could start than may end in an eviction.
         self._requests.add(move.planned)
-        self._surged.setdefault(move.planned.pod.namespace, set()).add(move.planned.pod.uid)
+        self._surged.add(move.planned.pod.uid)
         self._put_under_way(move)
         self._hooks.progress(f"Moving {_describe(move.planned)}.")
 
@@ -227,6 +233,7 @@ class RunState:
         """The move is over."""
         if move.surge and move.surge.left_undone:
             self.left_undone.append(still_detached(move.planned.pod, move.surge.left_undone))
+            self._left_detached.add(move.planned.pod.uid)
         if move.surge and move.surge.setback:
             self._record_take_back(move, move.surge)
             return

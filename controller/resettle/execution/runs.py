@@ -28,6 +28,7 @@ from resettle.policy.required_kinds import kinds_needed
 from resettle.policy.schema import Policy, PolicySpec
 from resettle.report.build import plan_report, run_report, view_of
 from resettle.report.value import Report, Run
+from resettle.wording import listed
 
 
 def plan_cluster(api: Api, policy: Policy, *, hooks: RunHooks | None = None) -> Report:
@@ -52,8 +53,8 @@ def run_policy(api: Api, policy: Policy, *, hooks: RunHooks | None = None, wait_
         hooks.finish_earlier_moves(Recovery(cluster, clock, timeouts))
         left_undone = _undo_leftovers(cluster, clock, hooks)
         first = cluster.snapshot()
-        if spec.surge.enabled and "NetworkPolicy" not in first.kinds:
-            raise Unreachable("The NetworkPolicies could not be listed, and a surge must know what they select.")
+        if spec.surge.enabled and (lacking := first.lacks_for_surge):
+            raise Unreachable(f"The {listed(lacking)} could not be listed, and a surge must know what they select.")
         hooks.review_earlier_moves(first)
         first.queries = query_all(api, spec)
         report = carry_out(policy, cluster, clock, first=first, timeouts=timeouts, hooks=hooks, started_at=started_at)
@@ -123,5 +124,9 @@ def _pods_that_stayed(last_plan: Plan, state: RunState, ending: RunEnding) -> li
     history = state.history()
     too_late = refuse("LimitReached", Remedy.RUN_AGAIN, "the run ended before its turn. {why}", why=ending.message)
     unmade = [move.blocked_by(history.exclusion(move.pod, move.workload) or too_late) for move in last_plan.moves]
-    stayed = [each for each in (*unmade, *last_plan.blocked) if each.pod.uid not in state.requested]
+    # The last plan may have been made while such a pod was still taken to be leaving.
+    moves = state.taken_back.moves.values()
+    taken_back = [move.blocked_by(why) for move in moves if (why := history.excluded_pods.get(move.pod.uid))]
+    by_uid = {each.pod.uid: each for each in (*taken_back, *unmade, *last_plan.blocked)}
+    stayed = [each for uid, each in by_uid.items() if uid not in state.requested]
     return sorted(stayed, key=lambda each: each.pod.key)

@@ -17,9 +17,11 @@ from resettle.execution.cluster import Cluster
 from resettle.execution.move import ActiveMove, MoveResult, Original, Phase, has_lapsed
 from resettle.execution.put_back import PutBack
 from resettle.execution.timeouts import EVICTION_IN_DOUBT, MoveTimeouts
-from resettle.model.detached import DETACHED_LABEL, HASH_LABEL, Detachment, is_detached
+from resettle.model.detached import HASH_LABEL, Detachment, is_detached
+from resettle.model.nodes import Node
 from resettle.model.owners import Owner
 from resettle.model.pods import Pod
+from resettle.planning.last_objection import is_open_to
 from resettle.planning.refusal import ObjectRef
 
 _REPLACING = {Phase.DETACHED, Phase.SCHEDULING, Phase.STARTING, Phase.SETTLING}
@@ -73,6 +75,7 @@ class Surge(ActiveMove):
         self._owners = owners
         self._is_better = is_better
         self._put_back: PutBack | None = None
+        self._in_doubt_until = 0.0  # Until then, a request to detach the pod that got no answer may still land.
 
     @property
     def can_be_taken_back(self) -> bool:
@@ -85,10 +88,9 @@ class Surge(ActiveMove):
 
     def detach(self) -> None:
         """Raises ClusterError if the request had no effect."""
-        labels = {HASH_LABEL: None, DETACHED_LABEL: self.detachment.template_hash}
         unclear = None
         try:
-            self._cluster.patch_pod(self._pod, {"labels": labels, "annotations": self.detachment.annotations})
+            self._cluster.patch_pod(self._pod, self.detachment.to_detach())
         except ClusterError as error:
             if not may_have_happened(error):
                 raise
@@ -98,6 +100,7 @@ class Surge(ActiveMove):
         # It keeps its room, so the time-outs count from now.
         self._gone_at = self._requested_at
         if unclear:
+            self._in_doubt_until = self._requested_at + EVICTION_IN_DOUBT
             self.take_back(Setback.OVERTAKEN, f"The request to detach it got no clear answer. {unclear}")
 
     def advance(self, claimed: Container[str] = ()) -> bool:
@@ -115,7 +118,8 @@ class Surge(ActiveMove):
     def read_again(self) -> None:
         """The last look before the eviction. `advance` then acts on what it has shown."""
         assert self.replacement
-        for each in (*self._owners, ObjectRef.of_pod(self.replacement), ObjectRef.of_pod(self._pod)):
+        pods = (ObjectRef.of_pod(self.replacement), ObjectRef.of_pod(self._pod))
+        for each in (*self._owners, ObjectRef("Node", self.node), *pods):
             self._cluster.confirm(each.kind, each.key)
 
     def take_back(self, setback: Setback, message: str) -> None:
@@ -142,17 +146,37 @@ class Surge(ActiveMove):
             return Setback.OVERTAKEN, change
         if (self.detachment.until - self._clock.now()).total_seconds() < EVICTION_IN_DOUBT:
             return Setback.NOT_EVICTED, "Its time ran out."
-        before = self.replacement
-        if before is None:
+        if self.replacement is None:
             return None
-        now = self._find(before.key, before.uid)
+        return self._loss_of_replacement(self._find(self.replacement.key, self.replacement.uid)) or self._bad_node()
+
+    def _loss_of_replacement(self, now: Pod | None) -> tuple[Setback, str] | None:
+        before = self.replacement
+        assert before
         if now is None or now.terminating:
             return Setback.OVERTAKEN, f"{before.name} was deleted."
         if now.finished or (self.phase is Phase.SETTLED and has_lapsed(before, now)):
             return Setback.NOT_RUNNING, f"{before.name} has failed on {now.node}."
-        if self.node and not self._is_better(self.node):
-            return Setback.MISSED, f"{before.name} landed on {self.node}, which is no improvement."
         return None
+
+    def _bad_node(self) -> tuple[Setback, str] | None:
+        pod = self.replacement
+        if pod is None or not pod.node:
+            return None
+        if not self._is_better(pod.node):
+            return Setback.MISSED, f"{pod.name} landed on {pod.node}, which is no improvement."
+        node: Node | None = self._cluster.watched("Node", pod.node)
+        # A drain or a spot notice would take the replacement down just after the original.
+        if node and not is_open_to(pod, node):
+            return Setback.OVERTAKEN, f"{pod.node}, the node of {pod.name}, is now cordoned, tainted or not Ready."
+        return None
+
+    def _ends_by(self, now: Pod | None) -> bool:
+        """The watch may have shown more since `_setback` looked."""
+        if found := self._loss_of_replacement(now):
+            self.take_back(*found)
+            return True
+        return super()._ends_by(now)
 
     def _change_of_owners(self) -> str | None:
         """A rollout or a change of scale places and removes pods by itself, and would not know of the original."""
@@ -172,11 +196,16 @@ class Surge(ActiveMove):
             pod = self.find_original()
         if pod is None or not pod.active:
             return "The original has gone by itself."
+        if pod.owner and pod.owner.uid != self.detachment.replica_set_uid:
+            return f"{pod.owner.kind} {pod.owner.name} has adopted the original."
         return None if is_detached(pod) else "Someone else has put the original back."
 
     def _while_taking_back(self) -> None:
         assert self._put_back
-        if self._put_back.step():
+        is_over = self._put_back.step()
+        if not self._put_back.was_marked and self._clock.monotonic() < self._in_doubt_until:
+            self._phase_since = self._clock.monotonic()
+        elif is_over:
             if self._put_back.was_removed:
                 self.message += " Nothing could adopt the original, so it was removed."
             self._enter(Phase.TAKEN_BACK)

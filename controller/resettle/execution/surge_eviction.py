@@ -2,10 +2,12 @@
 
 from resettle.execution.clock import Clock
 from resettle.execution.cluster import Cluster
+from resettle.execution.move import Phase
 from resettle.execution.retries import retry_after
 from resettle.execution.run_state import RunState
 from resettle.execution.started_move import StartedMove
 from resettle.execution.surge import Setback, Surge
+from resettle.model.pods import Pod
 from resettle.planning.last_objection import last_objection
 from resettle.policy.schema import PolicySpec
 from resettle.report.refusals import sentence
@@ -23,24 +25,39 @@ class SurgeEvictions:
         """For a surge that has Settled."""
         if self._clock.monotonic() < self._not_before.get(surge, 0):
             return
-        for key in move.budgets:
-            self._cluster.confirm("PodDisruptionBudget", key)
-        surge.read_again()
-        pod = surge.find_original()
-        if surge.advance() or pod is None:
+        pod = self._original_that_may_leave(move, surge)
+        if pod is None:
             return
-        objection = last_objection(self._cluster.snapshot(), pod, self._cluster.pods_of(pod.namespace), self._spec)
-        if objection and not (objection.transient and surge.may_wait_to_evict):
-            surge.take_back(Setback.NOT_EVICTED, f"The original may not leave after all: {sentence(objection)}")
-        if objection or not self._state.may_evict(move.eviction) or surge.advance():
+        # This writes the intent down, which takes a moment in which the watch may show more.
+        if not self._state.may_evict(move.eviction):
+            return
+        surge.advance()
+        if surge.phase is not Phase.SETTLED:
             return
 
         answer = surge.evict(pod, self._spec.grace_period_seconds)
         self._state.record_answer(move, answer)
         if not surge.was_refused:
             return
-        if (pause := retry_after(answer, surge.requests)) is not None:
+        pause = retry_after(answer, surge.requests)
+        if pause is not None and self._state.limits_allow_another_request(move.planned):
             self._not_before[surge] = self._clock.monotonic() + pause
-        else:
-            self._state.give_up(move.planned, answer)
-            surge.take_back(Setback.NOT_EVICTED, f"The eviction was refused: {answer.message.rstrip('.')}.")
+            return
+        self._state.give_up(move.planned, answer)
+        surge.take_back(Setback.NOT_EVICTED, f"The eviction was refused: {answer.message.rstrip('.')}.")
+
+    def _original_that_may_leave(self, move: StartedMove, surge: Surge) -> Pod | None:
+        """None if the surge must wait, or has been taken back."""
+        for key in move.budgets:
+            self._cluster.confirm("PodDisruptionBudget", key)
+        surge.read_again()
+        surge.advance()
+        pod = surge.find_original()
+        if pod is None or surge.phase is not Phase.SETTLED:
+            return None
+        objection = last_objection(self._cluster.snapshot(), pod, self._cluster.pods_of(pod.namespace), self._spec)
+        if objection is None:
+            return pod
+        if not (objection.transient and surge.may_wait_to_evict):
+            surge.take_back(Setback.NOT_EVICTED, f"The original may not leave after all: {sentence(objection)}")
+        return None

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from resettle.execution.surge import Setback, Surge
+from resettle.model.pods import Pod
 from resettle.planning.checks.holds import FAILURES_THAT_HOLD
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.verdicts import PlannedMove
@@ -21,7 +22,8 @@ _REMEDIES = {
 class TakenBackMoves:
     def __init__(self) -> None:
         self.entries: list[TakenBack] = []
-        self.replacements: list[str] = []  # Their keys. Each holds its room until it is gone.
+        self.moves: dict[str, PlannedMove] = {}  # The last of each pod, by its UID.
+        self.replacements: list[Pod] = []  # Each holds its room until it is gone.
         self._surges_only: dict[str, Refusal] = {}
         self._tries: Counter[str] = Counter()
         self._failures: Counter[str] = Counter()
@@ -34,8 +36,9 @@ class TakenBackMoves:
     def add(self, move: PlannedMove, surge: Surge) -> TakenBack:
         pod = move.pod
         self._tries[pod.uid] += 1
+        self.moves[pod.uid] = move.without_landing()
         if surge.replacement:
-            self.replacements.append(surge.replacement.key)
+            self.replacements.append(surge.replacement)
         if has_failed(surge):
             self._note_failure(move, surge)
         entry = TakenBack(

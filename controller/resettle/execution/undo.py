@@ -34,7 +34,6 @@ def undo(cluster: Changes, clock: Clock, leftovers: Leftovers, say: Callable[[st
                     waiting.remove(each)
                     say(_what_was_done(each))
             except ClusterError as error:
-                each.waiting_for = str(error)
                 if not is_transient(error):
                     waiting.remove(each)
                     problems.append(still_detached(each.pod, each.waiting_for))

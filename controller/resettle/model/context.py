@@ -39,6 +39,16 @@ class NetworkPolicy(Object, frozen=True):
     spec: NetworkPolicySpec = NetworkPolicySpec()
 
 
+class DaemonSetSpec(Value, frozen=True):
+    selector: LabelSelector | None = None
+
+
+class DaemonSet(Object, frozen=True):
+    """Its pods never move, so it matters only for which pods it would adopt."""
+
+    spec: DaemonSetSpec = DaemonSetSpec()
+
+
 class PriorityClass(Object, frozen=True):
     value: int = 0
     preemption_policy: str = "PreemptLowerPriority"

@@ -2,11 +2,12 @@
 
 import logging
 import threading
+import time
 from datetime import UTC, datetime
 
 from resettle.cluster.changes import ClusterChanges
 from resettle.cluster.client.api import Api
-from resettle.cluster.rights import PATCH_NODES, may
+from resettle.cluster.rights import PATCH_NODES, PATCH_PODS, may
 from resettle.errors import ClusterError
 from resettle.execution.clock import Clock
 from resettle.execution.undo import undo
@@ -15,6 +16,7 @@ from resettle.model.leftovers import Leftovers
 from resettle.operator.election import Elector
 
 _LOOK_EVERY_SECONDS = 30.0
+_WARN_EVERY_SECONDS = 600.0
 _TICK_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
@@ -26,6 +28,7 @@ class LeftoverWatch:
         self._cluster = ClusterChanges(api, stopping)
         self._elector = elector
         self._stopping = stopping
+        self._next_warning = 0.0
 
     def run(self) -> None:
         while not self._stopping.is_set():
@@ -40,8 +43,11 @@ class LeftoverWatch:
 
     def _look(self) -> float:
         """Returns the seconds until the next look."""
-        pods = self._cluster.list_pods("", DETACHED_LABEL)
-        # No selector finds a taint, and the whole list is costly, so only an operator that can act asks for it.
+        # Both lists are costly in a large cluster. An operator that cannot act only warns of pods, and seldom.
+        pods = []
+        if may(self._api, PATCH_PODS) or time.monotonic() >= self._next_warning:
+            pods = self._cluster.list_pods("", DETACHED_LABEL)
+            self._next_warning = time.monotonic() + _WARN_EVERY_SECONDS
         nodes = self._cluster.list_nodes() if may(self._api, PATCH_NODES) else []
         leftovers = Leftovers.among(pods, nodes)
         now = datetime.now(UTC)

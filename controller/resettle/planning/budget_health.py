@@ -7,7 +7,14 @@ from resettle.model.budgets import Budget
 from resettle.model.pods import Pod
 from resettle.model.selector_index import SelectorIndex
 from resettle.model.selectors import compile_selector
+from resettle.model.snapshot import Snapshot
 from resettle.scheduler.state import State
+
+
+def is_healthy(snapshot: Snapshot, pod: Pod) -> bool:
+    # The pods of a lost node stay Ready until the node's controller gets to them.
+    node = snapshot.nodes.get(pod.node)
+    return pod.ready and pod.active and node is not None and node.ready
 
 
 class BudgetHealth:
@@ -38,7 +45,7 @@ class BudgetHealth:
         self._heal(pod, -1)
 
     def _heal(self, pod: Pod, count: int) -> None:
-        if self._is_healthy(pod):
+        if is_healthy(self._state.snapshot, pod):
             return
         for budget in self.covering(pod):
             # Counted any later, the replacement would be in both numbers.
@@ -50,11 +57,7 @@ class BudgetHealth:
         if key not in self._healthy_at_start:
             selector = compile_selector(budget.spec.selector)
             pods = self._state.labels.pods(frozenset([budget.metadata.namespace]), selector)
-            self._healthy_at_start[key] = sum(map(self._is_healthy, pods))
-
-    def _is_healthy(self, pod: Pod) -> bool:
-        # The pods of a lost node stay Ready until the node's controller gets to them.
-        return pod.ready and pod.active and bool(self._state.nodes.ready[self._state.position(pod)])
+            self._healthy_at_start[key] = sum(is_healthy(self._state.snapshot, pod) for pod in pods)
 
     @cached_property
     def _index(self) -> SelectorIndex[Budget]:

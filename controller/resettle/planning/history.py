@@ -45,11 +45,15 @@ class RunHistory:
     excluded_workloads: Mapping[Workload, Refusal] = field(default_factory=dict)
     # The namespaces in which replacements have failed, so that only a surge is still safe there.
     surges_only: Mapping[str, Refusal] = field(default_factory=dict)
-    surged: Mapping[str, Container[str]] = field(
-        default_factory=dict
-    )  # By namespace, the UIDs of the pods it detached.
-    surplus: Sequence[str] = ()  # The keys of the replacements whose surges were taken back.
+    surged: Container[str] = ()  # The UIDs of the pods that this run has detached.
+    left_detached: Container[str] = ()  # Those of them that it could not put back.
+    surplus: Sequence[Pod] = ()  # The replacements whose surges were taken back.
     takes_chances: bool = True  # Until too many of its moves have missed.
+
+    @property
+    def leaving(self) -> list[Pod]:
+        """The pods that go, or have gone, because of this run."""
+        return [*(move.original for move in self.moves), *self.surplus]
 
     def exclusion(self, pod: Pod, workload: Workload) -> Refusal | None:
         return self.excluded_pods.get(pod.uid) or self.excluded_workloads.get(workload)

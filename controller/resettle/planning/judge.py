@@ -28,7 +28,7 @@ def judge(
 
     as_surge = _verdict(simulation, pod, violations, exemptions | {Exemption.SURGE})
     # What passes in a moment is no reason to take the pod down, and neither is what its own last try has left.
-    was_tried = pod.uid in simulation.history.surged.get(pod.namespace, ())
+    was_tried = pod.uid in simulation.history.surged
     if isinstance(as_surge, PlannedMove) or as_surge.refusal.transient or was_tried:
         return as_surge
     plain = _verdict(simulation, pod, violations, exemptions)

@@ -1,6 +1,5 @@
 """What the reader of a plan should know about its reach."""
 
-from resettle.model.detached import HASH_LABEL
 from resettle.planning.rules import Rule
 from resettle.planning.simulation import Simulation
 from resettle.strategies.base import NodeEmptyingStrategy
@@ -29,8 +28,8 @@ def notes(simulation: Simulation) -> tuple[str, ...]:
 def _about_surge_and_steer(simulation: Simulation) -> list[str]:
     spec = simulation.spec
     found = []
-    if spec.surge.enabled and "NetworkPolicy" not in simulation.snapshot.kinds:
-        found.append(f"NetworkPolicies were not read. A live run surges no pod that one selects by {HASH_LABEL}.")
+    if spec.surge.enabled and (lacking := simulation.snapshot.lacks_for_surge):
+        found.append(f"The {listed(lacking)} were not read, and their selectors may rule some surges out.")
     for rule in simulation.rules:
         strategy = rule.strategy
         if isinstance(strategy, NodeEmptyingStrategy) and not spec.steer.enabled:

@@ -28,10 +28,10 @@ class Simulation(HasParts):
         make_rules: Callable[[Scheduler, PolicySpec, RunHistory], Rules] = policy_rules,
     ) -> None:
         super().__init__()
-        snapshot = at_rest(snapshot)
+        self.history = history or RunHistory()
+        snapshot = at_rest(snapshot, self.history.left_detached)
         self.snapshot = snapshot
         self.spec = spec
-        self.history = history or RunHistory()
         self.damage = damage_among(self.history.remembered.past_moves, snapshot)
         # These follow every move.
         self.scheduler = Scheduler(snapshot, spec.scheduler)

@@ -13,8 +13,8 @@ from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 
 # Each adopts any pod with no owner that its selector matches.
-_KINDS_THAT_ADOPT = ("ReplicaSet", "ReplicationController", "Job")
-_KINDS_THAT_SELECT = ("Service", "PodDisruptionBudget", "NetworkPolicy")
+_KINDS_THAT_ADOPT = ("DaemonSet", "ReplicaSet", "ReplicationController", "Job")
+_KINDS_THAT_SELECT = ("Service", "PodDisruptionBudget", "NetworkPolicy", "DaemonSet")
 _ANY_NAMESPACE = "*"  # The peers of a NetworkPolicy may be in another.
 
 
@@ -90,11 +90,10 @@ def _selectors_by_namespace(simulation: Simulation) -> dict[str, list[tuple[Obje
     for key, policy in sorted(simulation.snapshot.network_policies.items()):
         for selector in filter(_names_hash, map(compile_selector, policy.spec.peer_selectors)):
             found[_ANY_NAMESPACE].append((ObjectRef.of_key("NetworkPolicy", key), selector))
-    for kind in _KINDS_THAT_ADOPT:
-        for key, owner in sorted(simulation.snapshot.table(kind).items()):
-            selector = owner.selector
-            if selector != EVERYTHING and not _names_hash(selector):
-                found[owner.metadata.namespace].append((ObjectRef.of_key(kind, key), selector))
+    for ref, selector in _adopting(simulation.snapshot):
+        needs_hash = any(each.key == HASH_LABEL and not each.accepts(None) for each in selector.requirements)
+        if selector != EVERYTHING and not needs_hash:
+            found[ref.namespace].append((ref, selector))
     for kind, key in sorted(simulation.snapshot.unreadable):
         if kind in _KINDS_THAT_SELECT:
             ref = ObjectRef.of_key(kind, key)
@@ -109,6 +108,13 @@ def _selectors(snapshot: Snapshot) -> Iterator[tuple[ObjectRef, Selector]]:
         yield ObjectRef.of_key("PodDisruptionBudget", key), compile_selector(budget.spec.selector)
     for key, policy in sorted(snapshot.network_policies.items()):
         yield ObjectRef.of_key("NetworkPolicy", key), compile_selector(policy.spec.pod_selector)
+
+
+def _adopting(snapshot: Snapshot) -> Iterator[tuple[ObjectRef, Selector]]:
+    for kind in _KINDS_THAT_ADOPT:
+        for key, owner in sorted(snapshot.table(kind).items()):
+            selector = owner.selector if isinstance(owner, Owner) else compile_selector(owner.spec.selector)
+            yield ObjectRef.of_key(kind, key), selector
 
 
 def _names_hash(selector: Selector) -> bool:

@@ -7,14 +7,14 @@ from functools import cached_property
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import Workload, pods_by_workload, workload_of
+from resettle.planning.budget_health import is_healthy
 
 REVISION_LABEL = "controller-revision-hash"
 
 
 def is_available(snapshot: Snapshot, pod: Pod) -> bool:
     """Ready, for at least its owner's minReadySeconds, on a node that is Ready."""
-    node = snapshot.nodes.get(pod.node)
-    if not pod.ready or not pod.active or node is None or not node.ready:
+    if not is_healthy(snapshot, pod):
         return False
     owner = snapshot.owner(pod.namespace, pod.owner)
     if owner is None or not owner.spec.min_ready_seconds or pod.ready_since is None:

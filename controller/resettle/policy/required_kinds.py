@@ -1,6 +1,6 @@
 """Which kinds a policy needs read."""
 
-from resettle.model.kinds import KINDS
+from resettle.model.kinds import KINDS, KINDS_FOR_SURGE
 from resettle.policy.schema import PolicySpec
 
 
@@ -11,5 +11,5 @@ def kinds_needed(spec: PolicySpec, advice: bool = True) -> set[str]:
     if advice and "RequestsFarFromUsage" not in spec.advice.disabled:
         kinds.add("PodMetrics")
     if spec.surge.enabled:
-        kinds.add("NetworkPolicy")
+        kinds.update(KINDS_FOR_SURGE)
     return kinds

@@ -99,12 +99,12 @@ validations:
         dyn(variables.owners) == dyn(variables.oldOwners) + [{
           "apiVersion": dyn("apps/v1"), "kind": dyn("ReplicaSet"),
           "name": dyn(recorded[0]), "uid": dyn(recorded[1]), "controller": dyn(true)}])
-  - message: resettle may only add or remove the deletion cost -2147483647, and only on a pod that a ReplicaSet controls.
+  - message: resettle may only add or remove the deletion cost -2147483641, and only on a pod that a ReplicaSet controls.
     reason: Forbidden
     expression: |-
       variables.cost == variables.oldCost ||
       size(variables.replicaSets) == 1 &&
-      [variables.cost, variables.oldCost].all(cost, !cost.hasValue() || cost.value() == "-2147483647")
+      [variables.cost, variables.oldCost].all(cost, !cost.hasValue() || cost.value() == "-2147483641")
 {{- end }}
 
 {{- if .Values.surge.enabled }}
@@ -120,6 +120,10 @@ rules:
   # To see whether a detached pod would fall out of a NetworkPolicy.
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
+    verbs: [get, list, watch]
+  # To see whether a DaemonSet would adopt it.
+  - apiGroups: [apps]
+    resources: [daemonsets]
     verbs: [get, list, watch]
 ---
 {{ include "resettle.confinedBinding" (dict "root" . "feature" "surge" "resource" "pods") }}

@@ -38,10 +38,8 @@ def owner_can_create_pod(candidate: Candidate, simulation: Simulation) -> Refusa
 def quota_has_room(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """A quota that was lowered lets running pods be, and refuses new ones."""
     for quota in simulation.part(_quotas_by_namespace).get(candidate.pod.namespace, ()):
-        leaving = None if candidate.surges else candidate.pod
-        if refusal := _refused_by(quota, simulation.snapshot, leaving, candidate.replacement):
-            # A quota counts both pods of an earlier surge until one is gone, and for a moment longer.
-            return refusal.as_transient(candidate.surges and candidate.pod.namespace in simulation.history.surged)
+        if refusal := _refused_by(quota, simulation.snapshot, candidate, [] if candidate.surges else [candidate.pod]):
+            return refusal.as_transient(candidate.surges and _has_room_soon(quota, candidate, simulation))
     return None
 
 
@@ -89,7 +87,8 @@ def _quotas_by_namespace(simulation: Simulation) -> dict[str, list[Quota]]:
     return quotas
 
 
-def _refused_by(quota: Quota, snapshot: Snapshot, leaving: Pod | None, replacement: Pod) -> Refusal | None:
+def _refused_by(quota: Quota, snapshot: Snapshot, candidate: Candidate, leaving: list[Pod]) -> Refusal | None:
+    replacement = candidate.replacement
     # Of the scopes, only these two are told from the pod. The others are taken to apply.
     other_scope = "NotBestEffort" if replacement.shape.qos == "BestEffort" else "BestEffort"
     if other_scope in quota.spec.scopes:
@@ -107,13 +106,23 @@ def _refused_by(quota: Quota, snapshot: Snapshot, leaving: Pod | None, replaceme
             template = "the ResourceQuota {quota} refuses pods that do not set {entry}."
             return _might_not_return(Remedy.CHANGE_TEMPLATE, template, quota=ref, entry=entry)
         used = amount(resource, quota.status.used.get(entry, 0))
-        used_by_others = max(0, used - _charge(leaving, entry, resource)) if leaving else used
+        used_by_others = max(0, used - sum(_charge(pod, entry, resource) for pod in leaving))
         if wanted and used_by_others + wanted > amount(resource, hard):
             template = "the ResourceQuota {quota} has no room for its {entry}"
-            if leaving is None:
+            if candidate.surges:
                 return refuse("Protected", Remedy.RAISE_QUOTA, template + " twice.", quota=ref, entry=entry)
             return _might_not_return(Remedy.RAISE_QUOTA, template + ".", quota=ref, entry=entry)
     return None
+
+
+def _has_room_soon(quota: Quota, candidate: Candidate, simulation: Simulation) -> bool:
+    """A quota counts a pod until it is gone, and for a moment longer."""
+    snapshot = simulation.snapshot
+    namespace = candidate.pod.namespace
+    leaving = {pod.uid: pod for pod in snapshot.pods.values() if pod.namespace == namespace and pod.terminating}
+    gone = (pod for pod in simulation.history.leaving if pod.namespace == namespace and pod.key not in snapshot.pods)
+    latest_gone = list(gone)[-1:]
+    return _refused_by(quota, snapshot, candidate, [*leaving.values(), *latest_gone]) is None
 
 
 def _resource_of(entry: str) -> str | None:

@@ -68,19 +68,22 @@ def _refused_by(budget: Budget, health: BudgetHealth, pod: Pod) -> Refusal | Non
 
     if not pod.ready:
         template = "needs {needed} healthy pods and has {healthy}, so it keeps even a pod that is not Ready."
-        refusal = budget_refusal(budget, Remedy.ALLOW_UNHEALTHY, template, needed=needed, healthy=healthy)
+        refusal = _refusal(budget, Remedy.ALLOW_UNHEALTHY, template, needed=needed, healthy=healthy)
         return refusal.as_transient(counted > needed)
     if budget.never_allows:
-        return budget_refusal(budget, Remedy.LOOSEN_BUDGET, "never allows an eviction.")
+        return _refusal(budget, Remedy.LOOSEN_BUDGET, "never allows an eviction.")
     if not status.expected_pods:
-        return budget_refusal(budget, Remedy.REPAIR_BUDGET, "expects no pods, so it allows no eviction.")
-    template = "needs {needed} healthy pods and has {healthy}."
-    refusal = budget_refusal(budget, Remedy.WAIT_FOR_BUDGET, template, needed=needed, healthy=healthy)
+        return _refusal(budget, Remedy.REPAIR_BUDGET, "expects no pods, so it allows no eviction.")
     # If we see enough healthy pods, only the status has yet to catch up.
-    return refusal.as_transient(counted > needed)
+    return too_few_healthy(budget, healthy).as_transient(counted > needed)
 
 
-def budget_refusal(budget: Budget, remedy: Remedy, template: str, **facts: Fact) -> Refusal:
+def too_few_healthy(budget: Budget, healthy: int) -> Refusal:
+    template = "needs {needed} healthy pods and has {healthy}."
+    return _refusal(budget, Remedy.WAIT_FOR_BUDGET, template, needed=budget.status.desired_healthy, healthy=healthy)
+
+
+def _refusal(budget: Budget, remedy: Remedy, template: str, **facts: Fact) -> Refusal:
     template = "the PodDisruptionBudget {budget} ({rule}) " + template
     return refuse("DisruptionBudget", remedy, template, budget=_ref(budget), rule=budget.rule, **facts)
 

@@ -1,9 +1,11 @@
 """How much one run may do."""
 
 from resettle.planning.checks.candidate import Candidate
-from resettle.planning.eviction_counts import rule_and_node
+from resettle.planning.eviction_counts import EvictionCounts, rule_and_node
 from resettle.planning.refusal import Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
+from resettle.planning.verdicts import PlannedMove
+from resettle.policy.safety import Limits
 
 
 def few_nodes_are_unready(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -13,9 +15,10 @@ def few_nodes_are_unready(candidate: Candidate, simulation: Simulation) -> Refus
 
 def limits_are_not_reached(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """This comes last, so that a pod that it refuses would move under a higher limit."""
-    move = candidate.move
-    limits = simulation.spec.limits
-    used = simulation.evictions
+    return limit_reached(candidate.move, simulation.spec.limits, simulation.evictions)
+
+
+def limit_reached(move: PlannedMove, limits: Limits, used: EvictionCounts) -> Refusal | None:
     rows = (
         ("limits.perRun", limits.per_run, used.total),
         ("limits.perNode", limits.per_node, used.by_node[move.pod.node]),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from resettle.model.detached import is_detached
 from resettle.model.durations import parse_duration, show_duration
 from resettle.model.pods import Pod
 from resettle.model.shapes import SYSTEM_CRITICAL
@@ -42,6 +43,8 @@ def all_protections(
 def _fixed_protections(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]:
     if pod.static:
         yield refuse("Protected", Remedy.NONE, "it is a static pod, which its kubelet runs.")
+    elif is_detached(pod):
+        yield refuse("Protected", Remedy.NONE, "a surge has detached it, and it is yet to leave or to be put back.")
     elif pod.owner is None and not _is_disposable_bare_pod(pod, protect):
         yield refuse("Protected", Remedy.ADD_OWNER, "it has no owner, so nothing would replace it.")
     if refusal := opt_out(snapshot, pod):

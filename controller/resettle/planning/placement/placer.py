@@ -24,8 +24,7 @@ class Placer:
         self._simulation = simulation
         self._scheduler = simulation.scheduler
         self._state = simulation.scheduler.state
-        history = simulation.history
-        evicted = map(self._state.pods.get, [*(move.original.key for move in history.moves), *history.surplus])
+        evicted = (self._state.pods.get(pod.key) for pod in simulation.history.leaving)
         by_key = {pod.key: pod for pod in evicted if pod and pod.terminating}
         self.evicted = list(by_key.values())  # Those that leave because of this run, and are still there.
 
