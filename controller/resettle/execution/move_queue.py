@@ -160,12 +160,9 @@ class MoveQueue:
         if isinstance(verdict, BlockedPod):
             # Our own moves in flight may be all that is in its way, and those that it would overtake may make room.
             lacks_room = bool(waiting) and verdict.refusal.reason in ("NoNodeFits", "NoBetterNode", "WouldReturn")
-            if (
-                in_flight
-                or self._state.surges
-                or lacks_room
-                or (verdict.refusal.transient and self._may_wait_longer(entry))
-            ):
+            if in_flight or self._state.surges or lacks_room:
+                return _Turn.WAITS
+            if verdict.refusal.transient and self._may_wait_longer(entry):
                 return _Turn.WAITS
             self._hooks.progress(f"{pod.key} stays after all: {sentence(verdict.refusal)}")
             return _Turn.LEAVES_QUEUE

@@ -14,7 +14,7 @@ from resettle.execution.misses import MOST_MISSES, MOST_MISSES_OF_RUN, Misses
 from resettle.execution.started_move import StartedMove
 from resettle.execution.successes import Successes
 from resettle.execution.surge import Setback, Surge
-from resettle.execution.taken_back import TakenBackMoves, has_failed
+from resettle.execution.taken_back import TakenBackMoves, has_failed, refusal_for_siblings
 from resettle.execution.undo import still_detached
 from resettle.model.codes import Reason
 from resettle.model.snapshot import Snapshot
@@ -187,9 +187,9 @@ class RunState:
 
     def record_eviction(self, move: StartedMove) -> None:
         pod = move.planned.pod
-        self._hooks.progress(
-            f"Evicted {pod.key} from {pod.node}." if move.surge else f"Evicted {_describe(move.planned)}."
-        )
+        # A surge was described when it began.
+        what = f"{pod.key} from {pod.node}" if move.surge else _describe(move.planned)
+        self._hooks.progress(f"Evicted {what}.")
         self._hooks.evicted(move.eviction)
 
     def record_landing(self, move: StartedMove) -> None:
@@ -285,9 +285,7 @@ class RunState:
         if surge.setback is Setback.MISSED:
             self._count_chance(planned.workload, has_missed=True)
             return
-        template = "the move of {sibling}, of the same workload, was taken back. {why}"
-        for_others = replace(refusal, template=template, facts={"sibling": planned.pod.name, "why": entry.message})
-        self._excluded_workloads.setdefault(planned.workload, for_others)
+        self._excluded_workloads.setdefault(planned.workload, refusal_for_siblings(refusal, entry))
         if has_failed(surge):
             self.successes.note_failure(planned.pod.namespace, next_move=self.started)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 
 from resettle.execution.surge import Setback, Surge
 from resettle.model.pods import Pod
@@ -73,6 +74,11 @@ class TakenBackMoves:
             other = ObjectRef.of_pod(move.pod)
             refusal = refuse("NamespaceHeld", Remedy.REPAIR_NEW_PODS, template, other=other, why=surge.message)
             self._surges_only.setdefault(namespace, refusal)
+
+
+def refusal_for_siblings(of_pod: Refusal, entry: TakenBack) -> Refusal:
+    template = "the move of {sibling}, of the same workload, was taken back. {why}"
+    return replace(of_pod, template=template, facts={"sibling": entry.pod, "why": entry.message})
 
 
 def has_failed(surge: Surge) -> bool:

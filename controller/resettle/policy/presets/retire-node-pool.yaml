@@ -2,7 +2,8 @@
 #
 #   kubectl taint nodes -l pool=old resettle.dev/retiring:NoSchedule
 #
-# Unlike kubectl drain, it evicts no pod that would stay Pending. An only replica is down while it moves.
+# Unlike kubectl drain, it evicts no pod that would stay Pending. An only replica is down while it moves,
+# unless it can surge: add --surge, or surge: {enabled: true}.
 apiVersion: resettle.dev/v1alpha1
 kind: DeschedulerPolicy
 metadata:
