@@ -13,8 +13,9 @@ slow = pytest.mark.slow
 
 
 def test_only_the_leader_evicts_and_the_standby_finishes_when_it_is_killed(stage, site, proxy):
-    # A replacement takes longer to start than the standby to take over, so the standby must wait for it.
-    staged = stage(retiring(web=2, api=1), start_seconds=6)
+    staged = stage(retiring(web=2, api=1))
+    # The replacement is not Ready when the standby takes over, so the standby must wait for it.
+    staged.kubelet.broken = {"web", "api"}
     leader = site.install().start(via=proxy, lease=LEASE).wait_leading()
     standby = site.start(lease=LEASE).wait_ready()
     assert (standby.get("/healthz")[0], standby.metric("resettle_leader")) == (200, 0)
@@ -22,8 +23,9 @@ def test_only_the_leader_evicts_and_the_standby_finishes_when_it_is_killed(stage
     proxy.on(*EVICTION, faults.after(lambda _: leader.kill()))
     site.add_policy(now=True, limits={"maxInFlight": 1})
     standby.wait_said("Following up")
+    staged.settle()
     assert len(staged.evicted()) == len(proxy.seen(*EVICTION)) == 1
-    staged.kubelet.start_seconds = 0.2
+    staged.kubelet.mend()
 
     site.wait_for_run(result="Completed")
     assert site.endings() == [("RunNow", "Interrupted"), ("Resume", "Completed")]
