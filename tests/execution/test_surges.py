@@ -1,5 +1,7 @@
 """A run's own logic for surges and steering, on a cluster and a clock that the test controls."""
 
+from itertools import accumulate
+
 import pytest
 
 from resettle.cluster.client.failures import ApiError, Unreachable
@@ -44,6 +46,15 @@ def test_only_replicas_surge_side_by_side_once_one_is_ready():
     assert set(fake.run().outcomes.values()) == {"Ready"}
     assert len(fake.asked) == 6
     assert fake.clock.seconds < 65
+
+
+@pytest.mark.parametrize(("in_flight", "at_once"), [(5, 10), (12, 12)])
+def test_only_so_many_pods_are_detached_at_once(in_flight, at_once):
+    fake = cluster({f"solo{number}": {"at": ["a1"]} for number in range(14)}, limits={"maxInFlight": in_flight})
+    ran = fake.run()
+    changes = [line.split()[0] for line in ran.watcher.lines if line.startswith(("Moving", "Evicted"))]
+    assert max(accumulate(1 if change == "Moving" else -1 for change in changes)) == at_once
+    assert ran.outcomes == {f"solo{number}-0": "Ready" for number in range(14)}
 
 
 @pytest.mark.parametrize(

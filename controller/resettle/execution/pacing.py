@@ -10,6 +10,8 @@ from resettle.planning.verdicts import PlannedMove
 _USUAL_SCHEDULING = 2.0
 # Each only replica that fails after it was Ready is an outage. So at most this many settle at once, or maxInFlight.
 _MOST_ONLY_REPLICAS = 5
+# Likewise for surges. Each is an extra pod, and a run that is stopped has only seconds to take them all back.
+_MOST_SURGES = 10
 
 
 class Pacing:
@@ -23,6 +25,7 @@ class Pacing:
         self._namespaces = {move.planned.pod.namespace for move in self._of_ready_pods}
         self._workloads = {move.planned.workload for move in state.under_way}
         self._only_replicas = sum(move.planned.downtime for move in state.under_way)
+        self._surges = len(state.surges)
         self.holds_all = state.ending is not None or any(_holds_up_others(move) for move in state.under_way)
 
     def lets_start(self, move: PlannedMove) -> bool:
@@ -32,6 +35,8 @@ class Pacing:
         if self.holds_all or len(rivals) >= self._max_in_flight:
             return False
         if move.downtime and self._only_replicas >= max(_MOST_ONLY_REPLICAS, self._max_in_flight):
+            return False
+        if move.surges and self._surges >= max(_MOST_SURGES, self._max_in_flight):
             return False
         if pod.ready and move.workload in self._workloads and move.workload not in self._successes.settled_workloads:
             return False
