@@ -15,9 +15,12 @@ import urllib3
 from resettle.cluster import prometheus
 from resettle.cluster.client.api import Api
 from resettle.cluster.prometheus import query_loads
+from resettle.errors import InputError
 from resettle.model.usage import QueryResult
 from resettle.policy.schema import Prometheus
+from tests.policy.texts import HEADER, load
 from tests.support import binaries
+from tests.support.certificates import Authority
 from tests.support.objects import item
 from tests.support.processes import ProcessGroup, free_port, until
 
@@ -51,7 +54,7 @@ def server(tmp_path_factory):
 
 
 @contextmanager
-def front(answer):
+def front(answer, authority=None):
     """A server like those that stand before Prometheus. `answer` gives (status, body, headers) for a path."""
     heard = []
 
@@ -70,13 +73,15 @@ def front(answer):
             self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listening:
+        if authority:
+            listening.socket = authority.context.wrap_socket(listening.socket, server_side=True)
         threading.Thread(target=listening.serve_forever, args=[0.01], daemon=True).start()
-        yield f"http://127.0.0.1:{listening.server_port}", heard
+        yield f"{'https' if authority else 'http'}://127.0.0.1:{listening.server_port}", heard
         listening.shutdown()
 
 
-def settings(url, secret=None):
-    return Prometheus.model_validate({"url": url, "tokenSecret": secret})
+def settings(url, secret=None, certificates=None):
+    return Prometheus.model_validate({"url": url, "tokenSecret": secret, "caCertificates": certificates})
 
 
 def store(plane, token=TOKEN):
@@ -188,3 +193,141 @@ def test_without_its_token_prometheus_is_not_asked(api, plane, account):
         assert problem(unprivileged).startswith("resettle needs a Role that lets it get the Secret default/prometheus")
 
     assert heard == []
+
+
+def answer_with(**more):
+    result = [{"metric": {"instance": "a1"}, "value": [time.time(), "0.9"]}]
+    return lambda _: (200, {"status": "success", "data": {"resultType": "vector", "result": result}} | more, {})
+
+
+@pytest.fixture(scope="module")
+def authorities(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("authorities")
+    return Authority(folder, "ours"), Authority(folder, "other")
+
+
+@pytest.fixture
+def service_account(tmp_path, monkeypatch):
+    """The folder that a pod has mounted."""
+    monkeypatch.setattr(prometheus, "_SERVICE_ACCOUNT", tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("place", ["ca.crt", "service-ca.crt", "system", "policy"])
+def test_each_source_of_cas_is_trusted_beside_the_others(authorities, service_account, monkeypatch, place):
+    ours, other = authorities
+    texts = dict.fromkeys(["ca.crt", "service-ca.crt", "system", "policy"], other.certificate.read_text())
+    texts[place] += ours.certificate.read_text()
+    for name, text in texts.items():
+        (service_account / name).write_text(text)
+    monkeypatch.setenv("SSL_CERT_FILE", str(service_account / "system"))
+
+    with front(answer_with(), ours) as (url, _):
+        assert query_loads(None, settings(url, certificates=texts["policy"]), "up") == QueryResult({"a1": 0.9})
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", " "),
+        lambda text: f"\ufeff# Főtanúsítvány\nsubject=CN = root-ca\n{text}\n\n",
+    ],
+    ids=["CRLF", "folded by YAML", "with comments"],
+)
+def test_a_ca_as_people_paste_it(authorities, saved):
+    ours, _ = authorities
+    with front(answer_with(), ours) as (url, _):
+        result = query_loads(None, settings(url, certificates=saved(ours.certificate.read_text())), "up")
+
+    assert result == QueryResult({"a1": 0.9})
+
+
+def test_a_certificate_that_fails_says_what_to_set_and_gets_no_request(authorities, service_account):
+    ours, other = authorities
+    trusted = ours.certificate.read_text()
+    lines = trusted.splitlines(keepends=True)
+    with front(answer_with(), ours) as (url, heard):
+
+        def problem(address, certificates):
+            return query_loads(None, settings(address, certificates=certificates), "up").problem
+
+        for certificates in (None, other.certificate.read_text()):
+            assert problem(url, certificates) == (
+                f"The certificate of Prometheus at {url} cannot be trusted: unable to get local issuer certificate. "
+                "Put the certificate of its CA in prometheus.caCertificates."
+            )
+        assert problem(url.replace("127.0.0.1", "localhost"), trusted).endswith(
+            "not valid for 'localhost'. prometheus.url must have a name for which it is valid today."
+        )
+        line_lost = "".join(lines[:2] + lines[3:])
+        assert problem(url, trusted + line_lost) == "Certificate 2 of prometheus.caCertificates is damaged."
+
+    assert heard == []
+
+
+def test_a_policy_takes_only_certificates(authorities):
+    ours, _ = authorities
+    certificate = ours.certificate.read_text()
+    key = ours.key.read_text()
+
+    def refusal(text):
+        section = {"url": "https://prometheus", "caCertificates": text}
+        with pytest.raises(InputError) as raised:
+            load(f"{HEADER}  prometheus: {json.dumps(section)}\n")
+        return str(raised.value)
+
+    for text in ("", "/etc/ca.crt", base64.b64encode(certificate.encode()).decode(), certificate[:-20]):
+        assert "it must be PEM text" in refusal(text)
+    assert "it holds a private key" in refusal(key + certificate)
+    assert key.splitlines()[1][:20] not in refusal(key + certificate)
+
+
+NOT_A_COUNTER = 'PromQL info: metric might not be a counter, name does not end in _total/_sum/_count/_bucket: "a" (1:6)'
+DROPPED = "PromQL info: ignored histogram in sum aggregation (1:5)"
+
+
+@pytest.mark.parametrize(
+    ("field", "remark"),
+    [
+        ("warnings", NOT_A_COUNTER),
+        ("warnings", "PromQL info: input to histogram_quantile needed to be fixed for monotonicity (1:25)"),
+        ("warnings", "PromQL warning: ratio value should be between -1 and 1, got 2, capping to 1 (1:13)"),
+        ("infos", NOT_A_COUNTER),
+        ("infos", "PromQL info: a hint of a later version"),
+    ],
+)
+def test_a_harmless_remark_is_only_logged(caplog, field, remark):
+    caplog.set_level(logging.INFO, "resettle")
+    with front(answer_with(**{field: [remark]}, isPartial=False)) as (url, _):
+        assert query_loads(None, settings(url), "up") == QueryResult({"a1": 0.9})
+
+    assert caplog.messages == [f"Prometheus at {url} remarks: {remark}"]
+
+
+@pytest.mark.parametrize(
+    ("field", "remark"),
+    [
+        ("warnings", "receive series from Addr: 10.0.0.7:10901: rpc error: code = Unavailable"),
+        ("warnings", "Query result may contain partial data"),
+        ("warnings", 'PromQL warning: encountered a mix of histograms and floats for metric name "a"'),
+        ("warnings", "PromQL info: a hint of a later version"),
+        ("warnings", "3 more warning annotations omitted"),
+        ("warnings", f"a store failed after {NOT_A_COUNTER}"),
+        ("warnings", DROPPED),
+        ("infos", DROPPED),
+    ],
+)
+def test_missing_data_or_an_unknown_warning_gives_no_loads(field, remark):
+    with front(answer_with(**{field: [NOT_A_COUNTER, remark]})) as (url, _):
+        result = query_loads(None, settings(url), "up")
+
+    assert result == QueryResult(problem=f"Prometheus at {url} warns that its result may be wrong: {remark}")
+
+
+def test_a_partial_result_with_no_warning_gives_no_loads():
+    with front(answer_with(isPartial=True)) as (url, _):
+        result = query_loads(None, settings(url), "up")
+
+    problem = f"Prometheus at {url} warns that its result is partial: some of its storage did not answer."
+    assert result == QueryResult(problem=problem)

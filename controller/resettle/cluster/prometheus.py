@@ -5,9 +5,13 @@ after no redirect, and into no message.
 """
 
 import base64
+import logging
 import re
+import ssl
 import threading
 import time
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -15,17 +19,23 @@ import msgspec
 import urllib3
 
 from resettle.cluster.client.api import Api, ApiError
-from resettle.cluster.client.failures import one_line
+from resettle.cluster.client.failures import Untrusted, one_line
 from resettle.cluster.client.retries import retry_read
-from resettle.cluster.client.transport import Exchange
+from resettle.cluster.client.transport import Exchange, verifying_context
+from resettle.cluster.prometheus_warnings import doubts
 from resettle.errors import ClusterError
 from resettle.model.usage import QueryResult
+from resettle.policy.certificates import CERTIFICATE
 from resettle.policy.schema import PolicySpec, Prometheus, SecretReference
 
 TIMEOUT = 30.0
 # Prometheus itself leaves out a series with no sample in the last five minutes. A cache in front of it may not.
 OLDEST_SECONDS = 300.0
 _SECRET_PATIENCE = 5.0
+_SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+_POD_CAS = ("ca.crt", "service-ca.crt")  # OpenShift adds the second, which signs its Services' certificates.
+
+log = logging.getLogger(__name__)
 
 
 class _Sample(msgspec.Struct):
@@ -38,11 +48,13 @@ class _Data(msgspec.Struct, rename="camel"):
     result: Any
 
 
-class _Answer(msgspec.Struct):
+class _Answer(msgspec.Struct, rename="camel"):
     status: str
     data: _Data | None = None
     error: str = ""
     warnings: list[str] | None = None
+    infos: list[str] | None = None
+    is_partial: bool = False  # VictoriaMetrics sets this, and gives no warning.
 
 
 def query_all(api: Api, spec: PolicySpec) -> dict[str, QueryResult]:
@@ -54,11 +66,14 @@ def query_loads(api: Api, prometheus: Prometheus, query: str) -> QueryResult:
     token = ""
     try:
         token = _token(api, prometheus.token_secret) if prometheus.token_secret else ""
-        return QueryResult(_loads(_ask(prometheus.url, token, query)))
+        return QueryResult(_loads(_ask(prometheus, token, query)))
     except ClusterError as error:
-        # A server may quote the request. The text is cut only afterwards, so that no part of the token is left.
-        problem = str(error).replace(token, "[token]") if token else str(error)
-        return QueryResult(problem=one_line(problem))
+        return QueryResult(problem=_without(token, str(error)))
+
+
+def _without(token: str, text: str) -> str:
+    """A server may quote the request. The text is cut only afterwards, so that no part of the token is left."""
+    return one_line(text.replace(token, "[token]") if token else text)
 
 
 def _token(api: Api, secret: SecretReference) -> str:
@@ -81,16 +96,42 @@ def _token(api: Api, secret: SecretReference) -> str:
     return token.decode()
 
 
-def _ask(url: str, token: str, query: str) -> _Data:
+def _tls_context(prometheus: Prometheus) -> ssl.SSLContext:
+    context = verifying_context()
+    for name in _POD_CAS:
+        with suppress(OSError):  # Outside a pod there is none.
+            context.load_verify_locations(_SERVICE_ACCOUNT / name)
+    for number, certificate in enumerate(re.findall(CERTIFICATE, prometheus.ca_certificates or ""), 1):
+        try:
+            context.load_verify_locations(cadata=ssl.PEM_cert_to_DER_cert(certificate))
+        except (ssl.SSLError, ValueError):
+            raise ClusterError(f"Certificate {number} of prometheus.caCertificates is damaged.") from None
+    return context
+
+
+def _get(prometheus: Prometheus, server: str, address: str, headers: list[tuple[str, str]]) -> tuple[int, bytes]:
+    context = _tls_context(prometheus) if address.startswith("https:") else None
+    try:
+        with (
+            urllib3.PoolManager(ssl_context=context) as pool,
+            Exchange(pool, server, "GET", address, headers, None, TIMEOUT) as exchange,
+        ):
+            return exchange.status, exchange.read()
+    except Untrusted as error:
+        if error.lacks_ca:
+            raise ClusterError(f"{error} Put the certificate of its CA in prometheus.caCertificates.") from None
+        raise ClusterError(f"{error} prometheus.url must have a name for which it is valid today.") from None
+
+
+def _ask(prometheus: Prometheus, token: str, query: str) -> _Data:
+    url = prometheus.url
     server = f"Prometheus at {url}"
     parameters = urlencode({"query": query, "timeout": f"{TIMEOUT:g}"})
     address = f"{url.rstrip('/')}/api/v1/query?{parameters}"
     headers = [("Accept", "application/json")]
     if token:
         headers.append(("Authorization", f"Bearer {token}"))
-    with urllib3.PoolManager() as pool, Exchange(pool, server, "GET", address, headers, None, TIMEOUT) as exchange:
-        status = exchange.status
-        body = exchange.read()
+    status, body = _get(prometheus, server, address, headers)
     if 300 <= status < 400:
         raise ClusterError(f"{server} redirects ({status}), which is not followed. Give the final address.")
     if status in (401, 403):
@@ -102,9 +143,20 @@ def _ask(url: str, token: str, query: str) -> _Data:
         raise ClusterError(f"{server} answered {status}, with something that is not a query's result.") from None
     if status != 200 or answer.status != "success" or answer.data is None:
         raise ClusterError(f"{server} could not run the query ({status}): {answer.error}")
-    if answer.warnings:  # This is how a federating server says that a part of the data is missing.
-        raise ClusterError(f"{server} warns that its result may be wrong: {answer.warnings[0]}")
+    _check_remarks(answer, server, token)
     return answer.data
+
+
+def _check_remarks(answer: _Answer, server: str, token: str) -> None:
+    if answer.is_partial:
+        raise ClusterError(f"{server} warns that its result is partial: some of its storage did not answer.")
+    warnings = answer.warnings or []
+    infos = answer.infos or []
+    serious = doubts(warnings, infos)
+    if serious:
+        raise ClusterError(f"{server} warns that its result may be wrong: {serious[0]}")
+    for remark in warnings + infos:
+        log.info("%s remarks: %s", server, _without(token, remark))
 
 
 def _loads(data: _Data) -> dict[str, float]:

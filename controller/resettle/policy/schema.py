@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from resettle.model.codes import AdviceCode
+from resettle.policy.certificates import Certificates
 from resettle.policy.fields import ADDRESS, Duration, Name, Positive, Section
 from resettle.policy.safety import Autoscaler, BackOff, Limits, Protect, Steer, Surge
 from resettle.policy.schedule import SCHEDULE_PATTERN, TIME_ZONE_PATTERN, parse_cron, parse_time_zone
@@ -64,6 +65,8 @@ class Prometheus(Section):
     """The server's address."""
     token_secret: SecretReference | None = None
     """A bearer token for that address alone. resettle needs a Role that lets it get this Secret."""
+    ca_certificates: Certificates | None = None
+    """CA certificates to trust for an https address, as PEM text, beside the system's and the ServiceAccount's."""
 
 
 def _cron(text: str) -> str:

@@ -4526,6 +4526,12 @@ spec:
                     - namespace
                     - name
                     nullable: true
+                  caCertificates:
+                    description: CA certificates to trust for an https address, as PEM text, beside the system's and the ServiceAccount's.
+                    type: string
+                    pattern: ^((-?[^-])*-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----)+(-?[^-])*$
+                    maxLength: 262144
+                    nullable: true
                 required:
                 - url
               backOff:

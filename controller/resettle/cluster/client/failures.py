@@ -12,6 +12,8 @@ from resettle.errors import ClusterError
 
 # ValueError comes from a socket that was shut down under its reader, and from a header that cannot be sent.
 NETWORK_ERRORS = (exceptions.HTTPError, http.client.HTTPException, OSError, ValueError)
+# OpenSSL's X509_V_ERR codes for a chain that leads to no trusted CA. 7 is for another CA of the same name.
+_UNKNOWN_ISSUER = (2, 7, 18, 19, 20, 21)
 
 
 class ApiError(ClusterError):
@@ -44,6 +46,14 @@ class Unreachable(ClusterError):
         super().__init__(text)
         self.sent = sent
         self.lasting = lasting  # Whether trying again is pointless.
+
+
+class Untrusted(Unreachable):
+    """The server's certificate failed the check. Unless `lacks_ca`, no further CA would help: it has expired, say."""
+
+    def __init__(self, text: str, lacks_ca: bool) -> None:
+        super().__init__(text, sent=False, lasting=True)
+        self.lacks_ca = lacks_ca
 
 
 class _Cause(msgspec.Struct):
@@ -104,7 +114,8 @@ def unreachable(server: str, error: BaseException, seconds: float) -> Unreachabl
     for link in chain:
         if isinstance(link, ssl.SSLCertVerificationError):
             cause = link.verify_message.rstrip(".")
-            return Unreachable(f"The certificate of {server} cannot be trusted: {cause}.", sent=False, lasting=True)
+            lacks_ca = link.verify_code in _UNKNOWN_ISSUER
+            return Untrusted(f"The certificate of {server} cannot be trusted: {cause}.", lacks_ca)
     if isinstance(error, exceptions.ConnectTimeoutError | exceptions.ProxyError):
         return Unreachable(f"Cannot connect to {server}: {_cause(chain, seconds)}.", sent=False)
     lasting = any(isinstance(link, ssl.SSLError) and "CERTIFICATE" in str(link) for link in chain)

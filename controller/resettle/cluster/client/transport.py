@@ -141,12 +141,18 @@ def proxy_for(login: Login) -> str | None:
     return login.proxy_url or (None if direct else configuration.proxy)
 
 
-def tls_context(configuration: Any) -> ssl.SSLContext:
-    context = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
+def verifying_context(ca_file: str | None = None) -> ssl.SSLContext:
+    """Trusts the CAs in the file, or else the system's."""
+    context = ssl.create_default_context(cafile=ca_file)
     # Python 3.13 turns this on, and then refuses the CAs of older clusters, which kubectl accepts.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    # As for kubectl, the kubeconfig's CA may be an intermediate one.
+    # As for kubectl, a trusted CA may be an intermediate one.
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    return context
+
+
+def tls_context(configuration: Any) -> ssl.SSLContext:
+    context = verifying_context(configuration.ssl_ca_cert)
     if not configuration.verify_ssl:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
