@@ -50,6 +50,23 @@ class Document:
             value = value.get(step) if isinstance(value, dict) else value[step]
         return replace(self, value=value, path=self.path + path)
 
+    def get(self, *path: str) -> "Document":
+        """Like `part`, for a document of any shape. The value is None if there is no such field."""
+        value = self.value
+        for step in path:
+            value = value.get(step) if isinstance(value, dict) else None
+        return replace(self, value=value, path=self.path + path)
+
+    def entries(self, *path: str) -> list["Document"]:
+        """The items of the list at this path, if there is one."""
+        found = self.get(*path)
+        return [found.part(index) for index in range(len(found.value))] if isinstance(found.value, list) else []
+
+    def string(self, *path: str) -> str:
+        """The text at this path, if there is one."""
+        value = self.get(*path).value
+        return value if isinstance(value, str) else ""
+
     def embedded(self, *path: str | int) -> list["Document"]:
         """The documents inside a string, as a ConfigMap holds them."""
         data = self.part(*path).value.encode(errors="replace")

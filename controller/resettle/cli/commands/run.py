@@ -102,6 +102,11 @@ def run(source: Source, policy: Policy, wait_timeout: float | None) -> Report:
 
 
 def _why_dry(policy: Policy) -> str:
-    if policy.spec.dry_run:
+    if not policy.spec.suspend:
         return f"The policy {policy.name} has dryRun on, so nothing is evicted. To evict, add --evict."
-    return f"The policy {policy.name} is suspended, so nothing is evicted. Set spec.suspend: false to evict."
+    state = "is suspended and has dryRun on" if policy.spec.dry_run else "is suspended"
+    where = f" in the output of {policy.printed_by}" if policy.printed_by else ""
+    # That command prints every policy in dry run.
+    also = ", and add --evict" if policy.spec.dry_run or policy.printed_by else ""
+    remedy = f"To evict, set spec.suspend: false{where}{also}."
+    return f"The policy {policy.name} {state}, so nothing is evicted. {remedy}"

@@ -6,12 +6,10 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field
 
 from resettle.files.documents import Document
-from resettle.model.durations import parse_duration
 from resettle.policy.fields import Duration, Foreign
-from resettle.policy.schedule import parse_cron, parse_time_zone
 from resettle.policy.schema import Policy
 from resettle.policy.upstream.reading import RETIRED, read_upstream
-from resettle.policy.upstream.shared import Native
+from resettle.policy.upstream.running import Running, every, noted, on_schedule
 from resettle.policy.validation import validated
 from resettle.wording import listed, suggestion
 
@@ -49,11 +47,14 @@ def read_helm_values(document: Document) -> Policy:
         raise document.error((HELM_KEY,), f"has no profiles, so the chart's own apply, and they vary. {_RENDER}")
     if "{{" in json.dumps(policy):
         raise document.error((HELM_KEY,), f"holds a template. {_RENDER}")
-    notes: list[str] = []
-    running = {"dryRun": _is_dry_run(values), **_timing(values, notes)}
+    running = Running(dry_run=_is_dry_run(values))
+    if values.kind == "Deployment":
+        running |= every(values.descheduling_interval)
+    else:
+        running |= on_schedule(values.schedule, values.time_zone) | Running(suspend=values.suspend)
     if unused := others + [f"cmdOptions.{name}" for name in values.cmd_options if name != "dry-run"]:
-        notes.append(f"These values deploy upstream itself, and are not used: {listed(unused, 6)}.")
-    return read_upstream(document.part(HELM_KEY), running=running, notes=notes)
+        running |= noted(f"These values deploy upstream itself, and are not used: {listed(unused, 6)}.")
+    return read_upstream(document.part(HELM_KEY), "", running)
 
 
 def _is_dry_run(values: _Values) -> bool:
@@ -61,26 +62,3 @@ def _is_dry_run(values: _Values) -> bool:
     flag = values.cmd_options.get("dry-run", False)
     bare = any(word.startswith("--dry-run") and word != "--dry-run=false" for word in values.command)
     return bare or str(flag).lower() != "false"
-
-
-def _timing(values: _Values, notes: list[str]) -> Native:
-    try:
-        if values.kind == "Deployment":
-            return {"schedule": _every(values.descheduling_interval)}
-        parse_cron(values.schedule)
-        parse_time_zone(values.time_zone or "UTC")
-    except ValueError as error:
-        notes.append(f"The schedule is not carried over: {error}.")
-        return {"suspend": values.suspend}
-    return {"schedule": values.schedule, "timeZone": values.time_zone or "UTC", "suspend": values.suspend}
-
-
-def _every(interval: str) -> str:
-    minutes = parse_duration(interval) / 60
-    if minutes in (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30):
-        return f"*/{minutes:.0f} * * * *"
-    if minutes / 60 in (1, 2, 3, 4, 6, 8, 12):
-        return f"0 */{minutes / 60:.0f} * * *"
-    if minutes == 24 * 60:
-        return "@daily"
-    raise ValueError(f"cron has no step of {interval}")

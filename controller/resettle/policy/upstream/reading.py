@@ -1,6 +1,5 @@
 """Turns a whole upstream policy into one of ours."""
 
-from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -9,6 +8,7 @@ from resettle.files.documents import Document
 from resettle.policy.fields import ADDRESS, Count, Foreign, Name
 from resettle.policy.schema import Policy, PolicySpec
 from resettle.policy.upstream.profiles import Converted, UpstreamProfile, convert_profile
+from resettle.policy.upstream.running import Running
 from resettle.policy.upstream.shared import Native, SelectorText, native_selector
 from resettle.policy.validation import validated
 from resettle.wording import printable
@@ -83,16 +83,13 @@ class _Policy(Foreign):
         return [*given, *["KubernetesMetrics"] * self.metrics_collector.enabled]
 
 
-def read_upstream(
-    document: Document, name: str = "", running: Native | None = None, notes: Sequence[str] = ()
-) -> Policy:
-    """`running` has fields of our spec that upstream sets outside its policy, such as the schedule."""
+def read_upstream(document: Document, name: str, running: Running) -> Policy:
     if document.value.get("apiVersion") == "descheduler/v1alpha1" or "strategies" in document.value:
         raise document.error((), RETIRED)
     given = validated(_Policy, document, document.value)
-    warnings = [_ALWAYS, *notes]
+    warnings = [_ALWAYS, *running.warnings()]
     converted = _profiles(given, document, warnings)
-    spec: Native = {"dryRun": False, **(running or {}), **_layout(given, converted)}
+    spec: Native = running.native() | _layout(given, converted)
     spec["limits"] = {
         "perRun": given.max_no_of_pods_to_evict_total,
         "perNode": given.max_no_of_pods_to_evict_per_node,

@@ -1,0 +1,133 @@
+"""Finds the CronJobs, Deployments and the like that run upstream, and reads how they run it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from resettle.files.documents import Document
+from resettle.policy.upstream.flags import Flags, read_command_line
+from resettle.policy.upstream.objects import kind_of, label_of, name_of, namespace_of
+from resettle.policy.upstream.running import Running, doubted, every, noted, on_schedule, suspension
+
+_TEMPLATE = ("spec", "template", "spec")
+_POD_SPECS = {
+    "CronJob": ("spec", "jobTemplate", *_TEMPLATE),
+    "Job": _TEMPLATE,
+    "Deployment": _TEMPLATE,
+    "StatefulSet": _TEMPLATE,
+    "DaemonSet": _TEMPLATE,
+    "ReplicaSet": _TEMPLATE,
+    "Pod": ("spec",),
+}
+WORKLOAD_KINDS = tuple(_POD_SPECS)
+_POLICY_FLAG = re.compile("--policy[-_]config[-_]file")
+_VARIABLE = re.compile(r"\$\$|\$\(([-.\w]+)\)")
+_LONGEST_VARIABLE = 1000
+
+
+@dataclass(frozen=True)
+class Workload:
+    label: str
+    namespace: str
+    running: Running
+    # Those that its policy may come from.
+    config_maps: list[str]
+    # The policy's key in its ConfigMap, if that is known.
+    key: str
+    # Otherwise it counts only if it mounts a policy.
+    names_upstream: bool
+
+
+def find_workloads(documents: list[Document]) -> Iterator[Workload]:
+    """Every container that may be upstream's."""
+    objects = [document for document in documents if kind_of(document) in _POD_SPECS]
+    present = {(kind_of(each), name_of(each), namespace_of(each)) for each in objects}
+    for document in objects:
+        owners = document.entries("metadata", "ownerReferences")
+        # An old Job or ReplicaSet tells how upstream was run, and its owner how it is.
+        if not any((kind_of(owner), owner.string("name"), namespace_of(document)) in present for owner in owners):
+            yield from _read(document)
+
+
+def _read(document: Document) -> Iterator[Workload]:
+    pod = document.get(*_POD_SPECS[kind_of(document)])
+    containers = pod.entries("containers") + pod.entries("initContainers")
+    chosen = [each for each in containers if any(map(_POLICY_FLAG.search, _words(each)))]
+    chosen = chosen or [each for each in containers if _is_named_descheduler(each)]
+    names_upstream = bool(chosen) or "descheduler" in name_of(document)
+    label = label_of(document)
+    # A patch may have no container at all, and still suspend.
+    for container in chosen or containers[:1] or [Document(None)]:
+        flags = read_command_line(_words(container))
+        running = flags.running(label) | _pause(document) | _timing(document, flags)
+        config_maps, key = _policy_source(pod, container, flags)
+        yield Workload(label, namespace_of(document), running, config_maps, key, names_upstream)
+
+
+def _is_named_descheduler(container: Document) -> bool:
+    return any("descheduler" in text for text in [container.string("name"), container.string("image")])
+
+
+def _words(container: Document) -> list[str]:
+    """With $(NAME) filled in where the container itself gives the value."""
+    variables = {entry.string("name"): entry for entry in container.entries("env")}
+
+    def filled(reference: re.Match[str]) -> str:
+        entry = variables.get(reference[1])
+        value = entry.get("value").value if entry else None
+        return reference[0] if value is None or len(str(value)) > _LONGEST_VARIABLE else str(value)
+
+    words = []
+    for field in ("command", "args"):
+        given = container.get(field).value or []
+        words += given if isinstance(given, list) else [given]
+    return [_VARIABLE.sub(filled, str(word), count=10) for word in words]
+
+
+def _pause(document: Document) -> Running:
+    label = label_of(document)
+    running = Running()
+    for spec in (document.get("spec"), document.get("spec", "jobTemplate", "spec")):
+        running |= suspension(spec.get("suspend").value, label)
+        for field in ("replicas", "parallelism"):
+            count = str(spec.get(field).value)
+            if count == "0":
+                running |= Running(suspend=True) | noted(f"{label} has {field}: 0, so the policy is suspended.")
+            elif not re.fullmatch("None|[1-9][0-9]*", count):
+                running |= doubted(f"{label} has {field}: {count[:60]}, which may mean 0.")
+    return running
+
+
+def _timing(document: Document, flags: Flags) -> Running:
+    schedule = document.string("spec", "schedule")
+    if not schedule:
+        return every(flags.interval) if flags.interval else Running()
+    running = on_schedule(schedule, document.string("spec", "timeZone"))
+    if flags.interval:
+        running |= noted(f"{label_of(document)} also has --descheduling-interval, which is not carried over.")
+    return running
+
+
+def _policy_source(pod: Document, container: Document, flags: Flags) -> tuple[list[str], str]:
+    """The ConfigMaps of the volume that --policy-config-file points into, and the key. Failing that, all of them."""
+    volumes = {volume.string("name"): _config_maps_of(volume) for volume in pod.entries("volumes")}
+    path = PurePosixPath(flags.values.get("policy-config-file", ""))
+    mounts = [
+        each for each in container.entries("volumeMounts") if path.is_relative_to(each.string("mountPath") or "?")
+    ]
+    if not mounts:
+        return [source.string("name") for sources in volumes.values() for source in sources], path.name
+    mount = max(mounts, key=lambda each: len(each.string("mountPath")))
+    file = str(PurePosixPath(mount.string("subPath")) / path.relative_to(mount.string("mountPath")))
+    sources = volumes.get(mount.string("name"), [])
+    for source in sources:
+        for item in source.entries("items"):
+            if item.string("path") == file:
+                return [source.string("name")], item.string("key")
+    return [source.string("name") for source in sources], file
+
+
+def _config_maps_of(volume: Document) -> list[Document]:
+    sources = [source.get("configMap") for source in [volume, *volume.entries("projected", "sources")]]
+    return [source for source in sources if source.string("name")]
