@@ -4,7 +4,8 @@ import subprocess
 
 from resettle.cluster.cache.reading import read_snapshot
 from resettle.cluster.client.api import Api
-from resettle.files.assembly import dump_command
+from resettle.files.dumps import read_dump
+from resettle.files.gaps import dump_command
 from resettle.policy.required_kinds import kinds_needed
 from resettle.policy.schema import built_in_policy
 from resettle.report.build import plan_report
@@ -30,3 +31,28 @@ def test_every_source_gives_the_same_plan(stage, plane, tmp_path):
         found = plan_report(snapshot, policy)
         assert (found.moves, found.blocked, found.advice) == (expected.moves, expected.blocked, expected.advice)
         assert (contents(snapshot), snapshot.unreadable) == (contents(live), {})
+
+
+def test_cluster_info_dump_and_the_kinds_that_it_leaves_out_give_the_same_cluster(stage, plane, tmp_path):
+    stage(merged(CASE, {"objects": CASE["objects"][:-1]})).settle()
+    kubeconfig = plane.kubeconfig()
+    live = read_snapshot(Api.connect(kubeconfig, None), kinds_needed(built_in_policy().spec))
+
+    def kubectl(*arguments):
+        command = [binaries.tool("kubectl"), f"--kubeconfig={kubeconfig}", f"--cache-dir={tmp_path / 'cache'}"]
+        return subprocess.run([*command, *arguments], capture_output=True, check=True).stdout
+
+    some = read(tmp_path, kubectl("cluster-info", "dump"))
+    assert sorted(some.pods) == ["default/cache-0", "default/cache-1", "default/web-0", "default/web-1"]
+    assert some.notes[0].startswith("The dump covers only some namespaces, with pods in default.")
+
+    rest = tmp_path / "rest.json"
+    rest.write_bytes(kubectl(*some.notes[-1].partition("--from: kubectl ")[2].split()))
+    output = tmp_path / "output.txt"
+    output.write_bytes(kubectl("cluster-info", "dump", "-A", "-o", "yaml"))
+    assert b"==== END logs for container main of pod data/db-0 ====" in output.read_bytes()
+    kubectl("cluster-info", "dump", "-A", f"--output-directory={tmp_path / 'folder'}")
+    for dump in (output, tmp_path / "folder"):
+        snapshot = read_dump([dump, rest], live.taken_at)
+        assert (contents(snapshot), snapshot.unreadable) == (contents(live), {})
+        assert not [note for note in snapshot.notes if "namespaces" in note]

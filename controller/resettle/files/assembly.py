@@ -1,4 +1,4 @@
-"""Puts the objects of a dump into a Snapshot, and works out what the dump lacks."""
+"""Puts the objects of a dump into a Snapshot."""
 
 import re
 from collections import Counter
@@ -9,12 +9,14 @@ from typing import Any
 import msgspec
 
 from resettle.errors import InputError
+from resettle.files.bundle_values import REDACTED, redacted_objects
+from resettle.files.gaps import Gaps, dump_command
 from resettle.files.snapshots import SNAPSHOT_VERSION, Header
 from resettle.model.builder import SnapshotBuilder
 from resettle.model.kinds import KINDS, Kind
 from resettle.model.meta import Value
 from resettle.model.snapshot import Snapshot
-from resettle.wording import counted, listed, printable
+from resettle.wording import counted, printable
 
 _GROUPED = {(kind.group, kind.name): kind for kind in KINDS.values()}
 _DECODERS = {name: msgspec.json.Decoder(kind.type).decode for name, kind in KINDS.items()}
@@ -42,7 +44,7 @@ _type_of = msgspec.json.Decoder(_Typed).decode
 _versioned = msgspec.json.Decoder(_VersionedNode).decode
 
 
-def _kind(api_version: Any, name: Any) -> Kind | None:
+def kind_named(api_version: Any, name: Any) -> Kind | None:
     """None for a kind that planning does not read, such as another group's Service."""
     if not api_version:
         return KINDS.get(str(name))
@@ -56,12 +58,22 @@ class Assembly:
         self._header: Header | None = None
         self._kubelets: set[str] = set()
         self._added: Counter[str] = Counter()
+        self._lists = 0
+        self.gaps = Gaps(self._snapshot)
+        self.redacted = False  # Whether any file has a redacted value.
+
+    @property
+    def taken(self) -> int:
+        """How many objects and lists have been of use to planning."""
+        return self._added.total() + self._lists
 
     def looked_for(self, api_version: Any, name: Any) -> None:
-        if kind := _kind(api_version, name):
+        if kind := kind_named(api_version, name):
             self._snapshot.kinds.add(kind.name)
+            self._lists += 1
 
     def add_header(self, given: dict[str, Any], where: str) -> None:
+        self._lists += 1
         version = given.get("apiVersion")
         if version != SNAPSHOT_VERSION:
             cause = f"is a snapshot of version {printable(str(version)[:60])}. This release reads {SNAPSHOT_VERSION}"
@@ -73,12 +85,12 @@ class Assembly:
         except msgspec.ValidationError as error:
             raise InputError(f"{where}: the snapshot is damaged: {printable(str(error))}.") from None
 
-    def add_json(self, raw: msgspec.Raw, implied: dict[str, Any]) -> bool:
+    def add_json(self, raw: msgspec.Raw | bytes, implied: dict[str, Any]) -> bool:
         """The fast way, which decodes only the fields that we read. False if the object needs a closer look."""
         try:
             typed = _type_of(raw)
             name = typed.kind or implied.get("kind")
-            kind = _kind(typed.api_version or implied.get("apiVersion"), name)
+            kind = kind_named(typed.api_version or implied.get("apiVersion"), name)
             if not kind:
                 # A kind that planning does not read is done with. A nested List, or an object with no kind, is not.
                 return bool(name) and not str(name).endswith("List")
@@ -96,11 +108,10 @@ class Assembly:
         return True
 
     def add_plain(self, given: dict[str, Any], where: str) -> None:
-        if not isinstance(given.get("kind"), str) or not given["kind"]:
-            raise InputError(f"{where}: an object has no kind. Is the file cut off, or not kubectl's output?")
+        """`given` must have a kind."""
         if given["kind"] == "Snapshot" and str(given.get("apiVersion")).startswith("resettle.dev/"):
             raise InputError(f"{where}: the snapshot has no items. Is the file cut off?")
-        kind = _kind(given.get("apiVersion"), given["kind"])
+        kind = kind_named(given.get("apiVersion"), given["kind"])
         if not kind:
             return
         try:
@@ -113,20 +124,35 @@ class Assembly:
             info = status.get("nodeInfo")
             self._kubelets.add(str(info.get("kubeletVersion")) if isinstance(info, dict) else "")
 
-    def finish(self, sources: str) -> Snapshot:
+    def finish(self, sources: str, hint: str) -> Snapshot:
         snapshot = self._snapshot
         snapshot.kinds |= set(self._added)
         if self._header:
             self._apply_header(self._header)
         elif missing := [KINDS[name].plural for name in ("Node", "Pod") if name not in snapshot.kinds]:
-            raise InputError(f"{sources}: no {' or '.join(missing)} found. Make a dump with: {dump_command()}")
+            raise InputError(f"{sources}: no {' or '.join(missing)} found.{hint} Make a dump with: {dump_command()}")
         else:
             # The control plane is never older than its newest kubelet.
             snapshot.version = max(self._kubelet_versions(), default=snapshot.version)
-            snapshot.notes += self._absences()
-        if repeats := sum(count - len(snapshot.table(name)) for name, count in self._added.items()):
+            snapshot.notes += self.gaps.notes()
+            for namespace, cause in self.gaps.unknown_budgets():
+                snapshot.unreadable["PodDisruptionBudget", f"{namespace}/*"] = cause
+            if self.redacted:
+                self._mark_redacted(sources)
+        if repeats := sum(map(self._repeats, self._added)):
             snapshot.notes.append(f"The files repeat {counted(repeats, 'object')}. The last copy of each was used.")
         return snapshot
+
+    def _repeats(self, kind: str) -> int:
+        return self._added[kind] - len(self._snapshot.table(kind))
+
+    def _mark_redacted(self, sources: str) -> None:
+        """Two values that differ look the same once they are redacted."""
+        for kind, key, field in redacted_objects(self._snapshot):
+            if REDACTED in key and (kind == "Node" or (kind in ("Pod", "PodDisruptionBudget") and self._repeats(kind))):
+                cause = f"the names of {KINDS[kind].plural} are redacted, so they cannot be told apart."
+                raise InputError(f"{sources}: {cause} Collect it again without redaction, or use kubectl get.")
+            self._snapshot.unreadable.setdefault((kind, key), f"{field} is redacted")
 
     def _apply_header(self, header: Header) -> None:
         snapshot = self._snapshot
@@ -143,29 +169,3 @@ class Assembly:
         for text in self._kubelets:
             if found := _MINOR.match(text):
                 yield int(found[1]), int(found[2])
-
-    def _absences(self) -> list[str]:
-        """A List does not tell a kind that the cluster has none of from one that was not asked for."""
-        notes = []
-        for names, effect in self._effects_of_absence():
-            if absent := [name for name in names if name not in self._snapshot.kinds]:
-                notes.append(f"The dump has no {listed(absent, 5)} objects, so {effect}.")
-        return notes
-
-    def _effects_of_absence(self) -> Iterator[tuple[list[str], str]]:
-        """The kinds that matter to this cluster, and what it means for the plan to lack them."""
-        pods = self._snapshot.pods.values()
-        yield ["PodDisruptionBudget"], "the plan knows of no budget, and a live run may move less"
-        if any(pod.claim_volumes for pod in pods):
-            yield ["PersistentVolumeClaim", "PersistentVolume"], "a pod whose claim cannot be followed stays"
-            yield ["StorageClass", "CSINode"], "binding modes or attach limits were not checked"
-        owners = {pod.owner_kind for pod in pods}
-        for replica_set in self._snapshot.replica_sets.values():
-            if owner := replica_set.metadata.controller:
-                owners.add(owner.kind)
-        yield sorted(name for name in owners if name in KINDS), "their pods' templates and rollouts are unknown"
-        yield ["Namespace"], "namespaces' labels and opt-outs are unknown"
-
-
-def dump_command() -> str:
-    return f"kubectl get {','.join(kind.plural for kind in KINDS.values() if not kind.optional)} -A -o json"

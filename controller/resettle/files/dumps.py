@@ -1,146 +1,106 @@
-"""Reads a cluster from files: a snapshot of ours, or what kubectl get prints."""
+"""Reads a cluster from files: a snapshot of ours, what kubectl prints, or a folder such as a support bundle."""
 
+import os
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from resettle.errors import InputError
-from resettle.files import limits
+from resettle.files import cluster_info, limits
 from resettle.files.assembly import Assembly
-from resettle.files.json_values import json_documents, looks_like_json
-from resettle.files.snapshots import SNAPSHOT_KIND
-from resettle.files.text import STDIN, as_utf8, read_chunks, source_name
-from resettle.files.yaml_values import YamlReader
+from resettle.files.bundle_errors import FailedList, failed_lists
+from resettle.files.bundles import Place, place_of
+from resettle.files.folders import Folder
+from resettle.files.objects import ObjectReader
+from resettle.files.text import STDIN, check_text, decoded, read_chunks, source_name
 from resettle.model.snapshot import Snapshot
-
-_SUFFIXES = (".json", ".jsonl", ".yaml", ".yml")
-_NOT_AN_OBJECT = "expected a Kubernetes object or List, as kubectl get -o yaml or -o json prints. Is the file cut off?"
-_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-_elements = msgspec.json.Decoder(list[msgspec.Raw] | None).decode
 
 
 def read_dump(sources: Sequence[str | Path], now: datetime) -> Snapshot:
     """Each source is a file, a folder, or "-" for standard input. A snapshot has its own time in place of `now`."""
     assembly = Assembly(now)
-    for path in (path for given in sources for path in _files(given)):
-        source = source_name(path)
-        try:
-            _read_file(assembly, path, source)
-        except MemoryError:
-            raise InputError(f"{source}: there is not enough memory to read it.") from None
-        except RecursionError:
-            raise InputError(f"{source}: is nested deeper than the limit of {limits.DEPTH} levels.") from None
-    return assembly.finish(", ".join(map(source_name, sources)))
+    folders = []
+    without_objects = []
+    for given in sources:
+        if str(given) != STDIN and os.path.isdir(given):  # noqa: PTH112 (Path.is_dir may raise)
+            folders.append(_read_folder(assembly, Path(given)))
+        elif not _read_file(assembly, given, place_of(given), None):
+            without_objects.append(given)
+    snapshot = assembly.finish(", ".join(map(source_name, sources)), "".join(folder.hint() for folder in folders))
+    if without_objects:
+        cause = "holds no Kubernetes objects. Did the command that wrote it fail?"
+        raise InputError(f"{source_name(without_objects[0])}: {cause}")
+    for folder in folders:
+        snapshot.notes += folder.notes()
+    return snapshot
 
 
-def _files(given: str | Path) -> Iterator[str | Path]:
-    root = Path(given)
-    try:
-        if str(given) == STDIN or not root.is_dir():
-            yield given
-            return
-        # Hidden folders hold other copies of the same files, as .git and a mounted ConfigMap's ..data do.
-        found = sorted(
-            path
-            for path in root.rglob("*")
-            if path.suffix.lower() in _SUFFIXES
-            and not any(part.startswith(".") for part in path.relative_to(root).parts)
-            and not path.is_dir()
-        )
-    except OSError as error:
-        raise InputError(f"{source_name(given)}: cannot be read: {error.strerror}.") from None
-    if not found:
-        raise InputError(f"{source_name(given)}: has no .yaml, .yml or .json file.")
-    yield from found
+def _read_folder(assembly: Assembly, root: Path) -> Folder:
+    folder = Folder(root)
+    for path, place in folder.files:
+        if not _read_file(assembly, path, place, folder):
+            folder.skip(path)
+    return folder
 
 
-def _read_file(assembly: Assembly, path: str | Path, source: str) -> None:
-    data = as_utf8(read_chunks(path, limits.DUMP_BYTES), source)
-    if looks_like_json(data):
-        _read_json(assembly, data, source)
-    else:
-        _read_yaml(assembly, data, source)
-
-
-def _read_yaml(assembly: Assembly, data: bytes, source: str) -> None:
-    def take_item(item: Any, line: int) -> bool:
-        """Adds items as they are read, so that a List is never in memory whole."""
-        # An item with no kind has that of its list, which may come after the items.
-        if not isinstance(item, dict) or "kind" not in item:
+def _read_file(assembly: Assembly, path: str | Path, place: Place | None, folder: Folder | None) -> bool:
+    """Whether it holds objects. Only a file that was found in a folder may hold something else."""
+    source = source_name(path)
+    with _limits_named(source):
+        data, problem = decoded(read_chunks(path, limits.DUMP_BYTES))
+        if place and place.is_errors:
+            assembly.gaps.add_failures(failed_lists(data, place))
             return False
-        _add(assembly, item, f"{source}:{line}")
-        return True
-
-    for value, line in YamlReader(data, source, take_item=take_item).documents():
-        if value is not None:
-            _add(assembly, value, f"{source}:{line}")
-
-
-def _add(assembly: Assembly, value: Any, where: str, implied: dict[str, Any] | None = None) -> None:
-    """Adds a decoded object, or the items of a list."""
-    if isinstance(value, list):
-        items = value
-    elif isinstance(value, dict) and "items" in value:
-        implied = _open_list(assembly, value, where)
-        items = value["items"]
-        if not isinstance(items, list | None):
-            raise InputError(f"{where}: items must be a list.")
-    elif isinstance(value, dict):
-        assembly.add_plain((implied or {}) | value, where)
-        return
-    else:
-        raise InputError(f"{where}: {_NOT_AN_OBJECT}")
-    for item in items or ():
-        _add(assembly, item, where, implied)
-
-
-def _open_list(assembly: Assembly, head: dict[str, Any], where: str) -> dict[str, Any]:
-    """Gives the apiVersion and kind that the list's items have, unless they say."""
-    kind = head.get("kind")
-    metadata = head.get("metadata")
-    if kind == SNAPSHOT_KIND:
-        assembly.add_header(head, where)
-        return {}
-    if not isinstance(kind, str) or not kind.endswith("List"):
-        raise InputError(f"{where}: has items, but no kind: List. kubectl writes that last: is the file cut off?")
-    # Without the other pages, nodes would look emptier than they are.
-    if isinstance(metadata, dict) and metadata.get("continue"):
-        raise InputError(f"{where}: is one page of a longer list. Use kubectl get, which joins the pages.")
-    if kind == "List":
-        return {}
-    implied = {"apiVersion": head.get("apiVersion", ""), "kind": kind.removesuffix("List")}
-    assembly.looked_for(implied["apiVersion"], implied["kind"])
-    return implied
-
-
-def _read_json(assembly: Assembly, data: bytes, source: str) -> None:
-    for document, line in json_documents(data, source):
-        where = f"{source}:{line}"
+        may_be_other = folder is not None and not (place and place.kind)
+        reader = ObjectReader(assembly, source, place, reads_on=may_be_other)
+        taken = assembly.taken
+        size = len(data)
         try:
-            _add_json(assembly, document, where)
-        except msgspec.DecodeError as error:
-            raise InputError(f"{where}: {_NOT_AN_OBJECT} ({error})") from None
+            data = cluster_info.without_logs(data, source)
+            check_text(data, problem, source)
+            reader.read(data)
+            if reader.stray:
+                raise reader.stray
+        except InputError as error:
+            if not folder or not may_be_other or assembly.taken > taken or _is_about_a_limit(error):
+                raise
+            if folder.may_hold_objects(Path(path), data, reader.is_json and error is reader.stray):
+                raise
+            return False
+    if place and place.kind:
+        return _close_file_of_bundle(assembly, reader, place, assembly.taken > taken, source)
+    if place:
+        assembly.gaps.add_file(place)
+    elif cluster_info.has_the_order_of_a_dump(reader.lists) or (len(data) < size and "PodList" in reader.lists):
+        assembly.gaps.add_cluster_info_output(cluster_info.count_namespaces(reader.lists, source))
+    # An array that is empty is a list of objects only if someone says so by naming it.
+    return bool(reader.objects or any(reader.lists) or (reader.lists and not folder))
 
 
-def _add_json(assembly: Assembly, document: memoryview, where: str) -> None:
-    """Decodes a list's items one by one, so that it is never in memory as values."""
-    if document[0] == ord("["):
-        _add_json_items(assembly, _elements(document), where, {})
-        return
-    fields = _fields(document)
-    if "items" not in fields:
-        _add(assembly, msgspec.json.decode(document), where)
-        return
-    items = _elements(fields.pop("items"))
-    head = {key: msgspec.json.decode(raw) for key, raw in fields.items()}
-    implied = _open_list(assembly, head, where)
-    _add_json_items(assembly, items, where, implied)
+def _close_file_of_bundle(assembly: Assembly, reader: ObjectReader, place: Place, used: bool, source: str) -> bool:
+    assert place.kind
+    if used or reader.lists:
+        assembly.looked_for(place.kind.api_version, place.kind.name)
+        assembly.gaps.add_file(place)
+        return True
+    # No tool leaves these so. Of a kind with no namespace, troubleshoot leaves an empty file if it may not list it.
+    if place.kind.name in ("Pod", "PodDisruptionBudget"):
+        raise InputError(f"{source}: should hold {place.kind.plural}, but has not even an empty list. Is it cut off?")
+    assembly.gaps.add_failures([FailedList(place.kind, place.namespace, "the file has no list")])
+    return False
 
 
-def _add_json_items(assembly: Assembly, items: list[msgspec.Raw] | None, where: str, implied: dict[str, Any]) -> None:
-    for index, item in enumerate(items or ()):
-        if not assembly.add_json(item, implied):
-            _add(assembly, msgspec.json.decode(item), f"{where}: items[{index}]", implied)
+def _is_about_a_limit(error: InputError) -> bool:
+    """What lies past a limit was not read, and may be objects."""
+    return "than the limit of" in str(error)
+
+
+@contextmanager
+def _limits_named(source: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise InputError(f"{source}: there is not enough memory to read it.") from None
+    except RecursionError:
+        raise InputError(f"{source}: is nested deeper than the limit of {limits.DEPTH} levels.") from None

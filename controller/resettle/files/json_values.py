@@ -8,7 +8,7 @@ import msgspec
 from resettle.errors import InputError
 from resettle.files import limits
 
-_START = re.compile(rb'\s*(?:---\s*)?(\{\s*["}]|\[\s*[{\]])')
+_START = re.compile(rb'\s*(?:---\s*)?(\{\s*["}]|\[\s*(?:[{\]]|null\b))')
 # YAML's ---, before the end of the line or a document's first key. Neither can follow it inside a JSON string.
 # The bound keeps a long string of dashes from taking quadratic time.
 _SEPARATOR = re.compile(rb'---(?=[- \t\r\[\]{]{0,200}+(?:\n|\Z|"\w))')

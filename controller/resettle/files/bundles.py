@@ -1,0 +1,123 @@
+"""Where the tools that collect a cluster into a folder keep each kind."""
+
+import os
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+from resettle.model.kinds import KINDS, Kind
+
+
+class Tool(Enum):
+    CLUSTER_INFO = auto()  # kubectl cluster-info dump --output-directory
+    TROUBLESHOOT = auto()
+    MUST_GATHER = auto()  # Also oc adm inspect.
+    RANCHER = auto()  # support-bundle-kit, as Harvester and Longhorn use it.
+
+
+@dataclass(frozen=True)
+class Place:
+    """What a file's path says that it holds."""
+
+    tool: Tool
+    kind: Kind | None  # None for one that planning does not read.
+    namespace: str = ""
+    is_one_object: bool = False
+    is_errors: bool = False  # The file says what the tool could not list.
+
+
+_NAMESPACE = r"(?P<namespace>[^/]+)"
+_RESOURCE = r"(?P<resource>[a-z0-9-]+)"
+_GROUP = r"(?P<group>core|apps|batch|policy|autoscaling|extensions|[^/]+\.[^/]+)"
+_LIST_OR_OBJECT = rf"{_GROUP}/{_RESOURCE}(?:/(?P<name>[^/]+))?\.(?:yaml|json)"
+# How paths end. The first that matches counts.
+_ENDINGS = (
+    # Older releases name the file of the budgets' errors -info.
+    (Tool.TROUBLESHOOT, rf"cluster-resources/{_RESOURCE}(?P<errors>-errors|-info)\.json"),
+    (Tool.TROUBLESHOOT, rf"cluster-resources/{_RESOURCE}(?:/{_NAMESPACE})?\.json"),
+    (Tool.RANCHER, r"(?P<errors>bundleGenerationError)\.log"),
+    (Tool.RANCHER, rf"yamls/(?:cluster|namespaced/{_NAMESPACE})/(?:{_GROUP}/)?(?:v\d\w*|kubernetes)/{_RESOURCE}\.yaml"),
+    (Tool.RANCHER, rf"yamls/(?:cluster|namespaced/{_NAMESPACE})/.+\.yaml"),
+    (Tool.MUST_GATHER, rf"namespaces/{_NAMESPACE}/(?P<resource>pods)/(?P<name>[^/]+)/(?P=name)\.(?:yaml|json)"),
+    (Tool.MUST_GATHER, rf"namespaces/{_NAMESPACE}/{_LIST_OR_OBJECT}"),
+    (Tool.MUST_GATHER, rf"cluster-scoped-resources/{_LIST_OR_OBJECT}"),
+)
+_PATHS = [(tool, re.compile(f"/{ending}$")) for tool, ending in _ENDINGS]
+# The names that troubleshoot and kubectl use in place of the API's.
+_OTHER_NAMES = {
+    "pdb": "poddisruptionbudgets",
+    "pvs": "persistentvolumes",
+    "pvcs": "persistentvolumeclaims",
+    "resource-quota": "resourcequotas",
+    "network-policy": "networkpolicies",
+}
+# The API gives each of these a status, which is written last.
+_WITH_STATUS = {"Pod", "Node", "PodDisruptionBudget", "Namespace", "PersistentVolume", "PersistentVolumeClaim"}
+_WITH_STATUS |= {"ReplicaSet", "Deployment", "StatefulSet", "DaemonSet", "Job"}
+_PHASES = ("Pending", "Running", "Succeeded", "Failed", "Unknown")
+_BY_PLURAL = {kind.plural: kind for kind in KINDS.values() if not kind.is_metrics}
+
+
+def place_of(path: str | Path) -> Place | None:
+    """By the whole path, so that a part of a bundle is read as the whole is."""
+    whole = Path(os.path.abspath(path))  # noqa: PTH100 (a link counts where it is, not where it leads)
+    for tool, pattern in _PATHS:
+        if found := pattern.search(whole.as_posix()):
+            parts = found.groupdict(default="")
+            kind = kind_of_resource(parts.get("resource", ""), parts.get("group", ""))
+            return Place(tool, kind, parts.get("namespace", ""), bool(parts.get("name")), "errors" in parts)
+    if _is_namespace_in_must_gather(whole):
+        return Place(Tool.MUST_GATHER, KINDS["Namespace"], whole.stem, is_one_object=True)
+    return _place_in_cluster_info(whole)
+
+
+def kind_of_resource(resource: str, group: str = "") -> Kind | None:
+    kind = _BY_PLURAL.get(_OTHER_NAMES.get(resource, resource.replace("-", "")))
+    return kind if kind and group in ("", kind.group or "core") else None
+
+
+def is_cut_short(value: Any, place: Place) -> bool:
+    """YAML that is cut short is often valid, but we know how a tool's file of one object ends."""
+    if not (place.is_one_object and place.kind and place.kind.name in _WITH_STATUS and isinstance(value, dict)):
+        return False
+    metadata = value.get("metadata")
+    status = value.get("status")
+    if not isinstance(status, dict):
+        is_manifest = "spec" in value and isinstance(metadata, dict) and "uid" not in metadata
+        return not is_manifest
+    if place.kind.name == "Node":
+        return "nodeInfo" not in status and not _has_ready_condition(status.get("conditions"))
+    return place.kind.name == "Pod" and status.get("phase") not in _PHASES
+
+
+def _has_ready_condition(conditions: Any) -> bool:
+    if not isinstance(conditions, list):
+        return False
+    return any(isinstance(each, dict) and each.get("type") == "Ready" for each in conditions)
+
+
+def _is_namespace_in_must_gather(path: Path) -> bool:
+    """Repositories of manifests have such paths too, but no list of pods beside them."""
+    return path.match("namespaces/*/*.yaml") and path.stem == path.parent.name and _has(path.parent, "core/pods.yaml")
+
+
+def _has(folder: Path, pattern: str) -> bool:
+    try:
+        return any(folder.glob(pattern))
+    except (OSError, ValueError):
+        return False  # Reading the file will name the cause.
+
+
+def _place_in_cluster_info(path: Path) -> Place | None:
+    """Its folder has no fixed name, but no other tool spells this kind so."""
+    telling = f"replication-controllers{path.suffix}"
+    kind = kind_of_resource(path.stem)
+    if not kind or path.suffix not in (".json", ".yaml"):
+        return None
+    if kind.namespaced and _has(path.parent, telling):
+        return Place(Tool.CLUSTER_INFO, kind, path.parent.name)
+    if kind.name == "Node" and _has(path.parent, f"*/{telling}"):
+        return Place(Tool.CLUSTER_INFO, kind)
+    return None

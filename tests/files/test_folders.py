@@ -1,0 +1,103 @@
+import gzip
+import shutil
+
+import pytest
+
+from resettle.errors import InputError
+from resettle.files.dumps import read_dump
+from tests.files.clusters import CASE, OBJECTS, contents, listing
+from tests.files.collectors import as_json, as_yaml, bare, cluster_info_output, of_kind, read_folder, troubleshoot
+from tests.files.test_limits import ALIASES, DEEP, doubling
+from tests.support.snapshots import NOW, snapshot_of
+
+CLUSTER = {"cluster.json": as_json(listing(OBJECTS))}
+BUDGETS = listing(of_kind("PodDisruptionBudget", "default"))
+NO_OBJECTS = {
+    "empty.json": "",
+    "null.json": "null",
+    "array.json": "[]",
+    "errors.json": '[\n\t"pods is forbidden"\n]',
+    "settings.json": '{"items": {"kind": 1}}',
+    "list.json": '{"items": [1, "two", null]}',
+    "cut.json": '{"stats": [1, ',
+    "log.jsonl": '{"msg": "synced", "kind": "Pod"}\n{"msg": ',
+    "page.json": "<html>404: not found: at all</html>",
+    "binary.json": bytes(range(255)),
+    "wide.json": b"\0\x01\x02",
+    "packed.json": gzip.compress(b"{}"),
+    "Chart.yaml": "apiVersion: v2\nname: shop\n",
+    "template.yaml": "replicas: {{ .Values.replicas }}\n",
+    "text.yaml": "\x1b[32mok\x1b[0m\n",
+}
+DAMAGED = {
+    "cut JSON": (as_json(BUDGETS)[:-9], "ends in the middle"),
+    "cut JSON array": (as_json(BUDGETS["items"])[:60], "ends in the middle"),
+    "cut in the first key": ('{\n    "apiV', "ends in the middle"),
+    "cut YAML": (as_yaml(BUDGETS).partition("kind: List")[0], "has items, but no kind"),
+    "cut in the first item": (as_yaml(BUDGETS)[:40], "cut off"),
+    "cut after the version": ("apiVersion: v1\n", "an object has no kind"),
+    "cut UTF-16": (as_yaml(BUDGETS).encode("utf-16")[:-1], "starts as UTF-16"),
+    "filled with zeros": (as_json(BUDGETS)[:200].encode() + bytes(99), "is not text"),
+    "after a warning": (f"Warning: deprecated\n{as_json(BUDGETS)}", "expected a key and a colon"),
+    "after another value": ('{"a": 1}\n' + as_json(BUDGETS), "an object has no kind"),
+    "no kinds": (as_json(bare(BUDGETS["items"])), "an object has no kind"),
+    "one page": (as_json(BUDGETS | {"metadata": {"continue": "a"}}), "is one page"),
+}
+
+
+@pytest.mark.parametrize("name", NO_OBJECTS)
+def test_a_file_with_no_objects_is_skipped_in_a_folder(tmp_path, name):
+    snapshot = read_folder(tmp_path, CLUSTER | {name: NO_OBJECTS[name]})
+    assert len(snapshot.pods) == 6
+    assert snapshot.notes == [f"Skipped 1 file in the folder: 1 with no Kubernetes objects ({name})."]
+
+
+@pytest.mark.parametrize("name", [name for name in NO_OBJECTS if name != "array.json"])
+def test_the_same_file_is_refused_if_it_is_named(tmp_path, name):
+    read_folder(tmp_path, CLUSTER | {name: NO_OBJECTS[name]})
+    with pytest.raises(InputError, match=name):
+        read_dump([tmp_path / "cluster.json", tmp_path / name], NOW)
+
+
+@pytest.mark.parametrize("case", DAMAGED)
+def test_a_damaged_file_of_objects_is_refused_whatever_its_name(tmp_path, case):
+    content, cause = DAMAGED[case]
+    with pytest.raises(InputError, match=rf"more\.json.*{cause}"):
+        read_folder(tmp_path, CLUSTER | {"more.json": content})
+
+
+@pytest.mark.parametrize("name", ["pdbs.json", "Pod_Disruption_Budgets.yaml", "pods/shop.json"])
+def test_a_file_that_is_named_for_pods_or_budgets_must_have_them(tmp_path, name):
+    with pytest.raises(InputError, match=name):
+        read_folder(tmp_path, CLUSTER | {name: "Error from server (Forbidden)\n"})
+
+
+@pytest.mark.parametrize("write", [as_json, as_yaml])
+def test_null_items_and_another_group_s_list_add_nothing(tmp_path, write):
+    nodes = [{"kind": "Node", "metadata": {"name": "y"}}, {"metadata": {"name": "z"}}]
+    others = {"apiVersion": "longhorn.io/v1", "kind": "NodeList", "metadata": {"continue": "a"}, "items": nodes}
+    files = {"cluster.yaml": write(listing([None, *OBJECTS])), "others.yaml": write(others)}
+    assert contents(read_folder(tmp_path, files)) == contents(snapshot_of(CASE))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [(doubling("[A, A]"), ALIASES), ("a: " + "[" * 5000, DEEP), ('{"a":' * 200_000 + "1" + "}" * 200_000, DEEP)],
+    ids=["aliases", "YAML", "JSON"],
+)
+def test_the_limits_hold_in_a_bundle_and_between_logs(tmp_path, text, cause):
+    with pytest.raises(InputError, match=rf"other\.yaml.*{cause}"):
+        read_folder(tmp_path / "bundle", troubleshoot() | {"other.yaml": text})
+    output = cluster_info_output("json" if text.startswith("{") else "yaml")
+    with pytest.raises(InputError, match=rf"dump\.json.*{cause}"):
+        read_folder(tmp_path / "dump", {"dump.json": output + f"---\n{text}".encode()})
+
+
+@pytest.mark.parametrize(("form", "what"), [("gztar", "compressed"), ("zip", "compressed"), ("tar", "a tar archive")])
+def test_an_archive_is_to_be_unpacked(tmp_path, form, what):
+    read_folder(tmp_path / "bundle", CLUSTER)
+    archive = shutil.make_archive(tmp_path / "packed" / "bundle", form, tmp_path / "bundle")
+    with pytest.raises(InputError, match=rf"is {what}\. Unpack it first\."):
+        read_dump([archive], NOW)
+    with pytest.raises(InputError, match=r"Unpack bundle\.(tar|zip|tar\.gz) first\."):
+        read_dump([tmp_path / "packed"], NOW)
