@@ -79,3 +79,9 @@ def test_no_advice_where_the_other_zones_are_closed_to_the_pod():
 def test_the_schedulers_default_constraints_ask_for_spread():
     rule = {"topologyKey": ZONE, "maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway"}
     assert found("NoSpread", {"web": TOGETHER}, scheduler={"profiles": [{"defaultConstraints": [rule]}]}) == []
+
+
+def test_the_labels_that_pods_inherit_from_their_node_are_not_in_the_selector():
+    inherited = {"metadata": {"labels": {ZONE: "a", "topology.kubernetes.io/region": "north"}}}
+    finding = one("NoSpread", {"web": TOGETHER | {"kind": "CloneSet", "pod": inherited}})
+    assert [rule["labelSelector"] for rule in constraints(finding)] == [{"matchLabels": {"app": "web"}}] * 2

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from resettle.scheduler.scheduler import FILTERS, SCORES
 from tests.agreement.replay import disagreements
+from tests.agreement.summary import COMPARED_FILTERS
 
 # The model is kept from seeing one of these fields, wherever an object of the kind has it.
 _FIELDS = {
@@ -25,7 +26,7 @@ _FIELDS = {
     "PersistentVolumeClaim": "accessModes selector resources volume.kubernetes.io/selected-node",
     "StorageClass": "allowedTopologies annotations",
     "CSIDriver": "storageCapacity",
-    "CSIStorageCapacity": "maximumVolumeSize",
+    "CSIStorageCapacity": "maximumVolumeSize capacity",
     "VolumeAttachment": "nodeName",
     "KubeSchedulerConfiguration": (
         "plugins resources scoringStrategy defaultConstraints hardPodAffinityWeight "
@@ -80,7 +81,7 @@ def _score_changed(name, how, change):
 
 
 PLUGIN_FAULTS = [
-    *map(_filter_off, FILTERS),
+    *map(_filter_off, COMPARED_FILTERS),
     *(_score_changed(name, "off", lambda points: None) for name in SCORES),
     *(_score_changed(name, "rounded to even", lambda points: points // 2 * 2) for name in SCORES),
 ]

@@ -24,6 +24,7 @@ from tests.support.objects import item, merged
 from tests.support.processes import ProcessGroup, until
 
 _PATIENCE_SECONDS = 600
+_CAPACITY_GATE_FROM = (1, 33)
 
 
 class Recording(msgspec.Struct):
@@ -31,9 +32,10 @@ class Recording(msgspec.Struct):
     snapshot: dict  # As resettle read it before the scheduler started, in the form of its snapshot files.
     configuration: dict
     attempts: list[Attempt]
+    scores_capacity: bool = False  # Whether the scheduler had the gate StorageCapacityScoring on.
 
 
-def observe(plane, name, objects, configuration=None):
+def observe(plane, name, objects, configuration=None, scores_capacity=False):
     """Leaves the cluster as it was, but with no scheduler and no controllers.
 
     An object may have a `status`, and `terminating: True`. Owner references need no UID.
@@ -49,17 +51,22 @@ def observe(plane, name, objects, configuration=None):
         assert not snapshot.unreadable
         for key in ephemeral_claims:  # A plan has to foresee these.
             del snapshot.claims[key]
-        attempts = _schedule(plane, configuration, [key for key, pod in snapshot.pods.items() if not pod.node])
+        waiting = [key for key, pod in snapshot.pods.items() if not pod.node]
+        flags = ["--feature-gates=StorageCapacityScoring=true"] if scores_capacity else []
+        attempts = _schedule(plane, configuration, flags, waiting)
     finally:
         plane.etcd.delete(sorted(_keys(plane) - before))
     written = io.BytesIO()
     write_snapshot(snapshot, written)
-    return Recording(name, json.loads(written.getvalue()), configuration, attempts)
+    return Recording(name, json.loads(written.getvalue()), configuration, attempts, scores_capacity)
 
 
 def observe_random(plane, seed, **shape):
     info = plane.call("GET", "/version")
-    return observe(plane, f"seed {seed}", *random_cluster(seed, (int(info["major"]), int(info["minor"])), **shape))
+    version = (int(info["major"]), int(info["minor"]))
+    scores_capacity = seed % 2 == 1 and version >= _CAPACITY_GATE_FROM
+    objects, configuration = random_cluster(seed, version, scores_capacity=scores_capacity, **shape)
+    return observe(plane, f"seed {seed}", objects, configuration, scores_capacity)
 
 
 def _keys(plane):
@@ -104,13 +111,13 @@ def _create(plane, given):
     return uid
 
 
-def _schedule(plane, configuration, pods):
+def _schedule(plane, configuration, flags, pods):
     connection = {"kubeconfig": str(plane.kubeconfig("admin")), "qps": 500, "burst": 500}
     running = {"clientConnection": connection, "leaderElection": {"leaderElect": False}}
     path = plane.dir / "observed-scheduler.json"
     path.write_text(json.dumps(configuration | running))
     with ProcessGroup() as group:
-        command = [plane.bin / "kube-scheduler", f"--config={path}", "--secure-port=0", LOG_FLAG]
+        command = [plane.bin / "kube-scheduler", f"--config={path}", "--secure-port=0", LOG_FLAG, *flags]
         process = group.spawn(command, stderr=subprocess.PIPE, text=True)
         deadline = threading.Timer(_PATIENCE_SECONDS, process.kill)
         deadline.start()

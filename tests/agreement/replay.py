@@ -11,6 +11,7 @@ from resettle.model.builder import SnapshotBuilder
 from resettle.model.kinds import KINDS
 from resettle.model.snapshot import Snapshot
 from resettle.policy.scheduler_config import load_scheduler_config
+from resettle.scheduler.plugins.volume_binding import DEFAULT_SHAPE
 from resettle.scheduler.scheduler import Placement, Scheduler
 from tests.agreement.trace import Attempt
 
@@ -40,7 +41,14 @@ def model_of(recording):
     for each in given["items"]:
         builder.add_plain(KINDS[each["kind"]], each)
     settings, _ = load_scheduler_config(json.dumps(recording.configuration).encode(), recording.name)
+    if recording.scores_capacity:
+        settings = settings.model_copy(update={"profiles": list(map(_scoring_capacity, settings.profiles))})
     return Scheduler(snapshot, settings)
+
+
+def _scoring_capacity(profile):
+    """As the model takes a profile on a version that has the gate on by default."""
+    return profile.model_copy(update={"storage_capacity_shape": profile.storage_capacity_shape or DEFAULT_SHAPE})
 
 
 def replay(recording):

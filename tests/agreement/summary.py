@@ -5,7 +5,9 @@ from statistics import mean, median
 
 from resettle.scheduler.scheduler import FILTERS
 
-REFUSERS = (*FILTERS, "NominatedPods")
+# No scheduler that the tests can install has NodeDeclaredFeatures.
+COMPARED_FILTERS = [name for name in FILTERS if name != "NodeDeclaredFeatures"]
+REFUSERS = (*COMPARED_FILTERS, "NominatedPods")
 
 
 def sole_refusals(comparisons):

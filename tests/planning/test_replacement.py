@@ -67,6 +67,11 @@ def test_what_the_scheduler_does_not_decide_alone(spec, fate):
     assert planned(PAIR, {"web": {"at": ["a1"], "spec": spec}}) == {"web-0": fate}
 
 
+def test_a_gate_is_seen_in_the_template_although_the_running_pod_has_lost_it():
+    web = {"at": ["a1"], "spec": {"schedulingGates": [{"name": "quota"}]}, "pod": {"spec": {"schedulingGates": None}}}
+    assert planned(PAIR, {"web": web}) == {"web-0": "Unpredictable"}
+
+
 def test_a_policy_can_accept_device_claims():
     web = {"at": ["a1"], "spec": {"resourceClaims": [{"name": "gpu"}]}}
     assert planned(PAIR, {"web": web}, allowUnpredictable=True) == {"web-0": "a2"}

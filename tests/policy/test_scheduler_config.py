@@ -86,3 +86,28 @@ def test_what_cannot_be_modelled_is_told(given, known, warning):
 def test_a_mistake_is_refused(old, new, cause):
     with pytest.raises(InputError, match=cause):
         load_scheduler_config(SCHEDULER.read_text().replace(old, new).encode(), "s.yaml")
+
+
+def test_the_plugins_and_extension_points_of_1_37_change_nothing():
+    names = ("NodeDeclaredFeatures", "GangScheduling", "TopologyPlacementGenerator", "DeferredPodScheduling")
+    plugins = {
+        "multiPoint": {"enabled": [{"name": name} for name in names]},
+        "placementGenerate": {"disabled": [{"name": "*"}]},
+        "placementScore": {"enabled": [{"name": "PodGroupPodsCount", "weight": 3}]},
+        "podGroupPostFilter": {"enabled": [{"name": "DefaultPreemption"}]},
+    }
+    config = [{"name": "DynamicResources", "args": {"bindingTimeout": "10m"}}]
+    assert read(plugins=plugins, pluginConfig=config) == (SchedulerProfile(), "")
+
+
+def test_the_shape_and_weight_of_volume_binding():
+    shape = [{"utilization": 0, "score": 0}, {"utilization": 100, "score": 10}]
+    config = [{"name": "VolumeBinding", "args": {"bindTimeoutSeconds": 600, "shape": shape}}]
+    profile, warnings = read(
+        plugins={"score": {"enabled": [{"name": "VolumeBinding", "weight": 4}]}}, pluginConfig=config
+    )
+    assert profile == SchedulerProfile.model_validate({"storageCapacityShape": shape, "weights": {"volumeBinding": 4}})
+    assert warnings == ""
+
+    with pytest.raises(InputError, match="must rise from point to point"):
+        read(pluginConfig=[{"name": "VolumeBinding", "args": {"shape": shape[::-1]}}])

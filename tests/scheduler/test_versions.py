@@ -57,3 +57,11 @@ def test_the_sidecar_of_a_pod_that_is_on_the_node(version, points):
 def test_the_balance_of_a_pod_with_no_requests(version, scored):
     case = {"workloads": {"web": {"at": ["-"], "container": {"resources": {}}}}}
     assert ("NodeResourcesBalancedAllocation" in place(case, version)[1]) == scored
+
+
+@pytest.mark.parametrize(("version", "points"), [((1, 35), None), ((1, 36), [48, 0]), ((1, 37), [24, 0])])
+def test_an_image_volume_that_a_node_has(version, points):
+    nodes = {"a1": {"images": {"example.invalid/weights:1": 1000 * 2**20}}, "a2": {}}
+    volumes = [{"name": "weights", "image": {"reference": "example.invalid/weights:1"}}]
+    scores = place({"nodes": nodes, "workloads": {"llm": {"at": ["-"], "spec": {"volumes": volumes}}}}, version)[1]
+    assert (scores["ImageLocality"].tolist() if "ImageLocality" in scores else None) == points

@@ -25,6 +25,7 @@
     objects: []                 # Any other Kubernetes objects.
     closed: [shop]              # Namespaces where Pod Security then refuses every new pod.
     scheduler: {}               # Fields of a KubeSchedulerConfiguration for the real scheduler.
+    version: (1, 36)            # Of Kubernetes, where there is no control plane.
     policy: {}                  # The spec of a DeschedulerPolicy. Or, for a file in the upstream descheduler's format:
     plugins: {RemovePodsViolatingNodeTaints: {}}   # `evictor` and `limits` add to that file.
 

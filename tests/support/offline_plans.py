@@ -2,6 +2,7 @@
 
 import json
 
+from resettle.model.snapshot import DEFAULT_VERSION
 from resettle.planning.planner import make_plan
 from resettle.planning.simulation import Simulation
 from resettle.policy.loading import load_policies
@@ -44,10 +45,10 @@ class Planned:
         return repr(self.moves | {pod: f"{reason}: {self.why[pod]}" for pod, reason in self.stays.items()})
 
 
-def planned(nodes, workloads, strategies=None, objects=(), remembered=None, **spec):
+def planned(nodes, workloads, strategies=None, objects=(), remembered=None, version=DEFAULT_VERSION, **spec):
     """The strategy is nodeTaints unless set. `spec` is the rest of the policy."""
     policy = {"strategies": strategies or {"nodeTaints": {}}, **spec}
-    case = {"nodes": nodes, "workloads": workloads, "objects": list(objects), "policy": policy}
+    case = {"nodes": nodes, "workloads": workloads, "objects": list(objects), "policy": policy, "version": version}
     return Planned(plan_report(snapshot_of(case), policy_of(case), remembered))
 
 

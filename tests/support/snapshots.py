@@ -23,6 +23,7 @@ BIND_COMPLETED = {"metadata": {"annotations": {"pv.kubernetes.io/bind-completed"
 def snapshot_of(case):
     """Metrics count as looked for only if the case has some among its `objects`."""
     snapshot = Snapshot(NOW, kinds={name for name, kind in KINDS.items() if not kind.optional})
+    snapshot.version = case.get("version", snapshot.version)
     builder = SnapshotBuilder(snapshot)
     for each in objects_of(case):
         if kind := KINDS.get(each["kind"]):

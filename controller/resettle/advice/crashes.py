@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from resettle.advice.context import AdviceContext, names
 from resettle.advice.finding import Finding
-from resettle.model.pods import ContainerStatus, Pod
+from resettle.model.pod_status import ContainerStatus
+from resettle.model.pods import Pod
 from resettle.model.quantities import Quantity
 from resettle.wording import counted
 

@@ -10,6 +10,7 @@ from resettle.advice.volume_locations import zones_of
 from resettle.model.meta import HOSTNAME, LEGACY_ZONE, ZONE
 from resettle.model.pods import Pod
 from resettle.model.selectors import Selector
+from resettle.model.topology_labels import without_topology_labels
 from resettle.model.workloads import top_owner
 from resettle.scheduler.arrays import Mask
 
@@ -80,7 +81,8 @@ def _selector(context: AdviceContext, pods: list[Pod]) -> Selector:
         selector = owner.selector
     else:
         shared = {key: value for key, value in first.labels.items() if all(p.labels.get(key) == value for p in pods)}
-        selector = Selector.of(shared)
+        # A pod that lands in another zone would not have these.
+        selector = Selector.of(without_topology_labels(shared))
     # A label of one revision would match no pod after the next rollout.
     return Selector(tuple(rule for rule in selector.requirements if rule.key not in _REVISION_LABELS))
 

@@ -21,6 +21,7 @@ class NodeStatus(Value, frozen=True):
     allocatable: dict[str, Quantity] = {}
     conditions: tuple[Condition, ...] = ()
     images: tuple[Image, ...] = ()
+    declared_features: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_quantities(self.allocatable)

@@ -32,6 +32,11 @@ class Port(Value, frozen=True):
 class VolumeMount(Value, frozen=True):
     name: str = ""
     mount_path: str = ""
+    bind_mount_options: tuple[str, ...] = ()
+
+
+class RestartRule(Value, frozen=True):
+    action: str = ""
 
 
 class Container(Value, frozen=True):
@@ -40,8 +45,9 @@ class Container(Value, frozen=True):
     resources: ResourceRequirements = ResourceRequirements()
     ports: tuple[Port, ...] = ()
     restart_policy: str = ""
+    restart_policy_rules: tuple[RestartRule, ...] = ()
     readiness_probe: Present | None = None
-    volume_mounts: tuple[VolumeMount, ...] = ()  # A snapshot keeps those of emptyDirs alone.
+    volume_mounts: tuple[VolumeMount, ...] = ()  # A snapshot keeps only those that `without_other_mounts` leaves.
 
 
 class PreferredNodeTerm(Value, frozen=True):
@@ -106,12 +112,17 @@ class EphemeralSource(Value, frozen=True):
     volume_claim_template: ClaimTemplate = ClaimTemplate()
 
 
+class ImageSource(Value, frozen=True):
+    reference: str = ""
+
+
 class Volume(Value, frozen=True):
     name: str = ""
     empty_dir: EmptyDir | None = None
     host_path: Present | None = None
     persistent_volume_claim: ClaimSource | None = None
     ephemeral: EphemeralSource | None = None
+    image: ImageSource | None = None
     aws_elastic_block_store: Disk | None = None
     gce_persistent_disk: Disk | None = None
     azure_disk: Disk | None = None
@@ -142,7 +153,15 @@ class PodSpec(Value, frozen=True):
     scheduling_gates: tuple[Present, ...] = ()
     runtime_class_name: str = ""
     host_network: bool = False
+    host_users: bool = True
     resource_claims: tuple[Present, ...] = ()
+    scheduling_group: Present | None = None
+    workload_ref: Present | None = None  # What 1.35 has in place of schedulingGroup.
+    eviction_responders: tuple[Present, ...] = ()
+
+    @property
+    def in_group(self) -> bool:
+        return self.scheduling_group is not None or self.workload_ref is not None
 
     @property
     def empty_dirs(self) -> list[str]:
@@ -156,12 +175,15 @@ class PodSpec(Value, frozen=True):
 
 
 def without_other_mounts(spec: PodSpec) -> PodSpec:
-    """Only those of emptyDirs are left. A token's mount has a random name, so replicas could not share their spec."""
+    """Only those of emptyDirs, and those with options, are left.
+
+    A token's mount has a random name, so replicas could not share their spec.
+    """
     names = spec.empty_dirs
 
     def trimmed(container: Container) -> Container:
-        mounts = tuple(mount for mount in container.volume_mounts if mount.name in names) if names else ()
-        return replace(container, volume_mounts=mounts)
+        mounts = [mount for mount in container.volume_mounts if mount.name in names or mount.bind_mount_options]
+        return replace(container, volume_mounts=tuple(mounts))
 
     containers = tuple(map(trimmed, spec.containers))
     init_containers = tuple(map(trimmed, spec.init_containers))

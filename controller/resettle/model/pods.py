@@ -7,48 +7,13 @@ from typing import Any, TypeVar, cast
 import msgspec
 from msgspec.structs import replace
 
-from resettle.model.meta import Annotations, Condition, Labels, Metadata, Object, OwnerReference, Time, Value
-from resettle.model.pod_spec import Container, PodSpec, Volume, without_other_mounts
-from resettle.model.quantities import Quantity
-from resettle.model.requests import larger_requests
+from resettle.model.meta import Annotations, Condition, Labels, Metadata, Object, OwnerReference
+from resettle.model.pod_spec import PodSpec, Volume, without_other_mounts
+from resettle.model.pod_status import PodStatus
+from resettle.model.resizes import held_spec
 from resettle.model.shapes import Shape, resolve_spread, shape_of
 
 T = TypeVar("T")
-
-
-class StateDetail(Value, frozen=True):
-    reason: str = ""
-    exit_code: int = 0
-    finished_at: Time | None = None
-
-
-class ContainerState(Value, frozen=True):
-    waiting: StateDetail | None = None
-    terminated: StateDetail | None = None
-
-
-class Granted(Value, frozen=True):
-    requests: dict[str, Quantity] = {}
-
-
-class ContainerStatus(Value, frozen=True):
-    name: str = ""
-    restart_count: int = 0
-    state: ContainerState = ContainerState()
-    last_state: ContainerState = ContainerState()
-    resources: Granted | None = None
-    allocated_resources: dict[str, Quantity] | None = None
-
-
-class PodStatus(Value, frozen=True):
-    phase: str = "Pending"
-    reason: str = ""
-    start_time: Time | None = None
-    nominated_node_name: str = ""
-    conditions: tuple[Condition, ...] = ()
-    container_statuses: tuple[ContainerStatus, ...] = ()
-    init_container_statuses: tuple[ContainerStatus, ...] = ()
-    ephemeral_container_statuses: tuple[ContainerStatus, ...] = ()
 
 
 class PodObject(Object, frozen=True):
@@ -140,6 +105,10 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
         sources = (volume.persistent_volume_claim for volume in self.claim_volumes)
         return [f"{self.namespace}/{source.claim_name}" for source in sources if source]
 
+    @property
+    def has_device_claims(self) -> bool:
+        return bool(self.shape.spec.resource_claims or self.status.extended_resource_claim_status)
+
     def age(self, now: datetime) -> float:
         return max(0.0, (now - self.created).total_seconds()) if self.created else 0.0
 
@@ -191,32 +160,6 @@ def split_volumes(spec: PodSpec) -> tuple[tuple[Volume, ...], tuple[Volume, ...]
     return tuple(shared), tuple(claims)
 
 
-def _resized(spec: PodSpec, status: PodStatus) -> PodSpec | None:
-    """The spec with the requests that the node holds, if an in-place resize makes them differ."""
-    granted = {c.name: c for c in status.container_statuses + status.init_container_statuses if c.resources}
-    if not granted:
-        return None
-    infeasible = any(c.type == "PodResizePending" and c.reason == "Infeasible" for c in status.conditions)
-
-    def held(container: Container) -> Container:
-        found = granted.get(container.name)
-        asked = container.resources.requests
-        if not found or not found.resources:
-            return container
-        if found.resources.requests == asked == (found.allocated_resources or asked):
-            return container
-        requests = larger_requests(found.resources.requests, found.allocated_resources or {})
-        # The scheduler keeps room for a resize that may still happen, but not for one that the kubelet has refused.
-        if not infeasible:
-            requests = larger_requests(requests, asked)
-        return replace(container, resources=replace(container.resources, requests=requests))
-
-    containers = tuple(map(held, spec.containers))
-    init = tuple(held(c) if c.restart_policy == "Always" else c for c in spec.init_containers)
-    changed = containers != spec.containers or init != spec.init_containers
-    return replace(spec, containers=containers, init_containers=init) if changed else None
-
-
 class PodCompactor:
     """Makes compact pods that share their equal parts.
 
@@ -256,7 +199,7 @@ class PodCompactor:
         spread = resolve_spread(spec, meta.labels) if spec.topology_spread_constraints else ()
         common = replace(spec, node_name="", volumes=shared, topology_spread_constraints=spread)
         shape = self._shape(common, namespace)
-        resized = _resized(common, status)
+        resized = held_spec(shape, status)
         ready = None
         for condition in status.conditions:
             if condition.type == "Ready" and condition.status == "True":

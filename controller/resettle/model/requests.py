@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from fractions import Fraction
 
-from resettle.model.pod_spec import Container, PodSpec
+from msgspec.structs import replace
+
+from resettle.model.pod_spec import Container, PodSpec, ResourceRequirements
 from resettle.model.quantities import Quantity, Resources, parse_quantity, whole
 
 # For scoring alone, a container without a request counts as this.
@@ -39,6 +41,22 @@ def pod_requests(spec: PodSpec, assumed: Mapping[str, Quantity] | None = None) -
     total |= {name: parse_quantity(value) for name, value in spec.resources.requests.items()}
     total = _add(total, {name: parse_quantity(value) for name, value in spec.overhead.items()})
     return {name: whole(name, value) for name, value in total.items()}
+
+
+def pod_limits(spec: PodSpec) -> Resources:
+    """Summed like the requests, as a ResourceQuota counts them. A resource with no limit gets no overhead."""
+
+    def as_requests(container: Container) -> Container:
+        return replace(container, resources=ResourceRequirements(container.resources.limits))
+
+    limited = replace(
+        spec,
+        containers=tuple(map(as_requests, spec.containers)),
+        init_containers=tuple(map(as_requests, spec.init_containers)),
+        resources=ResourceRequirements(spec.resources.limits),
+    )
+    without_overhead = pod_requests(replace(limited, overhead={}))
+    return {name: limit for name, limit in pod_requests(limited).items() if without_overhead.get(name)}
 
 
 def scoring_requests(spec: PodSpec, requests: Resources) -> Resources:

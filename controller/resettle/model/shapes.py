@@ -60,12 +60,16 @@ class Shape:
     tolerations: tuple[frozenset[Toleration], ...]  # Each set must tolerate a taint.
     spread: tuple[Spread, ...]
     terms: tuple[Term, ...]
-    images: tuple[str, ...]
+    images: tuple[str, ...]  # Of its containers.
+    volume_images: tuple[str, ...]
     volumes: tuple[Volume, ...]
+    node_features: tuple[str, ...]  # Those that a node must declare.
     priority: int
     scheduler_name: str
 
     def schedules_like(self, other: "Shape") -> bool:
+        if _left_to_other_controllers(self.spec) != _left_to_other_controllers(other.spec):
+            return False
         return all(getattr(self, f.name) == getattr(other, f.name) for f in fields(self) if f.name != "spec")
 
     @property
@@ -83,6 +87,10 @@ class Shape:
         if not any(request or limit for request, limit in pairs):
             return "BestEffort"
         return "Guaranteed" if all(request == limit > 0 for request, limit in pairs) else "Burstable"
+
+
+def _left_to_other_controllers(spec: PodSpec) -> tuple[object, ...]:
+    return spec.scheduling_gates, spec.resource_claims, spec.in_group, spec.eviction_responders
 
 
 def with_label_keys(
@@ -156,6 +164,16 @@ def _required_nodes(spec: PodSpec) -> Iterator[NodeSelector]:
         yield spec.affinity.node_affinity.required
 
 
+def _node_features(spec: PodSpec) -> Iterator[str]:
+    containers = spec.containers + spec.init_containers
+    if any(rule.action == "RestartAllContainers" for each in containers for rule in each.restart_policy_rules):
+        yield "RestartAllContainersOnContainerExits"
+    if spec.host_network and not spec.host_users:
+        yield "UserNamespacesHostNetworkSupport"
+    if any(mount.bind_mount_options for each in containers for mount in each.volume_mounts):
+        yield "VolumeBindMountOptions"
+
+
 def _priority(spec: PodSpec) -> int:
     if spec.priority is not None:
         return spec.priority
@@ -179,7 +197,9 @@ def shape_of(spec: PodSpec, namespace: str) -> Shape:
         spread=tuple(map(_spread, spec.topology_spread_constraints)),
         terms=tuple(_terms(spec, namespace)),
         images=tuple(sorted(container.image for container in spec.containers + spec.init_containers)),
-        volumes=tuple(v for v in spec.volumes if v.empty_dir is None and v.host_path is None),
+        volume_images=tuple(volume.image.reference for volume in spec.volumes if volume.image),
+        volumes=tuple(volume for volume in spec.volumes if not (volume.empty_dir or volume.host_path or volume.image)),
+        node_features=tuple(_node_features(spec)),
         priority=_priority(spec),
         scheduler_name=spec.scheduler_name,
     )

@@ -17,6 +17,8 @@ from resettle.model.usage import NodeMetrics, PodMetrics, QueryResult
 
 # The version whose scoring is assumed when a dump does not tell.
 DEFAULT_VERSION = (1, 34)
+# The last whose scheduler the model follows.
+NEWEST_VERSION = (1, 37)
 
 
 @dataclass

@@ -162,6 +162,7 @@ class CsiNode(Object, frozen=True):
 
 class CsiDriverSpec(Value, frozen=True):
     storage_capacity: bool = False
+    prevent_pod_scheduling_if_missing: bool = False
 
 
 class CsiDriver(Object, frozen=True):

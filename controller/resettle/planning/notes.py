@@ -1,5 +1,6 @@
 """What the reader of a plan should know about its reach."""
 
+from resettle.model.snapshot import NEWEST_VERSION, Snapshot
 from resettle.planning.rules import Rule
 from resettle.planning.simulation import Simulation
 from resettle.strategies.base import NodeEmptyingStrategy
@@ -11,7 +12,7 @@ _MOST_UNREADABLE = 5
 
 def notes(simulation: Simulation) -> tuple[str, ...]:
     snapshot = simulation.snapshot
-    found = list(snapshot.notes)
+    found = [*_about_version(snapshot), *snapshot.notes]
     for rule in simulation.rules:
         found += rule.strategy.notes()
         found += _about_scope(simulation, rule)
@@ -23,6 +24,17 @@ def notes(simulation: Simulation) -> tuple[str, ...]:
         found.append(f"The same goes for {counted(len(unreadable) - _MOST_UNREADABLE, 'more object')}.")
     # Two profiles with the same strategy give the same note.
     return tuple(dict.fromkeys(found))
+
+
+def _about_version(snapshot: Snapshot) -> list[str]:
+    if snapshot.version <= NEWEST_VERSION:
+        return []
+    running = ".".join(map(str, snapshot.version))
+    known = ".".join(map(str, NEWEST_VERSION))
+    return [
+        f"The cluster runs Kubernetes {running}, and this resettle knows the scheduler only up to {known}. "
+        "A replacement may not land where it predicts. Upgrade resettle."
+    ]
 
 
 def _about_surge_and_steer(simulation: Simulation) -> list[str]:

@@ -39,9 +39,11 @@ class Remedy(Enum):
     CHANGE_JOB = auto()
     CHANGE_TEMPLATE = auto()
     FINISH_ROLLOUT = auto()
+    MOVE_BY_HAND = auto()
     REMOVE_OPT_OUT = auto()
     REPAIR_NEW_PODS = auto()
     REPAIR_WORKLOAD = auto()
+    REQUEST_EVICTION = auto()
     REQUIRE_BETTER_NODE = auto()  # A required rule in place of a preferred one.
     UPDATE_POD = auto()
     # In its PodDisruptionBudgets.

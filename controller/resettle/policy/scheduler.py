@@ -24,6 +24,8 @@ class Weights(Section):
     """The weight of NodeResourcesBalancedAllocation."""
     image_locality: Weight = 1
     """The weight of ImageLocality."""
+    volume_binding: Weight = 1
+    """The weight of VolumeBinding, which scores storage capacity."""
 
 
 class ShapePoint(Section):
@@ -31,6 +33,12 @@ class ShapePoint(Section):
     """Percent of the resource that is requested."""
     score: Annotated[int, Field(ge=0, le=10)]
     """The score at that point."""
+
+
+def _check_rising(shape: list[ShapePoint]) -> None:
+    points = [point.utilization for point in shape]
+    if points != sorted(set(points)):
+        raise ValueError("the shape's utilization must rise from point to point")
 
 
 class ScoringStrategy(Section):
@@ -45,9 +53,7 @@ class ScoringStrategy(Section):
     def _shaped(self) -> Self:
         if bool(self.shape) != (self.type == "RequestedToCapacityRatio"):
             raise ValueError("shape and type: RequestedToCapacityRatio go together")
-        points = [point.utilization for point in self.shape]
-        if points != sorted(set(points)):
-            raise ValueError("the shape's utilization must rise from point to point")
+        _check_rising(self.shape)
         return self
 
 
@@ -75,6 +81,8 @@ class SchedulerProfile(Section):
     """The scoringStrategy of NodeResourcesFit."""
     balanced_resources: Annotated[list[Name], Field(min_length=1)] = ["cpu", "memory"]
     """The resources of NodeResourcesBalancedAllocation."""
+    storage_capacity_shape: Annotated[list[ShapePoint], Field(min_length=1, max_length=101)] | None = None
+    """The shape of VolumeBinding. Unless set: the default from 1.37, and before that no score for storage capacity."""
     weights: Weights = Weights()
     """The score plugins' weights. 0 turns a score off."""
     default_constraints: list[DefaultConstraint] | None = None
@@ -87,6 +95,11 @@ class SchedulerProfile(Section):
     """As in the scheduler's configuration. 0 is its default, which depends on the cluster's size."""
     node_selector: dict[LabelKey, list[str]] = {}
     """Labels, each with its allowed values, that this profile's addedAffinity requires of a node."""
+
+    @model_validator(mode="after")
+    def _shaped(self) -> Self:
+        _check_rising(self.storage_capacity_shape or [])
+        return self
 
 
 class Scheduler(Section):

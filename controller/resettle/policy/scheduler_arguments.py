@@ -129,10 +129,19 @@ class _NodeAffinity(PluginArguments):
             yield "a preferred addedAffinity cannot be modelled."
 
 
+class _VolumeBinding(PluginArguments):
+    bind_timeout_seconds: object = None
+    shape: list[ShapePoint] = []
+
+    def described(self) -> dict[str, Any]:
+        return {"storageCapacityShape": self.shape} if self.shape else {}
+
+
 ARGUMENTS: dict[str, type[PluginArguments]] = {
     "NodeResourcesFit": _NodeResourcesFit,
     "NodeResourcesBalancedAllocation": _BalancedAllocation,
     "PodTopologySpread": _PodTopologySpread,
     "InterPodAffinity": _InterPodAffinity,
     "NodeAffinity": _NodeAffinity,
+    "VolumeBinding": _VolumeBinding,
 }

@@ -25,6 +25,9 @@ _BUILT_IN = {
     *_FILTERS,
     *("SchedulingGates", "PrioritySort", "DefaultPreemption", "DefaultBinder", "DynamicResources"),
     *("EBSLimits", "GCEPDLimits", "AzureDiskLimits", "CinderLimits"),
+    *("NodeDeclaredFeatures", "DeferredPodScheduling"),
+    # These concern only pods in a group, which are never predicted.
+    *("GangScheduling", "TopologyPlacementGenerator", "PodGroupPodsCount"),
 }
 _Percentage = Annotated[int, Field(ge=0, le=100)]
 
@@ -65,6 +68,9 @@ _Point = Literal[
     "preBind",
     "bind",
     "postBind",
+    "placementGenerate",
+    "placementScore",
+    "podGroupPostFilter",
 ]
 
 

@@ -119,7 +119,7 @@ class PolicySpec(Section):
     confidence: Annotated[int, Field(ge=1, le=100)] = 100
     """The least chance, in percent, of a better landing. Under 100, a move for a soft rule may miss."""
     allow_unpredictable: bool = False
-    """Also move pods whose landing depends on device claims or on an unknown scheduler's scores."""
+    """Also move pods whose landing depends on device claims, a pod group, Kueue or an unknown scheduler's scores."""
     allow_downtime: bool = True
     """Evict a workload's only replica before another is Ready, where the protections allow. If false, it stays."""
     surge: Surge = Surge()

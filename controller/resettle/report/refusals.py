@@ -28,10 +28,12 @@ _REMEDIES = {
     Remedy.LOOSEN_BUDGET: "Loosen it, or add a replica.",
     Remedy.LOWER_CONFIDENCE: "A lower confidence would take that chance.",
     Remedy.MARK_VOLUME_DISPOSABLE: "If that does no harm, add {entry} to protect.disposableVolumes.",
+    Remedy.MOVE_BY_HAND: "Evict it yourself, if you know of one.",
     Remedy.MOVE_PODS_TOGETHER: "The pods can only move together.",
     Remedy.PROTECT_ONLY_DATA: "protect.localStorage: Data would let it go.",
     Remedy.RAISE_LIMIT: "A later run can move it.",
     Remedy.REPAIR_BUDGET: "See its events.",
+    Remedy.REQUEST_EVICTION: "An EvictionRequest would ask them.",
     Remedy.USE_PERSISTENT_VOLUME: "A PersistentVolume with node affinity would.",
     Remedy.WAIT_FOR_BUDGET: "It can move once more are Ready.",
 }

@@ -18,6 +18,7 @@ from resettle.scheduler.plugins import (
     image_locality,
     inter_pod_affinity,
     node_affinity,
+    node_declared_features,
     node_ports,
     node_resources_fit,
     node_unschedulable,
@@ -40,6 +41,7 @@ NODE_FILTERS: dict[str, Filter] = {
     "NodeUnschedulable": node_unschedulable.filter,
     "TaintToleration": taint_toleration.filter,
     "NodeAffinity": node_affinity.filter,
+    "NodeDeclaredFeatures": node_declared_features.filter,
 }
 FILTERS: dict[str, Filter] = NODE_FILTERS | {
     "VolumeBinding": volume_binding.filter,
@@ -60,6 +62,7 @@ SCORES: dict[str, tuple[Score, str]] = {
     "NodeResourcesFit": (node_resources_fit.score, "node_resources_fit"),
     "NodeResourcesBalancedAllocation": (balanced_allocation.score, "node_resources_balanced_allocation"),
     "ImageLocality": (image_locality.score, "image_locality"),
+    "VolumeBinding": (volume_binding.score, "volume_binding"),
 }
 # The scores that depend on which other nodes are scored. Their `score` also takes several samples, one in each row.
 RAW_SCORES: dict[str, Callable[[State, Pod, SchedulerProfile, Sample], RawScore | None]] = {
@@ -116,7 +119,7 @@ class Scheduler:
         return [result for plugin in filters.values() for result in plugin(self.state, pod, profile)]
 
     def eligible(self, pod: Pod) -> Mask:
-        """The ready nodes that the pod's tolerations and node affinity allow."""
+        """The ready nodes that the pod's tolerations, node affinity and features allow."""
         return passing(self.nodes.ready, self._run(NODE_FILTERS, pod))
 
     def filter(self, pod: Pod) -> list[FilterResult]:
@@ -134,7 +137,8 @@ class Scheduler:
             del filters[inter_pod_affinity.NAME]
         allowed = self.nodes.all.copy()
         for node, waiting in self.state.nominated.items():
-            ahead = [other for other in waiting if other.shape.priority >= pod.shape.priority and other.key != pod.key]
+            unplaced = [other for other in waiting if other.key != pod.key and other.key not in self.state.pods]
+            ahead = [other for other in unplaced if other.shape.priority >= pod.shape.priority]
             if ahead and feasible[node]:
                 placed = [replace(other, node=other.nominated) for other in ahead]
                 with self.state.supposing(added=placed):

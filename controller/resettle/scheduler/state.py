@@ -39,7 +39,7 @@ class State(HasParts):
         self.on_node: list[dict[str, Pod]] = [{} for _ in range(self.nodes.size)]
         self.by_shape: dict[Shape, dict[str, Pod]] = defaultdict(dict)
         self.labels = LabelIndex(self.nodes.index)
-        # The Pending pods that have preempted others on a node, and wait for them to go.
+        # The Pending pods that are promised a node: they have preempted others there, or are being bound to it.
         self.nominated: dict[int, list[Pod]] = defaultdict(list)
         self._followers: list[Follower] = [self.labels]
         self._scored_apart: dict[Shape, Resources] = {}

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from resettle.model.pods import ContainerStatus, Pod, PodStatus
+from resettle.model.pod_status import ContainerStatus, PodStatus
+from resettle.model.pods import Pod
 from resettle.strategies.base import Settings, Strategy
 
 

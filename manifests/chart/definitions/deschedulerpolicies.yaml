@@ -4209,7 +4209,8 @@ spec:
                 maximum: 100
                 default: 100
               allowUnpredictable:
-                description: Also move pods whose landing depends on device claims or on an unknown scheduler's scores.
+                description: Also move pods whose landing depends on device claims, a pod group, Kueue or an unknown scheduler's
+                  scores.
                 type: boolean
                 default: false
               allowDowntime:
@@ -4358,6 +4359,29 @@ spec:
                           default:
                           - cpu
                           - memory
+                        storageCapacityShape:
+                          description: 'The shape of VolumeBinding. Unless set: the default from 1.37, and before that no
+                            score for storage capacity.'
+                          type: array
+                          minItems: 1
+                          maxItems: 101
+                          items:
+                            type: object
+                            properties:
+                              utilization:
+                                description: Percent of the resource that is requested.
+                                type: integer
+                                minimum: 0
+                                maximum: 100
+                              score:
+                                description: The score at that point.
+                                type: integer
+                                minimum: 0
+                                maximum: 10
+                            required:
+                            - utilization
+                            - score
+                          nullable: true
                         weights:
                           description: The score plugins' weights. 0 turns a score off.
                           type: object
@@ -4406,6 +4430,13 @@ spec:
                               nullable: true
                             imageLocality:
                               description: The weight of ImageLocality.
+                              type: integer
+                              minimum: 0
+                              maximum: 1000000
+                              default: 1
+                              nullable: true
+                            volumeBinding:
+                              description: The weight of VolumeBinding, which scores storage capacity.
                               type: integer
                               minimum: 0
                               maximum: 1000000

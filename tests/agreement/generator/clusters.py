@@ -1,6 +1,7 @@
 """A random cluster: nodes, workloads with pods on them, and more pods that wait for the scheduler."""
 
 from tests.agreement.generator import profiles
+from tests.agreement.generator.capacity import capacity_objects
 from tests.agreement.generator.containers import RUNTIME_CLASS, containers, resizing
 from tests.agreement.generator.dice import Dice
 from tests.agreement.generator.nodes import ZONES, node
@@ -14,10 +15,11 @@ _PRIORITIES = [
     for name, value in (("usual", 0), ("raised", 10), ("high", 20))
 ]
 _RESIZES_FROM = (1, 33)  # An older kubelet writes no such status.
+_REFUSED = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
 _OWNERS = {"ReplicaSet": "apps/v1", "StatefulSet": "apps/v1", "ReplicationController": "v1"}
 
 
-def random_cluster(seed, version, size=None, waiting=70):
+def random_cluster(seed, version, size=None, waiting=70, scores_capacity=False):
     """Its objects, in the form that `observe` takes, and the scheduler's configuration."""
     dice = Dice(seed)
     size = size or dice.randint(6, 24)
@@ -34,7 +36,9 @@ def random_cluster(seed, version, size=None, waiting=70):
     ]
     owners = [each for workload in workloads for each in workload.objects]
     objects = [*namespaces, *_PRIORITIES, RUNTIME_CLASS, *nodes, *storage.objects, *owners, *pods]
-    return objects, profiles.configuration(dice)
+    if scores_capacity:
+        objects += capacity_objects(dice, names)
+    return objects, profiles.configuration(dice, scores_capacity)
 
 
 class _Workload:
@@ -97,4 +101,4 @@ class _Workload:
         """It fits nowhere, so it keeps its claim to the node."""
         priority = self._dice.pick("usual", "raised", "high")
         pod = self._pod(may_wait=False, nodeSelector={"no": "node"}, priorityClassName=priority)
-        return pod | {"status": {"nominatedNodeName": self._dice.choice(self._nodes)}}
+        return pod | {"status": {"nominatedNodeName": self._dice.choice(self._nodes), "conditions": [_REFUSED]}}

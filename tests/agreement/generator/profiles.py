@@ -19,12 +19,15 @@ def _resources(dice, heaviest):
     return [{"name": name, "weight": dice.randint(1, heaviest)} for name in names]
 
 
+def _shape(dice):
+    points = sorted(dice.sample(range(0, 101, 5), dice.randint(2, 4)))
+    return [{"utilization": point, "score": dice.randint(0, 10)} for point in points]
+
+
 def _fit(dice, strategy):
     scoring = {"type": strategy, "resources": _resources(dice, 5)}
     if strategy == "RequestedToCapacityRatio":
-        points = sorted(dice.sample(range(0, 101, 5), dice.randint(2, 4)))
-        shape = [{"utilization": point, "score": dice.randint(0, 10)} for point in points]
-        scoring["requestedToCapacityRatio"] = {"shape": shape}
+        scoring["requestedToCapacityRatio"] = {"shape": _shape(dice)}
     return {"scoringStrategy": scoring}
 
 
@@ -58,6 +61,12 @@ def _profile(dice, strategy):
     }
 
 
-def configuration(dice):
+def configuration(dice, scores_capacity):
     """The default profile, and one for each way of scoring resources."""
-    return HEADER | {"profiles": [{"schedulerName": NAMES[0]}, *(_profile(dice, strategy) for strategy in _STRATEGIES)]}
+    # Only the default profile places pods with unbound claims.
+    default = {"schedulerName": NAMES[0]}
+    others = [_profile(dice, strategy) for strategy in _STRATEGIES]
+    if scores_capacity and dice.chance(0.4):
+        default["pluginConfig"] = [{"name": "VolumeBinding", "args": {"shape": _shape(dice)}}]
+        default["plugins"] = {"multiPoint": {"enabled": [{"name": "VolumeBinding", "weight": dice.randint(1, 9)}]}}
+    return HEADER | {"profiles": [default, *others]}

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from msgspec.structs import replace
-
 from resettle.model.budgets import Budget
 from resettle.model.owners import Owner
 from resettle.model.pods import Pod
+from resettle.model.topology_labels import bound_to
 from resettle.model.workloads import Workload, workload_of
 from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.damage import is_crash_looping
@@ -152,7 +151,7 @@ class Candidate:
         return dataclasses.replace(
             with_no_node,
             cause=self.nodes.mended_at(position).cause,
-            replacement=replace(self.replacement, node=to),
+            replacement=bound_to(self._simulation.snapshot, self.replacement, to),
             alternatives=tuple(others[:_MOST_ALTERNATIVES]),
             chance=self.prediction.chance or 100,
             landing=Landing(nodes.index, forecast.winners, self.nodes.better, self.prediction.any_node_ok),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from resettle.planning.checks.candidate import Candidate
-from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
+from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.claims import claims_of
 from resettle.scheduler.plugins import volume_binding
@@ -49,14 +49,23 @@ def template_names_no_node(candidate: Candidate, simulation: Simulation) -> Refu
 
 
 def scheduling_can_be_modelled(candidate: Candidate, simulation: Simulation) -> Refusal | None:
-    """Other controllers decide when a gate opens and where devices are free."""
+    """Other controllers decide when a gate opens, when a pod is handed over, and where a group goes."""
     spec = candidate.replacement.shape.spec
     if spec.scheduling_gates:
         return refuse("Unpredictable", Remedy.CHANGE_TEMPLATE, "its replacement would wait behind a scheduling gate.")
-    if spec.resource_claims and not simulation.spec.allow_unpredictable:
-        template = "resettle cannot tell where its device claims can be met."
-        return refuse("Unpredictable", Remedy.ALLOW_UNPREDICTABLE, template).lifted_by("allowUnpredictable", True)
+    if candidate.pod.shape.spec.eviction_responders:
+        template = "it has evictionResponders, which expect to be asked first, and the Eviction API would pass them by."
+        return refuse("Unpredictable", Remedy.REQUEST_EVICTION, template)
+    if spec.in_group:
+        return unless_allowed(simulation, "the scheduler places it with its pod group, which resettle does not model.")
     return None
+
+
+def unless_allowed(simulation: Simulation, template: str, **facts: Fact) -> Refusal | None:
+    """A refusal that `allowUnpredictable` lifts."""
+    if simulation.spec.allow_unpredictable:
+        return None
+    return refuse("Unpredictable", Remedy.ALLOW_UNPREDICTABLE, template, **facts).lifted_by("allowUnpredictable", True)
 
 
 def _objects_that_matter(candidate: Candidate, simulation: Simulation) -> Iterator[ObjectRef]:

@@ -141,7 +141,7 @@ def _by_claims(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refus
                 template = "its claim {claim} is of the class {storage_class} (protect.storageClasses)."
                 storage_class = ObjectRef("StorageClass", claim.storage_class)
                 yield _by_setting("storageClasses", None, template, claim=ref, storage_class=storage_class)
-    if protect.resource_claims and pod.shape.spec.resource_claims:
+    if protect.resource_claims and pod.has_device_claims:
         yield _by_setting("resourceClaims", False, "it has a ResourceClaim (protect.resourceClaims).")
 
 

@@ -55,6 +55,8 @@ def new_node_for(simulation: Simulation, pod: Pod, filters: list[FilterResult], 
 
 def pod_waiting_for_new_node(simulation: Simulation) -> Pod | None:
     for pods in simulation.part(PendingPods).groups:
+        if pods[0].nominated:
+            continue
         if new_node_for(simulation, pods[0], simulation.scheduler.filter(pods[0])) is Help.YES:
             return pods[0]
     return None

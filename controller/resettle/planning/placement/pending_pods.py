@@ -13,6 +13,7 @@ from resettle.scheduler.terms import Terms
 
 # More than a node holds.
 _MOST_COMPETING = 250
+_NOMINATES_WHILE_BINDING_FROM = (1, 35)
 
 
 def affect_each_other(scheduler: Scheduler, one: Pod, other: Pod) -> bool:
@@ -69,6 +70,8 @@ class PendingPods:
         before = len(placed)
         for pod in pods:
             feasible = passing(self._state.nodes.all, self._scheduler.filter(pod))
+            if pod.nominated in self._state.nodes.index:
+                feasible &= self._state.nodes.only([self._state.nodes.index[pod.nominated]])
             if not feasible.any() or len(placed) == _MOST_COMPETING:
                 break
             # The worst case: it takes a node that the replacement wants.
@@ -83,10 +86,17 @@ class PendingPods:
         unscheduled = [pod for pod in self._state.snapshot.pods.values() if not pod.node]
         groups = defaultdict(list)
         for pod in sorted(unscheduled, key=lambda pod: pod.key):
-            # The scheduler's own filter keeps room for a nominated pod, and a gated one is not in its queue.
-            if pod.active and not pod.nominated and not pod.shape.spec.scheduling_gates:
-                groups[pod.shape, pod.labels, pod.claim_volumes].append(pod)
+            if self._competes(pod):
+                groups[pod.shape, pod.labels, pod.claim_volumes, pod.nominated].append(pod)
         return sorted(groups.values(), key=lambda pods: -pods[0].shape.priority)
+
+    def _competes(self, pod: Pod) -> bool:
+        # A gated pod is not in the scheduler's queue.
+        if not pod.active or pod.shape.spec.scheduling_gates:
+            return False
+        # The scheduler's own filter keeps room for a pod that has preempted. One that waits for a volume looks the
+        # same in later versions, and holds its room against a higher priority too.
+        return not pod.nominated or self._state.snapshot.version >= _NOMINATES_WHILE_BINDING_FROM
 
     def _is_related(self, pod: Pod, original: Pod) -> bool:
         if pod.claim_volumes and not set(pod.claims).isdisjoint(original.claims):

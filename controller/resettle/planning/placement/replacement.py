@@ -16,6 +16,7 @@ from resettle.model.pod_spec import Container, PodAffinity, PodAffinityTerm, Pod
 from resettle.model.pods import Pod, PodLabels, split_volumes
 from resettle.model.requests import larger_requests
 from resettle.model.shapes import Shape, resolve_spread, shape_of, with_label_keys
+from resettle.model.topology_labels import before_binding
 from resettle.planning.simulation import Simulation
 
 T = TypeVar("T")
@@ -58,13 +59,13 @@ class Replacements:
 
     def of(self, pod: Pod) -> list[Pod]:
         """The forms that the replacement may take, the most demanding first. None has a node."""
-        fresh = pod.replacement(self._snapshot.taken_at)
+        fresh = before_binding(self._snapshot, pod.replacement(self._snapshot.taken_at))
         owner = self._snapshot.owner(pod.namespace, pod.owner)
         if owner is None or owner.spec.template is None:
             return [fresh]
         template = owner.spec.template
-        if not template.metadata.labels.items() <= pod.labels.items():
-            fresh = replace(fresh, labels=PodLabels(pod.labels | template.metadata.labels))
+        if not template.metadata.labels.items() <= fresh.labels.items():
+            fresh = replace(fresh, labels=PodLabels(fresh.labels | template.metadata.labels))
         # A StatefulSet puts each pod's own claim in place of a volume of that name.
         per_pod = {claim.metadata.name for claim in owner.spec.volume_claim_templates}
         _, template_claims = split_volumes(template.spec)
@@ -94,7 +95,9 @@ class Replacements:
             tolerations=_union(running.tolerations, (tolerations,)),
             spread=_union(running.spread, made.spread),
             terms=_union(running.terms, made.terms),
+            volume_images=_union(running.volume_images, made.volume_images),
             volumes=_union(running.volumes, made.volumes),
+            node_features=_union(running.node_features, made.node_features),
         )
         # The template of a Deployment's ReplicaSet, or of a settled StatefulSet, is the one that made this pod.
         # So any rule that only the pod has came from admission, and will come again.
@@ -120,7 +123,7 @@ class Replacements:
             wanted,
             containers=_containers(wanted.containers, running.containers, larger),
             init_containers=_containers(wanted.init_containers, running.init_containers, larger),
-            resources=replace(wanted.resources, requests=requests),
+            resources=ResourceRequirements(requests, running.resources.limits | wanted.resources.limits),
             overhead=running.overhead,
             volumes=split_volumes(wanted)[0],
             topology_spread_constraints=resolve_spread(wanted, pod.labels),
@@ -133,4 +136,7 @@ class Replacements:
             preemption_policy=named.preemption_policy if named else running.preemption_policy,
             scheduler_name=wanted.scheduler_name if own_scheduler else running.scheduler_name,
             resource_claims=wanted.resource_claims or running.resource_claims,
+            scheduling_group=wanted.scheduling_group or running.scheduling_group,
+            workload_ref=wanted.workload_ref or running.workload_ref,
+            eviction_responders=wanted.eviction_responders or running.eviction_responders,
         )

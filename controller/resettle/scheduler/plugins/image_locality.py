@@ -14,6 +14,8 @@ _LEAST = 23 * 2**20
 _MOST_PER_CONTAINER = 1000 * 2**20
 # Keeps an absurd size from overflowing the sums.
 _LARGEST_IMAGE = 2**50
+_SUMS_VOLUMES_FROM = (1, 36)
+_WIDENS_RANGE_FOR_VOLUMES_FROM = (1, 37)
 
 
 class _Images:
@@ -35,7 +37,11 @@ def _with_tag(image: str) -> str:
 
 def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
     images = state.part(_Images)
-    present = [name for name in map(_with_tag, pod.shape.images) if name in images.sizes]
+    version = state.snapshot.version
+    with_volumes = pod.shape.images + pod.shape.volume_images
+    summed = with_volumes if version >= _SUMS_VOLUMES_FROM else pod.shape.images
+    counted = with_volumes if version >= _WIDENS_RANGE_FOR_VOLUMES_FROM else pod.shape.images
+    present = [name for name in map(_with_tag, summed) if name in images.sizes]
     if not present:
         return None
     sums = state.nodes.zeros()
@@ -44,6 +50,6 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
         # A rare image counts for less, or all pods that use it would pile onto the few nodes that have it.
         share = len(positions) / state.nodes.size
         sums[positions] += int(images.sizes[name] * share)
-    most = _MOST_PER_CONTAINER * len(pod.shape.images)
+    most = _MOST_PER_CONTAINER * len(counted)
     points: Ints = 100 * (np.clip(sums[nodes], _LEAST, most) - _LEAST) // (most - _LEAST)
     return points

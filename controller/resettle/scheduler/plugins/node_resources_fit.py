@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,8 +10,9 @@ from resettle.model.pod_spec import ResourceRequirements
 from resettle.model.pods import Pod
 from resettle.model.quantities import Resources, show_amount
 from resettle.model.requests import pod_requests, scoring_requests
-from resettle.policy.scheduler import SchedulerProfile, ShapePoint
+from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints
+from resettle.scheduler.curves import curve_of
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.state import State
 
@@ -39,23 +39,6 @@ def is_scored(resource: str, pod: Pod) -> bool:
     return resource in ("cpu", "memory", "ephemeral-storage") or pod.shape.requests.get(resource, 0) > 0
 
 
-def _score_at(shape: list[ShapePoint], percent: int) -> int:
-    """A shape's scores run from 0 to 10, and a plugin's from 0 to 100."""
-    if percent <= shape[0].utilization:
-        return 10 * shape[0].score
-    for low, high in pairwise(shape):
-        if percent <= high.utilization:
-            rise = 10 * (high.score - low.score) * (percent - low.utilization)
-            # Go's division rounds toward zero, and `//` would round a falling line down.
-            return 10 * low.score + int(rise / (high.utilization - low.utilization))
-    return 10 * shape[-1].score
-
-
-def _curve(shape: list[ShapePoint]) -> Ints:
-    """The score of RequestedToCapacityRatio for each whole percent."""
-    return np.array([_score_at(shape, percent) for percent in range(101)], dtype=np.int64)
-
-
 def _scored_requests(state: State, pod: Pod) -> Resources:
     """This score overlooks the pod-level requests of the pod that it places, though not those of the pods on nodes."""
     spec = pod.shape.spec
@@ -68,7 +51,7 @@ def _scored_requests(state: State, pod: Pod) -> Resources:
 def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
     strategy = profile.scoring_strategy
     wanted = _scored_requests(state, pod)
-    curve = _curve(strategy.shape) if strategy.shape else None
+    curve = curve_of(strategy.shape) if strategy.shape else None
     total = np.zeros(len(nodes), dtype=np.int64)
     weights = np.zeros(len(nodes), dtype=np.int64)
     for resource, weight in (strategy.resources or _DEFAULT_WEIGHTS).items():

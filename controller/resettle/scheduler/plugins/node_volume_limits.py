@@ -1,4 +1,4 @@
-"""NodeVolumeLimits: how many volumes each CSI driver can attach to a node."""
+"""NodeVolumeLimits: whether a node has a volume's CSI driver, and how many volumes that can attach."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.model.storage import PersistentVolumeSpec
 from resettle.policy.scheduler import SchedulerProfile
-from resettle.scheduler.arrays import Ints
+from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.claims import claims_of
 from resettle.scheduler.csi_migration import DRIVERS, MIGRATED
 from resettle.scheduler.filter_result import FilterResult
@@ -94,12 +94,33 @@ class _Attached:
                 self._use(attachable, node, step)
 
 
+def _required_drivers(state: State) -> dict[str, Mask]:
+    """The drivers that keep their volumes' pods off the nodes that lack them, each with the nodes that have it."""
+    snapshot = state.snapshot
+    nodes = state.nodes
+    # The API server stores the field only if the gate is on, so the version need not be asked.
+    required = [
+        driver.name for driver in snapshot.csi_drivers.values() if driver.spec.prevent_pod_scheduling_if_missing
+    ]
+    installed = {name: nodes.none.copy() for name in required}
+    for name, csi_node in snapshot.csi_nodes.items():
+        for driver in csi_node.spec.drivers or ():
+            if name in nodes.index and driver.name in installed:
+                installed[driver.name][nodes.index[name]] = True
+    return installed
+
+
 def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     if not pod.has_volumes:
         return
+    volumes = sorted(_volumes(state.snapshot, pod))
+    for driver, installed in state.part(_required_drivers).items():
+        if any(driver == used for used, _ in volumes):
+            yield FilterResult("NodeVolumeLimits", installed, f"the CSI driver {driver} is not installed")
+
     attached = state.part(_Attached)
     added: dict[str, Ints] = defaultdict(state.nodes.zeros)
-    for driver, handle in sorted(_volumes(state.snapshot, pod)):
+    for driver, handle in volumes:
         if driver in attached.limits:
             added[driver] += 1
             # A volume that a pod on the node already uses needs no second slot.
