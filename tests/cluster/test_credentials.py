@@ -1,25 +1,18 @@
 """Credentials are found as kubectl finds them, and each way of lacking them gets one clear line."""
 
 import json
-import logging
 import os
 import subprocess
-import sys
 
 import pytest
 from kubernetes.config import incluster_config
 
 from resettle.cluster.cache import reading
-from resettle.cluster.cache.reading import read_snapshot
 from resettle.cluster.client import credentials
 from resettle.cluster.client.api import Api
-from resettle.errors import ClusterError
 from tests.support import binaries, faults
-from tests.support.objects import item
+from tests.support.kubeconfigs import NOWHERE, cluster_of, failure, piped, who, write
 from tests.support.processes import free_port
-
-EXEC_VERSION = "client.authentication.k8s.io/v1"
-NOWHERE = "https://127.0.0.1:1"
 
 
 @pytest.fixture(autouse=True)
@@ -27,38 +20,6 @@ def no_other_cluster(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     for name in ("KUBECONFIG", "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"):
         monkeypatch.delenv(name, raising=False)
-
-
-def write(path, cluster, user, name="one", **context):
-    config = {
-        "current-context": name,
-        "clusters": [{"name": name, "cluster": cluster}],
-        "users": [{"name": name, "user": user}],
-        "contexts": [{"name": name, "context": {"cluster": name, "user": name} | context}],
-    }
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(json.dumps(config))
-    return path
-
-
-def cluster_of(plane):
-    return {"server": plane.url, "certificate-authority": str(plane.certificate)}
-
-
-def who(api):
-    review = item("authentication.k8s.io/v1", "SelfSubjectReview", "")
-    return api.json("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", body=review)["status"]["userInfo"]
-
-
-def failure(kubeconfig=None, context=None):
-    with pytest.raises(ClusterError) as raised:
-        read_snapshot(Api.connect(kubeconfig, context), ["Node"])
-    assert "\n" not in str(raised.value)
-    return str(raised.value)
-
-
-def plugin(script):
-    return {"exec": {"apiVersion": EXEC_VERSION, "command": sys.executable, "args": ["-Sc", script]}}
 
 
 def test_the_flag_beats_the_variable_which_beats_the_home_folder(tmp_path, monkeypatch):
@@ -213,43 +174,31 @@ def test_in_a_pod_the_service_account_is_used_and_its_token_may_rotate(plane, ac
     assert api.login().headers == [("Authorization", f"bearer {token}")]
 
 
-def test_a_plugin_runs_once_and_again_after_a_401(proxy, plane, tmp_path):
-    answer = {"apiVersion": EXEC_VERSION, "kind": "ExecCredential", "status": {"token": plane.tokens["resettle"]}}
-    user = plugin(f"open('runs', 'a').write('x'); print({json.dumps(answer)!r})")
-    api = Api.connect(write(tmp_path / "config", cluster_of(proxy.plane) | {"server": proxy.url}, user))
+def test_a_kubeconfig_from_a_pipe_is_read_once_and_kept(plane, monkeypatch):
+    monkeypatch.setattr(credentials, "RELOAD_SECONDS", 0)
+    with piped(plane.kubeconfig().read_bytes()) as path:
+        api = Api.connect(path)
+        api._credentials.renew(api.login())
 
-    assert [who(api)["username"] for _ in range(2)] == ["resettle", "resettle"]
-    assert (tmp_path / "runs").read_text() == "x"
-    proxy.on("GET", "", faults.respond(401))
-    with pytest.raises(ClusterError, match="does not accept the credentials"):
-        api.request("GET", "/version")
-    assert (tmp_path / "runs").read_text() == "xx"
+        assert who(api)["username"] == "resettle"
 
 
-@pytest.mark.parametrize(
-    ("user", "cause"),
-    [
-        (plugin("import sys; sys.exit('The session has expired.\\nLog in.')"), "The session has expired. Log in."),
-        (plugin("print('Welcome')"), "failed to decode process output"),
-        ({"exec": {"apiVersion": EXEC_VERSION, "command": "./absent-plugin"}}, "No such file or directory"),
-    ],
-)
-def test_a_plugin_that_fails_is_reported_and_not_just_logged(tmp_path, caplog, user, cause):
-    handlers = list(logging.getLogger().handlers)
+@pytest.mark.parametrize("name", ["azure", "gcp"])
+def test_an_auth_provider_that_kubectl_has_dropped_is_named(tmp_path, name):
+    message = failure(write(tmp_path / "config", {"server": NOWHERE}, {"auth-provider": {"name": name}}))
 
-    message = failure(write(tmp_path / "config", {"server": NOWHERE}, user))
-
-    assert message.startswith("The credential plugin of the context one of the kubeconfig")
-    assert cause in message
-    assert (caplog.records, logging.getLogger().handlers) == ([], handlers)
+    assert f"has the auth-provider {name}, which kubectl does not support either. Use a credential plugin" in message
 
 
-def test_a_plugin_that_hangs(tmp_path, monkeypatch):
-    monkeypatch.setattr(credentials, "LOGIN_SECONDS", 0.1)
+def test_gcloud_is_run_once_for_the_life_of_its_token(tmp_path, monkeypatch):
+    monkeypatch.setattr(credentials, "RELOAD_SECONDS", 0)
+    answer = json.dumps({"credential": {"access_token": "new", "token_expiry": "2099-01-01T00:00:00Z"}})
+    (tmp_path / "gcloud").write_text(f"echo run >> {tmp_path}/runs; echo '{answer}'")
+    provider = {"name": "gcp", "config": {"cmd-path": "sh", "cmd-args": str(tmp_path / "gcloud")}}
+    api = Api.connect(write(tmp_path / "config", {"server": NOWHERE}, {"auth-provider": provider}))
 
-    message = failure(write(tmp_path / "config", {"server": NOWHERE}, plugin("import time; time.sleep(2)")))
-
-    assert message == "The kubeconfig's credential plugin gave no answer in 0.1 s."
+    assert api.login().headers == [("Authorization", "Bearer new")]
+    assert (tmp_path / "runs").read_text() == "run\n"
 
 
 def test_impersonation_is_honoured(plane, tmp_path):

@@ -48,7 +48,8 @@ class Plane(Admin):
     and `resettle`, who may do as much but whose requests are audited.
     """
 
-    def __init__(self, data=None):
+    def __init__(self, data=None, api_flags=()):
+        self._api_flags = api_flags
         self.bin = binaries.control_plane()
         self.dir = Path(tempfile.mkdtemp(prefix="resettle-plane-"))
         self.data, self._kept = data or self.dir / "etcd", data is not None
@@ -118,7 +119,7 @@ class Plane(Admin):
             "--service-account-issuer=test", "--service-cluster-ip-range=10.96.0.0/16",
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             f"--audit-policy-file={self.dir}/audit.json", f"--audit-log-path={self.dir}/audit.log",
-            "--audit-log-maxsize=100000",
+            "--audit-log-maxsize=100000", *self._api_flags,
             # Stored as JSON, a pod can be given an age. A kept folder is for measuring, so it has the usual format.
             *([] if self._kept else ["--storage-media-type=application/json"]),
         )  # fmt: skip

@@ -6,7 +6,7 @@ import logging
 import aiohttp
 from aiohttp_socks import ProxyConnector
 
-from resettle.cluster.client.credentials import Login
+from resettle.cluster.client.login import Login
 from resettle.cluster.client.transport import proxy_for, tls_context
 
 _PAUSE_AFTER_401 = 1.0

@@ -10,8 +10,9 @@ from urllib.parse import urlencode
 import msgspec
 import urllib3
 
-from resettle.cluster.client.credentials import Credentials, Login
+from resettle.cluster.client.credentials import Credentials
 from resettle.cluster.client.failures import ApiError, Unreachable, refusal
+from resettle.cluster.client.login import Login
 from resettle.cluster.client.transport import Exchange, pool_for, proxy_for
 from resettle.errors import ClusterError
 
@@ -61,7 +62,7 @@ class Api:
         timeout: float = TIMEOUT,
         resend: bool = True,
     ) -> bytes:
-        """The answer's body. Without `resend`, not even a 401 makes it send the request again."""
+        """The answer's body. Without `resend`, it is sent now or never: after no login, and not again after a 401."""
         target = f"{path}?{urlencode(query)}" if query else path
         headers = [("Accept-Encoding", "gzip")]  # Even on loopback it costs no time, and it saves us CPU.
         data = None
@@ -89,10 +90,14 @@ class Api:
     def _open(
         self, method: str, target: str, headers: list[tuple[str, str]], body: bytes | None, seconds: float, resend: bool
     ) -> Exchange:
-        login, pool, identity = self._current()
+        # A login can take minutes, after which the checks before an eviction would be out of date.
+        if resend:
+            self._credentials.current()
+        login, pool, identity = self._latest()
         all_headers = [*self._headers, *login.headers, *headers]
         exchange = Exchange(pool, self._server, method, self.url + target, all_headers, body, seconds)
         if 200 <= exchange.status < 300:
+            self._credentials.accepted(login)
             return exchange
         with exchange:
             request = f"{method} {target.partition('?')[0]}"
@@ -108,16 +113,16 @@ class Api:
         text = f"The API server at {self.url} does not accept the credentials of the {login.source} (401)."
         try:
             self._credentials.renew(login)
-            now, _, new_identity = self._current()
+            now, _, new_identity = self._latest()
         except ClusterError as error:
             return ApiError(f"{text} {error}", 401, "Unauthorized")
         refused = ApiError(f"{text} They may have expired.", 401, "Unauthorized")
         refused.renewed = (now.headers, new_identity) != (login.headers, identity)
         return refused
 
-    def _current(self) -> tuple[Login, urllib3.PoolManager, object]:
-        login = self._credentials.current()
+    def _latest(self) -> tuple[Login, urllib3.PoolManager, object]:
         with self._lock:
+            login = self._credentials.latest
             if login is not self._login:
                 identity = _identity(login)
                 # An open connection keeps the client certificate that it was made with.

@@ -13,8 +13,8 @@ import urllib3
 from kubernetes.client.rest import should_bypass_proxies
 from kubernetes.utils.keepalive import tcp_keepalive_socket_options
 
-from resettle.cluster.client.credentials import Login
 from resettle.cluster.client.failures import NETWORK_ERRORS, Unreachable, unreachable
+from resettle.cluster.client.login import Login
 from resettle.errors import ClusterError
 
 CONNECT_SECONDS = 10.0
@@ -114,14 +114,15 @@ def _is_loopback(url: str) -> bool:
         return host == "localhost"
 
 
-def pool_for(login: Login) -> urllib3.PoolManager:
+def pool_for(login: Login, ca_text: str | None = None) -> urllib3.PoolManager:
+    """`ca_text` takes the place of the login's CAs."""
     # The kubernetes client's own pool takes no SSLContext, which older CAs need, and lets NO_PROXY override proxy-url.
     configuration = login.configuration
     try:
         # Load balancers drop idle connections without a word, and an eviction sent on one would have no known outcome.
         options: dict[str, Any] = {"maxsize": _CONNECTIONS, "socket_options": tcp_keepalive_socket_options()}
         if configuration.host.startswith("https:"):
-            context = tls_context(configuration)
+            context = verifying_context(ca_text=ca_text) if ca_text else tls_context(configuration)
             options["ssl_context"] = context
             options["cert_reqs"] = context.verify_mode  # urllib3 overwrites the context's mode with this.
             options["server_hostname"] = configuration.tls_server_name
@@ -141,9 +142,9 @@ def proxy_for(login: Login) -> str | None:
     return login.proxy_url or (None if direct else configuration.proxy)
 
 
-def verifying_context(ca_file: str | None = None) -> ssl.SSLContext:
-    """Trusts the CAs in the file, or else the system's."""
-    context = ssl.create_default_context(cafile=ca_file)
+def verifying_context(ca_file: str | None = None, ca_text: str | None = None) -> ssl.SSLContext:
+    """Trusts the CAs that are given, or else the system's."""
+    context = ssl.create_default_context(cafile=ca_file, cadata=ca_text)
     # Python 3.13 turns this on, and then refuses the CAs of older clusters, which kubectl accepts.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     # As for kubectl, a trusted CA may be an intermediate one.
