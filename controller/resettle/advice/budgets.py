@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from resettle.advice.context import AdviceContext
 from resettle.advice.finding import Finding
 from resettle.model.budgets import Budget
+from resettle.model.operators import Operator, operator_of_budget
 from resettle.model.pods import Pod, PodLabels
 from resettle.model.selector_index import SelectorIndex
 from resettle.model.selectors import compile_selector
@@ -37,9 +38,12 @@ def budget_never_allows(context: AdviceContext) -> Iterator[Finding]:
     covered: dict[str, dict[Workload, int]] = defaultdict(lambda: defaultdict(int))
     # A budget that expects no pods may be one whose controller could not count them.
     suspects = (budget for budget in budgets.values() if budget.never_allows or not budget.status.expected_pods)
+    operators: dict[str, Operator] = {}
     for workload, pods, keys in _coverage(context, suspects):
         for key in keys:
             covered[key][workload] += len(pods)
+            if operator := operator_of_budget(context.snapshot, budgets[key], pods[0]):
+                operators[key] = operator
     for key, workloads in covered.items():
         budget = budgets[key]
         number = sum(workloads.values())
@@ -55,7 +59,11 @@ def budget_never_allows(context: AdviceContext) -> Iterator[Finding]:
         else:
             continue
         name = f"{budget.metadata.namespace}/PodDisruptionBudget/{budget.name}"
-        yield Finding("BudgetNeverAllows", name, f"{cause} Every drain of their nodes stalls.", fix, number)
+        if operator := operators.get(key):
+            message = f"{cause} That is up to {operator.owner}, and probably on purpose."
+            yield Finding("BudgetNeverAllows", name, message, operator.advice, number, operator=operator.owner)
+        else:
+            yield Finding("BudgetNeverAllows", name, f"{cause} Every drain of their nodes stalls.", fix, number)
 
 
 def _lacks_a_scale(budget: Budget, workloads: Iterable[Workload]) -> bool:
@@ -77,6 +85,18 @@ def overlapping_budgets(context: AdviceContext) -> Iterator[Finding]:
             workload.key,
             f"The budgets {listed(sorted(budgets))} overlap on {counted(number[workload], 'pod')}. The Eviction API "
             "refuses any pod with more than one budget, so every drain of their nodes stalls.",
-            "Remove or narrow budgets until each pod has one.",
+            _fix_for_overlap(context, workload, budgets),
             number[workload],
         )
+
+
+def _fix_for_overlap(context: AdviceContext, workload: Workload, names: set[str]) -> str:
+    budgets = (context.snapshot.budgets[f"{workload.namespace}/{name}"] for name in sorted(names))
+    owned = [budget.name for budget in budgets if budget.metadata.owner_references]
+    if not owned:
+        return "Remove or narrow budgets until each pod has one."
+    if len(owned) > 1:
+        return (
+            f"Operators own {listed(owned)}. Change that in the operators' own objects, until each pod has one budget."
+        )
+    return f"Leave {owned[0]} as it is, since an operator owns it. Narrow the others until each pod has one budget."

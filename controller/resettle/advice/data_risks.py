@@ -5,21 +5,11 @@ from collections.abc import Iterator
 from resettle.advice.context import AdviceContext, names
 from resettle.advice.finding import Finding
 from resettle.advice.volume_locations import zones_of
+from resettle.model import known_keys
+from resettle.model.known_keys import Meaning, On
 from resettle.model.pods import Pod
 from resettle.scheduler.plugins import node_affinity
 from resettle.wording import counted, listed
-
-_SPOT_LABELS = {
-    "karpenter.sh/capacity-type": "spot",
-    "eks.amazonaws.com/capacityType": "SPOT",
-    "cloud.google.com/gke-spot": "true",
-    "cloud.google.com/gke-preemptible": "true",
-    "kubernetes.azure.com/scalesetpriority": "spot",
-    "kubernetes.azure.com/priority": "spot",
-    "oci.oraclecloud.com/oke-is-preemptible": "true",
-    "node.kubernetes.io/lifecycle": "spot",
-    "node-role.kubernetes.io/spot-worker": "true",
-}
 
 
 def single_zone_data(context: AdviceContext) -> Iterator[Finding]:
@@ -58,12 +48,8 @@ def _only_zone(context: AdviceContext, pods: list[Pod]) -> str:
 
 
 def fragile_data(context: AdviceContext) -> Iterator[Finding]:
-    spot = {
-        node.name: f"{key}={value}"
-        for key, value in _SPOT_LABELS.items()
-        for node in context.nodes.objects
-        if node.metadata.labels.get(key) == value
-    }
+    rows = {node.name: known_keys.find(On.LABEL, Meaning.SPOT, node.metadata.labels) for node in context.nodes.objects}
+    spot = {name: row.pattern for name, row in rows.items() if row}
     # Without spot nodes, only a pod with a claim can be at risk.
     workloads = context.movable if spot else context.with_claims
     for workload, pods in workloads.items():

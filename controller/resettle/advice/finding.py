@@ -12,3 +12,4 @@ class Finding(NamedTuple):
     fix: str
     pods: int  # How many it concerns, which ranks the findings of one code.
     snippet: str | None = None
+    operator: str | None = None  # What manages the object, such as Cluster db.

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from resettle.advice.context import AdviceContext
 from resettle.advice.finding import Finding
 from resettle.advice.volume_locations import zones_of
+from resettle.model.known_keys import Meaning, On, meanings
 from resettle.model.meta import HOSTNAME, LEGACY_ZONE, ZONE
 from resettle.model.pods import Pod
 from resettle.model.selectors import Selector
@@ -14,7 +15,6 @@ from resettle.model.topology_labels import without_topology_labels
 from resettle.model.workloads import top_owner
 from resettle.scheduler.arrays import Mask
 
-_REVISION_LABELS = ("pod-template-hash", "controller-revision-hash", "rollouts-pod-template-hash")
 # What every YAML parser reads as this very text.
 _PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)\Z)[a-z][a-z0-9_./-]*", re.IGNORECASE | re.ASCII)
 
@@ -84,7 +84,8 @@ def _selector(context: AdviceContext, pods: list[Pod]) -> Selector:
         # A pod that lands in another zone would not have these.
         selector = Selector.of(without_topology_labels(shared))
     # A label of one revision would match no pod after the next rollout.
-    return Selector(tuple(rule for rule in selector.requirements if rule.key not in _REVISION_LABELS))
+    lasting = (rule for rule in selector.requirements if Meaning.REVISION not in meanings(On.LABEL, rule.key))
+    return Selector(tuple(lasting))
 
 
 def _scalar(text: str) -> str:

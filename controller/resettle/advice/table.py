@@ -20,8 +20,10 @@ from resettle.advice.context import AdviceContext
 from resettle.advice.finding import Finding
 from resettle.advice.silence import Silence
 from resettle.model.codes import AdviceCode
+from resettle.model.operators import operator_of_pod
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
+from resettle.model.workloads import Workload
 from resettle.policy.schema import PolicySpec
 from resettle.scheduler.scheduler import Scheduler
 
@@ -42,6 +44,7 @@ CHECKS: dict[AdviceCode, Callable[[AdviceContext], Iterable[Finding]]] = {
     "MissingRequests": requests.missing_requests,
     "RequestsFarFromUsage": requests.requests_far_from_usage,
 }
+_MENDED_IN_TEMPLATE = ("SpreadLeavesPending", "NoSpread", "NoReadinessProbe", "MissingRequests", "RequestsFarFromUsage")
 _NO_METRICS = "RequestsFarFromUsage was not checked: there are no pod metrics from metrics.k8s.io."
 
 
@@ -60,8 +63,19 @@ def advise(
     findings = []
     for code in codes:
         found = (finding for finding in CHECKS[code](context) if not silence.covers(finding))
-        findings += sorted(found, key=lambda finding: (-finding.pods, finding.object))
+        if code in _MENDED_IN_TEMPLATE:
+            found = (_through_its_operator(context, finding) for finding in found)
+        findings += sorted(found, key=lambda finding: (finding.operator is not None, -finding.pods, finding.object))
     notes = []
     if "RequestsFarFromUsage" in codes and not snapshot.pod_metrics:
         notes.append(_NO_METRICS)
     return findings, notes
+
+
+def _through_its_operator(context: AdviceContext, finding: Finding) -> Finding:
+    pods = context.all_pods[Workload.parse(finding.object)]
+    operator = operator_of_pod(context.snapshot, pods[0])
+    if operator is None:
+        return finding
+    fix = f"{finding.fix} Its pods are up to {operator.owner}, so make the change there, or it will be undone."
+    return finding._replace(fix=fix, operator=operator.owner)

@@ -7,6 +7,9 @@ from typing import Annotated
 import msgspec
 from msgspec import field
 
+from resettle.model import known_keys
+from resettle.model.known_keys import Meaning, On, Row
+
 Labels = Mapping[str, str]
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
 LONG_AGO = datetime.fromtimestamp(0, UTC)
@@ -34,12 +37,18 @@ class Annotations(Value, frozen=True):
     detached_until: str = field(default="", name="resettle.dev/detached-until")
     deletion_cost: str | None = field(default=None, name=DELETION_COST)
     silence_advice: str = field(default="", name="resettle.dev/silence-advice")
-    safe_to_evict: str | None = field(default=None, name="cluster-autoscaler.kubernetes.io/safe-to-evict")
-    safe_local_volumes: str = field(default="", name="cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes")
-    do_not_disrupt: str | None = field(default=None, name="karpenter.sh/do-not-disrupt")
-    upstream_evict: str | None = field(default=None, name="descheduler.alpha.kubernetes.io/evict")
-    prefer_no_eviction: str | None = field(default=None, name="descheduler.alpha.kubernetes.io/prefer-no-eviction")
-    eviction_in_progress: str | None = field(default=None, name="descheduler.alpha.kubernetes.io/eviction-in-progress")
+    safe_to_evict: str | None = field(default=None, name=known_keys.SAFE_TO_EVICT)
+    safe_local_volumes: str = field(default="", name=known_keys.SAFE_LOCAL_VOLUMES)
+    do_not_disrupt: str | None = field(default=None, name=known_keys.DO_NOT_DISRUPT)
+    do_not_evict: str | None = field(default=None, name=known_keys.DO_NOT_EVICT)
+    do_not_consolidate: str | None = field(default=None, name=known_keys.DO_NOT_CONSOLIDATE)
+    scale_down_disabled: str | None = field(default=None, name=known_keys.SCALE_DOWN_DISABLED)
+    daemon_set_pod: str | None = field(default=None, name=known_keys.DAEMON_SET_POD)
+    vpa_containers: str | None = field(default=None, name=known_keys.VPA_CONTAINERS)
+    vpa_updates: str | None = field(default=None, name=known_keys.VPA_UPDATES)
+    upstream_evict: str | None = field(default=None, name=known_keys.UPSTREAM_EVICT)
+    prefer_no_eviction: str | None = field(default=None, name=known_keys.PREFER_NO_EVICTION)
+    eviction_in_progress: str | None = field(default=None, name=known_keys.EVICTION_IN_PROGRESS)
     mirror: str | None = field(default=None, name="kubernetes.io/config.mirror")
     config_source: str = field(default="api", name="kubernetes.io/config.source")
     selected_node: str = field(default="", name="volume.kubernetes.io/selected-node")
@@ -47,6 +56,9 @@ class Annotations(Value, frozen=True):
     legacy_storage_class: str | None = field(default=None, name="volume.beta.kubernetes.io/storage-class")
     revision: str = field(default="", name="deployment.kubernetes.io/revision")
     default_class: str = field(default="", name="storageclass.kubernetes.io/is-default-class")
+
+    def find(self, meaning: Meaning) -> Row | None:
+        return known_keys.find(On.ANNOTATION, meaning, msgspec.to_builtins(self))
 
 
 class OwnerReference(Value, frozen=True):

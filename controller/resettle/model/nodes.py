@@ -2,6 +2,8 @@
 
 from msgspec.structs import replace
 
+from resettle.model import known_keys
+from resettle.model.known_keys import Meaning, On
 from resettle.model.meta import LEGACY_REGION, LEGACY_ZONE, REGION, ZONE, Condition, Object, Value
 from resettle.model.quantities import Quantity, check_quantities
 from resettle.model.taints import STEERING_KEY, Taint
@@ -48,6 +50,17 @@ class Node(Object, frozen=True):
     def without_steering_taint(self) -> "Node":
         taints = tuple(taint for taint in self.spec.taints if taint.key != STEERING_KEY)
         return replace(self, spec=replace(self.spec, taints=taints))
+
+    @property
+    def made_for_one_pod(self) -> bool:
+        return any(taint.means(Meaning.MADE_FOR_ONE_POD) for taint in self.spec.taints)
+
+    @property
+    def virtual(self) -> bool:
+        """It stands for a service that runs pods, so its size and its load mean nothing."""
+        if self.made_for_one_pod or any(taint.means(Meaning.VIRTUAL) for taint in self.spec.taints):
+            return True
+        return known_keys.find(On.LABEL, Meaning.VIRTUAL, self.metadata.labels) is not None
 
     @property
     def readiness(self) -> str:

@@ -92,7 +92,7 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     @property
     def belongs_to_node(self) -> bool:
         """Such a pod comes and goes with its node, and never moves."""
-        return self.static or self.owner_kind == "DaemonSet"
+        return self.static or self.owner_kind == "DaemonSet" or self.annotations.daemon_set_pod == "true"
 
     @property
     def has_volumes(self) -> bool:

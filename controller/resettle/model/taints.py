@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Literal
 
+from resettle.model import known_keys
+from resettle.model.known_keys import Meaning, On
 from resettle.model.meta import LONG_AGO, Value
 from resettle.model.selectors import as_integer
 
@@ -17,6 +19,9 @@ class Taint(Value, frozen=True):
     def pair(self) -> str:
         return f"{self.key}={self.value}" if self.value else self.key
 
+    def means(self, *any_of: Meaning) -> bool:
+        return not known_keys.meanings(On.TAINT, self.key, self.value).isdisjoint(any_of)
+
     def __str__(self) -> str:
         return f"{self.pair}:{self.effect}"
 
@@ -25,22 +30,6 @@ CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
 # Ours, while a replacement is steered. In a cluster its value is the Unix time by which it must be gone.
 STEERING_KEY = "resettle.dev/steering"
 STEERING = Taint(STEERING_KEY, "PreferNoSchedule")
-
-# Kubernetes, cloud providers and node autoscalers set these, and drain the node themselves when they mean to.
-_SYSTEM_PREFIXES = (
-    "node.kubernetes.io/",
-    "node.cloudprovider.kubernetes.io/",
-    "node.cluster.x-k8s.io/",
-    "node.cilium.io/",
-    "karpenter.sh/",
-    "ToBeDeletedByClusterAutoscaler",
-    "DeletionCandidateOfClusterAutoscaler",
-    "ignore-taint.cluster-autoscaler.kubernetes.io/",
-    "startup-taint.cluster-autoscaler.kubernetes.io/",
-    "status-taint.cluster-autoscaler.kubernetes.io/",
-    "cloud.google.com/impending-node-termination",
-    "aws-node-termination-handler/",
-)
 
 
 def steering_taint_until(moment: datetime) -> Taint:
@@ -53,10 +42,6 @@ def steering_deadline(value: str) -> datetime:
         return datetime.fromtimestamp(int(value), UTC)
     except (ValueError, OverflowError, OSError):
         return LONG_AGO
-
-
-def is_system_taint(taint: Taint) -> bool:
-    return taint.key.startswith(_SYSTEM_PREFIXES) or taint.key.endswith("/agent-not-ready")
 
 
 class Toleration(Value, frozen=True):

@@ -48,6 +48,7 @@ class Remedy(Enum):
     UPDATE_POD = auto()
     # In its PodDisruptionBudgets.
     ALLOW_UNHEALTHY = auto()
+    ASK_OPERATOR = auto()
     KEEP_ONE_BUDGET = auto()
     LOOSEN_BUDGET = auto()
     REPAIR_BUDGET = auto()

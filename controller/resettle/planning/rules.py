@@ -89,15 +89,19 @@ def policy_rules(scheduler: Scheduler, spec: PolicySpec, history: RunHistory) ->
     for number, profile in enumerate(spec.all_profiles):
         sources = nodes.matching(spec.scope.nodes.selector & profile.scope.nodes.selector)
         destinations = spec.scope.destinations.selector & profile.scope.destinations.selector
-        context = Context(scheduler, sources, history.moves)
+        with_all_nodes = Context(scheduler, sources, history.moves)
+        with_machines = with_all_nodes
+        if nodes.virtual.any():
+            with_machines = Context(scheduler, sources & ~nodes.virtual, history.moves)
         enabled = profile.strategies.enabled()
         for name, make_strategy in STRATEGIES.items():
             if settings := enabled.get(name):
+                context = with_machines if make_strategy.balances_nodes else with_all_nodes
                 rule = Rule(
                     name=name,
                     profile=number,
                     strategy=make_strategy(context, settings),
-                    in_scope=ScopeFilter(scheduler, sources, [spec.scope, profile.scope, settings.scope]),
+                    in_scope=ScopeFilter(scheduler, context.in_scope, [spec.scope, profile.scope, settings.scope]),
                     protect=profile.protect or spec.protect,
                     destinations=nodes.matching(destinations),
                     destination_labels=destinations,

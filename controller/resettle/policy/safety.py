@@ -74,7 +74,7 @@ class Limits(Section):
     max_failures: Positive = 3
     """A run halts at this many failed moves or evictions. Earlier runs' replacements that are still not Ready count."""
     max_unready_nodes: Count | Annotated[str, Field(pattern=PERCENTAGE)] = "10%"
-    """Nothing is evicted while more nodes than this are not Ready. A count, or a percentage that is rounded up."""
+    """Nothing is evicted while more nodes are not Ready or have a health taint. A count, or a percentage rounded up."""
 
     def unready_nodes_allowed(self, nodes: int) -> int:
         given = self.max_unready_nodes

@@ -152,7 +152,14 @@ def _with_advice(report: Report, scheduler: Scheduler, spec: PolicySpec, moves: 
     moved = [move.pod for move in moves if move.replacement]
     findings, notes = advise(scheduler.state.snapshot, spec, scheduler, moved, policy_scope(spec, scheduler))
     advice = [
-        Advice(code=each.code, object=each.object, message=each.message, fix=each.fix, snippet=each.snippet)
+        Advice(
+            code=each.code,
+            object=each.object,
+            message=each.message,
+            fix=each.fix,
+            snippet=each.snippet,
+            operator=each.operator,
+        )
         for each in findings
     ]
     summary = replace(report.summary, advice=len(advice))

@@ -15,6 +15,7 @@ _REMEDIES = {
     Remedy.ALLOW_OWNER_KIND: "protect.allowOwnerKinds can allow {owner.kind}.",
     Remedy.ALLOW_UNHEALTHY: "unhealthyPodEvictionPolicy: AlwaysAllow on the budget would let it go.",
     Remedy.ALLOW_UNPREDICTABLE: _UNPREDICTABLE,
+    Remedy.ASK_OPERATOR: "{how}",
     Remedy.DESCRIBE_NEW_NODES: "If a new pool's nodes will have the labels that it needs, an autoscaler can "
     "add one: set autoscaler.enabled and autoscaler.nodeLabels.",
     Remedy.DESCRIBE_SCHEDULER: "Describe it under scheduler.profiles. " + _UNPREDICTABLE,

@@ -43,6 +43,7 @@ _BY_REMEDY = {
     Remedy.REQUIRE_BETTER_NODE: "Give them a required rule for the better nodes, which the scheduler may not choose.",
     Remedy.UPDATE_POD: "Update their StatefulSets' pods, which an eviction would do unasked.",
     Remedy.ALLOW_UNHEALTHY: "Let their budgets give up pods that are not Ready.",
+    Remedy.ASK_OPERATOR: "Have their operators move them, as their messages say. Leave those budgets as they are.",
     Remedy.KEEP_ONE_BUDGET: "Remove or narrow PodDisruptionBudgets until each pod has one.",
     Remedy.LOOSEN_BUDGET: "Add a replica, or loosen the budgets that never allow an eviction.",
     Remedy.REPAIR_BUDGET: "Mend the budgets that expect no pods. Their events tell why.",

@@ -122,6 +122,7 @@ class Advice(Part, frozen=True, kw_only=True):
     message: str  # The evidence.
     fix: str
     snippet: str | None = None  # YAML to paste.
+    operator: str | None = None  # What manages the object, such as Cluster db.
 
 
 class Damage(Part, frozen=True, kw_only=True):

@@ -122,6 +122,10 @@ class Nodes:
         return Topology.of(list(self.names))
 
     @cached_property
+    def virtual(self) -> Mask:
+        return self.mask(node.virtual for node in self.objects)
+
+    @cached_property
     def zones(self) -> Topology:
         return Topology.of([node.zone or None for node in self.objects])
 

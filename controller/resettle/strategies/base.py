@@ -112,6 +112,8 @@ class Context:
 class Strategy(ABC, Generic[Settings]):
     # The most pods that it takes from one node in a run.
     per_node: int | None = None
+    # Whether it compares nodes by their load or their pods. Virtual nodes then take no part.
+    balances_nodes = False
 
     def __init__(self, context: Context, settings: Settings) -> None:
         self.context = context

@@ -13,6 +13,8 @@ from resettle.strategies.replicas import Replicas, owner_key
 
 
 class DuplicatesStrategy(Strategy[Duplicates]):
+    balances_nodes = True
+
     def _replicas(self, pod: Pod) -> NodeCounts | None:
         owner = owner_key(pod)
         if owner is None or pod.owner_kind in self.settings.exclude_owner_kinds:

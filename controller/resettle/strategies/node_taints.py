@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from resettle.model.known_keys import Meaning
 from resettle.model.pods import Pod
-from resettle.model.taints import CORDON, Taint, is_system_taint
+from resettle.model.taints import CORDON, Taint
 from resettle.policy.strategies import NodeTaints
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.plugins.taint_toleration import untolerated
@@ -13,6 +14,8 @@ from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation,
 from resettle.wording import listed
 
 _TIERS = {"NoSchedule": Tier.HARD, "PreferNoSchedule": Tier.SOFT}
+# These go away again, or whoever set them drains the node.
+_TEMPORARY = (Meaning.UNHEALTHY, Meaning.STARTING, Meaning.LEAVING, Meaning.PASSING)
 
 
 class NodeTaintsStrategy(Strategy[NodeTaints]):
@@ -27,18 +30,27 @@ class NodeTaintsStrategy(Strategy[NodeTaints]):
                 self._on_node.setdefault(node, []).append(taint)
 
     def _is_enforced(self, taint: Taint) -> bool:
+        return self._is_selected(taint) and not self._waits_to_be_named(taint)
+
+    def _is_selected(self, taint: Taint) -> bool:
         settings = self.settings
         # Kubernetes itself removes the pods that do not tolerate NoExecute.
         if taint.effect == "NoExecute":
             return False
         if taint.effect == "PreferNoSchedule" and not settings.prefer_no_schedule:
             return False
-        if is_system_taint(taint) and not settings.system_taints:
+        # It keeps other pods off a node that was made for the one that is there.
+        if taint.means(Meaning.MADE_FOR_ONE_POD):
+            return False
+        if taint.means(Meaning.SYSTEM) and not settings.system_taints:
             return False
         names = {taint.key, taint.pair}
         if names.intersection(settings.exclude):
             return False
         return settings.include is None or bool(names.intersection(settings.include))
+
+    def _waits_to_be_named(self, taint: Taint) -> bool:
+        return taint.means(*_TEMPORARY) and not self.settings.include and not self.settings.system_taints
 
     def _untolerated(self, pod: Pod, tier: Tier) -> list[Taint]:
         taints = self._on_node.get(self.state.position(pod), ())
@@ -75,8 +87,8 @@ class NodeTaintsStrategy(Strategy[NodeTaints]):
     def notes(self) -> list[str]:
         included = self.settings.include
         if not included:
-            return []
-        ignored = [name for name in included if is_system_taint(Taint(name, "NoSchedule"))]
+            return self._about_temporary_taints()
+        ignored = [name for name in included if Taint(name, "NoSchedule").means(Meaning.SYSTEM)]
         if ignored and not self.settings.system_taints:
             return [f"nodeTaints includes {listed(ignored)}, which counts only with systemTaints: true."]
         if not self._tainted:
@@ -86,6 +98,20 @@ class NodeTaintsStrategy(Strategy[NodeTaints]):
         if tolerating:
             return [f"nodeTaints leaves the pods that tolerate the taint on their nodes: {listed(sorted(tolerating))}."]
         return []
+
+    def _about_temporary_taints(self) -> list[str]:
+        keys = set()
+        for taint, nodes in self.nodes.tainted.items():
+            if self._is_selected(taint) and self._waits_to_be_named(taint):
+                pods = (pod for node in nodes.tolist() for pod in self._movable_on(node))
+                if any(untolerated(taint, pod.shape.tolerations) for pod in pods):
+                    keys.add(taint.key)
+        if not keys:
+            return []
+        return [
+            f"nodeTaints moves no pod for {listed(sorted(keys))}: such a taint goes away again, or whoever set it "
+            "drains the node. To move them all the same, name it in nodeTaints.include."
+        ]
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
         for effect, tier in _TIERS.items():

@@ -27,6 +27,8 @@ class _Utilization(NamedTuple):
 
 
 class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
+    balances_nodes = True
+
     def __init__(self, context: Context, settings: OverloadedNodes) -> None:
         super().__init__(context, settings)
         self.per_node = settings.per_node

@@ -51,7 +51,7 @@ class ReplicaDomains:
         usable = self._nodes.none
         for pod in self._unlike(owner):
             usable = usable | self._context.usable(pod)
-        return usable
+        return usable & ~self._nodes.virtual
 
     def domains(self, key: str, usable: Mask) -> Domains:
         """A pod on a node that is not usable still counts for its zone."""

@@ -28,6 +28,8 @@ from resettle.wording import counted, listed
 
 
 class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
+    balances_nodes = True
+
     def __init__(self, context: Context, settings: ReplicaSpread) -> None:
         super().__init__(context, settings)
         self._replicas = self.state.part(Replicas)

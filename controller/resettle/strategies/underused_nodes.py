@@ -1,16 +1,19 @@
 """underusedNodes: the pods of a node under the low thresholds. They all leave, or none does."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 
+from resettle.model.known_keys import Meaning
 from resettle.model.pods import Pod
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.policy.strategies import UnderusedNodes
 from resettle.scheduler.arrays import Floats, Mask
 from resettle.strategies.base import Context, Effect, NodeEmptyingStrategy, Tier, Violation
 from resettle.strategies.loads import Loads
+from resettle.wording import listed
 
 _SPREADS = "The scheduler prefers empty nodes (LeastAllocated); packing needs steer, or one set to MostAllocated."
 
@@ -20,13 +23,20 @@ def _spreads(profile: SchedulerProfile) -> bool:
 
 
 class UnderusedNodesStrategy(NodeEmptyingStrategy[UnderusedNodes]):
+    balances_nodes = True
+
     def __init__(self, context: Context, settings: UnderusedNodes) -> None:
         super().__init__(context, settings)
         self._loads = Loads(context, settings.low)
         self._low = np.array([[settings.low[name]] for name in self._loads.resources])
         self._underused_at = lru_cache(1)(lambda version: self._under(self._loads.used))
+        self._kept_by = {
+            node.name: node.metadata.annotations.find(Meaning.NEVER_SCALED_DOWN) for node in self.nodes.objects
+        }
+        # Emptying a cordoned node would be a drain, and emptying one that no autoscaler removes would gain nothing.
+        self._may_be_emptied = ~self.nodes.cordoned & self.nodes.mask(row is None for row in self._kept_by.values())
         # A node that has filled up with this run's moves still counts, or another would be left half empty.
-        self._underused_at_start = self._under(self._loads.at_start) & ~self.nodes.cordoned
+        self._underused_at_start = self._under(self._loads.at_start) & self._may_be_emptied
         self._pods_to_move = self.nodes.zeros()
         for pod in self.state.pods.values():
             self.change(pod, self.state.position(pod), 1)
@@ -46,8 +56,7 @@ class UnderusedNodesStrategy(NodeEmptyingStrategy[UnderusedNodes]):
         return under
 
     def _underused(self) -> Mask:
-        # Emptying a cordoned node would be a drain.
-        underused: Mask = self._underused_at(self._loads.version) & ~self.nodes.cordoned
+        underused: Mask = self._underused_at(self._loads.version) & self._may_be_emptied
         enough = (underused | self._underused_at_start).sum() >= self.settings.min_underused_nodes
         return underused if enough else self.nodes.none
 
@@ -80,3 +89,14 @@ class UnderusedNodesStrategy(NodeEmptyingStrategy[UnderusedNodes]):
     def nodes_at_fault(self) -> Mask:
         at_fault: Mask = self._underused() & (self._pods_to_move > 0)
         return at_fault
+
+    def notes(self) -> list[str]:
+        in_use = self._under(self._loads.at_start) & (self._pods_to_move > 0)
+        kept: dict[str, list[str]] = defaultdict(list)
+        for name in self.nodes.named(in_use):
+            if row := self._kept_by[name]:
+                kept[row.pattern].append(name)
+        return [
+            f"underusedNodes does not empty {listed(names)}: with {annotation}, no autoscaler would remove the node."
+            for annotation, names in kept.items()
+        ]

@@ -1,5 +1,7 @@
 """How a pod opts out of eviction, or in. An opt-out beats an opt-in."""
 
+from resettle.model import known_keys
+from resettle.model.durations import parse_duration, show_duration
 from resettle.model.owners import Owner
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
@@ -7,7 +9,6 @@ from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 
 _OURS = "resettle.dev/evict"
 SURGE_ANNOTATION = "resettle.dev/surge"
-_UPSTREAM = "descheduler.alpha.kubernetes.io"
 
 
 def opt_out(snapshot: Snapshot, pod: Pod) -> Refusal | None:
@@ -23,14 +24,32 @@ def opt_out(snapshot: Snapshot, pod: Pod) -> Refusal | None:
             namespace=ObjectRef("Namespace", pod.namespace),
         )
     if _is_not_true(given.safe_to_evict):
-        return _opted_out("cluster-autoscaler.kubernetes.io/safe-to-evict")
-    if _is_not_false(given.do_not_disrupt):
-        return _opted_out("karpenter.sh/do-not-disrupt")
+        return _opted_out(known_keys.SAFE_TO_EVICT)
+    if _is_not_false(given.do_not_evict):
+        return _opted_out(known_keys.DO_NOT_EVICT)
     if given.prefer_no_eviction is not None:
-        return _opted_out(f"{_UPSTREAM}/prefer-no-eviction")
+        return _opted_out(known_keys.PREFER_NO_EVICTION)
     if _says(given.upstream_evict, "false"):
-        return _opted_out(f"{_UPSTREAM}/evict")
+        return _opted_out(known_keys.UPSTREAM_EVICT)
+    if _is_not_false(given.do_not_disrupt):
+        return _not_to_be_disrupted(snapshot, pod)
     return None
+
+
+def _not_to_be_disrupted(snapshot: Snapshot, pod: Pod) -> Refusal | None:
+    """As in Karpenter, a duration counts from the pod's start. Any other value holds for ever."""
+    try:
+        duration = parse_duration(pod.annotations.do_not_disrupt or "")
+    except ValueError:
+        duration = 0
+    if not duration:
+        return _opted_out(known_keys.DO_NOT_DISRUPT)
+    started = pod.status.start_time or snapshot.taken_at
+    left = duration - (snapshot.taken_at - started).total_seconds()
+    if left <= 0:
+        return None
+    template = "it opts out with {annotation} for another {left}."
+    return refuse("Protected", Remedy.WAIT, template, annotation=known_keys.DO_NOT_DISRUPT, left=show_duration(left))
 
 
 def opts_out_of_surge(snapshot: Snapshot, pod: Pod, deployment: Owner) -> bool:

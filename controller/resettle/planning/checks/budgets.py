@@ -1,6 +1,9 @@
 """PodDisruptionBudgets, judged as the Eviction API would, but without asking it."""
 
+from dataclasses import replace
+
 from resettle.model.budgets import Budget
+from resettle.model.operators import operator_of_budget
 from resettle.model.pods import Pod
 from resettle.planning.budget_health import BudgetHealth
 from resettle.planning.checks.candidate import Candidate
@@ -8,6 +11,7 @@ from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 
 _KIND = "PodDisruptionBudget"
+_CHANGES_TO_BUDGET = (Remedy.LOOSEN_BUDGET, Remedy.ALLOW_UNHEALTHY, Remedy.REPAIR_BUDGET)
 
 
 def budget_allows_eviction(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -21,11 +25,11 @@ def budget_allows_eviction(candidate: Candidate, simulation: Simulation) -> Refu
     if not candidate.budgets:
         return None
     if len(candidate.budgets) > 1:
-        template = "the PodDisruptionBudgets {budgets} all cover it, so no eviction is granted."
-        budgets = [_ref(budget) for budget in candidate.budgets]
-        return refuse("DisruptionBudget", Remedy.KEEP_ONE_BUDGET, template, budgets=budgets)
+        return _overlap(candidate, simulation)
     budget = candidate.budgets[0]
     refusal = _refused_by(budget, simulation.budgets, pod)
+    if refusal and refusal.remedy in _CHANGES_TO_BUDGET:
+        refusal = _left_to_operator(refusal, simulation, budget, pod)
     if refusal is None or not candidate.surges or not _replacement_would_meet(budget, simulation.budgets):
         return refusal
     if simulation.spec.surge.allow_zero_budgets:
@@ -33,6 +37,27 @@ def budget_allows_eviction(candidate: Candidate, simulation: Simulation) -> Refu
     if refusal.remedy is Remedy.LOOSEN_BUDGET:
         return refusal.followed_by(" With surge.allowZeroBudgets, its replacement would meet the budget.")
     return refusal
+
+
+def _overlap(candidate: Candidate, simulation: Simulation) -> Refusal:
+    template = "the PodDisruptionBudgets {budgets} all cover it, so no eviction is granted."
+    budgets = [_ref(budget) for budget in candidate.budgets]
+    refusal = refuse("DisruptionBudget", Remedy.KEEP_ONE_BUDGET, template, budgets=budgets)
+    owned = [budget for budget in candidate.budgets if budget.metadata.owner_references]
+    if len(owned) > 1:
+        return _left_to_operator(refusal, simulation, owned[0], candidate.pod)
+    if owned:
+        return refusal.followed_by(" An operator owns {owned}.", owned=_ref(owned[0]))
+    return refusal
+
+
+def _left_to_operator(refusal: Refusal, simulation: Simulation, budget: Budget, pod: Pod) -> Refusal:
+    """An operator means its budget as it is, and would undo a change to it."""
+    operator = operator_of_budget(simulation.snapshot, budget, pod)
+    if operator is None:
+        return refusal
+    refusal = refusal.followed_by(" That is up to {operator}.", operator=operator.owner, how=operator.advice)
+    return replace(refusal, remedy=Remedy.ASK_OPERATOR)
 
 
 def _replacement_would_meet(budget: Budget, health: BudgetHealth) -> bool:

@@ -1,11 +1,15 @@
 """How much one run may do."""
 
+from resettle.model.known_keys import Meaning
+from resettle.model.taints import Taint
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.eviction_counts import EvictionCounts, rule_and_node
 from resettle.planning.refusal import Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove
 from resettle.policy.safety import Limits
+from resettle.scheduler.arrays import Mask
+from resettle.strategies.node_taints import NodeTaintsStrategy
 
 
 def few_nodes_are_unready(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -40,15 +44,34 @@ def too_many_unready_nodes(simulation: Simulation) -> Refusal | None:
     """Why nothing at all should be evicted now."""
     nodes = simulation.scheduler.nodes
     limits = simulation.spec.limits
-    unready = nodes.size - int(nodes.ready.sum())
+    unready = int(simulation.part(_unready_nodes).sum())
     if unready <= limits.unready_nodes_allowed(nodes.size):
         return None
+    taints = sorted({taint.key for taint in _health_taints(simulation) if nodes.ready[nodes.tainted[taint]].any()})
+    state = "are not Ready or have the taint {taints}" if taints else "are not Ready"
     return refuse(
         "LimitReached",
         Remedy.REPAIR_NODES,
-        "{unready:,} of {nodes:node} are not Ready, more than limits.maxUnreadyNodes ({limit}), "
+        "{unready:,} of {nodes:node} " + state + ", more than limits.maxUnreadyNodes ({limit}), "
         "and evicting could make that outage worse.",
         unready=unready,
         nodes=nodes.size,
         limit=limits.max_unready_nodes,
+        taints=taints,
     )
+
+
+def _unready_nodes(simulation: Simulation) -> Mask:
+    nodes = simulation.scheduler.nodes
+    unready = ~nodes.ready
+    for taint in _health_taints(simulation):
+        unready[nodes.tainted[taint]] = True
+    return unready
+
+
+def _health_taints(simulation: Simulation) -> list[Taint]:
+    """Those that mark an unhealthy node. A policy that names one wants pods moved off, however many nodes have it."""
+    strategies = [rule.strategy for rule in simulation.rules if isinstance(rule.strategy, NodeTaintsStrategy)]
+    named = {taint for strategy in strategies if strategy.settings.include for taint in strategy.taints}
+    hard = (taint for taint in simulation.scheduler.nodes.tainted if taint.effect != "PreferNoSchedule")
+    return [taint for taint in hard if taint.means(Meaning.UNHEALTHY) and taint not in named]

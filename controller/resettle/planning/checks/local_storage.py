@@ -3,6 +3,8 @@
 import posixpath
 from collections.abc import Iterator
 
+from resettle.model import known_keys
+from resettle.model.known_keys import Meaning, On
 from resettle.model.pod_spec import Volume
 from resettle.model.pods import Pod
 from resettle.model.snapshot import is_built_in
@@ -43,7 +45,7 @@ def _keeps(mode: str, simulation: Simulation, pod: Pod, volume: Volume) -> bool:
         return False
     if volume.host_path:
         return True
-    if _is_injected(simulation, pod, volume) or _is_scratch(pod, volume):
+    if _is_injected(simulation, pod, volume) or _is_scratch(pod, volume) or _belongs_to_mesh(volume):
         return False
     return bool(_why_only_copy(simulation, pod))
 
@@ -62,6 +64,11 @@ def _is_injected(simulation: Simulation, pod: Pod, volume: Volume) -> bool:
     if owner is None or owner.spec.template is None:
         return False
     return all(own.name != volume.name for own in owner.spec.template.spec.volumes)
+
+
+def _belongs_to_mesh(volume: Volume) -> bool:
+    """A service mesh's volume may be in the template too, and an operator's pod has no template to tell by."""
+    return Meaning.DISPOSABLE_VOLUME in known_keys.meanings(On.VOLUME_NAME, volume.name)
 
 
 def _is_scratch(pod: Pod, volume: Volume) -> bool:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from resettle.model import known_keys
+from resettle.model.known_keys import Meaning, On
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
@@ -56,9 +58,19 @@ def scheduling_can_be_modelled(candidate: Candidate, simulation: Simulation) -> 
     if candidate.pod.shape.spec.eviction_responders:
         template = "it has evictionResponders, which expect to be asked first, and the Eviction API would pass them by."
         return refuse("Unpredictable", Remedy.REQUEST_EVICTION, template)
+    if _gets_a_node_of_its_own(candidate, simulation):
+        return refuse("Unpredictable", Remedy.NONE, "Fargate would make a new node for its replacement.")
+    if queued := known_keys.find(On.LABEL, Meaning.QUEUED, candidate.replacement.labels):
+        template = "Kueue would hold its replacement back until its queue has quota ({label})."
+        return unless_allowed(simulation, template, label=queued.pattern)
     if spec.in_group:
         return unless_allowed(simulation, "the scheduler places it with its pod group, which resettle does not model.")
     return None
+
+
+def _gets_a_node_of_its_own(candidate: Candidate, simulation: Simulation) -> bool:
+    by_scheduler = known_keys.meanings(On.SCHEDULER_NAME, candidate.replacement.shape.scheduler_name)
+    return Meaning.MADE_FOR_ONE_POD in by_scheduler or simulation.snapshot.nodes[candidate.pod.node].made_for_one_pod
 
 
 def unless_allowed(simulation: Simulation, template: str, **facts: Fact) -> Refusal | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from resettle.model.detached import is_detached
 from resettle.model.durations import parse_duration, show_duration
+from resettle.model.known_keys import DAEMON_SET_POD
 from resettle.model.pods import Pod
 from resettle.model.shapes import SYSTEM_CRITICAL
 from resettle.model.snapshot import Snapshot, is_built_in
@@ -43,6 +44,8 @@ def all_protections(
 def _fixed_protections(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]:
     if pod.static:
         yield refuse("Protected", Remedy.NONE, "it is a static pod, which its kubelet runs.")
+    elif pod.belongs_to_node and pod.owner_kind != "DaemonSet":
+        yield refuse("Protected", Remedy.NONE, "it comes and goes with its node ({key}).", key=DAEMON_SET_POD)
     elif is_detached(pod):
         yield refuse("Protected", Remedy.NONE, "a surge has detached it, and it is yet to leave or to be put back.")
     elif pod.owner is None and not _is_disposable_bare_pod(pod, protect):

@@ -1,7 +1,10 @@
 """Whether a workload's controller is at rest, and would make the same pod again at once."""
 
+from collections import Counter
+
 from resettle.model.owners import Owner
 from resettle.model.pods import Pod
+from resettle.model.workloads import Workload
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
@@ -17,7 +20,11 @@ def rollout_is_finished(candidate: Candidate, simulation: Simulation) -> Refusal
     if owner.stale or top.stale:
         template = "{workload} has a change that its controller has yet to act on."
         return _unsettled(candidate, Remedy.WAIT, template).as_transient()
-    if len(candidate.workload_pods.by_owner) > 1 or _is_updating(candidate, owner):
+    if (
+        len(candidate.workload_pods.by_owner) > 1
+        or _is_updating(candidate, owner)
+        or _has_sibling(candidate, simulation)
+    ):
         return _unsettled(candidate, Remedy.FINISH_ROLLOUT, "{workload} is in a rollout.")
     return None
 
@@ -86,6 +93,22 @@ def _is_updating(candidate: Candidate, owner: Owner) -> bool:
         return False
     # The new ReplicaSet of a rollout may not have made a pod yet.
     return deployment.status.replicas > 0 and deployment.status.updated_replicas == 0
+
+
+def _has_sibling(candidate: Candidate, simulation: Simulation) -> bool:
+    """An Argo Rollout is not read, so only a second ReplicaSet that wants pods shows that it is under way."""
+    if candidate.pod.owner_kind != "ReplicaSet" or candidate.deployment:
+        return False
+    return simulation.part(_active_replica_sets)[candidate.workload] > 1
+
+
+def _active_replica_sets(simulation: Simulation) -> Counter[Workload]:
+    found: Counter[Workload] = Counter()
+    for replica_set in simulation.snapshot.replica_sets.values():
+        above = replica_set.metadata.controller
+        if above and replica_set.spec.replicas:
+            found[Workload(replica_set.metadata.namespace, above.kind, above.name)] += 1
+    return found
 
 
 def _ordinal(pod: Pod) -> int:

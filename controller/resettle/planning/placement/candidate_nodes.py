@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from resettle.model.known_keys import Meaning
 from resettle.model.pods import Pod
 from resettle.model.taints import Taint
 from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask
+from resettle.scheduler.nodes import Nodes
 from resettle.strategies.base import NodeEmptyingStrategy, Tier
 
 
@@ -91,6 +93,10 @@ def find_candidate_nodes(
     least_protected = Tier.SOFT if tier == Tier.SOFT else Tier.HARD
     by_rule = {each.rule: nodes.all if tier == Tier.RENEWAL else nodes.none for each in violations}
     harms = list(simulation.part(_unusable_nodes))
+    if tier == Tier.SOFT:
+        harms += simulation.part(_discouraged_nodes)
+    if all(rule.strategy.balances_nodes for rule in by_rule) and nodes.virtual.any():
+        harms.append(Harm("a virtual node", nodes.virtual))
     dependents = []
     mending_most = nodes.all
     undone: list[tuple[Harm, Mask]] = []
@@ -149,8 +155,25 @@ def _unusable_nodes(simulation: Simulation) -> list[Harm]:
         Harm("not Ready", ~nodes.ready),
         Harm("being deleted", nodes.mask(node.metadata.deletion_timestamp is not None for node in nodes.objects)),
         Harm("could not be understood in full", nodes.mask(name in unreadable for name in nodes.names)),
+        *_by_temporary_taints(nodes, ("NoSchedule", "NoExecute")),
     ]
     return [harm for harm in harms if harm.nodes.any()]
+
+
+def _discouraged_nodes(simulation: Simulation) -> list[Harm]:
+    """A whole pool may have such a taint during an upgrade, so these nodes will still do for a hard rule."""
+    return _by_temporary_taints(simulation.scheduler.nodes, ("PreferNoSchedule",))
+
+
+def _by_temporary_taints(nodes: Nodes, effects: tuple[str, ...]) -> list[Harm]:
+    """To tolerate one makes the node no healthier, and does not keep it from being drained."""
+    taints = (taint for taint in nodes.tainted if taint.effect in effects)
+    unfit = (taint for taint in taints if taint.means(Meaning.UNHEALTHY, Meaning.STARTING, Meaning.LEAVING))
+    by_key: dict[str, Mask] = {}
+    # Some have the time as their value, so each node has a taint of its own.
+    for taint in unfit:
+        by_key.setdefault(taint.key, nodes.none.copy())[nodes.tainted[taint]] = True
+    return [Harm(f"has the taint {key}", tainted) for key, tainted in by_key.items()]
 
 
 def _no_execute_taints(simulation: Simulation) -> list[Taint]:

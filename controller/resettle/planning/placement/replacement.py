@@ -10,14 +10,17 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from resettle.model.known_keys import Meaning
 from resettle.model.meta import Labels
 from resettle.model.owners import Owner
 from resettle.model.pod_spec import Container, PodAffinity, PodAffinityTerm, PodSpec, PodTemplate, ResourceRequirements
 from resettle.model.pods import Pod, PodLabels, split_volumes
+from resettle.model.quantities import Resources
 from resettle.model.requests import larger_requests
 from resettle.model.shapes import Shape, resolve_spread, shape_of, with_label_keys
 from resettle.model.topology_labels import before_binding
 from resettle.planning.simulation import Simulation
+from resettle.planning.workload_pods import WorkloadPods
 
 T = TypeVar("T")
 _DEFAULT_SCHEDULER = "default-scheduler"
@@ -25,6 +28,10 @@ _DEFAULT_SCHEDULER = "default-scheduler"
 
 def _union(one: tuple[T, ...], other: tuple[T, ...]) -> tuple[T, ...]:
     return (*one, *(item for item in other if item not in one))
+
+
+def _larger(one: Resources, other: Resources) -> Resources:
+    return one | {name: max(one.get(name, 0), value) for name, value in other.items()}
 
 
 def _containers(wanted: tuple[Container, ...], running: tuple[Container, ...], larger: bool) -> tuple[Container, ...]:
@@ -55,10 +62,34 @@ def _resolved(rules: PodAffinity, labels: Labels) -> PodAffinity:
 class Replacements:
     def __init__(self, simulation: Simulation) -> None:
         self._snapshot = simulation.snapshot
+        self._workloads = simulation.workloads
         self._shapes: dict[tuple[Shape, str, str], list[Shape]] = {}
+        self._largest: dict[tuple[Shape, WorkloadPods], Shape] = {}
 
     def of(self, pod: Pod) -> list[Pod]:
         """The forms that the replacement may take, the most demanding first. None has a node."""
+        forms = self._from_template(pod)
+        if pod.annotations.find(Meaning.RESIZED_AT_ADMISSION):
+            largest = self._as_large_as_its_replicas(forms[0].shape, pod)
+            if largest is not forms[0].shape:
+                forms.insert(0, replace(forms[0], shape=largest, held=largest))
+        return forms
+
+    def _as_large_as_its_replicas(self, shape: Shape, pod: Pod) -> Shape:
+        """A VerticalPodAutoscaler gives a new pod what it recommends now, and only the newer replicas show that."""
+        workload = self._workloads.of(pod)
+        key = (shape, workload)
+        if key not in self._largest:
+            requests = shape.requests
+            scoring = shape.scoring_requests
+            for other in {each.shape for each in workload.pods}:
+                requests = _larger(requests, other.requests)
+                scoring = _larger(scoring, other.scoring_requests)
+            has_grown = requests != shape.requests
+            self._largest[key] = with_fields(shape, requests=requests, scoring_requests=scoring) if has_grown else shape
+        return self._largest[key]
+
+    def _from_template(self, pod: Pod) -> list[Pod]:
         fresh = before_binding(self._snapshot, pod.replacement(self._snapshot.taken_at))
         owner = self._snapshot.owner(pod.namespace, pod.owner)
         if owner is None or owner.spec.template is None:

@@ -1,0 +1,63 @@
+"""Finds the operator that manages a pod or a budget. It would undo a change to either."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from resettle.model import known_keys
+from resettle.model.budgets import Budget
+from resettle.model.known_keys import Meaning, On
+from resettle.model.meta import Labels, OwnerReference
+from resettle.model.pods import Pod
+from resettle.model.snapshot import Snapshot
+
+_KUBERNETES_GROUPS = ("", "apps", "batch")
+_ANY_OPERATOR = "Have the operator move the pod, as by a switchover, or change the budget in the operator's own object."
+
+
+class Operator(NamedTuple):
+    owner: str  # The object that it acts on, such as "Cluster db".
+    advice: str  # How to move a pod that its budget holds.
+
+
+def operator_of_pod(snapshot: Snapshot, pod: Pod) -> Operator | None:
+    for owner in _owners(snapshot, pod):
+        group = _group(owner)
+        takes_template = Meaning.TAKES_POD_TEMPLATE in known_keys.meanings(On.OWNER_GROUP, group)
+        if group not in _KUBERNETES_GROUPS and not takes_template:
+            return _by_owner(owner)
+    return _by_labels(pod.labels)
+
+
+def operator_of_budget(snapshot: Snapshot, budget: Budget, pod: Pod) -> Operator | None:
+    """`pod` is one that it covers. Some operators mark their budgets in no way, so the pod's operator counts too."""
+    if budget.metadata.owner_references:
+        return _by_owner(budget.metadata.owner_references[0])
+    operator = _by_labels(budget.metadata.labels) or operator_of_pod(snapshot, pod)
+    if operator and operator.advice == _ANY_OPERATOR:
+        return operator._replace(advice=f"{_ANY_OPERATOR} If you made the budget yourself, set maxUnavailable: 1.")
+    return operator
+
+
+def _owners(snapshot: Snapshot, pod: Pod) -> Iterator[OwnerReference]:
+    """Its controller and those above, as far as a ReplicaSet, a Deployment and what owns that."""
+    reference = pod.owner
+    for _ in range(3):
+        if reference is None:
+            return
+        yield reference
+        owner = snapshot.owner(pod.namespace, reference)
+        reference = owner.metadata.controller if owner else None
+
+
+def _group(owner: OwnerReference) -> str:
+    return owner.api_version.rpartition("/")[0]
+
+
+def _by_owner(owner: OwnerReference) -> Operator:
+    rows = (row for row in known_keys.TABLE if row.on is On.OWNER_GROUP and row.advice and row.matches(_group(owner)))
+    return Operator(f"{owner.kind} {owner.name}", next((row.advice for row in rows), _ANY_OPERATOR))
+
+
+def _by_labels(labels: Labels) -> Operator | None:
+    row = known_keys.find(On.LABEL, Meaning.OPERATOR, labels)
+    return Operator("an operator", row.advice) if row else None
