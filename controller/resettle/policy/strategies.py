@@ -48,7 +48,7 @@ class NodeTaints(StrategySettings):
     exclude: list[TaintName] = []
     """Never these taints, each as key or key=value."""
     system_taints: bool = False
-    """Also act on cordons, node-condition taints and autoscalers' taints. A cordon then drains its node."""
+    """Also act on cordons, autoscalers' taints and others that come and go. A cordon then drains its node."""
 
 
 class Duplicates(StrategySettings):

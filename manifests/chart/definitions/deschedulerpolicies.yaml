@@ -787,7 +787,7 @@ spec:
                           type: string
                           pattern: ^(?:[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?(=(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?$
                       systemTaints:
-                        description: Also act on cordons, node-condition taints and autoscalers' taints. A cordon then drains
+                        description: Also act on cordons, autoscalers' taints and others that come and go. A cordon then drains
                           its node.
                         type: boolean
                         default: false
@@ -2175,8 +2175,8 @@ spec:
                     default: 3
                     nullable: true
                   maxUnreadyNodes:
-                    description: Nothing is evicted while more nodes than this are not Ready. A count, or a percentage that
-                      is rounded up.
+                    description: Nothing is evicted while more nodes are not Ready or have a health taint. A count, or a percentage
+                      rounded up.
                     x-kubernetes-int-or-string: true
                     minimum: 0
                     pattern: ^(100|[1-9]?[0-9])%$
@@ -2832,8 +2832,8 @@ spec:
                                 type: string
                                 pattern: ^(?:[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?(=(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?$
                             systemTaints:
-                              description: Also act on cordons, node-condition taints and autoscalers' taints. A cordon then
-                                drains its node.
+                              description: Also act on cordons, autoscalers' taints and others that come and go. A cordon
+                                then drains its node.
                               type: boolean
                               default: false
                               nullable: true
