@@ -6,8 +6,10 @@ import sys
 
 import pytest
 
+from resettle.errors import InputError
 from resettle.files import limits
 from resettle.files.documents import read_documents
+from resettle.policy.loading import load_policies
 
 READER = """
 import resource, sys
@@ -61,3 +63,48 @@ def test_the_refusal_names_the_limit(tmp_path, reader, size):
 def test_input_at_the_limit_of_nesting_is_read():
     text = '{"a":' * limits.DEPTH + "1" + "}" * limits.DEPTH
     assert read_documents(text.encode(), "given")[0].value == json.loads(text)
+
+
+def application(values, name="descheduler"):
+    spec = {"source": {"chart": "descheduler", "helm": {"values": values}}}
+    return {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {"name": name}, "spec": spec}
+
+
+def nested(levels):
+    return "deschedulerPolicy: " + "[" * levels + "]" * levels
+
+
+def flux_release(references):
+    spec = {"valuesFrom": [{"kind": "ConfigMap", "name": "v"}] * references}
+    return {
+        "apiVersion": "helm.toolkit.fluxcd.io/v2",
+        "kind": "HelmRelease",
+        "metadata": {"name": "descheduler"},
+        "spec": spec,
+    }
+
+
+# Within the limit once, and past it twice.
+MANY_ALIASES = f"deschedulerPolicy: {{}}\na: &a [{'1,' * 1000}]\nb: [{'*a,' * 110}]\n"
+LARGE_MAP = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "v"}, "data": {"values.yaml": "#" * 2**20}}
+
+
+@pytest.mark.parametrize(
+    ("objects", "cause"),
+    [
+        ([application(doubling("[A, A]"))], ALIASES),
+        ([application(MANY_ALIASES)], "has no profiles"),
+        ([application(MANY_ALIASES, "a"), application(MANY_ALIASES, "b")], ALIASES),
+        ([application(MANY_ALIASES.replace("deschedulerPolicy: {}", f"values: {json.dumps(MANY_ALIASES)}"))], ALIASES),
+        # The text is 5 levels down, and has a mapping of its own.
+        ([application(nested(94))], "must be a mapping"),
+        ([application(nested(95))], DEEP),
+        ([application(json.dumps({"values": nested(93)}))], "must be a mapping"),
+        ([application(json.dumps({"values": nested(94)}))], DEEP),
+        ([flux_release(9), LARGE_MAP], "the texts within this file add up to more than the limit of 8 MiB"),
+        ([application("")] * 101, "more than the limit of 100 releases"),
+    ],
+)
+def test_the_limits_count_every_text_within_a_file(objects, cause):
+    with pytest.raises(InputError, match=cause):
+        load_policies(json.dumps(objects), "given")

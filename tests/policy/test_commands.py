@@ -1,12 +1,14 @@
 import io
+import json
 
 import pytest
 
 from resettle.cli.commands.convert import convert
 from resettle.cli.commands.validate import validate
 from resettle.cli.inputs import read_policy
+from resettle.cli.sources import Source
 from resettle.errors import InputError
-from tests.policy.texts import MINIMAL, SCHEDULER, STORED, UPSTREAM, load
+from tests.policy.texts import MINIMAL, SCHEDULER, STORED, UPSTREAM, load, upstream
 
 
 def test_validate_goes_through_every_file_and_then_fails(tmp_path, capsys):
@@ -66,3 +68,47 @@ def test_a_scheduler_configuration_takes_the_place_of_the_policy_s():
         policy = read_policy(path, None, SCHEDULER)
         assert [profile.scheduler_name for profile in policy.spec.scheduler.profiles] == ["default-scheduler", "packer"]
         assert len(policy.warnings) == warnings
+
+
+@pytest.fixture
+def much_to_warn_of(tmp_path):
+    plugins = {"HighNodeUtilization": {"thresholds": {"cpu": 20}}, "RemoveDuplicates": {"namespaces": {"include": []}}}
+    policy = json.loads(upstream(plugins, metadata={"name": "a"}))
+    values = {"deschedulerPolicy": policy, "schedule": "${CRON}", "cmdOptions": {"dry-run": "${DRY}"}}
+    path = tmp_path / "values.yaml"
+    path.write_text(json.dumps(values))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("option", "words"),
+    [({"schedule": "@daily"}, "--schedule"), ({"name": "a"}, "--name"), ({"scheduler_config": SCHEDULER}, "packs")],
+)
+def test_convert_leaves_out_the_warning_that_an_option_meets(much_to_warn_of, capsys, option, words):
+    convert(much_to_warn_of)
+    before = capsys.readouterr().err.splitlines()
+    convert(much_to_warn_of, **option)
+    [met] = [line for line in before if words in line.replace("--scheduler", "")]
+    assert capsys.readouterr().err.splitlines() == [line for line in before if line != met]
+
+
+@pytest.mark.parametrize(
+    ("option", "words"),
+    [({"steer": True}, "packs"), ({"evict": True}, "as a dry run"), ({"namespaces": ["a"]}, "every namespace")],
+)
+def test_a_run_leaves_out_the_warning_that_an_option_meets(much_to_warn_of, capsys, option, words):
+    source = Source([], True, None, None)
+    source.policy(much_to_warn_of, None, None, None, [])
+    before = capsys.readouterr().err
+    source.policy(much_to_warn_of, None, None, None, **{"namespaces": []} | option)
+    assert (words in before, words in capsys.readouterr().err, "convert --schedule" in before) == (True, False, False)
+
+
+def test_validate_and_convert_tell_of_a_suspension(capsys):
+    path = UPSTREAM.parent / "kept" / "rendered-chart-in-dry-run.yaml"
+    validate([path])
+    assert capsys.readouterr().out.endswith("is valid: duplicates; suspended, in dry run; at 0 4 * * * (UTC).\n")
+    convert(path)
+    assert capsys.readouterr().err.endswith(
+        "is suspended, so it does not run. Set suspend: false to get its reports.\n"
+    )

@@ -49,6 +49,21 @@ def test_policies(data):
         assert load(to_yaml([policy_object(policy) | {"metadata": {"name": "again"}}])).spec == policy.spec
 
 
+def changed_files(paths):
+    """Each with its documents in a list, which is read as they are."""
+    files = [list(yaml.safe_load_all(path.read_text())) for path in paths]
+    return st.one_of(*(changed_values(documents).map(json.dumps) for documents in files))
+
+
+@seeded(200)
+@given(changed_files(sorted((UPSTREAM.parent / "kept").iterdir())))
+def test_the_forms_that_upstream_s_policies_are_kept_in(data):
+    try:
+        assert load_policies(data, "given")
+    except InputError as error:
+        assert_plain(error)
+
+
 @seeded(80)
 @given(variations(SCHEDULER))
 def test_scheduler_configurations(data):

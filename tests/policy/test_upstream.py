@@ -151,7 +151,7 @@ WARNED = {
     "nodeSelector limits where": upstream(evictor={"nodeSelector": "a=b"}),
     "prefer-no-eviction always stays": upstream(evictor={"noEvictionPolicy": "Preferred"}),
     "protectedStorageClasses has no effect": upstream(evictor={"podProtections": CLASSES}),
-    "topologyBalanceNodeFit is off": upstream(
+    "set spec.autoscaler.enabled: true": upstream(
         {"RemovePodsViolatingTopologySpreadConstraint": {"topologyBalanceNodeFit": False}}
     ),
     "age alone removes no finished pod": upstream({"PodLifeTime": {"maxPodLifeTimeSeconds": 60}}),
@@ -160,12 +160,14 @@ WARNED = {
     "a scheduler that packs": upstream({"HighNodeUtilization": {"thresholds": {"cpu": 20}}}),
     "gracePeriodSeconds: 0 is not honoured": upstream(gracePeriodSeconds=0),
     "evictionFailureEventNotification": upstream(evictionFailureEventNotification=True),
+    "strategies: is left from the retired format": upstream(strategies={"RemoveDuplicates": {"enabled": False}}),
+    "evictLocalStoragePods: has no effect here": upstream(evictLocalStoragePods=True),
     "no plugin reads Prometheus": upstream(metricsProviders=[SERVER]),
     "no token is sent": upstream({"LowNodeUtilization": QUERIED}, metricsProviders=[SERVER]),
     "RemoveFailedPods: is configured but not enabled": with_plugins({"balance": BOTH["balance"]}),
     "cannot be disabled": with_plugins(BOTH | {"filter": {"disabled": ["DefaultEvictor"]}}),
     "plugins.sort.enabled": with_plugins(BOTH | {"sort": {"enabled": ["DefaultEvictor"]}}),
-    "not used: image and cmdOptions.v": helm(image={}, cmdOptions={"v": 3}),
+    "not used: image and cmdOptions.v": helm(image={"tag": "a"}, cmdOptions={"v": 3}),
     "cron has no step of 7m": helm(kind="Deployment", deschedulingInterval="7m"),
 }
 
@@ -180,7 +182,18 @@ REFUSED = {
     "descheduler/v1alpha1, with its map of strategies, is retired": (
         "apiVersion: descheduler/v1alpha1\nkind: DeschedulerPolicy\nstrategies: {RemoveDuplicates: {enabled: true}}"
     ),
-    "deschedulerPolicy: descheduler/v1alpha1": "deschedulerPolicy: {strategies: {}}",
+    "deschedulerPolicy: descheduler/v1alpha1": "deschedulerPolicy: {strategies: {RemoveDuplicates: {enabled: true}}}",
+    "ignorePvcPods: upstream ignores this here, so it protects no pod": upstream(ignorePvcPods=True),
+    "Move it to each plugin's args": upstream(namespaces={"exclude": ["db"]}),
+    "labelSelector.tier: unknown field": upstream(evictor={"labelSelector": {"tier": None}}),
+    "namespaces.shop: unknown field": upstream({"RemoveDuplicates": {"namespaces": {"shop": None}}}),
+    "podProtections.PodsWithPVC: unknown field": upstream(evictor={"podProtections": {"PodsWithPVC": {}}}),
+    "KubevirtMigrationAware is OpenShift's own plugin": with_plugins(
+        {"filter": {"enabled": ["KubevirtMigrationAware"]}}
+    ),
+    "oc -n openshift-kube-descheduler-operator get configmap/cluster deployment/descheduler -o yaml": (
+        "apiVersion: operator.openshift.io/v1\nkind: KubeDescheduler\nspec: {profiles: [AffinityAndTaints]}"
+    ),
     "Did you mean RemoveDuplicates?": upstream({"RemoveDuplicate": {}}),
     "args.ignorePVCPods: unknown field. Did you mean ignorePvcPods?": upstream(evictor={"ignorePVCPods": True}),
     "Did you mean maxNoOfPodsToEvictTotal?": upstream(maxNoOfPodToEvictTotal=1),
@@ -213,6 +226,27 @@ REFUSED = {
 @pytest.mark.parametrize("cause", REFUSED)
 def test_a_mistake_is_refused(cause):
     assert cause in refusal(REFUSED[cause])
+
+
+@pytest.mark.parametrize("blank", [None, {}, [], "", {"RemoveDuplicates": None}])
+def test_a_blank_leftover_key_means_nothing(blank):
+    given = json.loads(upstream({"RemoveDuplicates": {"params": blank}}, strategies=blank, ignorePvcPods=blank))
+    given["profiles"][0]["strategies"] = blank
+    given["profiles"][0]["plugins"]["evict"] = blank
+    assert load(json.dumps(given)) == load(upstream())
+
+
+def test_a_policy_under_any_key_of_a_config_map_means_the_same():
+    text = config_map(UPSTREAM.read_text())
+    assert load(text.replace("policy.yaml", "policy.cfg")) == load(text)
+
+
+@pytest.mark.parametrize(
+    ("spec", "dry_run"), [("{}", True), ("{mode: Predictive}", True), ("{mode: Automatic}", False)]
+)
+def test_openshift_s_mode_counts_for_the_policy_beside_it(spec, dry_run):
+    operator = f"---\napiVersion: operator.openshift.io/v1\nkind: KubeDescheduler\nspec: {spec}"
+    assert load(config_map(UPSTREAM.read_text()) + operator).spec.dry_run == dry_run
 
 
 def test_a_policy_in_its_config_map_means_the_same():

@@ -13,6 +13,7 @@ from resettle.model.durations import parse_duration
 from resettle.model.snapshot import Snapshot
 from resettle.policy import presets
 from resettle.policy.schema import Policy, PolicySpec
+from resettle.policy.warnings import unmet_warnings
 from resettle.wording import listed, printable
 
 if TYPE_CHECKING:
@@ -71,7 +72,12 @@ class Source:
         name: str | None,
         scheduler_config: str | None,
         namespaces: list[str],
+        *,
+        surge: bool = False,
+        steer: bool = False,
+        evict: bool = False,
     ) -> Policy:
+        """As the options change it. Shows the warnings that they leave."""
         if [path, scheduler_config, *self.dumps].count("-") > 1:
             raise InputError("Standard input can be read only once.")
         if preset is None:
@@ -80,9 +86,14 @@ class Source:
             raise InputError("--preset names the policy, so it goes with neither --policy nor --name.")
         else:
             policy = with_scheduler_config(presets.preset(preset), scheduler_config)
-        for warning in policy.warnings:
+        policy = turning_on(policy, surge=surge, steer=steer)
+        if evict:
+            policy = without_dry_run(policy)
+        if namespaces:
+            policy = _narrowed(policy, namespaces)
+        for warning in unmet_warnings(policy, evict=evict, runs_once=True):
             warn(warning)
-        return _narrowed(policy, namespaces) if namespaces else policy
+        return policy
 
     @cached_property
     def api(self) -> "Api":

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,10 +14,12 @@ from resettle.errors import InputError
 from resettle.files import limits
 from resettle.files.json_values import json_documents
 from resettle.files.text import as_utf8, check_size
-from resettle.files.yaml_values import Loader, YamlReader
+from resettle.files.yaml_values import Loader, Usage, YamlReader
 from resettle.wording import printable
 
 FieldPath = tuple[str | int, ...]
+# The node that names a child, and the child.
+_Child = tuple[yaml.Node, yaml.Node]
 # A surrogate pair, or any other escape, so that an escaped backslash never starts a pair.
 _ESCAPE = re.compile(rb"(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})|\\.")
 
@@ -26,6 +28,9 @@ _ESCAPE = re.compile(rb"(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]
 class _Text:
     data: bytes
     first_line: int
+    usage: Usage
+    depth: int  # Of the string that holds this text, counted from the top of the file.
+    _keys: dict[yaml.Node, dict[str, _Child]] = field(default_factory=dict)
 
     @cached_property
     def roots(self) -> list[yaml.Node]:
@@ -34,6 +39,15 @@ class _Text:
             return list(yaml.compose_all(self.data, Loader))
         except yaml.YAMLError:  # An anchor that is defined twice is legal, but PyYAML refuses it.
             return []
+
+    def child(self, node: yaml.Node, step: str | int) -> _Child | None:
+        if isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
+            return node.value[step], node.value[step]
+        if not isinstance(node, yaml.MappingNode):
+            return None
+        if node not in self._keys:
+            self._keys[node] = {str(key.value): (key, value) for key, value in node.value}
+        return self._keys[node].get(str(step))
 
 
 @dataclass(frozen=True)
@@ -67,14 +81,25 @@ class Document:
         value = self.get(*path).value
         return value if isinstance(value, str) else ""
 
-    def embedded(self, *path: str | int) -> list["Document"]:
-        """The documents inside a string, as a ConfigMap holds them."""
-        data = self.part(*path).value.encode(errors="replace")
+    def embedded(self, *path: str | int, text: str | None = None) -> list["Document"]:
+        """The documents inside a string, as a ConfigMap holds them. `text` is the string, once decoded."""
+        written = self.part(*path).value if text is None else text
+        data = written.encode(errors="replace")
+        usage = self.text.usage if self.text else Usage()
+        usage.embedded_bytes += len(data)
+        if usage.embedded_bytes > limits.EMBEDDED_BYTES:
+            limit = f"{limits.EMBEDDED_BYTES // limits.MIB} MiB"
+            raise self.error(path, f"the texts within this file add up to more than the limit of {limit}.")
+        whole_path = self.path + path
+        depth = len(whole_path) + (self.text.depth if self.text else 0)
         node, line = self._find(path)
         # Only in a literal block are the string's lines also the file's.
-        if isinstance(node, yaml.ScalarNode) and node.style == "|":
-            return read_documents(data, self.source, line + 1)
-        return read_documents(data, f"{self.source} ({printable(str(path[-1]))})")
+        if isinstance(node, yaml.ScalarNode) and node.style == "|" and node.value.count("\n") == written.count("\n"):
+            assert self.text
+            # The block may be elsewhere than its key, under an anchor.
+            return _read(data, self.source, self.text.first_line + node.start_mark.line + 1, usage, depth)
+        place = f"{self.source}:{line}" if line else self.source
+        return _read(data, f"{place} ({printable(str(whole_path[-1])[:100])})", 1, usage, depth)
 
     def line(self, path: FieldPath = ()) -> int:
         """The line of the field, or of the nearest one around it. 0 if it is not known."""
@@ -88,8 +113,7 @@ class Document:
     def describe(self, path: FieldPath, cause: str) -> str:
         line = self.line(path)
         place = f"{self.source}:{line}" if line else self.source
-        field = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:100]}" for step in self.path + path)
-        parts = (place, field.removeprefix("."), cause)
+        parts = (place, dotted(self.path + path), cause)
         return printable(": ".join(filter(None, parts)))
 
     def error(self, path: FieldPath, cause: str) -> InputError:
@@ -101,7 +125,7 @@ class Document:
         node = self.text.roots[self.index]
         line = node.start_mark.line
         for step in self.path + path:
-            found = _child(node, step)
+            found = self.text.child(node, step)
             if not found:
                 return None, line + self.text.first_line
             key, node = found
@@ -109,21 +133,21 @@ class Document:
         return node, line + self.text.first_line
 
 
-def _child(node: yaml.Node, step: str | int) -> tuple[yaml.Node, yaml.Node] | None:
-    """The node that names the child, and the child."""
-    if isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
-        return node.value[step], node.value[step]
-    if isinstance(node, yaml.MappingNode):
-        return next(((key, value) for key, value in node.value if key.value == step), None)
-    return None
+def dotted(path: FieldPath) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step[:100]}" for step in path).removeprefix(".")
 
 
 def read_documents(data: bytes, source: str, first_line: int = 1) -> list[Document]:
     """Leaves out empty documents, and gives a List's items in its place."""
     check_size(len(data), limits.POLICY_BYTES, source)
+    return _read(data, source, first_line, Usage(), 0)
+
+
+def _read(data: bytes, source: str, first_line: int, usage: Usage, depth: int) -> list[Document]:
     documents: list[Document] = []
-    for text in _texts(as_utf8([data], source), source, first_line):
-        reader = YamlReader(text.data, source, text.first_line)
+    for part, line in _texts(as_utf8([data], source), source, first_line):
+        text = _Text(part, line, usage, depth)
+        reader = YamlReader(part, source, line, usage=usage, depth=depth)
         for index, (value, _) in enumerate(reader.documents()):
             if value is not None:
                 documents += _unlisted(Document(value, source, text, index))
@@ -149,14 +173,14 @@ def _unlisted(document: Document) -> Iterator[Document]:
         yield from _unlisted(items.part(index))
 
 
-def _texts(data: bytes, source: str, first_line: int) -> list[_Text]:
+def _texts(data: bytes, source: str, first_line: int) -> list[tuple[bytes, int]]:
     """JSON is read as YAML, which knows lines and duplicate keys, but not appended documents or surrogate pairs."""
     if data.lstrip().startswith((b"{", b"[")):
         # What is not JSON may still be YAML in flow style. If it is neither, the YAML reader says why.
         with suppress(InputError):
             documents = json_documents(data.decode().rstrip().encode(), source, first_line)
-            return [_Text(_ESCAPE.sub(_join_surrogates, document), line) for document, line in documents]
-    return [_Text(data, first_line)]
+            return [(_ESCAPE.sub(_join_surrogates, document), line) for document, line in documents]
+    return [(data, first_line)]
 
 
 def _join_surrogates(escape: re.Match[bytes]) -> bytes:

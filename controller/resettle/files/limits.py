@@ -9,3 +9,7 @@ DEPTH = 100
 VALUES = 500_000
 # Values that aliases may add to a file. Each is checked again wherever it is used.
 ALIASED_VALUES = 200_000
+# Text that is read out of a file's strings, such as a ConfigMap's. It counts each time that it is used.
+EMBEDDED_BYTES = 8 * MIB
+# Releases of upstream's chart in a file. Each is compared with the file's other objects.
+RELEASES = 100

@@ -7,6 +7,7 @@ Its composer also holds a whole document in memory, which a large List cannot af
 import math
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -49,15 +50,34 @@ def _typed(text: str) -> Any:
     return text
 
 
+@dataclass
+class Usage:
+    """What a file has used of its limits, with every text that is embedded in it."""
+
+    aliased_values: int = 0
+    embedded_bytes: int = 0
+
+
 class YamlReader:
-    def __init__(self, data: bytes, source: str, first_line: int = 1, take_item: ItemTaker | None = None) -> None:
+    def __init__(
+        self,
+        data: bytes,
+        source: str,
+        first_line: int = 1,
+        take_item: ItemTaker | None = None,
+        *,
+        usage: Usage | None = None,
+        depth: int = 0,
+    ) -> None:
+        """`depth` is that of the string which holds this text."""
+        self._usage = usage or Usage()
+        self._outer_depth = depth
         self._data = data
         self._source = source
         self._first_line = first_line
         self._take_item = take_item
         self._anchors: dict[str, tuple[Any, int, int]] = {}  # The value, its size and its height.
         self._count = 0  # The values of this document that are kept.
-        self._aliased = 0  # The size of all that aliases have added.
         self._deepest = 0  # The greatest depth within the value that is being read.
         self._weight = 0  # The size of all that has been read, with aliases and long texts at their full size.
 
@@ -111,8 +131,8 @@ class YamlReader:
             raise self._error(event, f"*{event.anchor[:60]} refers to no anchor that ends before it.")
         value, size, height = self._anchors[event.anchor]
         self._weight += size
-        self._aliased += size
-        if self._aliased > limits.ALIASED_VALUES:
+        self._usage.aliased_values += size
+        if self._usage.aliased_values > limits.ALIASED_VALUES:
             raise self._error(event, f"aliases expand to more than the limit of {limits.ALIASED_VALUES:,} values.")
         self._check_depth(event, depth + height)
         self._deepest = max(self._deepest, depth + height)
@@ -167,7 +187,7 @@ class YamlReader:
         return merged
 
     def _check_depth(self, event: Any, depth: int) -> None:
-        if depth > limits.DEPTH:
+        if self._outer_depth + depth > limits.DEPTH:
             raise self._error(event, f"is nested deeper than the limit of {limits.DEPTH} levels.")
 
     def _check_count(self, event: Any) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from resettle.files.yaml_output import to_yaml
 from resettle.policy.export import policy_object
 from resettle.policy.fields import OBJECT_NAME, PATTERN_MEANINGS
 from resettle.policy.schedule import parse_cron
+from resettle.policy.schema import Policy
+from resettle.policy.warnings import GIVE_A_SCHEDULE, unmet_warnings
 
 _LONGEST_NAME = 253
 
@@ -34,13 +37,19 @@ def convert(
         spec = policy.spec.model_copy(update=changes)
         policy = replace(policy, name=name or policy.name, spec=spec)
         _check_name(policy.name)
-        warn_about(path, *policy.warnings)
-        if not given.spec.dry_run:
-            warn_about(path, f"{policy.name} evicts as it is, but is printed in dry run. Set dryRun: false to evict.")
-        if spec.schedule is None:
-            warn_about(path, f"{policy.name} has no schedule, so it runs only on request. Give one with --schedule.")
+        warn_about(path, *unmet_warnings(policy, named=bool(name)), *_about_the_output(policy, given))
         objects.append(policy_object(policy))
     sys.stdout.write(to_yaml(objects))
+
+
+def _about_the_output(policy: Policy, given: Policy) -> Iterator[str]:
+    if policy.spec.suspend:
+        yield f"{policy.name} is suspended, so it does not run. Set suspend: false to get its reports."
+    elif not given.spec.dry_run:
+        yield f"{policy.name} evicts as it is, but is printed in dry run. Set dryRun: false to evict."
+    is_explained = any(warning.endswith(GIVE_A_SCHEDULE) for warning in policy.warnings)
+    if policy.spec.schedule is None and not is_explained:
+        yield f"{policy.name} has no schedule, so it runs only on request. Give one with --schedule."
 
 
 def _check_schedule(schedule: str) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from resettle.policy.upstream.running import Running, doubted
+from resettle.policy.upstream.shared import TEMPLATE
 
 _TRUE = ("1", "t", "T", "true", "TRUE", "True")
 _FALSE = ("0", "f", "F", "false", "FALSE", "False")
@@ -15,8 +16,8 @@ _BOOLEAN = re.compile(
     "(also)?logtostderr|skip-.*|one-output|add-dir-header"
 )
 # What Kubernetes, a shell, Flux or a template fills in later.
-_PLACEHOLDER = re.compile(r"[$`]|\{\{|<template>")
-_DRY_RUN = re.compile(r"dry[-_]?run", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"[$`]|\{\{|" + TEMPLATE)
+DRY_RUN = re.compile(r"dry[-_]?run", re.IGNORECASE)
 _PROGRAM = re.compile(r"[\w-]*descheduler[\w-]*")
 _SHELLS = ("sh", "bash", "ash", "dash", "zsh")
 _SHELL_SEPARATORS = ";&|\n"
@@ -51,7 +52,11 @@ def read_command_line(words: list[str]) -> Flags:
     starts = [command for command in _commands(script) if _arguments(command) is not None]
     if len(starts) != 1:
         return Flags(doubts=["runs a shell script in which the descheduler's flags cannot be told"])
-    return _read_command(starts[0])
+    flags = _read_command(starts[0])
+    # A shell does not pass the words after its script on by itself.
+    for word in words[words.index(script) + 1 :]:
+        _check_stray(word, flags)
+    return flags
 
 
 def _basename(path: str) -> str:
@@ -130,7 +135,7 @@ def _read_flags(words: list[str]) -> Flags:
         name = name.removeprefix("--").replace("_", "-")
         if word == "-v":
             name = "v"
-        elif not word.startswith("--") or _PLACEHOLDER.search(name) or (_DRY_RUN.search(name) and name != "dry-run"):
+        elif not word.startswith("--") or _PLACEHOLDER.search(name) or (DRY_RUN.search(name) and name != "dry-run"):
             _check_stray(word, flags)
             continue
         if not has_value:
@@ -143,7 +148,7 @@ def _read_flags(words: list[str]) -> Flags:
 
 def _check_stray(word: str, flags: Flags) -> None:
     """For a word that pflag would not take as a flag."""
-    if _DRY_RUN.search(word):
+    if DRY_RUN.search(word):
         flags.doubts.append(f"has {word[:60]!r}, which is not how upstream takes --dry-run, but may be meant so")
     elif _PLACEHOLDER.search(word):
         flags.doubts.append(f"has {word[:60]}, which may stand for --dry-run")

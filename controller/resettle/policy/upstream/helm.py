@@ -1,21 +1,31 @@
 """Reads the values of upstream's Helm chart."""
 
 import json
+import re
 from typing import Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 from resettle.files.documents import Document
-from resettle.policy.fields import Duration, Foreign
+from resettle.policy.fields import Foreign
 from resettle.policy.schema import Policy
-from resettle.policy.upstream.reading import RETIRED, read_upstream
-from resettle.policy.upstream.running import Running, every, noted, on_schedule
+from resettle.policy.upstream.flags import DRY_RUN, read_command_line
+from resettle.policy.upstream.reading import RETIRED, is_retired, read_upstream
+from resettle.policy.upstream.running import Running, doubted, every, noted, on_schedule, suspension
+from resettle.policy.upstream.shared import TEMPLATE, is_blank
 from resettle.policy.validation import validated
 from resettle.wording import listed, suggestion
 
 HELM_KEY = "deschedulerPolicy"
-_RENDER = "Give the output of helm template, or the ConfigMap, instead."
+GIVE_RENDERED = (
+    "Give the output of helm template instead, or that of: "
+    "kubectl get configmap,cronjob,deployment -A -l app.kubernetes.io/name=descheduler -o yaml"
+)
 _POLICY_FIELDS = ("profiles", "maxNoOfPodsToEvictPerNode", "maxNoOfPodsToEvictPerNamespace", "maxNoOfPodsToEvictTotal")
+_FLAGS_READ = ("dry-run", "descheduling-interval")
+# The chart's own.
+_SCHEDULE = "*/2 * * * *"
+_INTERVAL = "5m"
 
 
 class _Values(Foreign):
@@ -24,41 +34,85 @@ class _Values(Foreign):
     descheduler_policy: dict[str, Any] = {}
     version: str = Field(default="descheduler/v1alpha2", alias="deschedulerPolicyAPIVersion")
     kind: Literal["CronJob", "Deployment"] = "CronJob"
-    schedule: str = "*/2 * * * *"
+    schedule: str = ""
     time_zone: str = ""
-    suspend: bool = False
-    descheduling_interval: Duration = "5m"
+    suspend: bool | str = False
+    descheduling_interval: str = ""
     command: list[str] = []
     cmd_options: dict[str, Any] = {}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_values(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in given.items() if value not in (None, "", [], {})}
 
-def read_helm_values(document: Document) -> Policy:
+
+def sets_policy(values: Document) -> bool:
+    """Whether the values have a policy, or an attempt at one. Otherwise the chart's own profiles apply."""
+    policy = values.get(HELM_KEY)
+    is_misshapen = not is_blank(policy.value) and not isinstance(policy.value, dict)
+    is_misplaced = not is_blank(values.get("profiles").value)
+    return is_misshapen or is_misplaced or policy.get("profiles").value is not None or is_retired(policy)
+
+
+def read_helm_values(document: Document, name: str, running: Running) -> Policy:
     values = validated(_Values, document, document.value)
-    policy = values.descheduler_policy
     others = list(values.model_extra or ())
-    if values.version == "descheduler/v1alpha1" or "strategies" in policy:
+    if values.version == "descheduler/v1alpha1" or is_retired(document.get(HELM_KEY)):
         raise document.error((HELM_KEY,), RETIRED)
     if values.version != "descheduler/v1alpha2":
         offer = suggestion(values.version, ["descheduler/v1alpha2"])
         raise document.error(("deschedulerPolicyAPIVersion",), f"is not a known version.{offer}")
-    if misplaced := [name for name in others if name in _POLICY_FIELDS]:
+    if misplaced := [field for field in others if field in _POLICY_FIELDS]:
         raise document.error((misplaced[0],), f"belongs under {HELM_KEY}: check the indentation.")
-    if "profiles" not in policy:
-        raise document.error((HELM_KEY,), f"has no profiles, so the chart's own apply, and they vary. {_RENDER}")
-    if "{{" in json.dumps(policy):
-        raise document.error((HELM_KEY,), f"holds a template. {_RENDER}")
-    running = Running(dry_run=_is_dry_run(values))
-    if values.kind == "Deployment":
-        running |= every(values.descheduling_interval)
-    else:
-        running |= on_schedule(values.schedule, values.time_zone) | Running(suspend=values.suspend)
-    if unused := others + [f"cmdOptions.{name}" for name in values.cmd_options if name != "dry-run"]:
+    policy = json.dumps(values.descheduler_policy)
+    if "{{" in policy or TEMPLATE in policy:
+        raise document.error((HELM_KEY,), f"holds a template. {GIVE_RENDERED}")
+    if unused := others + [f"cmdOptions.{flag}" for flag in values.cmd_options if flag not in _FLAGS_READ]:
         running |= noted(f"These values deploy upstream itself, and are not used: {listed(unused, 6)}.")
-    return read_upstream(document.part(HELM_KEY), "", running)
+    return read_upstream(document.part(HELM_KEY), name, running)
 
 
-def _is_dry_run(values: _Values) -> bool:
-    # The chart writes a flag with no value as a bare --dry-run, which turns it on.
-    flag = values.cmd_options.get("dry-run", False)
-    bare = any(word.startswith("--dry-run") and word != "--dry-run=false" for word in values.command)
-    return bare or str(flag).lower() != "false"
+def running_by_values(values: Document, label: str) -> Running:
+    """How the chart would run upstream. The values may have any shape."""
+    words = _command_line(values)
+    flags = read_command_line(words)
+    running = flags.running(label)
+    says_otherwise = any(word.startswith("--dry-run") and word.lower() != "--dry-run=false" for word in words)
+    if says_otherwise and not running.dry_run and not running.doubts:
+        running |= doubted(f"{label} sets dry-run, and not only to false.")
+    running |= _without_effect(values, label)
+    suspended = suspension(values.get("suspend").value, label)
+    if values.string("kind") != "Deployment":
+        schedule = values.get("schedule").value
+        timing = on_schedule(_SCHEDULE if schedule is None else str(schedule), values.string("timeZone"))
+        return running | suspended | timing
+    if suspended != Running() or str(values.get("replicas").value) == "0":
+        running |= doubted(f"{label} sets suspend or replicas: 0, which the chart ignores for a Deployment.")
+    interval = values.get("deschedulingInterval").value
+    return running | every(flags.interval or (_INTERVAL if interval is None else str(interval)))
+
+
+def _command_line(values: Document) -> list[str]:
+    words = [str(word.value) for word in values.entries("command")]
+    options = values.get("cmdOptions").value
+    for name, value in sorted(options.items()) if isinstance(options, dict) else ():
+        written = json.dumps(value) if isinstance(value, bool) else value
+        # The chart writes a flag with no value bare, which turns --dry-run on.
+        words.append(f"--{name}" if value is None else f"--{name}={written}")
+    return words
+
+
+def _without_effect(values: Document, label: str) -> Running:
+    """Values that the chart does not have, but that someone who wants a dry run may write, or misspell."""
+    running = Running()
+    for name, value in values.value.items() if isinstance(values.value, dict) else ():
+        if name in (HELM_KEY, "cmdOptions", "command", "suspend") or value in (None, False):
+            continue
+        plain = re.sub("[^a-z]", "", name.lower())
+        may_hold_flags = plain.endswith(("args", "options", "flags")) or bool(suggestion(name, ["cmdOptions"]))
+        if plain in ("dryrun", "suspend", "suspended") or (may_hold_flags and DRY_RUN.search(json.dumps(value))):
+            running |= doubted(
+                f"{label} sets {name[:60]}, which the chart ignores, but may be meant to stop evictions."
+            )
+    return running

@@ -8,7 +8,16 @@ from pydantic import Field, model_validator
 
 from resettle.policy.fields import Count, Foreign, KindName, Name, Positive, TaintName
 from resettle.policy.strategies import Thresholds
-from resettle.policy.upstream.shared import Arguments, LabelSelector, Namespaces, Native, Seconds, native_duration
+from resettle.policy.upstream.shared import (
+    Arguments,
+    LabelSelector,
+    Namespaces,
+    Native,
+    Seconds,
+    WithLeftovers,
+    native_duration,
+)
+from resettle.policy.warnings import NEEDS_PACKING
 
 
 class Plugin(Arguments):
@@ -53,7 +62,10 @@ class _TopologySpread(_Selecting):
     def differences(self) -> Iterator[str]:
         yield from super().differences()
         if not self.topology_balance_node_fit:
-            yield "topologyBalanceNodeFit is off, but resettle always checks that the replacement fits."
+            yield (
+                "topologyBalanceNodeFit is off, but resettle always checks that the replacement fits. If it is off so "
+                "that a node autoscaler adds a node, convert the policy and set spec.autoscaler.enabled: true."
+            )
 
 
 _AffinityType = Literal[
@@ -144,7 +156,7 @@ class _Query(Foreign):
     query: Annotated[str, Field(min_length=1)]
 
 
-class _MetricsUtilization(Foreign):
+class _MetricsUtilization(WithLeftovers):
     metrics_server: bool = False
     source: Literal["", "KubernetesMetrics", "Prometheus"] = ""
     prometheus: _Query | None = None
@@ -199,10 +211,7 @@ class _HighNodeUtilization(_Utilization):
         return super().settings() | {"onlyPodsRequesting": bool(self.eviction_modes)}
 
     def differences(self) -> Iterator[str]:
-        yield (
-            "a node is emptied only if all its pods can leave for good. That needs a scheduler that packs: "
-            "describe it with --scheduler-config or spec.scheduler."
-        )
+        yield f"a node is emptied only if all its pods can leave for good. {NEEDS_PACKING}"
 
 
 class _OwnerKinds(Foreign):

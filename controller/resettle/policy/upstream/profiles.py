@@ -8,11 +8,11 @@ from typing import Any
 from pydantic import Field, ValidationError
 
 from resettle.files.documents import Document
-from resettle.policy.fields import Foreign
 from resettle.policy.strategies import Strategies
 from resettle.policy.upstream.evictor import DefaultEvictor
+from resettle.policy.upstream.openshift import OPENSHIFT_PLUGINS
 from resettle.policy.upstream.plugins import PLUGINS, LowNodeUtilization, Plugin
-from resettle.policy.upstream.shared import Arguments, Native
+from resettle.policy.upstream.shared import Arguments, Native, WithLeftovers
 from resettle.policy.validation import validated
 from resettle.wording import suggestion
 
@@ -26,12 +26,12 @@ _UPSTREAM_NAMES = {
 }
 
 
-class _PluginSet(Foreign):
+class _PluginSet(WithLeftovers):
     enabled: list[str] = []
     disabled: list[str] = []
 
 
-class _Plugins(Foreign):
+class _Plugins(WithLeftovers):
     deschedule: _PluginSet = _PluginSet()
     balance: _PluginSet = _PluginSet()
     filter: _PluginSet = _PluginSet()
@@ -43,12 +43,12 @@ class _Plugins(Foreign):
     pre_eviction_filter: _PluginSet = _PluginSet()
 
 
-class _PluginConfig(Foreign):
+class _PluginConfig(WithLeftovers):
     name: str
     args: dict[str, Any] = {}
 
 
-class UpstreamProfile(Foreign):
+class UpstreamProfile(WithLeftovers):
     name: str = Field(default="", max_length=253)
     plugin_config: list[_PluginConfig] = []
     plugins: _Plugins = _Plugins()
@@ -87,6 +87,8 @@ def convert_profile(profile: UpstreamProfile, document: Document) -> Converted:
 
 
 def _unknown(name: str) -> str:
+    if name in OPENSHIFT_PLUGINS:
+        return OPENSHIFT_PLUGINS[name]
     return f"{name[:60]} is not a known plugin.{suggestion(name, _ARGUMENTS)}"
 
 

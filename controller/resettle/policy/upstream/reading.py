@@ -7,10 +7,12 @@ from pydantic import Field, model_validator
 from resettle.files.documents import Document
 from resettle.policy.fields import ADDRESS, Count, Foreign, Name
 from resettle.policy.schema import Policy, PolicySpec
+from resettle.policy.upstream.leftovers import without_leftovers
 from resettle.policy.upstream.profiles import Converted, UpstreamProfile, convert_profile
 from resettle.policy.upstream.running import Running
-from resettle.policy.upstream.shared import Native, SelectorText, native_selector
+from resettle.policy.upstream.shared import Native, SelectorText, WithLeftovers, is_blank, native_selector
 from resettle.policy.validation import validated
+from resettle.policy.warnings import NOT_THE_NAME
 from resettle.wording import printable
 
 DEFAULT_NAME = "descheduler"
@@ -33,7 +35,7 @@ class _AuthToken(Foreign):
     secret_reference: _SecretReference
 
 
-class _Prometheus(Foreign):
+class _Prometheus(WithLeftovers):
     url: Annotated[str, Field(pattern=ADDRESS)]
     auth_token: _AuthToken | None = None
 
@@ -41,7 +43,7 @@ class _Prometheus(Foreign):
         return {"url": self.url, "tokenSecret": self.auth_token and self.auth_token.secret_reference.model_dump()}
 
 
-class _Provider(Foreign):
+class _Provider(WithLeftovers):
     source: Literal["KubernetesMetrics", "Prometheus"]
     prometheus: _Prometheus | None = None
 
@@ -52,11 +54,11 @@ class _Provider(Foreign):
         return self
 
 
-class _Collector(Foreign):
+class _Collector(WithLeftovers):
     enabled: bool = False
 
 
-class _Policy(Foreign):
+class _Policy(WithLeftovers):
     # Helm's values have neither of these.
     api_version: Literal["descheduler/v1alpha2"] = "descheduler/v1alpha2"
     kind: Literal["DeschedulerPolicy"] = "DeschedulerPolicy"
@@ -83,11 +85,16 @@ class _Policy(Foreign):
         return [*given, *["KubernetesMetrics"] * self.metrics_collector.enabled]
 
 
+def is_retired(policy: Document) -> bool:
+    has_only_strategies = not is_blank(policy.get("strategies").value) and is_blank(policy.get("profiles").value)
+    return has_only_strategies or policy.string("apiVersion") == "descheduler/v1alpha1"
+
+
 def read_upstream(document: Document, name: str, running: Running) -> Policy:
-    if document.value.get("apiVersion") == "descheduler/v1alpha1" or "strategies" in document.value:
+    if is_retired(document):
         raise document.error((), RETIRED)
-    given = validated(_Policy, document, document.value)
     warnings = [_ALWAYS, *running.warnings()]
+    given = validated(_Policy, document, without_leftovers(document, warnings))
     converted = _profiles(given, document, warnings)
     spec: Native = running.native() | _layout(given, converted)
     spec["limits"] = {
@@ -106,7 +113,7 @@ def read_upstream(document: Document, name: str, running: Running) -> Policy:
     if given.eviction_failure_event_notification is not None:
         warnings.append("evictionFailureEventNotification: has no effect. Refused evictions are in the run's report.")
     if given.metadata:
-        warnings.append("metadata: has no effect, as upstream.")
+        warnings.append(f"metadata: has no effect, as upstream. {NOT_THE_NAME}")
     return Policy(
         name or DEFAULT_NAME,
         validated(PolicySpec, Document(spec, document.source), spec),

@@ -1,18 +1,20 @@
 """How upstream is run. Dry run, suspension and the schedule are all set outside its policy."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from resettle.model.durations import parse_duration
 from resettle.policy.schedule import parse_cron, parse_time_zone
 from resettle.policy.upstream.shared import Native
-from resettle.policy.warnings import GIVE_A_SCHEDULE, READ_AS_DRY_RUN
+from resettle.policy.warnings import GIVE_A_SCHEDULE, ONLY_FOR_SCHEDULES, READ_AS_DRY_RUN
 from resettle.wording import listed
 
 _ZONE_PREFIX = re.compile(r"(?:CRON_)?TZ=(\S+)\s+(.*)")
-_MOST_DOUBTS_SHOWN = 10
+_MOST_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,8 @@ class Running:
             self.suspend or other.suspend,
             self.schedule or other.schedule,
             self.time_zone or other.time_zone,
-            self.doubts + other.doubts,
-            self.notes + other.notes,
+            _first_few(self.doubts + other.doubts),
+            _first_few(self.notes + other.notes),
         )
 
     def native(self) -> Native:
@@ -45,8 +47,7 @@ class Running:
         }
 
     def warnings(self) -> list[str]:
-        doubts = list(dict.fromkeys(self.doubts))[:_MOST_DOUBTS_SHOWN]
-        return [*(f"{doubt} {READ_AS_DRY_RUN}" for doubt in doubts), *dict.fromkeys(self.notes)]
+        return [*(f"{doubt} {READ_AS_DRY_RUN}" for doubt in self.doubts), *self.notes]
 
     def as_doubt(self, label: str) -> "Running":
         """What follows for a policy that this may or may not run."""
@@ -54,6 +55,14 @@ class Running:
             state = "is in dry run" if self.dry_run else "is suspended"
             return doubted(f"{label} {state}, and may be what runs this policy.")
         return Running(doubts=self.doubts)
+
+
+def _first_few(sentences: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(sentences))[:_MOST_SHOWN]
+
+
+def joined(parts: Iterable[Running]) -> Running:
+    return reduce(or_, parts, Running())
 
 
 def doubted(*causes: str) -> Running:
@@ -115,20 +124,18 @@ def _in_zone(name: str) -> Running:
     try:
         parse_time_zone(name or "UTC")
     except ValueError as error:
-        return noted(f"The time zone is not carried over, so UTC applies: {error}.")
+        return noted(f"The time zone is not carried over, so UTC applies: {error}. {ONLY_FOR_SCHEDULES}")
     return Running(time_zone=name or None)
 
 
 def agreed(labelled: Sequence[tuple[str, Running]]) -> Running:
     """What follows from all the workloads that run one policy."""
-    joined = Running()
-    for _, running in labelled:
-        joined |= running
+    together = joined(running for _, running in labelled)
     names = listed(label for label, _ in labelled)
     if len({running.dry_run for _, running in labelled}) > 1:
-        joined |= doubted(f"{names} run this policy, and only some are in dry run.")
+        together |= doubted(f"{names} run this policy, and only some are in dry run.")
     if len({running.suspend for _, running in labelled}) > 1:
-        joined = replace(joined, suspend=False) | doubted(f"{names} run this policy, and only some are suspended.")
+        together = replace(together, suspend=False) | doubted(f"{names} run this policy, and only some are suspended.")
     if len({(running.schedule, running.time_zone or "UTC") for _, running in labelled if running.schedule}) > 1:
-        joined = replace(joined, schedule=None, time_zone=None) | unscheduled(f"{names} have different ones")
-    return joined
+        together = replace(together, schedule=None, time_zone=None) | unscheduled(f"{names} have different ones")
+    return together

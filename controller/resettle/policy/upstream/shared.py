@@ -7,9 +7,12 @@ from pydantic import AfterValidator, Field, model_validator
 
 from resettle.model.selectors import parse_selector
 from resettle.policy.fields import Expression, Foreign, Labelled, Name, NamespaceName
+from resettle.policy.warnings import EVERY_NAMESPACE
 
 # A part of a spec in our own format, as it would be written.
 Native = dict[str, Any]
+# Stands for a template's {{ }} in a text that has to be read as YAML.
+TEMPLATE = "<template>"
 Seconds = Annotated[int, Field(ge=0, le=100 * 365 * 86400)]
 
 
@@ -30,6 +33,28 @@ def native_selector(text: str) -> Native:
 def native_duration(seconds: int) -> str:
     unit, size = next(pair for pair in (("h", 3600), ("m", 60), ("s", 1)) if seconds % pair[1] == 0)
     return f"{seconds // size}{unit}" if seconds else "0s"
+
+
+def is_blank(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(map(is_blank, value.values()))
+    return value is None or value in ("", [])
+
+
+class WithLeftovers(Foreign):
+    """A section in which an unknown key with no value means nothing.
+
+    Helm merges values into the chart's own, so people switch a key off by leaving it blank. Selectors and protections
+    are not such sections: there, the key itself may be a label or a name that was meant to narrow.
+    """
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_leftovers(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        known = {field.alias for field in cls.model_fields.values()}
+        return {name: value for name, value in given.items() if name in known or not is_blank(value)}
 
 
 class _Expression(Foreign, Expression):
@@ -58,10 +83,10 @@ class Namespaces(Foreign):
 
     def differences(self) -> Iterator[str]:
         if "include" in self.model_fields_set and not (self.include or self.exclude):
-            yield "namespaces.include is empty, which means every namespace, as it does upstream."
+            yield f"namespaces.include is empty. {EVERY_NAMESPACE}"
 
 
-class Arguments(Foreign):
+class Arguments(WithLeftovers):
     api_version: str = ""
     kind: str = ""
 

@@ -9,6 +9,7 @@ from resettle.files.documents import Document
 from resettle.policy.upstream.flags import Flags, read_command_line
 from resettle.policy.upstream.objects import kind_of, label_of, name_of, namespace_of
 from resettle.policy.upstream.running import Running, doubted, every, noted, on_schedule, suspension
+from resettle.policy.warnings import ONLY_FOR_SCHEDULES
 
 _TEMPLATE = ("spec", "template", "spec")
 _POD_SPECS = {
@@ -28,6 +29,7 @@ _LONGEST_VARIABLE = 1000
 
 @dataclass(frozen=True)
 class Workload:
+    document: Document
     label: str
     namespace: str
     running: Running
@@ -62,7 +64,7 @@ def _read(document: Document) -> Iterator[Workload]:
         flags = read_command_line(_words(container))
         running = flags.running(label) | _pause(document) | _timing(document, flags)
         config_maps, key = _policy_source(pod, container, flags)
-        yield Workload(label, namespace_of(document), running, config_maps, key, names_upstream)
+        yield Workload(document, label, namespace_of(document), running, config_maps, key, names_upstream)
 
 
 def _is_named_descheduler(container: Document) -> bool:
@@ -105,7 +107,9 @@ def _timing(document: Document, flags: Flags) -> Running:
         return every(flags.interval) if flags.interval else Running()
     running = on_schedule(schedule, document.string("spec", "timeZone"))
     if flags.interval:
-        running |= noted(f"{label_of(document)} also has --descheduling-interval, which is not carried over.")
+        running |= noted(
+            f"{label_of(document)} also has --descheduling-interval, which is left out. {ONLY_FOR_SCHEDULES}"
+        )
     return running
 
 

@@ -1,0 +1,38 @@
+"""Says what to give instead, for an object that leads to upstream's policy but does not hold it."""
+
+from collections.abc import Iterator
+
+from resettle.errors import InputError
+from resettle.files.documents import Document
+from resettle.policy.upstream.objects import group_of, label_of, name_of
+from resettle.policy.upstream.openshift import is_kube_descheduler, what_openshift_generates
+from resettle.policy.upstream.releases.argo import sources_of
+from resettle.policy.upstream.releases.finding import is_application
+from resettle.policy.upstream.releases.kustomize import is_kustomization
+from resettle.policy.upstream.releases.release import names_upstream
+from resettle.policy.upstream.workloads import find_workloads
+
+_GIVE_FOLDER = "Give the file there that has the chart's values, or the output of kustomize build or helm template."
+
+
+def pointers(documents: list[Document]) -> Iterator[InputError]:
+    for document in documents:
+        if is_kube_descheduler(document):
+            yield document.error((), what_openshift_generates(document))
+        elif is_application(document):
+            for source in sources_of(document):
+                yield from _folder(document, source)
+        elif group_of(document) == "kustomize.toolkit.fluxcd.io":
+            yield from _folder(document, document.get("spec"))
+        elif is_kustomization(document):
+            yield document.error((), "this kustomization holds no policy. Give the output of kustomize build instead.")
+    for workload in find_workloads(documents):
+        if workload.names_upstream and workload.config_maps:
+            cause = f"{workload.label} reads its policy from the ConfigMap {workload.config_maps[0][:120]}."
+            yield workload.document.error((), f"{cause} Add that to this file, after a line with ---.")
+
+
+def _folder(document: Document, source: Document) -> Iterator[InputError]:
+    folder = source.string("path")
+    if folder and names_upstream(folder, name_of(document)):
+        yield source.error(("path",), f"{label_of(document)} deploys the folder {folder[:200]}. {_GIVE_FOLDER}")

@@ -1,0 +1,1 @@
+"""Releases of upstream's chart, in the objects and files where GitOps tools keep its values."""

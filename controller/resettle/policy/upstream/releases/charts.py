@@ -1,0 +1,119 @@
+"""The values that upstream's chart gets in a release, and the policy that comes of them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from resettle.errors import InputError
+from resettle.files.documents import Document, dotted
+from resettle.policy.fields import OBJECT_NAME
+from resettle.policy.schema import Policy
+from resettle.policy.upstream.helm import GIVE_RENDERED, HELM_KEY, read_helm_values, running_by_values, sets_policy
+from resettle.policy.upstream.objects import name_of
+from resettle.policy.upstream.releases.layers import Elsewhere, Setting, merged
+from resettle.policy.upstream.releases.nesting import Nested, nested_values
+from resettle.policy.upstream.releases.release import Release, names_upstream, wraps_policy
+from resettle.policy.upstream.running import Running, doubted, noted
+from resettle.wording import listed
+
+
+@dataclass(frozen=True)
+class Chart:
+    release: Release
+    nested: Nested
+    # The release's whole values, which are a parent chart's if `nested` has a path.
+    outer: Document
+
+    @property
+    def names(self) -> set[str]:
+        """What the names of its objects are made from."""
+        overrides = [self.nested.values.string(field) for field in ("nameOverride", "fullnameOverride")]
+        subchart = [str(step) for step in self.nested.path[-1:]]
+        return set(filter(None, ["descheduler", self.release.name, *overrides, *subchart]))
+
+    @property
+    def place(self) -> str:
+        """What tells it from another of the same name: its key in a parent chart, or the ConfigMap that holds it."""
+        if self.nested.path:
+            return str(self.nested.path[-1])
+        return name_of(self.release.document)
+
+    @property
+    def has_policy(self) -> bool:
+        # An index counts in a list that may be among the absent values.
+        settings = [layer for layer in self.release.layers if isinstance(layer, Setting)]
+        changes_a_list = any("profiles" in layer.path[:-1] for layer in settings)
+        return sets_policy(self.nested.values) and not (changes_a_list and self._absent)
+
+    @property
+    def _absent(self) -> list[Elsewhere]:
+        return [layer for layer in self.release.layers if isinstance(layer, Elsewhere)]
+
+    def policy(self, beside: Running) -> Policy:
+        """`beside` is what follows from the rest of the file."""
+        # The release's name may be a template.
+        name = self.release.name if re.fullmatch(OBJECT_NAME, self.release.name) else ""
+        return read_helm_values(self.nested.values, name, self.running() | beside)
+
+    def running(self) -> Running:
+        label = self.release.label
+        running = running_by_values(self.nested.values, label) | self.release.running
+        if self._absent:
+            what = listed(layer.what for layer in self._absent)
+            running |= doubted(f"{label} also takes values from {what}, which this file lacks.")
+        if not self.nested.is_subchart:
+            where = dotted(self.nested.path)
+            running |= doubted(
+                f"{label} has the chart's values at {where}, and resettle cannot tell what adds to them."
+            )
+        elif self.nested.path:
+            running |= self._as_subchart()
+        misplaced = self.outer if self.nested.path else self.outer.get("descheduler")
+        if self.nested.is_subchart and running_by_values(misplaced, label).dry_run:
+            running |= doubted(f"{label} sets dry-run, but not beside {HELM_KEY}.")
+        return running
+
+    def _as_subchart(self) -> Running:
+        enabled = self.nested.values.get("enabled").value
+        where = dotted((*self.nested.path, "enabled"))
+        if enabled is False:
+            return Running(suspend=True) | noted(f"{where} is false, so the policy is suspended.")
+        if enabled not in (None, True):
+            return doubted(f"{where} is {str(enabled)[:60]}, which may mean false.")
+        return Running()
+
+    def refusal(self) -> InputError:
+        """For one that has no policy: what to give instead."""
+        label = self.release.label
+        absent = self._absent
+        if not absent and wraps_policy(self.outer.value):
+            cause = f"{label} has a policy within the values of a chart that is not upstream's."
+            return self.release.document.error((), f"{cause} Give the output of helm template instead.")
+        if not absent:
+            cause = f"has no profiles, so the chart's own apply, and they vary by version. {GIVE_RENDERED}"
+            if HELM_KEY in self.nested.values.value:
+                return self.nested.values.error((HELM_KEY,), cause)
+            return self.release.document.error((), f"{label} {cause}")
+        cause = f"{label} takes its values from {listed((layer.what for layer in absent), 6)}."
+        has_more = len(self.release.layers) > 1 or self.release.running.doubts
+        if not all(layer.is_values_file for layer in absent):
+            remedy = GIVE_RENDERED if has_more else absent[0].remedy or GIVE_RENDERED
+        elif has_more:
+            how = "them to this file in that order, each" if len(absent) > 1 else "that to this file,"
+            remedy = f"Add {how} after a line with ---, so that all the release's settings are read."
+        else:
+            remedy = absent[0].remedy
+        return absent[0].document.error((), f"{cause} {remedy}")
+
+
+def charts_of(release: Release) -> Iterator[Chart]:
+    """A parent chart may have upstream's more than once, and another chart's release has it not at all."""
+    if release.error:
+        raise release.error
+    outer = merged(release.layers, release.document)
+    found = list(nested_values(outer))
+    if not found and release.names_upstream:
+        subcharts = [name for name, value in outer.value.items() if names_upstream(name) and isinstance(value, dict)]
+        found = [Nested(outer.part(name), (name,)) for name in subcharts[:1]] or [Nested(outer, ())]
+    for nested in found:
+        yield Chart(release, nested, outer)
