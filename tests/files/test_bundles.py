@@ -112,21 +112,16 @@ def test_rancher_s_word_for_nothing_is_an_empty_label(tmp_path):
         (cluster_info_folder("yaml"), "default/pods.yaml", "PodList"),
         (MUST_GATHER, "image/namespaces/default/policy/poddisruptionbudgets.yaml", "List"),
         (MUST_GATHER, "image/namespaces/default/pods/web-0/web-0.yaml", "Running"),
+        (MUST_GATHER, "image/cluster-scoped-resources/core/nodes/a1.yaml", "Ready"),
         (RANCHER, "yamls/namespaced/default/policy/v1/poddisruptionbudgets.yaml", "List"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_file_of_pods_or_budgets_that_is_cut_off_anywhere_is_refused(tmp_path, files, path, end):
+def test_a_file_of_pods_nodes_or_budgets_that_is_cut_off_anywhere_is_refused(tmp_path, files, path, end):
     last = files[path].rindex(end) + 1
-    for length in (*range(0, 24, 3), *range(24, last, last // 12), last):
+    for length in (*range(6), *range(6, 24, 3), *range(24, last, last // 12), last):
         with pytest.raises(InputError, match=rf"{path}.*cut off"):
             read_folder(tmp_path, {path: files[path][:length], "default/replication-controllers.yaml": "[]"})
-
-
-def test_a_node_that_is_cut_off_before_its_conditions_is_refused(tmp_path):
-    path = "image/cluster-scoped-resources/core/nodes/a1.yaml"
-    with pytest.raises(InputError, match=r"a1\.yaml:1: the object's status is missing or incomplete"):
-        read_folder(tmp_path, {path: MUST_GATHER[path].partition("  conditions:")[0]})
 
 
 @pytest.mark.parametrize(

@@ -67,9 +67,10 @@ def test_whatever_a_log_holds_is_left_out(tmp_path, form, log):
 
 @both_forms
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_as_powershell_saves_it_with_the_closing_line(tmp_path, form, encoding):
+@pytest.mark.parametrize("line_break", ["\n", "\r\n", "\r"])
+def test_as_people_save_it_with_the_closing_line(tmp_path, form, encoding, line_break):
     text = cluster_info_output(form, "größer\0".encode()).decode() + "Cluster info dumped to standard output\n"
-    assert contents(read(tmp_path, text.replace("\n", "\r\n").encode(encoding))) == EXPECTED
+    assert contents(read(tmp_path, text.replace("\n", line_break).encode(encoding))) == EXPECTED
 
 
 @both_forms

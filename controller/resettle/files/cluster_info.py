@@ -7,16 +7,18 @@ from resettle.errors import InputError
 from resettle.wording import printable
 
 # kubectl adds no line break to a log that lacks one, so an END may come in the middle of a line.
-_MARKER = re.compile(rb"==== (START|END) (logs for container \S{1,253} of pod \S{1,320}) ====[ \t\r]*(?:\n|\Z)")
+_MARKER = re.compile(rb"==== (START|END) (logs for container \S{1,253} of pod \S{1,320}) ====[ \t]*(?:[\r\n]+|\Z)")
 # Older releases end standard output with this line. With --output-directory, it is all that kubectl prints.
-_CLOSING = re.compile(rb"(?m)^Cluster info dumped to (.*\S)[ \t\r]*$")
+# It starts a line. That is checked after the first word, since a search for a word is faster.
+_CLOSING = re.compile(rb"Cluster(?<![^\r\n]Cluster) info dumped to ([^\r\n]*\S)")
 _LONGEST_CLOSING = 4096
 _FIRST_LISTS = ["NodeList", "EventList", "ReplicationControllerList"]
 
 
 def without_logs(data: bytes, source: str) -> bytes:
     """The objects alone, each still on its line. Other text comes back as the very same object."""
-    logs = _logs(data, source)
+    # The plain search is faster, and most files have no logs.
+    logs = _logs(data, source) if b"==== START logs for container " in data else []
     closing = _CLOSING.search(data, max(0, len(data) - _LONGEST_CLOSING))
     if closing and closing.start() == 0 and closing[1] != b"standard output":
         folder = printable(closing[1].decode())
@@ -43,8 +45,10 @@ def _logs(data: bytes, source: str) -> list[tuple[int, int]]:
     logs: list[tuple[int, int]] = []
     starts: dict[bytes, int] = {}
     markers = _MARKER.finditer(data)
+    searched = 0
     for marker in markers:
-        line_start = data.rfind(b"\n", 0, marker.start()) + 1
+        line_start = max(data.rfind(line_break, searched, marker.start()) for line_break in (b"\n", b"\r")) + 1
+        searched = marker.end() - 1
         title = marker[2]
         if marker[1] == b"START" and line_start == marker.start():
             starts[title] = line_start

@@ -85,8 +85,8 @@ def _close_file_of_bundle(assembly: Assembly, reader: ObjectReader, place: Place
         assembly.gaps.add_file(place)
         return True
     # No tool leaves these so. Of a kind with no namespace, troubleshoot leaves an empty file if it may not list it.
-    if place.kind.name in ("Pod", "PodDisruptionBudget"):
-        raise InputError(f"{source}: should hold {place.kind.plural}, but has not even an empty list. Is it cut off?")
+    if place.is_one_object or place.kind.name in ("Pod", "PodDisruptionBudget"):
+        raise InputError(f"{source}: should hold {place.kind.plural}, but has none, nor an empty list. Is it cut off?")
     assembly.gaps.add_failures([FailedList(place.kind, place.namespace, "the file has no list")])
     return False
 

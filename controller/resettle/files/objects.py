@@ -116,7 +116,9 @@ class ObjectReader:
     def _add(self, value: Any, where: str, implied: Implied) -> None:
         """Adds a decoded object, or the items of a list."""
         if isinstance(value, list):
-            self.lists.append("")
+            # Not [None], which is what the first dash of --- reads as.
+            if not value:
+                self.lists.append("")
             for item in value:
                 self._add(item, where, implied)
         elif _is_list(value):

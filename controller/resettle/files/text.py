@@ -84,6 +84,9 @@ def decoded(chunks: Iterable[bytes]) -> tuple[bytes, str]:
     # YAML that is cut short is often valid, and the part that is missing may hold the protections.
     if encoding.startswith(("utf-16", "utf-32")) and data.endswith(_REPLACEMENT):
         problem = f"starts as {encoding.upper()} but does not go on so. Is it cut off?"
+    # A search for one byte is many times faster than one for the mark.
+    if codecs.BOM_UTF8[0] not in data:
+        return data, problem
     # iconv keeps a file's mark beside the one that it adds, and files that were joined with cat have a mark each.
     return data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n"), problem
 
