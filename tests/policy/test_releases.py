@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from resettle.policy.loading import load_policies
-from tests.policy.test_workloads import AS_DRY_RUN, config_map, dry_runs, read, workload
+from tests.policy.test_workloads import AS_DRY_RUN, POLICY_FLAG, config_map, dry_runs, read, workload
 from tests.policy.texts import HERE, MINIMAL, load, refusal, spec_of, upstream
 
 KEPT = HERE / "samples" / "kept"
@@ -201,6 +201,8 @@ DOUBTED = {
     "The values file comes without profiles": [POLICY, {"deschedulerPolicy": {"maxNoOfPodsToEvictTotal": 1}}],
     "HelmRelease descheduler is in dry run, and may be": [config_map(), flux(values=DRY)],
     "Application descheduler cannot be read": [config_map(), argo(values="{{")],
+    "CronWorkflow d starts upstream": [config_map(), workload("--dry-run", kind="CronWorkflow")],
+    "HelmRelease app starts upstream": [config_map(), flux("app", values={"args": [POLICY_FLAG, "--dry-run"]})],
     "CronJob d is in dry run, and may be": [flux(values=POLICY), workload("--dry-run")],
 }
 
@@ -231,6 +233,8 @@ REFUSED = {
     "of a chart that is not upstream's": [flux(values={"files": {"policy.yaml": upstream()}})],
     "Give the output of kustomize build": [{"resources": ["cronjob.yaml"]}],
     "CronJob d reads its policy from the ConfigMap descheduler. Add that": [workload()],
+    "kind: Configmap is not a known kind. Did you mean ConfigMap?": [config_map() | {"kind": "Configmap"}, workload()],
+    "HelmChartConfig descheduler appears twice": [k3s(values=POLICY), k3s("HelmChartConfig"), k3s("HelmChartConfig")],
     "has no DeschedulerPolicy, only HelmRelease.": [flux("other", values=DRY)],
     "values must be one mapping. Is there a stray --- above?": [argo(values=yaml.dump_all([POLICY, DRY]))],
     "has no kind. A policy starts with": [flux(values=POLICY), DRY],

@@ -13,6 +13,7 @@ from resettle.policy.upstream.helm import HELM_KEY
 from resettle.policy.upstream.installations import Installations, passed_over
 from resettle.policy.upstream.matching import PolicyFile
 from resettle.policy.upstream.objects import group_of, kind_of
+from resettle.policy.upstream.other_objects import check_kind
 from resettle.policy.upstream.pointers import pointers
 from resettle.policy.upstream.releases.finding import find_releases, take_values_files
 from resettle.policy.upstream.releases.kustomize import is_kustomization
@@ -43,6 +44,8 @@ def load_policies(data: bytes | str, source: str) -> list[Policy]:
         found = [each if isinstance(each, Found) else installations.read_file(each, beside) for each in held]
         found += installations.read_releases(values, beside)
     else:
+        for document in objects:
+            check_kind(document)
         found = list(installations.read_releases(releases, Running()))
     if not found:
         raise _no_policy(documents, source)

@@ -18,6 +18,7 @@ _BOOLEAN = re.compile(
 # What Kubernetes, a shell, Flux or a template fills in later.
 _PLACEHOLDER = re.compile(r"[$`]|\{\{|" + TEMPLATE)
 DRY_RUN = re.compile(r"dry[-_]?run", re.IGNORECASE)
+POLICY_FLAG = re.compile("--policy[-_]config[-_]file")
 _PROGRAM = re.compile(r"[\w-]*descheduler[\w-]*")
 _SHELLS = ("sh", "bash", "ash", "dash", "zsh")
 _SHELL_SEPARATORS = ";&|\n"

@@ -9,6 +9,7 @@ from resettle.policy.names import Found
 from resettle.policy.upstream.matching import Matching, PolicyFile
 from resettle.policy.upstream.objects import name_of, namespace_of
 from resettle.policy.upstream.openshift import is_kube_descheduler, openshift_mode
+from resettle.policy.upstream.other_objects import running_by_other_object
 from resettle.policy.upstream.reading import read_upstream
 from resettle.policy.upstream.releases.charts import Chart, charts_of
 from resettle.policy.upstream.releases.finding import find_patches
@@ -20,12 +21,14 @@ class Installations:
     def __init__(self, objects: list[Document], files: list[PolicyFile]) -> None:
         self._matching = Matching(objects, files)
         self._patches = list(find_patches(objects))
-        self._openshift = joined(openshift_mode(each) for each in objects if is_kube_descheduler(each))
+        openshift = joined(openshift_mode(each) for each in objects if is_kube_descheduler(each))
+        others = joined(map(running_by_other_object, objects))
+        # The workload of a policy file may have any name, so every patch counts.
+        self._beside_files = self._patched([""]) | openshift | others
 
     def read_file(self, file: PolicyFile, beside: Running) -> Found:
         config_map = file.config_map or Document(None)
-        # Its workload may have any name.
-        running = self._matching.running(file) | self._patched([""]) | self._openshift | beside
+        running = self._matching.running(file) | self._beside_files | beside
         policy = read_upstream(file.document, name_of(config_map), running)
         return Found(policy, file.config_map or file.document, (namespace_of(config_map), PurePosixPath(file.key).stem))
 
@@ -40,7 +43,7 @@ class Installations:
         left_out = noted(*(f"A release is left out: {chart.refusal()}" for chart in unreadable[:10]))
         for chart in readable:
             release = chart.release
-            running = self._matching.doubts() | self._patched(chart.names) | beside | left_out
+            running = self._matching.doubts | self._patched(chart.names) | beside | left_out
             overlays = [other.release for other in unreadable if _may_be_one(release, other.release)]
             running |= doubted(
                 *(f"{other.label} comes without profiles, and may add to these values." for other in overlays)

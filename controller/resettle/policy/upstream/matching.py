@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from resettle.files import limits
 from resettle.files.documents import Document
 from resettle.policy.upstream.objects import ByName, name_of, namespace_of
 from resettle.policy.upstream.running import Running, agreed, noted
@@ -29,12 +30,20 @@ class Matching:
         self._all: list[Workload] = []
         for workload in find_workloads(documents):
             self._match(workload)
+        # One that mounts no ConfigMap may be a patch of one that does.
+        self._of_patches = _as_doubts([each for each in self._unmatched if not each.config_maps])
+        # For a policy that no workload can be matched to.
+        self.doubts = _as_doubts(self._all)
 
     def _match(self, workload: Workload) -> None:
         mounted = [file for name in workload.config_maps for file in self._by_name.find(name, workload.namespace)]
         if not mounted and not workload.names_upstream:
             return
         self._all.append(workload)
+        if len(mounted) > limits.RELEASES:
+            raise workload.document.error(
+                (), f"may mount more than the limit of {limits.RELEASES} of the file's policies."
+            )
         for file in [file for file in mounted if file.key == workload.key] or mounted:
             self._matched[file].append(workload)
         if not mounted:
@@ -42,19 +51,14 @@ class Matching:
 
     def running(self, file: PolicyFile) -> Running:
         if matched := self._matched[file]:
-            # One that mounts no ConfigMap may be a patch of one that does.
-            return _agreed(matched) | _as_doubts([each for each in self._unmatched if not each.config_maps])
+            return _agreed(matched) | self._of_patches
         if not file.config_map and self._unmatched:
             return _agreed(self._unmatched)
         if not self._all and file.config_map:
             return noted(f"The file has the ConfigMap without its CronJob or Deployment. {MAY_BE_DRY_RUN}")
         if not self._all:
             return Running()
-        return self.doubts() | noted("No workload in the file mounts this policy, so it gets no schedule from one.")
-
-    def doubts(self) -> Running:
-        """For a policy that no workload can be matched to."""
-        return _as_doubts(self._all)
+        return self.doubts | noted("No workload in the file mounts this policy, so it gets no schedule from one.")
 
 
 def _agreed(workloads: list[Workload]) -> Running:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from resettle.files.documents import Document
-from resettle.policy.upstream.flags import Flags, read_command_line
+from resettle.policy.upstream.flags import POLICY_FLAG, Flags, read_command_line
 from resettle.policy.upstream.objects import kind_of, label_of, name_of, namespace_of
 from resettle.policy.upstream.running import Running, doubted, every, noted, on_schedule, suspension
 from resettle.policy.warnings import ONLY_FOR_SCHEDULES
@@ -22,7 +22,6 @@ _POD_SPECS = {
     "Pod": ("spec",),
 }
 WORKLOAD_KINDS = tuple(_POD_SPECS)
-_POLICY_FLAG = re.compile("--policy[-_]config[-_]file")
 _VARIABLE = re.compile(r"\$\$|\$\(([-.\w]+)\)")
 _LONGEST_VARIABLE = 1000
 
@@ -55,7 +54,7 @@ def find_workloads(documents: list[Document]) -> Iterator[Workload]:
 def _read(document: Document) -> Iterator[Workload]:
     pod = document.get(*_POD_SPECS[kind_of(document)])
     containers = pod.entries("containers") + pod.entries("initContainers")
-    chosen = [each for each in containers if any(map(_POLICY_FLAG.search, _words(each)))]
+    chosen = [each for each in containers if any(map(POLICY_FLAG.search, _words(each)))]
     chosen = chosen or [each for each in containers if _is_named_descheduler(each)]
     names_upstream = bool(chosen) or "descheduler" in name_of(document)
     label = label_of(document)

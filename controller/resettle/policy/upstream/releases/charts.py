@@ -12,7 +12,7 @@ from resettle.policy.upstream.helm import GIVE_RENDERED, HELM_KEY, read_helm_val
 from resettle.policy.upstream.objects import name_of
 from resettle.policy.upstream.releases.layers import Elsewhere, Setting, merged
 from resettle.policy.upstream.releases.nesting import Nested, nested_values
-from resettle.policy.upstream.releases.release import Release, names_upstream, wraps_policy
+from resettle.policy.upstream.releases.release import Release, check_count, names_upstream, wraps_policy
 from resettle.policy.upstream.running import Running, doubted, noted
 from resettle.wording import listed
 
@@ -115,5 +115,6 @@ def charts_of(release: Release) -> Iterator[Chart]:
     if not found and release.names_upstream:
         subcharts = [name for name, value in outer.value.items() if names_upstream(name) and isinstance(value, dict)]
         found = [Nested(outer.part(name), (name,)) for name in subcharts[:1]] or [Nested(outer, ())]
+    check_count([release] * len(found))
     for nested in found:
         yield Chart(release, nested, outer)

@@ -28,11 +28,13 @@ class K3sCharts:
         partners = others.find(name_of(document), namespace_of(document))
         if partners and not is_chart:
             return
-        objects = [document, *partners]
+        objects = [document, *partners[:2]]
         named = names_upstream(name_of(document), document.string("spec", "chart"))
         in_secrets = any(entry and entry.mentions_policy for each in objects for _, _, entry in self._secrets(each))
         if not (named or in_secrets or any(mentions_policy(each.get("spec").value) for each in objects)):
             return
+        if len(partners) > 1:
+            raise partners[1].error((), f"{label_of(partners[1])} appears twice. Keep one.")
         layers = [layer for each in objects for layer in self._layers(each)]
         settings = document.get("spec", "set")
         for name, value in settings.value.items() if isinstance(settings.value, dict) else ():
