@@ -4,6 +4,8 @@ import pytest
 
 from resettle.errors import InputError
 from resettle.files.dumps import read_dump
+from resettle.policy.schema import built_in_policy
+from resettle.report.build import plan_report
 from tests.files.clusters import CASE, contents
 from tests.files.collectors import (
     as_json,
@@ -150,6 +152,9 @@ def test_pods_stay_where_the_budgets_could_not_be_collected(tmp_path, files):
     snapshot = read_folder(tmp_path, files)
     assert snapshot.notes[0] == "The poddisruptionbudgets in default could not be collected (no)."
     assert outcome(snapshot) == PLAN | {"web-0": "DisruptionBudget"}
+    report = plan_report(snapshot, built_in_policy())
+    assert "the PodDisruptionBudgets of its namespace could not be collected" in report.blocked[-1].message
+    assert not [note for note in report.notes if "only in part" in note]
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from tests.support.snapshots import NOW, snapshot_of
 
 CLUSTER = {"cluster.json": as_json(listing(OBJECTS))}
 BUDGETS = listing(of_kind("PodDisruptionBudget", "default"))
+EMPTY = ("empty.json", "null.json")
 NO_OBJECTS = {
     "empty.json": "",
     "null.json": "null",
@@ -52,11 +53,18 @@ def test_a_file_with_no_objects_is_skipped_in_a_folder(tmp_path, name):
     assert snapshot.notes == [f"Skipped 1 file in the folder: 1 with no Kubernetes objects ({name})."]
 
 
-@pytest.mark.parametrize("name", [name for name in NO_OBJECTS if name != "array.json"])
+@pytest.mark.parametrize("name", [name for name in NO_OBJECTS if name not in ("array.json", *EMPTY)])
 def test_the_same_file_is_refused_if_it_is_named(tmp_path, name):
     read_folder(tmp_path, CLUSTER | {name: NO_OBJECTS[name]})
     with pytest.raises(InputError, match=name):
         read_dump([tmp_path / "cluster.json", tmp_path / name], NOW)
+
+
+@pytest.mark.parametrize("name", EMPTY)
+def test_an_empty_file_that_is_named_gets_a_note(tmp_path, name):
+    read_folder(tmp_path, CLUSTER | {name: NO_OBJECTS[name]})
+    (note,) = read_dump([tmp_path / "cluster.json", tmp_path / name], NOW).notes
+    assert note.endswith(f"{name} holds no Kubernetes objects. Did the command that wrote it fail?")
 
 
 @pytest.mark.parametrize("case", DAMAGED)

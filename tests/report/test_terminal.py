@@ -1,3 +1,4 @@
+import io
 import re
 
 import pytest
@@ -6,6 +7,7 @@ from msgspec.structs import replace
 from rich.cells import cell_len
 
 from resettle.report.render import render
+from resettle.report.screen import Screen
 from resettle.report.value import Outcome
 from tests.report import samples
 from tests.report.samples import Terminal, rendered
@@ -171,3 +173,10 @@ def test_a_large_cluster_stays_short_and_keeps_the_rare_entries():
         assert words in text
     for rare in ("Deployment/rare", "StatefulSet/queue", "Deployment/bare", "-o html"):
         assert rare in text
+
+
+def test_a_command_in_a_note_can_be_pasted():
+    command = f"kubectl get {','.join(['poddisruptionbudgets'] * 8)} -A -o json"
+    stream = io.StringIO()
+    Screen(stream).notes([f"Give the output of this as a second --from: {command}"])
+    assert stream.getvalue() == f"\nNote: Give the output of this as a second --from:\n      {command}\n"

@@ -53,7 +53,7 @@ OperatorNamespace = Annotated[
 ]
 Dumps = Annotated[
     list[str] | None,
-    Option("--from", metavar="PATH", help="A snapshot or kubectl's output: a file, a folder or -. Can be repeated."),
+    Option("--from", metavar="PATH", help="A snapshot, kubectl's output or a bundle's folder, or -. Can be repeated."),
 ]
 Demo = Annotated[bool, Option("--demo", help="Use the sample cluster in the package.")]
 Namespaces = Annotated[

@@ -12,6 +12,7 @@ from resettle.errors import InputError
 from resettle.files.bundle_values import REDACTED, redacted_objects
 from resettle.files.gaps import Gaps, dump_command
 from resettle.files.snapshots import SNAPSHOT_VERSION, Header
+from resettle.model.budgets import ALL_BUDGETS
 from resettle.model.builder import SnapshotBuilder
 from resettle.model.kinds import KINDS, Kind
 from resettle.model.meta import Value
@@ -136,7 +137,7 @@ class Assembly:
             snapshot.version = max(self._kubelet_versions(), default=snapshot.version)
             snapshot.notes += self.gaps.notes()
             for namespace, cause in self.gaps.unknown_budgets():
-                snapshot.unreadable["PodDisruptionBudget", f"{namespace}/*"] = cause
+                snapshot.unreadable["PodDisruptionBudget", f"{namespace}/{ALL_BUDGETS}"] = cause
             if self.redacted:
                 self._mark_redacted(sources)
         if repeats := sum(map(self._repeats, self._added)):

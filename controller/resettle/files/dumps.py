@@ -28,9 +28,9 @@ def read_dump(sources: Sequence[str | Path], now: datetime) -> Snapshot:
         elif not _read_file(assembly, given, place_of(given), None):
             without_objects.append(given)
     snapshot = assembly.finish(", ".join(map(source_name, sources)), "".join(folder.hint() for folder in folders))
-    if without_objects:
-        cause = "holds no Kubernetes objects. Did the command that wrote it fail?"
-        raise InputError(f"{source_name(without_objects[0])}: {cause}")
+    for given in without_objects:
+        # kubectl get --ignore-not-found writes nothing where there is nothing, and so does a command that failed.
+        snapshot.notes.append(f"{source_name(given)} holds no Kubernetes objects. Did the command that wrote it fail?")
     for folder in folders:
         snapshot.notes += folder.notes()
     return snapshot

@@ -3,6 +3,9 @@
 from resettle.model.meta import Object, Value
 from resettle.model.selectors import LabelSelector
 
+# As the name of an unreadable budget: those of its namespace could not be listed.
+ALL_BUDGETS = "*"
+
 
 class BudgetSpec(Value, frozen=True):
     selector: LabelSelector | None = None

@@ -1,5 +1,6 @@
 """What the reader of a plan should know about its reach."""
 
+from resettle.model.budgets import ALL_BUDGETS
 from resettle.model.snapshot import NEWEST_VERSION, Snapshot
 from resettle.planning.rules import Rule
 from resettle.planning.simulation import Simulation
@@ -17,7 +18,8 @@ def notes(simulation: Simulation) -> tuple[str, ...]:
         found += rule.strategy.notes()
         found += _about_scope(simulation, rule)
     found += _about_surge_and_steer(simulation)
-    unreadable = sorted(snapshot.unreadable.items())
+    # A list of budgets that is missing has a note of its own.
+    unreadable = sorted((name, why) for name, why in snapshot.unreadable.items() if not name[1].endswith(ALL_BUDGETS))
     for (kind, key), problem in unreadable[:_MOST_UNREADABLE]:
         found.append(f"{kind} {key} could be read only in part ({problem}). No move depends on it.")
     if len(unreadable) > _MOST_UNREADABLE:

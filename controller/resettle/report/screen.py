@@ -38,7 +38,10 @@ class Screen:
         if notes:
             self.line()
         for note in notes:
-            self.line(("Note: ", "bold"), note, hang=6)
+            words, found, arguments = note.partition(": kubectl ")
+            self.line(("Note: ", "bold"), words, ":" if found else "", hang=6)
+            if found:
+                self.line((f"kubectl {arguments}", "cyan"), indent=6, wrap=False)
 
     def line(self, *pieces: Piece, indent: int = 0, hang: int = 0, wrap: bool = True) -> None:
         """Lines after the first are indented by `hang` more. What is to be pasted must not `wrap`."""

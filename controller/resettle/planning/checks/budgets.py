@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from resettle.model.budgets import Budget
+from resettle.model.budgets import ALL_BUDGETS, Budget
 from resettle.model.operators import operator_of_budget
 from resettle.model.pods import Pod
 from resettle.planning.budget_health import BudgetHealth
@@ -20,6 +20,9 @@ def budget_allows_eviction(candidate: Candidate, simulation: Simulation) -> Refu
     if pod.phase == "Pending":
         return None  # The Eviction API asks no budget about such a pod.
     if unreadable := simulation.part(_unreadable_budgets).get(pod.namespace):
+        if unreadable.name == ALL_BUDGETS:
+            template = "the PodDisruptionBudgets of its namespace could not be collected, and one may cover it."
+            return refuse("DisruptionBudget", Remedy.REPAIR_OBJECT, template)
         template = "the PodDisruptionBudget {budget} could not be read, and may cover it."
         return refuse("DisruptionBudget", Remedy.REPAIR_OBJECT, template, budget=unreadable)
     if not candidate.budgets:
