@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from resettle.errors import InputError
+from resettle.files import limits
 from resettle.files.dumps import read_dump
 from tests.files.clusters import CASE, OBJECTS, contents, listing
 from tests.files.collectors import as_json, as_yaml, bare, cluster_info_output, of_kind, read_folder, troubleshoot
@@ -109,3 +110,9 @@ def test_an_archive_is_to_be_unpacked(tmp_path, form, what):
         read_dump([archive], NOW)
     with pytest.raises(InputError, match=r"Unpack bundle\.(tar|zip|tar\.gz) first\."):
         read_dump([tmp_path / "packed"], NOW)
+
+
+def test_the_limit_on_values_holds_for_each_element_of_an_array(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "VALUES", 50)
+    resources = [{"apiVersion": "example.com/v1", "kind": "Thing", "metadata": {"name": f"t{n}"}} for n in range(50)]
+    assert len(read_folder(tmp_path, CLUSTER | {"things.yaml": as_yaml(resources)}).pods) == 6

@@ -4,7 +4,7 @@ import runpy
 import pytest
 
 from resettle.files import limits
-from resettle.files.assembly import dump_command
+from resettle.files.gaps import dump_command
 from resettle.policy.upstream.plugins import PLUGINS
 from tests.policy.texts import HEADER, READY, load
 

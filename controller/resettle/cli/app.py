@@ -59,12 +59,11 @@ def plan(
     from resettle.cli.commands.plan import plan
 
     source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace)
-    chosen = source.policy(policy, preset, name, scheduler_config, namespaces or [])
+    chosen = source.policy(policy, preset, name, scheduler_config, namespaces or [], surge=surge, steer=steer)
     if drain and (surge or steer):
         raise typer.BadParameter(
             "a drain only evicts, so it goes with neither --surge nor --steer.", param_hint="--drain"
         )
-    chosen = sources.turning_on(chosen, surge=surge, steer=steer)
     planned = plan(source, chosen, drain or [], narrowed=bool(namespaces))
     results.show(planned, output, fail_on or [])
 
@@ -102,10 +101,9 @@ def run(
     if policy is None and preset is None:
         raise typer.BadParameter("give one of them.", param_hint="--policy or --preset")
     source = sources.Source([], False, kubeconfig, context, operator_namespace)
-    chosen = source.policy(policy, preset, name, scheduler_config, namespaces or [])
-    chosen = sources.turning_on(chosen, surge=surge, steer=steer)
-    if evict:
-        chosen = sources.without_dry_run(chosen)
+    chosen = source.policy(
+        policy, preset, name, scheduler_config, namespaces or [], surge=surge, steer=steer, evict=evict
+    )
     timeout = None if wait_timeout is None else sources.duration("--wait-timeout", wait_timeout)
     if settle_time is not None:
         chosen = sources.with_settle_time(chosen, settle_time)
@@ -161,8 +159,8 @@ def explain(
     from resettle.cli.commands.explain import explain
 
     source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace)
-    chosen = source.policy(policy, preset, name, scheduler_config, [])
-    explain(source, sources.turning_on(chosen, surge=surge, steer=steer), target, namespace, output)
+    chosen = source.policy(policy, preset, name, scheduler_config, [], surge=surge, steer=steer)
+    explain(source, chosen, target, namespace, output)
 
 
 @app.command()

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
-from resettle.errors import InputError
+from resettle.errors import InputError, LimitError
 from resettle.files import cluster_info, limits
 from resettle.files.assembly import Assembly
 from resettle.files.bundle_errors import FailedList, failed_lists
@@ -62,8 +62,10 @@ def _read_file(assembly: Assembly, path: str | Path, place: Place | None, folder
             reader.read(data)
             if reader.stray:
                 raise reader.stray
+        except LimitError:
+            raise  # What lies past a limit was not read, and may be objects.
         except InputError as error:
-            if not folder or not may_be_other or assembly.taken > taken or _is_about_a_limit(error):
+            if not folder or not may_be_other or assembly.taken > taken:
                 raise
             if folder.may_hold_objects(Path(path), data, reader.is_json and error is reader.stray):
                 raise
@@ -91,11 +93,6 @@ def _close_file_of_bundle(assembly: Assembly, reader: ObjectReader, place: Place
     return False
 
 
-def _is_about_a_limit(error: InputError) -> bool:
-    """What lies past a limit was not read, and may be objects."""
-    return "than the limit of" in str(error)
-
-
 @contextmanager
 def _limits_named(source: str) -> Iterator[None]:
     try:
@@ -103,4 +100,4 @@ def _limits_named(source: str) -> Iterator[None]:
     except MemoryError:
         raise InputError(f"{source}: there is not enough memory to read it.") from None
     except RecursionError:
-        raise InputError(f"{source}: is nested deeper than the limit of {limits.DEPTH} levels.") from None
+        raise LimitError(f"{source}: {limits.TOO_DEEP}") from None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from resettle.errors import InputError
+from resettle.errors import InputError, LimitError
 from resettle.files import limits
 
 _START = re.compile(rb'\s*(?:---\s*)?(\{\s*["}]|\[\s*(?:[{\]]|null\b))')
@@ -37,8 +37,11 @@ def _documents(data: bytes, source: str, first_line: int) -> Iterator[tuple[int,
     for start, end in _sections(data):
         try:
             documents = _split(memoryview(data)[start:end])
-        except (msgspec.DecodeError, RecursionError) as error:
-            position, cause = _explain(error, _skip_blanks(data, start), start, end)
+        except RecursionError:
+            line = first_line + data.count(b"\n", 0, _skip_blanks(data, start))
+            raise LimitError(f"{source}:{line}: {limits.TOO_DEEP}") from None
+        except msgspec.DecodeError as error:
+            position, cause = _explain(error, start, end)
             line = first_line + data.count(b"\n", 0, position)
             raise InputError(f"{source}:{line}: {cause}") from None
         for document in documents:
@@ -61,10 +64,8 @@ def _skip_blanks(data: bytes, position: int) -> int:
     return found.start() if found else len(data)
 
 
-def _explain(error: Exception, first_value: int, start: int, end: int) -> tuple[int, str]:
+def _explain(error: msgspec.DecodeError, start: int, end: int) -> tuple[int, str]:
     """Where a section is wrong, and how."""
-    if isinstance(error, RecursionError):
-        return first_value, f"is nested deeper than the limit of {limits.DEPTH} levels."
     # msgspec tells the position only in its text. Nothing but the message depends on it.
     if found := _POSITION.search(str(error)):
         return start + int(found[1]), f"{_POSITION.sub('', str(error))}."

@@ -5,6 +5,7 @@ MIB = 1024 * 1024
 POLICY_BYTES = 4 * MIB
 DUMP_BYTES = 4096 * MIB
 DEPTH = 100
+TOO_DEEP = f"is nested deeper than the limit of {DEPTH} levels."
 # Values in one YAML document, or in one item of a List. etcd stores no object over 1.5 MiB.
 VALUES = 500_000
 # Values that aliases may add to a file. Each is checked again wherever it is used.

@@ -59,12 +59,15 @@ class ObjectReader:
                 if self._place and is_cut_short(value, self._place):
                     raise InputError(f"{where}: the object's status is missing or incomplete. Is the file cut off?")
                 self._add(value, where, self._implied)
+                self._add_held(self._implied)
             elif self._implied and data.strip() == b"null":
                 self.lists.append("")  # Go writes an empty array so.
 
     def _take_item(self, given: Any, line: int) -> bool:
         """Takes items as they are read, so that a List is never in memory as values."""
         item = self._as_collected(given)
+        if item is None:
+            return False
         if isinstance(item, dict) and item.get("kind") and item.get("apiVersion"):
             self._add(item, f"{self._source}:{line}", {})
         else:

@@ -4,8 +4,6 @@ import re
 
 import yaml
 
-from resettle.files import limits
-
 _ODD_SPACE = re.compile(rb"(?m)(^ *|[:-])(\xc2\xa0|\xe3\x80\x80)")
 _SLASH_COMMENT = re.compile(rb"(?m)^[ \t]*//")
 # libyaml often notices a mistake only on a later line.
@@ -23,8 +21,6 @@ def explain_syntax_error(error: yaml.MarkedYAMLError, data: bytes) -> tuple[int,
     context = error.context or ""
     opened = error.context_mark
 
-    if "depth" in str(error.problem):  # Newer versions of libyaml have a limit of their own, which looks ahead.
-        return number, f"is nested deeper than the limit of {limits.DEPTH} levels."
     if re.match(rb"[ -]*\t", text):
         return number, "is indented with a tab. YAML allows only spaces."
     if text.startswith(b"```"):

@@ -14,13 +14,13 @@ from typing import Any
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, SequenceStartEvent
 
-from resettle.errors import InputError
+from resettle.errors import InputError, LimitError
 from resettle.files import limits
 from resettle.files.yaml_errors import explain_syntax_error
 from resettle.wording import printable
 
 Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-# Gets an item of a document's `items` and its line. Returns whether it took the item, which is then not kept.
+# Gets an item of a document's list or `items`, and its line. Returns whether it took the item, which is then not kept.
 ItemTaker = Callable[[Any, int], bool]
 
 _WORDS: dict[str, bool | None] = {
@@ -90,8 +90,11 @@ class YamlReader:
                     self._anchors = {}
                     self._count = 0
                     first = self._next()
-                    yield self._value(first, 0), self._line(first)
+                    yield self._value(first, 0, items=True), self._line(first)
         except yaml.MarkedYAMLError as error:
+            if "depth" in str(error.problem):  # Newer versions of libyaml have a limit of their own, which looks ahead.
+                line = error.problem_mark.line if error.problem_mark else 0
+                raise LimitError(f"{self._source}:{self._first_line + line}: {limits.TOO_DEEP}") from None
             line, cause = explain_syntax_error(error, self._data)
             raise InputError(f"{self._source}:{self._first_line + line}: {printable(cause)}") from None
         except yaml.reader.ReaderError as error:
@@ -133,7 +136,7 @@ class YamlReader:
         self._weight += size
         self._usage.aliased_values += size
         if self._usage.aliased_values > limits.ALIASED_VALUES:
-            raise self._error(event, f"aliases expand to more than the limit of {limits.ALIASED_VALUES:,} values.")
+            raise self._past_limit(event, f"aliases expand to more than the limit of {limits.ALIASED_VALUES:,} values.")
         self._check_depth(event, depth + height)
         self._deepest = max(self._deepest, depth + height)
         return value
@@ -188,14 +191,17 @@ class YamlReader:
 
     def _check_depth(self, event: Any, depth: int) -> None:
         if self._outer_depth + depth > limits.DEPTH:
-            raise self._error(event, f"is nested deeper than the limit of {limits.DEPTH} levels.")
+            raise self._past_limit(event, limits.TOO_DEEP)
 
     def _check_count(self, event: Any) -> None:
         if self._count > limits.VALUES:
-            raise self._error(event, f"one object has more than the limit of {limits.VALUES:,} values.")
+            raise self._past_limit(event, f"one object has more than the limit of {limits.VALUES:,} values.")
 
     def _line(self, event: Any) -> int:
         return int(event.start_mark.line) + self._first_line
+
+    def _past_limit(self, event: Any, cause: str) -> LimitError:
+        return LimitError(f"{self._source}:{self._line(event)}: {cause}")
 
     def _error(self, event: Any, cause: str) -> InputError:
         return InputError(f"{self._source}:{self._line(event)}: {cause}")

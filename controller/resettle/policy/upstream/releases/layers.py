@@ -49,7 +49,7 @@ def setting(document: Document, name: str, given: Any, *, as_text: bool = False)
     if not path or isinstance(path[0], int):
         raise document.error((), f"{name[:60]!r} is not the path of a value, such as cmdOptions.v.")
     if len(path) > limits.DEPTH:
-        raise document.error((), f"is nested deeper than the limit of {limits.DEPTH} levels.")
+        raise document.error((), limits.TOO_DEEP)
     return Setting(tuple(path), given if as_text else _typed(given), document)
 
 
