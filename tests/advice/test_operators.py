@@ -35,7 +35,13 @@ CASES = {
         {"at": ["a1"], "kind": "InstanceManager", "pod": owned_by("longhorn.io/v1beta2", "InstanceManager")},
         None,
         "InstanceManager db",
-        "Longhorn then lifts the budget",
+        "Longhorn then lets the pod go",
+    ),
+    "a controller that makes budgets": (
+        DB,
+        owned_by("apps/v1", "StatefulSet"),
+        "the controller that made it for StatefulSet db",
+        "Have the operator move the pod",
     ),
     "any other": (DB, owned_by("example.com/v1", "Database"), "Database db", "in the operator's own object"),
     "the owner of a Deployment": (
@@ -52,7 +58,7 @@ def test_an_operators_budget_is_not_to_be_removed_or_patched(case):
     workload, marks, operator, how = CASES[case]
     plan = planned(PAIR, {"db": workload}, objects=[budget(marks=marks)], protect={"allowOwnerKinds": ["*"]})
     assert plan == {"db-0": "DisruptionBudget"}
-    assert f"never allows an eviction. That is up to {operator}." in plan.why["db-0"]
+    assert f"never allows an eviction. That {'is' if marks else 'may be'} up to {operator}." in plan.why["db-0"]
     assert how in plan.why["db-0"]
     (remedy,) = plan.report.remedies
     assert remedy.message.startswith("Have their operators move them")
@@ -61,7 +67,7 @@ def test_an_operators_budget_is_not_to_be_removed_or_patched(case):
     assert advice.operator == operator
     assert how in advice.fix
     assert "remove" not in advice.fix.lower()
-    assert "stalls" not in advice.message
+    assert ("stalls" in advice.message) == (marks is None)
 
 
 def test_the_budget_of_an_argo_rollout_is_the_users_own():
@@ -89,7 +95,12 @@ def test_an_operators_budget_is_not_listed_under_the_fix_for_a_users():
 @pytest.mark.parametrize(
     ("second", "fix", "why"),
     [
-        (None, "Leave db-primary as it is, since an operator owns it.", "An operator owns db-primary. Keep one."),
+        (
+            None,
+            "Leave db-primary as it is, since an operator owns it.",
+            "An operator owns db-primary, so that one has to stay.",
+        ),
+        ({"metadata": {"labels": {"application": "spilo"}}}, "Operators own db-primary and more.", "That is up to"),
         (CNPG, "Operators own db-primary and more.", "That is up to Cluster db."),
     ],
 )
@@ -102,5 +113,22 @@ def test_of_overlapping_budgets_the_operators_stays(second, fix, why):
 def test_a_change_to_an_operators_pods_belongs_in_its_own_object():
     db = {"at": ["a1", "a1"], "kind": "StatefulSet", "owner": owned_by("monitoring.coreos.com/v1", "Prometheus")}
     finding = one("NoSpread", {"db": db})
-    assert finding.fix.endswith("Its pods are up to Prometheus db, so make the change there, or it will be undone.")
+    assert finding.message.endswith("Its pods are up to Prometheus db.")
+    assert finding.fix.endswith("Make the change in the operator's own object, or it will be undone.")
+    assert one("NoSpread", {"db": db | {"owner": owned_by("argoproj.io/v1beta1", "ArgoCD")}}).operator == "ArgoCD db"
     assert one("NoSpread", {"db": db | {"owner": {}}}).operator is None
+
+
+def test_each_operators_fix_is_shown():
+    kafka = merged(
+        budget("kafka", owned_by("kafka.strimzi.io/v1", "Kafka")),
+        {"spec": {"selector": {"matchLabels": {"app": "kafka"}}}},
+    )
+    stream = io.StringIO()
+    render(planned(PAIR, {"db": DB, "kafka": DB}, objects=[budget(marks=CNPG), kafka]).report, "markdown", stream)
+    assert stream.getvalue().count("**BudgetNeverAllows**") == 2
+
+
+def test_a_pod_of_a_known_operator_is_told_that_operators_way():
+    broker = {"at": ["a1"], "kind": "StrimziPodSet", "pod": owned_by("core.strimzi.io/v1", "StrimziPodSet")}
+    assert "strimzi.io/manual-rolling-update" in planned(PAIR, {"db": broker}).why["db-0"]

@@ -80,7 +80,7 @@ def test_a_driver_can_keep_its_pods_off_the_nodes_that_lack_it(objects, fate):
     workloads = {"db": {"at": ["a1"], "volume": "anywhere"}, "web": {"at": ["a1"]}}
     plan = planned(PAIR, workloads, objects=objects, version=(1, 37))
     assert plan == {"db-0": fate, "web-0": "a2"}
-    assert ("a2: the CSI driver disk.example is not installed" in plan.why.get("db-0", "")) == (fate != "a2")
+    assert ("a2: no CSINode lists the driver disk.example there" in plan.why.get("db-0", "")) == (fate != "a2")
 
 
 def thin_storage(**capacity_by_node):

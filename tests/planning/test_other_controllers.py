@@ -10,8 +10,10 @@ import resettle
 from resettle.model import known_keys
 from resettle.model.known_keys import Meaning, On
 from resettle.model.meta import Annotations
+from resettle.report.build import drain_report
 from tests.support.objects import item, merged, template
-from tests.support.offline_plans import PAIR, TAINTED, containers, planned
+from tests.support.offline_plans import PAIR, TAINTED, Planned, containers, planned, policy_of
+from tests.support.snapshots import snapshot_of
 from tests.support.workloads import HASH
 
 SOLO = {"solo": {"at": ["a1"]}}
@@ -79,6 +81,18 @@ def test_a_health_taint_on_many_nodes_moves_pods_only_if_it_is_named():
     assert planned(nodes, SOLO, {"nodeTaints": {"include": [HEALTH]}}) == {"solo-0": "a3"}
 
 
+def test_a_health_taint_that_the_policy_excludes_brakes_nothing():
+    nodes = PAIR | {name: tainted(f"{HEALTH}:NoSchedule") for name in ("a3", "a4")}
+    assert planned(nodes, SOLO, {"nodeTaints": {"exclude": [HEALTH]}}) == {"solo-0": "a2"}
+
+
+def test_a_passing_taint_is_no_reason_to_move_data():
+    db = {"db": {"at": ["a1"], "volume": "node"}}
+    for key, advised in ((HEALTH, False), ("retiring", True)):
+        report = planned({"a1": tainted(f"{key}:NoSchedule"), "a2": {}}, db).report
+        assert ("NodeHeldByVolume" in [each.code for each in report.advice]) == advised
+
+
 def test_nodes_that_are_starting_brake_nothing():
     starting = tainted("ebs.csi.aws.com/agent-not-ready:NoExecute")
     assert planned(PAIR | {"a3": starting, "a4": starting}, SOLO) == {"solo-0": "a2"}
@@ -90,6 +104,20 @@ def test_a_node_that_is_leaving_or_unhealthy_is_no_better_for_a_pod_that_tolerat
     plan = planned({"a1": TAINTED, "a2": tainted(f"{key}=1767225600:NoSchedule")}, {"web": web})
     assert plan == {"web-0": "NoBetterNode"}
     assert f"a2: has the taint {key}" in plan.why["web-0"]
+
+
+@pytest.mark.parametrize(
+    ("node", "why"),
+    [
+        ({"cordoned": True}, "cordoned"),
+        (tainted("eks.amazonaws.com/compute-type=fargate:NoSchedule"), "made for another"),
+    ],
+)
+def test_to_tolerate_every_taint_opens_no_cordoned_or_fargate_node(node, why):
+    web = {"at": ["a1"], "needs": {"host": "a2"}, "spec": {"tolerations": [{"operator": "Exists"}]}}
+    plan = planned({"a1": {}, "a2": node}, {"web": web}, {"nodeAffinity": {}})
+    assert plan == {"web-0": "NoBetterNode"}
+    assert f"a2: {why}" in plan.why["web-0"]
 
 
 def test_a_node_that_is_due_for_an_upgrade_will_do_for_a_hard_rule_alone():
@@ -106,6 +134,13 @@ ON_FARGATE = {"at": ["a1"], "pod": {"spec": {"schedulerName": "fargate-scheduler
 @pytest.mark.parametrize("settings", [{}, {"systemTaints": True}, {"include": ["eks.amazonaws.com/compute-type"]}])
 def test_a_pod_on_fargate_breaks_no_taint_rule(settings):
     assert planned({"a1": FARGATE, "a2": {}}, {"web": ON_FARGATE}, {"nodeTaints": settings}) == {}
+
+
+def test_including_fargates_taint_gets_a_note():
+    plan = planned(
+        {"a1": FARGATE}, {"web": ON_FARGATE}, {"nodeTaints": {"include": ["eks.amazonaws.com/compute-type"]}}
+    )
+    assert plan.report.notes[0].startswith("nodeTaints includes eks.amazonaws.com/compute-type, which never counts")
 
 
 def test_a_pod_on_fargate_is_never_predicted_onto_another_node():
@@ -141,23 +176,48 @@ def test_a_virtual_node_that_would_win_is_no_better_but_will_do_for_a_hard_rule(
     assert planned({"a1": TAINTED, "a3": VIRTUAL}, SOLO) == {"solo-0": "a3"}
 
 
+def test_a_second_rule_that_a_virtual_node_does_not_mend_makes_it_no_better():
+    nodes = {"a1": {}, "a2": VIRTUAL, "a3": {"labels": {"disk": "ssd"}}, "a4": {"cpu": 0}}
+    workloads = {"web": {"at": ["a1", "a1"], "prefers": {"disk": "ssd"}}, "filler": {"at": ["a3"], "cpu": 4}}
+    assert planned(nodes, workloads, {"duplicates": {}, "nodeAffinity": {"preferred": True}}).moves == {}
+
+
+def test_the_pods_on_a_virtual_node_do_not_raise_the_other_nodes_share():
+    nodes = {"a1": {}, "a2": {}, "a3": VIRTUAL}
+    web = {"web": {"at": ["a1"] * 3 + ["a3"] * 3}}
+    assert planned(nodes, web, BALANCE["duplicates"], steer={"enabled": True}) == {"web-0": "a2"}
+
+
 def balloon(cpu):
     marks = {"labels": {"component": "gke-system-balloon-pod"}, "annotations": {known_keys.DAEMON_SET_POD: "true"}}
     return {"balloon": {"at": ["a1"], "kind": "Pod", "cpu": cpu} | marks}
 
 
-def test_a_balloon_pod_is_no_load():
-    web = {"web": {"at": ["a1", "a1"], "cpu": "200m"}}
-    assert planned({"a1": {}, "a2": {}}, web | balloon(3), BALANCE["overloadedNodes"]) == {}
+@pytest.mark.parametrize("strategy", ["overloadedNodes", "underusedNodes"])
+def test_a_node_with_a_balloon_is_neither_overloaded_nor_emptied(strategy):
+    workloads = {"web": {"at": ["a1", "a1"], "cpu": "300m"}, "filler": {"at": ["a3"], "cpu": 1}} | balloon(3)
+    assert planned({"a1": {}, "a2": {}, "a3": {}}, workloads, BALANCE[strategy], steer={"enabled": True}) == {}
+
+
+def test_a_new_node_has_no_balloon_in_the_way():
+    workloads = {"web": {"at": ["a2", "a3"], "cpu": 2}} | balloon(3)
+    nodes = {"a1": {}, "a2": TAINTED, "a3": {"cpu": 2}}
+    assert planned(nodes, workloads, autoscaler={"enabled": True}) == {"web-0": None}
+
+
+AGENT = {"agent": {"at": ["a1"], "annotations": {known_keys.DAEMON_SET_POD: "true"}, "budgets": [{"minAvailable": 1}]}}
 
 
 def test_a_pod_that_comes_with_its_node_stays_and_does_not_keep_it_in_use():
-    workloads = {"web": {"at": ["a1", "a2"]}, "filler": {"at": ["a2"], "cpu": 2}} | balloon("100m")
-    assert planned({"a1": {}, "a2": {}}, workloads, BALANCE["underusedNodes"], steer={"enabled": True}) == {
-        "web-0": "a2"
-    }
-    agent = {"at": ["a1"], "annotations": {known_keys.DAEMON_SET_POD: "true"}}
-    assert "it comes and goes with its node" in planned(PAIR, {"agent": agent}).why["agent-0"]
+    workloads = {"web": {"at": ["a1", "a2"]}, "filler": {"at": ["a2"], "cpu": 2}} | AGENT
+    plan = planned({"a1": {}, "a2": {}}, workloads, BALANCE["underusedNodes"], steer={"enabled": True})
+    assert plan == {"web-0": "a2"}
+    assert "it comes and goes with its node" in planned(PAIR, AGENT).why["agent-0"]
+
+
+def test_a_drain_does_not_know_that_annotation():
+    case = {"nodes": {"a1": {}, "a2": {}}, "workloads": AGENT}
+    assert Planned(drain_report(snapshot_of(case), policy_of(case), ["a1"])) == {"agent-0": "DisruptionBudget"}
 
 
 @pytest.mark.parametrize(
@@ -187,7 +247,10 @@ def test_a_node_that_no_autoscaler_would_remove_is_not_emptied(key):
         ("30m", 600, "it opts out with karpenter.sh/do-not-disrupt for another 20m."),
         ("30m", 1800, None),
         ("1h30m", 5000, "for another 6m40s."),
-        *((value, 86400, "it opts out with karpenter.sh/do-not-disrupt.") for value in ("true", "0s", "-5m", "30", "")),
+        *(
+            (value, 86400, "it opts out with karpenter.sh/do-not-disrupt.")
+            for value in ("true", "0s", "-5m", "30", "1d", "")
+        ),
     ],
 )
 def test_do_not_disrupt_with_a_duration_expires(value, age, why):
@@ -233,6 +296,18 @@ def test_under_a_vertical_pod_autoscaler_the_replacement_may_be_as_large_as_any_
     assert planned(nodes, {"web": web}) == {"web-0": fate}
 
 
+def test_an_older_replica_does_not_tell_the_recommendation():
+    nodes = {"a1": TAINTED, "a2": {"cpu": 1}, "a3": {"cpu": 2}}
+
+    def plan_with(made):
+        sibling = containers(main="2") | {"metadata": {"creationTimestamp": made}}
+        web = {"at": ["a1", "a3"], "pods": {1: sibling}, "annotations": {"vpaUpdates": "updated"}}
+        return planned(nodes, {"web": web})
+
+    assert plan_with("2025-01-01T00:00:00Z") == {"web-0": "a2"}
+    assert "Under its VerticalPodAutoscaler" in plan_with("2026-03-02T10:00:00Z").why["web-0"]
+
+
 @pytest.mark.parametrize(("wanted", "fate"), [(0, "a2"), (1, "WorkloadUnsettled")])
 def test_an_argo_rollout_whose_new_replica_set_has_no_pod_yet(wanted, fate):
     rollout = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout", "name": "web", "uid": "r", "controller": True}
@@ -249,6 +324,8 @@ def test_a_meshs_volumes_in_the_template_hold_no_data():
     web = {"web": {"at": ["a1"], "emptyDirs": mounts}}
     assert planned(PAIR, web, protect={"localStorage": "Data"}) == {"web-0": "a2"}
     assert planned(PAIR, web) == {"web-0": "Protected"}
+    namesake = {"web": {"at": ["a1"], "emptyDirs": {"istio-data": "/var/lib/db"}}}
+    assert planned(PAIR, namesake, protect={"localStorage": "Data"}) == {"web-0": "Protected"}
 
 
 def test_every_annotation_of_the_table_is_decoded():
@@ -258,7 +335,7 @@ def test_every_annotation_of_the_table_is_decoded():
 
 def test_every_row_has_a_source_and_only_taints_and_groups_have_wildcards():
     assert [row for row in known_keys.TABLE if not re.search(r": \S|^https://", row.source)] == []
-    assert {row.on for row in known_keys.TABLE if "*" in row.pattern} == {On.TAINT, On.OWNER_GROUP}
+    assert {row.on for row in known_keys.TABLE if "*" in row.pattern} == {On.TAINT, On.OWNER}
     assert {row.meaning for row in known_keys.TABLE} == set(Meaning)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from resettle.advice.context import AdviceContext
 from resettle.advice.finding import Finding
 from resettle.model.budgets import Budget
-from resettle.model.operators import Operator, operator_of_budget
+from resettle.model.operators import ManagedBudget, is_marked_by_operator, managed_budget
 from resettle.model.pods import Pod, PodLabels
 from resettle.model.selector_index import SelectorIndex
 from resettle.model.selectors import compile_selector
@@ -38,12 +38,11 @@ def budget_never_allows(context: AdviceContext) -> Iterator[Finding]:
     covered: dict[str, dict[Workload, int]] = defaultdict(lambda: defaultdict(int))
     # A budget that expects no pods may be one whose controller could not count them.
     suspects = (budget for budget in budgets.values() if budget.never_allows or not budget.status.expected_pods)
-    operators: dict[str, Operator] = {}
+    managed: dict[str, ManagedBudget | None] = {}
     for workload, pods, keys in _coverage(context, suspects):
         for key in keys:
             covered[key][workload] += len(pods)
-            if operator := operator_of_budget(context.snapshot, budgets[key], pods[0]):
-                operators[key] = operator
+            managed[key] = managed.get(key) or managed_budget(context.snapshot, budgets[key], pods[0])
     for key, workloads in covered.items():
         budget = budgets[key]
         number = sum(workloads.values())
@@ -59,11 +58,18 @@ def budget_never_allows(context: AdviceContext) -> Iterator[Finding]:
         else:
             continue
         name = f"{budget.metadata.namespace}/PodDisruptionBudget/{budget.name}"
-        if operator := operators.get(key):
-            message = f"{cause} That is up to {operator.owner}, and probably on purpose."
-            yield Finding("BudgetNeverAllows", name, message, operator.advice, number, operator=operator.owner)
-        else:
-            yield Finding("BudgetNeverAllows", name, f"{cause} Every drain of their nodes stalls.", fix, number)
+        finding = Finding("BudgetNeverAllows", name, cause, fix, number)
+        yield _with_consequence(finding, managed[key])
+
+
+def _with_consequence(finding: Finding, managed: ManagedBudget | None) -> Finding:
+    if managed is None:
+        return finding._replace(message=f"{finding.message} Every drain of their nodes stalls.")
+    if managed.is_certain:
+        consequence = f"That is up to {managed.by}, and probably on purpose."
+    else:
+        consequence = f"Unless it is up to {managed.by}, every drain of their nodes stalls."
+    return finding._replace(message=f"{finding.message} {consequence}", fix=managed.advice, operator=managed.by)
 
 
 def _lacks_a_scale(budget: Budget, workloads: Iterable[Workload]) -> bool:
@@ -92,7 +98,7 @@ def overlapping_budgets(context: AdviceContext) -> Iterator[Finding]:
 
 def _fix_for_overlap(context: AdviceContext, workload: Workload, names: set[str]) -> str:
     budgets = (context.snapshot.budgets[f"{workload.namespace}/{name}"] for name in sorted(names))
-    owned = [budget.name for budget in budgets if budget.metadata.owner_references]
+    owned = [budget.name for budget in budgets if is_marked_by_operator(budget)]
     if not owned:
         return "Remove or narrow budgets until each pod has one."
     if len(owned) > 1:

@@ -10,6 +10,7 @@ import numpy as np
 from resettle.advice.context import AdviceContext
 from resettle.advice.finding import Finding
 from resettle.advice.volume_locations import Disk
+from resettle.model.known_keys import Meaning
 from resettle.model.pods import Pod
 from resettle.scheduler.arrays import Floats, Mask
 from resettle.scheduler.plugins.taint_toleration import untolerated
@@ -82,7 +83,8 @@ def _cordon_or_taint(context: AdviceContext, pod: Pod, at: int) -> str:
         return "is cordoned"
     # A taint that the pod tolerates marks a dedicated node, not one on its way out.
     for taint in spec.taints:
-        if untolerated(taint, pod.shape.tolerations):
+        passes = taint.means(Meaning.UNHEALTHY, Meaning.STARTING, Meaning.PASSING, Meaning.MADE_FOR_ONE_POD)
+        if untolerated(taint, pod.shape.tolerations) and not passes:
             return f"has the taint {taint}"
     return ""
 

@@ -77,5 +77,6 @@ def _through_its_operator(context: AdviceContext, finding: Finding) -> Finding:
     operator = operator_of_pod(context.snapshot, pods[0])
     if operator is None:
         return finding
-    fix = f"{finding.fix} Its pods are up to {operator.owner}, so make the change there, or it will be undone."
-    return finding._replace(fix=fix, operator=operator.owner)
+    message = f"{finding.message} Its pods are up to {operator.owner}."
+    fix = f"{finding.fix} Make the change in the operator's own object, or it will be undone."
+    return finding._replace(message=message, fix=fix, operator=operator.owner)

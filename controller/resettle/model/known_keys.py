@@ -14,9 +14,9 @@ class On(Enum):
     TAINT = auto()
     LABEL = auto()
     ANNOTATION = auto()  # It is decoded only if `meta.Annotations` declares it.
-    OWNER_GROUP = auto()  # The API group of an owner reference.
+    OWNER = auto()  # The key is its API group, and the value its kind.
     SCHEDULER_NAME = auto()
-    VOLUME_NAME = auto()
+    MOUNT_PATH = auto()
 
 
 class Meaning(Enum):
@@ -122,11 +122,15 @@ TABLE = (
     Row(On.TAINT, "karpenter.sh/unregistered", Meaning.STARTING, _KARPENTER + "apis/v1/taints.go"),
     Row(On.TAINT, "startup-taint.cluster-autoscaler.kubernetes.io/*", Meaning.STARTING, _AUTOSCALER_TAINTS),
     Row(On.TAINT, "*/agent-not-ready", Meaning.STARTING, _EBS),
+    Row(On.TAINT, "buffer.gke.io/standby-capacity-node-suspended", Meaning.STARTING, _GKE + "csn/state_handler.go"),
     Row(On.TAINT, "cni.istio.io/not-ready", Meaning.STARTING, "istio/istio: pilot/pkg/features/pilot.go"),
     Row(On.TAINT, "node.gardener.cloud/critical-components-not-ready", Meaning.STARTING,
         _GARDENER + "util/provider/machineutils/utils.go"),
 
     Row(On.TAINT, "node.kubernetes.io/out-of-service", Meaning.LEAVING, _KUBERNETES),
+    Row(On.TAINT, "node.cloudprovider.kubernetes.io/shutdown", Meaning.LEAVING, _CLOUD_PROVIDER),
+    Row(On.TAINT, "ignore-taint.cluster-autoscaler.kubernetes.io/oke-impending-node-termination", Meaning.LEAVING,
+        "kubernetes/autoscaler: cluster-autoscaler/cloudprovider/oci/nodepools/consts/annotations.go"),
     Row(On.TAINT, "node.cluster.x-k8s.io/outdated-revision", Meaning.LEAVING, _CLUSTER_API),
     Row(On.TAINT, "ToBeDeletedByClusterAutoscaler", Meaning.LEAVING, _AUTOSCALER_TAINTS),
     Row(On.TAINT, "karpenter.sh/disrupted", Meaning.LEAVING, _KARPENTER + "apis/v1/taints.go"),
@@ -152,7 +156,6 @@ TABLE = (
         _GARDENER + "controller/deployment_util.go"),
 
     Row(On.TAINT, "node.gke.io/balloon-pod-resize", Meaning.PASSING, _GKE + "ekvms/types/types.go"),
-    Row(On.TAINT, "buffer.gke.io/standby-capacity-node-suspended", Meaning.PASSING, _GKE + "csn/state_handler.go"),
 
     Row(On.TAINT, "eks.amazonaws.com/compute-type=fargate", Meaning.MADE_FOR_ONE_POD,
         "https://github.com/aws-ia/terraform-aws-eks-blueprints/issues/568"),
@@ -190,7 +193,7 @@ TABLE = (
     Row(On.ANNOTATION, EVICTION_IN_PROGRESS, Meaning.LEAVES_ALREADY,
         _DESCHEDULER + "descheduler/evictions/evictions.go"),
     Row(On.ANNOTATION, SAFE_LOCAL_VOLUMES, Meaning.DISPOSABLE_VOLUME, _AUTOSCALER + "utils/drain/drain.go"),
-    Row(On.VOLUME_NAME, "istio-data", Meaning.DISPOSABLE_VOLUME,
+    Row(On.MOUNT_PATH, "/var/lib/istio/data/", Meaning.DISPOSABLE_VOLUME,
         "istio/istio: manifests/charts/istio-control/istio-discovery/files/injection-template.yaml"),
     Row(On.ANNOTATION, f"{DAEMON_SET_POD}=true", Meaning.COMES_WITH_NODE, _AUTOSCALER + "utils/pod/pod.go"),
     Row(On.LABEL, "component=gke-system-balloon-pod", Meaning.BALLOON, _GKE + "ekvms/operationtracker/balloon_pod.go"),
@@ -203,20 +206,21 @@ TABLE = (
     Row(On.LABEL, "controller-revision-hash", Meaning.REVISION, "kubernetes/api: apps/v1/types.go"),
     Row(On.LABEL, "rollouts-pod-template-hash", Meaning.REVISION, _ARGO),
 
-    Row(On.OWNER_GROUP, "argoproj.io", Meaning.TAKES_POD_TEMPLATE, _ARGO),
-    Row(On.OWNER_GROUP, "apps.kruise.io", Meaning.TAKES_POD_TEMPLATE,
+    Row(On.OWNER, "argoproj.io=Rollout", Meaning.TAKES_POD_TEMPLATE, _ARGO),
+    Row(On.OWNER, "apps.kruise.io", Meaning.TAKES_POD_TEMPLATE,
         "openkruise/kruise: apis/apps/v1alpha1/cloneset_types.go"),
-    Row(On.OWNER_GROUP, "apps.openshift.io", Meaning.TAKES_POD_TEMPLATE, "openshift/api: apps/v1/types.go"),
-    Row(On.OWNER_GROUP, "postgresql.cnpg.io", Meaning.OPERATOR,
+    Row(On.OWNER, "apps.openshift.io", Meaning.TAKES_POD_TEMPLATE, "openshift/api: apps/v1/types.go"),
+    Row(On.OWNER, "postgresql.cnpg.io", Meaning.OPERATOR,
         "cloudnative-pg/cloudnative-pg: docs/src/kubernetes_upgrade.md",
-        "Cordon the node, or run kubectl cnpg promote: CloudNativePG then switches the primary over."),
-    Row(On.OWNER_GROUP, "acid.zalan.do", Meaning.OPERATOR, _ZALANDO, _ZALANDO_ADVICE),
+        "Cordon the node, or run kubectl cnpg promote: CloudNativePG then switches the primary over. "
+        "A single instance needs a second one first, or spec.enablePDB: false."),
+    Row(On.OWNER, "acid.zalan.do", Meaning.OPERATOR, _ZALANDO, _ZALANDO_ADVICE),
     Row(On.LABEL, "application=spilo", Meaning.OPERATOR, _ZALANDO, _ZALANDO_ADVICE),
-    Row(On.OWNER_GROUP, "*.strimzi.io", Meaning.OPERATOR, "strimzi/drain-cleaner: README.md",
+    Row(On.OWNER, "*.strimzi.io", Meaning.OPERATOR, "strimzi/drain-cleaner: README.md",
         "Annotate the pod with strimzi.io/manual-rolling-update=true: Strimzi then restarts it once that is safe."),
-    Row(On.OWNER_GROUP, "longhorn.io", Meaning.OPERATOR,
+    Row(On.OWNER, "longhorn.io", Meaning.OPERATOR,
         "longhorn/longhorn-manager: controller/instance_manager_controller.go",
-        "Cordon the node: Longhorn then lifts the budget once that is safe."),
+        "Cordon the node: Longhorn then lets the pod go once that is safe."),
 )
 # fmt: on
 

@@ -12,30 +12,48 @@ from resettle.model.snapshot import Snapshot
 
 _KUBERNETES_GROUPS = ("", "apps", "batch")
 _ANY_OPERATOR = "Have the operator move the pod, as by a switchover, or change the budget in the operator's own object."
+_IF_YOUR_OWN = "If you made the budget yourself, loosen it."
 
 
 class Operator(NamedTuple):
     owner: str  # The object that it acts on, such as "Cluster db".
-    advice: str  # How to move a pod that its budget holds.
+    own_way: str = ""  # How it wants its pods moved, if that is known.
+
+
+class ManagedBudget(NamedTuple):
+    by: str
+    advice: str
+    is_certain: bool
 
 
 def operator_of_pod(snapshot: Snapshot, pod: Pod) -> Operator | None:
     for owner in _owners(snapshot, pod):
         group = _group(owner)
-        takes_template = Meaning.TAKES_POD_TEMPLATE in known_keys.meanings(On.OWNER_GROUP, group)
+        takes_template = Meaning.TAKES_POD_TEMPLATE in known_keys.meanings(On.OWNER, group, owner.kind)
         if group not in _KUBERNETES_GROUPS and not takes_template:
             return _by_owner(owner)
     return _by_labels(pod.labels)
 
 
-def operator_of_budget(snapshot: Snapshot, budget: Budget, pod: Pod) -> Operator | None:
+def is_marked_by_operator(budget: Budget) -> bool:
+    return bool(budget.metadata.owner_references or _by_labels(budget.metadata.labels))
+
+
+def managed_budget(snapshot: Snapshot, budget: Budget, pod: Pod) -> ManagedBudget | None:
     """`pod` is one that it covers. Some operators mark their budgets in no way, so the pod's operator counts too."""
+    of_pod = operator_of_pod(snapshot, pod)
+    operator = _by_labels(budget.metadata.labels)
     if budget.metadata.owner_references:
-        return _by_owner(budget.metadata.owner_references[0])
-    operator = _by_labels(budget.metadata.labels) or operator_of_pod(snapshot, pod)
-    if operator and operator.advice == _ANY_OPERATOR:
-        return operator._replace(advice=f"{_ANY_OPERATOR} If you made the budget yourself, set maxUnavailable: 1.")
-    return operator
+        owner = budget.metadata.owner_references[0]
+        if _group(owner) in _KUBERNETES_GROUPS:
+            operator = operator or of_pod or Operator(f"the controller that made it for {owner.kind} {owner.name}")
+        else:
+            operator = _by_owner(owner)
+    if operator:
+        return ManagedBudget(operator.owner, operator.own_way or _ANY_OPERATOR, is_certain=True)
+    if of_pod:
+        return ManagedBudget(of_pod.owner, f"{of_pod.own_way or _ANY_OPERATOR} {_IF_YOUR_OWN}", is_certain=False)
+    return None
 
 
 def _owners(snapshot: Snapshot, pod: Pod) -> Iterator[OwnerReference]:
@@ -54,8 +72,8 @@ def _group(owner: OwnerReference) -> str:
 
 
 def _by_owner(owner: OwnerReference) -> Operator:
-    rows = (row for row in known_keys.TABLE if row.on is On.OWNER_GROUP and row.advice and row.matches(_group(owner)))
-    return Operator(f"{owner.kind} {owner.name}", next((row.advice for row in rows), _ANY_OPERATOR))
+    rows = (row for row in known_keys.TABLE if row.on is On.OWNER and row.matches(_group(owner), owner.kind))
+    return Operator(f"{owner.kind} {owner.name}", next((row.advice for row in rows), ""))
 
 
 def _by_labels(labels: Labels) -> Operator | None:

@@ -7,6 +7,8 @@ from typing import Any, TypeVar, cast
 import msgspec
 from msgspec.structs import replace
 
+from resettle.model import known_keys
+from resettle.model.known_keys import Meaning, On
 from resettle.model.meta import Annotations, Condition, Labels, Metadata, Object, OwnerReference
 from resettle.model.pod_spec import PodSpec, Volume, without_other_mounts
 from resettle.model.pod_status import PodStatus
@@ -92,7 +94,16 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     @property
     def belongs_to_node(self) -> bool:
         """Such a pod comes and goes with its node, and never moves."""
-        return self.static or self.owner_kind == "DaemonSet" or self.annotations.daemon_set_pod == "true"
+        return self.left_by_drain or self.annotations.daemon_set_pod == "true"
+
+    @property
+    def left_by_drain(self) -> bool:
+        return self.static or self.owner_kind == "DaemonSet"
+
+    @property
+    def is_balloon(self) -> bool:
+        """On a node that can grow, it holds the part that the machine does not have for now."""
+        return self.belongs_to_node and known_keys.find(On.LABEL, Meaning.BALLOON, self.labels) is not None
 
     @property
     def has_volumes(self) -> bool:

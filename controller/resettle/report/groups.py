@@ -52,8 +52,8 @@ def _blocked_key(pod: Blocked) -> Hashable:
 
 
 def advice_groups(advice: Iterable[Advice]) -> list[list[Advice]]:
-    """One for each code, in the order of the report. What operators manage has another fix, so it stands apart."""
-    return grouped(advice, lambda entry: (entry.code, entry.operator is not None))
+    """One for each code, in the order of the report. Each operator has its own fix, so that stands apart."""
+    return grouped(advice, lambda entry: (entry.code, entry.operator and entry.fix))
 
 
 def sample(items: Sequence[T], most: int, kind: Callable[[T], Hashable]) -> tuple[list[T], list[T]]:

@@ -43,8 +43,8 @@ _BY_REMEDY = {
     Remedy.REQUIRE_BETTER_NODE: "Give them a required rule for the better nodes, which the scheduler may not choose.",
     Remedy.UPDATE_POD: "Update their StatefulSets' pods, which an eviction would do unasked.",
     Remedy.ALLOW_UNHEALTHY: "Let their budgets give up pods that are not Ready.",
-    Remedy.ASK_OPERATOR: "Have their operators move them, as their messages say. Leave those budgets as they are.",
-    Remedy.KEEP_ONE_BUDGET: "Remove or narrow PodDisruptionBudgets until each pod has one.",
+    Remedy.ASK_OPERATOR: "Have their operators move them, as their messages say. A change to such a budget is undone.",
+    Remedy.KEEP_ONE_BUDGET: "Narrow or remove your own PodDisruptionBudgets until each pod has one.",
     Remedy.LOOSEN_BUDGET: "Add a replica, or loosen the budgets that never allow an eviction.",
     Remedy.REPAIR_BUDGET: "Mend the budgets that expect no pods. Their events tell why.",
     Remedy.WAIT_FOR_BUDGET: "Get more of the pods Ready that their budgets cover.",
@@ -59,7 +59,7 @@ _BY_REMEDY = {
     Remedy.REPAIR_NEW_PODS: "Mend what keeps their workloads' new pods from running. The old ones run on.",
     Remedy.ALLOW_CHANGES: "Mend what keeps resettle from patching a pod or a node. Their messages name it.",
     Remedy.RAISE_QUOTA: "Raise the ResourceQuotas that would refuse their replacements.",
-    Remedy.REPAIR_NODES: "Get the nodes Ready that are not.",
+    Remedy.REPAIR_NODES: "Mend the nodes that are not Ready, or that are tainted as unhealthy.",
     Remedy.REPAIR_OBJECT: "Restore the objects that their messages name as missing or unreadable.",
 }
 

@@ -15,7 +15,7 @@ class DrainStrategy(Strategy[Mask]):
             yield from self.state.on_node[node].values()
 
     def violation(self, pod: Pod) -> Violation | None:
-        if pod.belongs_to_node or not self.settings[self.state.position(pod)]:
+        if pod.left_by_drain or not self.settings[self.state.position(pod)]:
             return None
         loses = any(volume.empty_dir for volume in pod.shape.spec.volumes)
         message = f"{pod.node} is drained" + (", and its emptyDir data is lost" if loses else "")

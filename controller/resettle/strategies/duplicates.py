@@ -21,8 +21,11 @@ class DuplicatesStrategy(Strategy[Duplicates]):
             return None
         return self.state.part(Replicas).of[owner]
 
-    def _share(self, pod: Pod, total: int) -> int:
+    def _share(self, pod: Pod, replicas: NodeCounts, more: int = 0) -> int:
         """The most of these pods that a node would have if they were spread evenly."""
+        total = replicas.total + more
+        if self.nodes.virtual.any():
+            total -= int(replicas.array()[self.nodes.virtual].sum())
         nodes = int(np.count_nonzero(self.context.eligible(pod) & self.context.in_scope))
         return math.ceil(total / max(nodes, 1))
 
@@ -40,7 +43,7 @@ class DuplicatesStrategy(Strategy[Duplicates]):
         here = replicas.counts[self.state.position(pod)]
         if here < 2:
             return None
-        share = self._share(pod, replicas.total)
+        share = self._share(pod, replicas)
         if here <= share:
             return None
         message = f"{pod.node} has {here} of its owner's {replicas.total} pods; an even share is {share}"
@@ -50,11 +53,11 @@ class DuplicatesStrategy(Strategy[Duplicates]):
         replicas = self._replicas(pod)
         assert replicas
         here = replicas.counts[self.state.position(pod)]
-        return SharedFault((owner_key(pod), pod.node), here - self._share(pod, replicas.total))
+        return SharedFault((owner_key(pod), pod.node), here - self._share(pod, replicas))
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
         if replicas := self._replicas(original):
             # The original is out of the state, so one is added for its replacement.
-            share = self._share(original, replicas.total + 1)
+            share = self._share(original, replicas, more=1)
             excess = np.maximum(0, replicas.array() + 1 - share)
             yield by_cost(Tier.SOFT, int(excess[self.state.position(original)]), excess)

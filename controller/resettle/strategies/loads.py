@@ -5,9 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
-from resettle.model import known_keys
 from resettle.model.durations import show_duration
-from resettle.model.known_keys import Meaning, On
 from resettle.model.pods import Pod
 from resettle.model.quantities import amount
 from resettle.scheduler.arrays import Floats
@@ -18,12 +16,8 @@ from resettle.wording import listed
 _STALE_AFTER = 300
 
 
-def _is_balloon(pod: Pod) -> bool:
-    return known_keys.find(On.LABEL, Meaning.BALLOON, pod.labels) is not None
-
-
 class Loads:
-    """One row for each resource, one column for each node. Terminating pods do not count."""
+    """One row for each resource, one column for each node. Terminating pods and balloons do not count."""
 
     # Why there is nothing to go by.
     problem = ""
@@ -34,27 +28,19 @@ class Loads:
         self._nodes = context.nodes
         self.resources = sorted(resources)
         self.counted = context.in_scope & self._nodes.ready
-        # On a node that can grow, such a pod holds the part that the machine does not have for now.
-        self._balloons = [pod for pod in self._state.pods.values() if pod.belongs_to_node and _is_balloon(pod)]
         self.capacity = np.array([self._capacity(resource) for resource in self.resources], dtype=np.float64)
         self.used, self.at_start = self._measure()
         self.version = 0  # Lets callers cache what they derive.
         self._state.follow(self)
 
     def _capacity(self, resource: str) -> Floats:
-        capacity = self._nodes.allocatable(resource).astype(np.float64)
-        for pod in self._balloons:
-            capacity[self._state.position(pod)] -= pod.held.requests.get(resource, 0)
-        return capacity
+        return self._nodes.allocatable(resource).astype(np.float64)
 
     def _measure(self) -> tuple[Floats, Floats]:
         """The load now, and before the run's first move."""
         used = np.array([self._state.requested[resource] for resource in self.resources], dtype=np.float64)
         for pod in self._state.pods.values():
-            if pod.deleted is not None:
-                used[:, self._state.position(pod)] -= self.of(pod)
-        for pod in self._balloons:
-            if pod.deleted is None:
+            if pod.deleted is not None or pod.is_balloon:
                 used[:, self._state.position(pod)] -= self.of(pod)
         return used, used - self._moved()
 
@@ -76,7 +62,7 @@ class Loads:
         return True
 
     def change(self, pod: Pod, node: int, step: int) -> None:
-        if pod.deleted is None:
+        if pod.deleted is None and not pod.is_balloon:
             self.used[:, node] += step * self.of(pod)
             self.version += 1
 

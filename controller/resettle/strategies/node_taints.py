@@ -91,6 +91,9 @@ class NodeTaintsStrategy(Strategy[NodeTaints]):
         ignored = [name for name in included if Taint(name, "NoSchedule").means(Meaning.SYSTEM)]
         if ignored and not self.settings.system_taints:
             return [f"nodeTaints includes {listed(ignored)}, which counts only with systemTaints: true."]
+        for taint in self.nodes.tainted:
+            if taint.means(Meaning.MADE_FOR_ONE_POD) and (taint.key in included or taint.pair in included):
+                return [f"nodeTaints includes {taint.key}, which never counts: its node was made for the pod on it."]
         if not self._tainted:
             effects = "NoSchedule or PreferNoSchedule" if self.settings.prefer_no_schedule else "NoSchedule"
             return [f"nodeTaints has nothing to do: no node has a {effects} taint {' or '.join(included)}."]
@@ -110,7 +113,8 @@ class NodeTaintsStrategy(Strategy[NodeTaints]):
             return []
         return [
             f"nodeTaints moves no pod for {listed(sorted(keys))}: such a taint goes away again, or whoever set it "
-            "drains the node. To move them all the same, name it in nodeTaints.include."
+            "drains the node. To move them all the same, name it in nodeTaints.include, "
+            "with every other taint that should count."
         ]
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:

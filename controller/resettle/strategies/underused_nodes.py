@@ -35,12 +35,17 @@ class UnderusedNodesStrategy(NodeEmptyingStrategy[UnderusedNodes]):
         }
         # Emptying a cordoned node would be a drain, and emptying one that no autoscaler removes would gain nothing.
         self._may_be_emptied = ~self.nodes.cordoned & self.nodes.mask(row is None for row in self._kept_by.values())
+        # A node with a balloon is shrunk instead.
+        self._may_be_emptied &= ~self.nodes.only(map(self.state.position, self._balloons()))
         # A node that has filled up with this run's moves still counts, or another would be left half empty.
         self._underused_at_start = self._under(self._loads.at_start) & self._may_be_emptied
         self._pods_to_move = self.nodes.zeros()
         for pod in self.state.pods.values():
             self.change(pod, self.state.position(pod), 1)
         self.state.follow(self)
+
+    def _balloons(self) -> list[Pod]:
+        return [pod for pod in self.state.pods.values() if pod.is_balloon]
 
     def _keeps_node_in_use(self, pod: Pod) -> bool:
         """Whether the node cannot be removed while this pod is on it."""

@@ -38,8 +38,10 @@ def opt_out(snapshot: Snapshot, pod: Pod) -> Refusal | None:
 
 def _not_to_be_disrupted(snapshot: Snapshot, pod: Pod) -> Refusal | None:
     """As in Karpenter, a duration counts from the pod's start. Any other value holds for ever."""
+    value = pod.annotations.do_not_disrupt or ""
     try:
-        duration = parse_duration(pod.annotations.do_not_disrupt or "")
+        # Go has no unit for days.
+        duration = 0 if "d" in value else parse_duration(value)
     except ValueError:
         duration = 0
     if not duration:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from resettle.model.budgets import ALL_BUDGETS, Budget
-from resettle.model.operators import operator_of_budget
+from resettle.model.operators import is_marked_by_operator, managed_budget
 from resettle.model.pods import Pod
 from resettle.planning.budget_health import BudgetHealth
 from resettle.planning.checks.candidate import Candidate
@@ -46,20 +46,21 @@ def _overlap(candidate: Candidate, simulation: Simulation) -> Refusal:
     template = "the PodDisruptionBudgets {budgets} all cover it, so no eviction is granted."
     budgets = [_ref(budget) for budget in candidate.budgets]
     refusal = refuse("DisruptionBudget", Remedy.KEEP_ONE_BUDGET, template, budgets=budgets)
-    owned = [budget for budget in candidate.budgets if budget.metadata.owner_references]
+    owned = [budget for budget in candidate.budgets if is_marked_by_operator(budget)]
     if len(owned) > 1:
         return _left_to_operator(refusal, simulation, owned[0], candidate.pod)
     if owned:
-        return refusal.followed_by(" An operator owns {owned}.", owned=_ref(owned[0]))
+        return refusal.followed_by(" An operator owns {owned}, so that one has to stay.", owned=_ref(owned[0]))
     return refusal
 
 
 def _left_to_operator(refusal: Refusal, simulation: Simulation, budget: Budget, pod: Pod) -> Refusal:
     """An operator means its budget as it is, and would undo a change to it."""
-    operator = operator_of_budget(simulation.snapshot, budget, pod)
-    if operator is None:
+    managed = managed_budget(simulation.snapshot, budget, pod)
+    if managed is None:
         return refusal
-    refusal = refusal.followed_by(" That is up to {operator}.", operator=operator.owner, how=operator.advice)
+    template = " That is up to {operator}." if managed.is_certain else " That may be up to {operator}."
+    refusal = refusal.followed_by(template, operator=managed.by, how=managed.advice)
     return replace(refusal, remedy=Remedy.ASK_OPERATOR)
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from resettle.model.codes import Reason
+from resettle.model.known_keys import Meaning
 from resettle.model.taints import STEERING
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.new_node import needs_new_node
@@ -103,6 +104,9 @@ def _no_better_node(candidate: Candidate, simulation: Simulation) -> Refusal:
         return refuse("NoBetterNode", Remedy.RECONCILE_STRATEGIES, template, rejected=rejected)
     template = "no better node can take its replacement{when} ({rejected})."
     when = " while it runs" if candidate.surges else ""
+    has_grown = candidate.replacement.shape.requests != candidate.pod.shape.requests
+    if has_grown and candidate.pod.annotations.find(Meaning.RESIZED_AT_ADMISSION):
+        template += " Under its VerticalPodAutoscaler, the replacement may be larger than this pod."
     return refuse("NoNodeFits", Remedy.ADD_ROOM, template, when=when, rejected=rejected)
 
 

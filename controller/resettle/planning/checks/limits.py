@@ -70,8 +70,13 @@ def _unready_nodes(simulation: Simulation) -> Mask:
 
 
 def _health_taints(simulation: Simulation) -> list[Taint]:
-    """Those that mark an unhealthy node. A policy that names one wants pods moved off, however many nodes have it."""
-    strategies = [rule.strategy for rule in simulation.rules if isinstance(rule.strategy, NodeTaintsStrategy)]
-    named = {taint for strategy in strategies if strategy.settings.include for taint in strategy.taints}
+    """Those that mark an unhealthy node. A policy that names one has its own use for it, however many nodes have it."""
+    named = set()
+    for rule in simulation.rules:
+        if isinstance(rule.strategy, NodeTaintsStrategy):
+            settings = rule.strategy.settings
+            named.update(settings.exclude)
+            if settings.include:
+                named.update(taint.pair for taint in rule.strategy.taints)
     hard = (taint for taint in simulation.scheduler.nodes.tainted if taint.effect != "PreferNoSchedule")
-    return [taint for taint in hard if taint.means(Meaning.UNHEALTHY) and taint not in named]
+    return [taint for taint in hard if taint.means(Meaning.UNHEALTHY) and named.isdisjoint([taint.key, taint.pair])]

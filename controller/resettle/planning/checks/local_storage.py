@@ -45,7 +45,7 @@ def _keeps(mode: str, simulation: Simulation, pod: Pod, volume: Volume) -> bool:
         return False
     if volume.host_path:
         return True
-    if _is_injected(simulation, pod, volume) or _is_scratch(pod, volume) or _belongs_to_mesh(volume):
+    if _is_injected(simulation, pod, volume) or _is_scratch(pod, volume):
         return False
     return bool(_why_only_copy(simulation, pod))
 
@@ -66,17 +66,16 @@ def _is_injected(simulation: Simulation, pod: Pod, volume: Volume) -> bool:
     return all(own.name != volume.name for own in owner.spec.template.spec.volumes)
 
 
-def _belongs_to_mesh(volume: Volume) -> bool:
-    """A service mesh's volume may be in the template too, and an operator's pod has no template to tell by."""
-    return Meaning.DISPOSABLE_VOLUME in known_keys.meanings(On.VOLUME_NAME, volume.name)
-
-
 def _is_scratch(pod: Pod, volume: Volume) -> bool:
     """With no mount known, it is not: a snapshot may be from a release that stored none."""
     spec = pod.shape.spec
     mounts = (mount for container in spec.containers + spec.init_containers for mount in container.volume_mounts)
     paths = [posixpath.normpath(mount.mount_path) + "/" for mount in mounts if mount.name == volume.name]
-    return bool(paths) and all(path.startswith(_SCRATCH_PATHS) for path in paths)
+    return bool(paths) and all(map(_is_scratch_path, paths))
+
+
+def _is_scratch_path(path: str) -> bool:
+    return path.startswith(_SCRATCH_PATHS) or Meaning.DISPOSABLE_VOLUME in known_keys.meanings(On.MOUNT_PATH, path)
 
 
 def _why_only_copy(simulation: Simulation, pod: Pod) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from resettle.model.detached import is_detached
 from resettle.model.durations import parse_duration, show_duration
 from resettle.model.known_keys import DAEMON_SET_POD
+from resettle.model.operators import operator_of_pod
 from resettle.model.pods import Pod
 from resettle.model.shapes import SYSTEM_CRITICAL
 from resettle.model.snapshot import Snapshot, is_built_in
@@ -44,8 +45,6 @@ def all_protections(
 def _fixed_protections(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]:
     if pod.static:
         yield refuse("Protected", Remedy.NONE, "it is a static pod, which its kubelet runs.")
-    elif pod.belongs_to_node and pod.owner_kind != "DaemonSet":
-        yield refuse("Protected", Remedy.NONE, "it comes and goes with its node ({key}).", key=DAEMON_SET_POD)
     elif is_detached(pod):
         yield refuse("Protected", Remedy.NONE, "a surge has detached it, and it is yet to leave or to be put back.")
     elif pod.owner is None and not _is_disposable_bare_pod(pod, protect):
@@ -79,7 +78,9 @@ def _policy_protections(
     if opts_in(pod):
         return
     snapshot = simulation.snapshot
-    yield from _by_owner(pod, protect)
+    if pod.belongs_to_node and not pod.left_by_drain:
+        yield refuse("Protected", Remedy.NONE, "it comes and goes with its node ({key}).", key=DAEMON_SET_POD)
+    yield from _by_owner(snapshot, pod, protect)
     yield from _by_priority(snapshot, pod, protect)
     yield from volumes_that_keep(simulation, pod, protect)
     yield from _by_claims(snapshot, pod, protect)
@@ -94,7 +95,7 @@ def _by_setting(field: str, lifted_at: bool | int | None, template: str, **facts
     return refusal.lifted_by(f"protect.{field}", lifted_at)
 
 
-def _by_owner(pod: Pod, protect: Protect) -> Iterator[Refusal]:
+def _by_owner(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]:
     if pod.owner is None or pod.owner_kind in protect.allow_owner_kinds:
         return
     if pod.owner_kind in _OWNERS_THAT_REPLACE and is_built_in(pod.owner):
@@ -106,6 +107,9 @@ def _by_owner(pod: Pod, protect: Protect) -> Iterator[Refusal]:
     elif "*" not in protect.allow_owner_kinds and not pod.finished:
         template = "its owner, {owner.kind} {owner}, may not replace it."
         refusal = refuse("Protected", Remedy.ALLOW_OWNER_KIND, template, owner=owner)
+        operator = operator_of_pod(snapshot, pod)
+        if operator and operator.own_way:
+            refusal = refusal.followed_by(" {how}", how=operator.own_way)
         yield refusal.lifted_by("protect.allowOwnerKinds", owner.kind)
 
 

@@ -153,4 +153,4 @@ def _names_nodes(selector: NodeSelector | None) -> bool:
 def _daemon_requests(scheduler: Scheduler, among: Mask, resource: str) -> int:
     """What the pods that come with a node take from the first of these."""
     pods = scheduler.state.on_node[int(among.argmax())].values()
-    return sum(pod.held.requests.get(resource, 0) for pod in pods if pod.belongs_to_node)
+    return sum(pod.held.requests.get(resource, 0) for pod in pods if pod.belongs_to_node and not pod.is_balloon)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from resettle.model.known_keys import Meaning
 from resettle.model.pods import Pod
 from resettle.model.taints import Taint
-from resettle.planning.rules import RuleViolation
+from resettle.planning.rules import Rule, RuleViolation
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.nodes import Nodes
@@ -95,8 +95,6 @@ def find_candidate_nodes(
     harms = list(simulation.part(_unusable_nodes))
     if tier == Tier.SOFT:
         harms += simulation.part(_discouraged_nodes)
-    if all(rule.strategy.balances_nodes for rule in by_rule) and nodes.virtual.any():
-        harms.append(Harm("a virtual node", nodes.virtual))
     dependents = []
     mending_most = nodes.all
     undone: list[tuple[Harm, Mask]] = []
@@ -116,6 +114,9 @@ def find_candidate_nodes(
                 harms.append(harm)
             else:
                 undone.append((harm, effect.moved_on_to))
+
+    if nodes.virtual.any():
+        harms.insert(0, Harm("a virtual node", _virtual_and_unwanted(nodes, by_rule)))
 
     wanted = nodes.none
     allowed = nodes.none
@@ -141,6 +142,15 @@ def find_candidate_nodes(
     return replace(found, harms=harms + real) if real else found
 
 
+def _virtual_and_unwanted(nodes: Nodes, by_rule: dict[Rule, Mask]) -> Mask:
+    """A virtual node is better only for a rule that does not compare nodes by their load or their pods."""
+    unwanted = nodes.virtual
+    for rule, mending in by_rule.items():
+        if not rule.strategy.balances_nodes:
+            unwanted = unwanted & ~mending
+    return unwanted
+
+
 def _unusable_nodes(simulation: Simulation) -> list[Harm]:
     """Those that are never an improvement, although the scheduler might still choose them."""
     snapshot = simulation.snapshot
@@ -155,6 +165,8 @@ def _unusable_nodes(simulation: Simulation) -> list[Harm]:
         Harm("not Ready", ~nodes.ready),
         Harm("being deleted", nodes.mask(node.metadata.deletion_timestamp is not None for node in nodes.objects)),
         Harm("could not be understood in full", nodes.mask(name in unreadable for name in nodes.names)),
+        Harm("cordoned", nodes.cordoned),
+        Harm("made for another pod", nodes.mask(node.made_for_one_pod for node in nodes.objects)),
         *_by_temporary_taints(nodes, ("NoSchedule", "NoExecute")),
     ]
     return [harm for harm in harms if harm.nodes.any()]

@@ -6,12 +6,14 @@ a pod with the demands of both, and one that follows the template.
 """
 
 from dataclasses import replace as with_fields
+from datetime import datetime
+from functools import cache
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from resettle.model.known_keys import Meaning
-from resettle.model.meta import Labels
+from resettle.model.meta import LONG_AGO, Labels
 from resettle.model.owners import Owner
 from resettle.model.pod_spec import Container, PodAffinity, PodAffinityTerm, PodSpec, PodTemplate, ResourceRequirements
 from resettle.model.pods import Pod, PodLabels, split_volumes
@@ -32,6 +34,12 @@ def _union(one: tuple[T, ...], other: tuple[T, ...]) -> tuple[T, ...]:
 
 def _larger(one: Resources, other: Resources) -> Resources:
     return one | {name: max(one.get(name, 0), value) for name, value in other.items()}
+
+
+def _last_made(workload: WorkloadPods) -> dict[Shape, datetime]:
+    """When its newest pod of each shape was made."""
+    oldest_first = sorted(workload.pods, key=lambda pod: pod.created or LONG_AGO)
+    return {pod.shape: pod.created or LONG_AGO for pod in oldest_first}
 
 
 def _containers(wanted: tuple[Container, ...], running: tuple[Container, ...], larger: bool) -> tuple[Container, ...]:
@@ -64,25 +72,27 @@ class Replacements:
         self._snapshot = simulation.snapshot
         self._workloads = simulation.workloads
         self._shapes: dict[tuple[Shape, str, str], list[Shape]] = {}
-        self._largest: dict[tuple[Shape, WorkloadPods], Shape] = {}
+        self._largest: dict[tuple[Shape, frozenset[Shape]], Shape] = {}
+        self._last_made = cache(_last_made)
 
     def of(self, pod: Pod) -> list[Pod]:
         """The forms that the replacement may take, the most demanding first. None has a node."""
         forms = self._from_template(pod)
         if pod.annotations.find(Meaning.RESIZED_AT_ADMISSION):
-            largest = self._as_large_as_its_replicas(forms[0].shape, pod)
+            largest = self._as_large_as_newer_replicas(forms[0].shape, pod)
             if largest is not forms[0].shape:
                 forms.insert(0, replace(forms[0], shape=largest, held=largest))
         return forms
 
-    def _as_large_as_its_replicas(self, shape: Shape, pod: Pod) -> Shape:
+    def _as_large_as_newer_replicas(self, shape: Shape, pod: Pod) -> Shape:
         """A VerticalPodAutoscaler gives a new pod what it recommends now, and only the newer replicas show that."""
-        workload = self._workloads.of(pod)
-        key = (shape, workload)
+        last_made = self._last_made(self._workloads.of(pod))
+        newer = frozenset(other for other, made in last_made.items() if made >= (pod.created or LONG_AGO))
+        key = (shape, newer)
         if key not in self._largest:
             requests = shape.requests
             scoring = shape.scoring_requests
-            for other in {each.shape for each in workload.pods}:
+            for other in newer:
                 requests = _larger(requests, other.requests)
                 scoring = _larger(scoring, other.scoring_requests)
             has_grown = requests != shape.requests

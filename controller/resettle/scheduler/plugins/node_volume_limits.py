@@ -116,7 +116,7 @@ def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Filter
     volumes = sorted(_volumes(state.snapshot, pod))
     for driver, installed in state.part(_required_drivers).items():
         if any(driver == used for used, _ in volumes):
-            yield FilterResult("NodeVolumeLimits", installed, f"the CSI driver {driver} is not installed")
+            yield FilterResult("NodeVolumeLimits", installed, f"no CSINode lists the driver {driver} there")
 
     attached = state.part(_Attached)
     added: dict[str, Ints] = defaultdict(state.nodes.zeros)
