@@ -132,3 +132,9 @@ def test_each_operators_fix_is_shown():
 def test_a_pod_of_a_known_operator_is_told_that_operators_way():
     broker = {"at": ["a1"], "kind": "StrimziPodSet", "pod": owned_by("core.strimzi.io/v1", "StrimziPodSet")}
     assert "strimzi.io/manual-rolling-update" in planned(PAIR, {"db": broker}).why["db-0"]
+
+
+def test_a_workload_that_its_moves_have_taken_out_of_the_scope():
+    db = {"at": ["a1"], "kind": "StatefulSet", "owner": owned_by("example.com/v1", "Database")}
+    finding = one("NoReadinessProbe", {"db": db}, moved=["db-0"], in_scope=lambda pod: False)
+    assert finding.operator == "Database db"

@@ -86,7 +86,8 @@ def test_two_runs_with_different_scopes_take_turns(stage, tmp_path):
     until(lambda: staged.placement()["web"].count("b1") == 2, "the first replacement")
     staged.kubelet.start_seconds = 0.2
     staged.kubelet.mend()
-    assert [each.wait(120) for each in runs] == [0, 0]
+    errors = [each.communicate(timeout=120)[1] for each in runs]
+    assert [each.returncode for each in runs] == [0, 0], errors
     assert (staged.placement(), staged.kubelet.fewest_ready) == ({"web": ["b1"] * 3}, {"web": 2})
     assert staged.plane.call("GET", LEASE)["spec"]["holderIdentity"] == ""
 

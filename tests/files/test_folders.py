@@ -116,3 +116,44 @@ def test_the_limit_on_values_holds_for_each_element_of_an_array(tmp_path, monkey
     monkeypatch.setattr(limits, "VALUES", 50)
     resources = [{"apiVersion": "example.com/v1", "kind": "Thing", "metadata": {"name": f"t{n}"}} for n in range(50)]
     assert len(read_folder(tmp_path, CLUSTER | {"things.yaml": as_yaml(resources)}).pods) == 6
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("pods-shop.json", bytes(200)),
+        ("poddisruptionbudgets.policy.json", "<html>502: bad: gateway</html>"),
+        ("shop.json", "Error from server (Timeout): the server was unable to return a response"),
+        ("shop.yaml", "metadata: {name: web}\nspec: {minAvailable: 1}\n"),
+        ("shop.json", '{"spec": {"minAvailable": 1}, "met'),
+    ],
+)
+def test_what_may_have_been_objects_is_refused(tmp_path, name, content):
+    with pytest.raises(InputError, match=name):
+        read_folder(tmp_path, CLUSTER | {name: content})
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("nodes/a1.json", '{"node": {"cpu": 1}}'),
+        ("node-info.yaml", "kernel: 6.1\n"),
+        ("pdbs.json", '{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": 403}'),
+    ],
+)
+def test_statistics_and_a_status_are_skipped_and_named(tmp_path, name, content):
+    snapshot = read_folder(tmp_path, CLUSTER | {name: content})
+    assert snapshot.notes == [f"Skipped 1 file in the folder: 1 with no Kubernetes objects ({name})."]
+
+
+def test_a_bundle_is_not_refused_for_a_damaged_file_of_another_kind_or_a_dead_link(tmp_path):
+    (tmp_path / "latest.json").symlink_to("gone.json")
+    kubelet = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nport: 1\nport: 2\n"
+    snapshot = read_folder(tmp_path, troubleshoot() | {"host/kubelet.yaml": kubelet})
+    assert len(snapshot.pods) == 6
+    assert snapshot.notes[0].startswith("Skipped 2 files in the folder")
+
+
+def test_a_dump_of_another_name_is_pointed_to(tmp_path):
+    with pytest.raises(InputError, match=r"such as dump\.txt, give its own path"):
+        read_folder(tmp_path, {"dump.txt": cluster_info_output()})

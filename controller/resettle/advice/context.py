@@ -5,7 +5,7 @@ from functools import cached_property
 
 from resettle.advice.volume_locations import Places
 from resettle.model.pods import Pod
-from resettle.model.workloads import Workload, pods_by_workload
+from resettle.model.workloads import Workload, pods_by_workload, workload_of
 from resettle.policy.schema import PolicySpec
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.plugins.pod_topology_spread import configured_constraints
@@ -49,6 +49,16 @@ class AdviceContext:
         """The movable pods that have a claim."""
         groups = ((workload, [pod for pod in pods if pod.claim_volumes]) for workload, pods in self.movable.items())
         return {workload: pods for workload, pods in groups if pods}
+
+    def example_of(self, workload: Workload) -> Pod:
+        """A run's moves may have taken all of a workload's pods out of the scope."""
+        if workload in self.all_pods:
+            return self.all_pods[workload][0]
+        return self._moved_by_workload[workload]
+
+    @cached_property
+    def _moved_by_workload(self) -> dict[Workload, Pod]:
+        return {workload_of(self.snapshot, pod): pod for pod in self.moved}
 
     def eligible(self, pod: Pod) -> Mask:
         """The ready nodes that the pod's tolerations and node affinity allow."""

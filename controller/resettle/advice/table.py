@@ -73,8 +73,7 @@ def advise(
 
 
 def _through_its_operator(context: AdviceContext, finding: Finding) -> Finding:
-    pods = context.all_pods[Workload.parse(finding.object)]
-    operator = operator_of_pod(context.snapshot, pods[0])
+    operator = operator_of_pod(context.snapshot, context.example_of(Workload.parse(finding.object)))
     if operator is None:
         return finding
     message = f"{finding.message} Its pods are up to {operator.owner}."

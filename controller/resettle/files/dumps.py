@@ -67,7 +67,7 @@ def _read_file(assembly: Assembly, path: str | Path, place: Place | None, folder
         except InputError as error:
             if not folder or not may_be_other or assembly.taken > taken:
                 raise
-            if folder.may_hold_objects(Path(path), data, reader.is_json and error is reader.stray):
+            if folder.may_hold_objects(Path(path), data, error is reader.stray, reader.is_json):
                 raise
             return False
     if place and place.kind:

@@ -16,12 +16,15 @@ _SUFFIXES = (".json", ".jsonl", ".yaml", ".yml")
 _ARCHIVES = (".gz", ".tgz", ".tar", ".zip", ".xz", ".bz2", ".zst")
 # What people call the files whose loss would change a plan most.
 _TELLING_NAME = re.compile(r"(all-?)?(pods?|nodes?|pdbs?|(pod-?disruption-?)?budgets?)")
+_NAME_PARTS = re.compile(r"[-_./]")
+_KUBECTL_ERROR = re.compile(rb"\s*(Error from server|error: |Unable to connect|The connection to the server)")
 _FIRST_KEYS = (b"apiVersion", b"kind", b"items", b"metadata")
-_JSON_START = re.compile(rb'[\s\[-]*+\{\s*+"(apiVersion|kind|items|metadata)"')
+_JSON_START = re.compile(rb'[\s\[-]*+\{\s*+"(apiVersion|kind|items|metadata|spec)"')
 _YAML_VERSION = re.compile(rb"(?m)^(- |  )?apiVersion:")
 _YAML_KEY = re.compile(rb"(?m)^(- |  )?(kind|items|metadata):")
 _YAML_ITEMS = re.compile(rb"(?m)^items:\s++- ")
 _READ_KIND = re.compile(rb"""kind["']?: *["']?(%s)(List)?\b""" % "|".join(KINDS).encode())
+_SPEC = re.compile(rb"(?m)^(- |  )?spec:")
 _METADATA = re.compile(rb"""metadata["']?:""")
 # All that is left of a file that is cut off within its first two keys.
 _SHORTEST_OBJECT = 80
@@ -36,7 +39,8 @@ class Folder:
         self.files: list[tuple[Path, Place | None]] = []
         for path in sorted(_walk(root)):
             place = place_of(path)
-            if place or path.suffix.lower() in _SUFFIXES:
+            # An archive may hold a link to something that was not collected.
+            if place or (path.suffix.lower() in _SUFFIXES and (path.exists() or self._has_telling_word(path))):
                 self.files.append((path, place))
             else:
                 self._other_names.append(path)
@@ -46,19 +50,28 @@ class Folder:
         self.files.sort(key=lambda file: file[1] is not None)
         self.is_bundle = any(place and place.tool is not Tool.CLUSTER_INFO for _, place in self.files)
 
-    def may_hold_objects(self, path: Path, data: bytes, is_whole: bool) -> bool:
-        """Of a file from which no object could be read. It `is_whole` if it is JSON with no mistake."""
-        if self.is_named_for_objects(path):
+    def may_hold_objects(self, path: Path, data: bytes, parses: bool, is_json: bool) -> bool:
+        """Of a file from which no object could be read. It `parses` if it has no mistake of syntax."""
+        if self.is_bundle:
+            # Its collectors save API objects with no kind, such as their own pods and events.
+            is_whole = parses and is_json
+            return not is_whole and bool(_READ_KIND.search(data)) and _has_keys_of_an_object(data)
+        if self.is_named_for_objects(path) or _KUBECTL_ERROR.match(data):
             return True
-        if is_whole:
-            # A bundle's collectors save API objects with no kind, such as their own pods and events.
-            return not self.is_bundle and bool(_METADATA.search(data)) and _has_keys_of_an_object(data)
+        if not parses and self._has_telling_word(path):
+            return True
+        if parses and is_json:
+            return bool(_METADATA.search(data)) and _has_keys_of_an_object(data)
         return _has_keys_of_an_object(data) or _is_start_of_an_object(data)
 
     def is_named_for_objects(self, path: Path) -> bool:
         """In a bundle, only the tool's own places count."""
-        names = (path.stem, *path.relative_to(self._root).parent.parts[-1:])
-        return not self.is_bundle and any(_TELLING_NAME.fullmatch(name.lower().replace("_", "-")) for name in names)
+        return not self.is_bundle and bool(_TELLING_NAME.fullmatch(path.stem.lower().replace("_", "-")))
+
+    def _has_telling_word(self, path: Path) -> bool:
+        """As pods-shop.json and nodes/a1.json have. Such a file may hold statistics, too."""
+        words = _NAME_PARTS.split(path.relative_to(self._root).as_posix().lower())
+        return any(map(_TELLING_NAME.fullmatch, words))
 
     def skip(self, path: Path) -> None:
         self._without_objects.append(path)
@@ -77,7 +90,11 @@ class Folder:
     def hint(self) -> str:
         """For when the folder has no cluster."""
         archives = [path for path in self._other_names if path.suffix.lower() in _ARCHIVES]
-        return f" Unpack {self._names(archives)} first." if archives else ""
+        if archives:
+            return f" Unpack {self._names(archives)} first."
+        if self._other_names:
+            return f" To read a file of another name, such as {self._names(self._other_names[:1])}, give its own path."
+        return ""
 
     def _names(self, paths: list[Path]) -> str:
         return printable(listed((path.relative_to(self._root).as_posix() for path in paths), 2))
@@ -96,7 +113,7 @@ def _walk(root: Path) -> Iterator[Path]:
 def _has_keys_of_an_object(data: bytes) -> bool:
     if _JSON_START.match(data) or _YAML_ITEMS.search(data):
         return True
-    if _YAML_VERSION.search(data) and _YAML_KEY.search(data):
+    if _YAML_KEY.search(data) and (_YAML_VERSION.search(data) or _SPEC.search(data)):
         return True
     return bool(_READ_KIND.search(data) and _METADATA.search(data))
 

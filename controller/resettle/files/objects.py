@@ -148,6 +148,8 @@ class ObjectReader:
         if not isinstance(given.get("kind"), str) or not given["kind"]:
             self._add_stray(f"{where}: {_NO_KIND}")
             return
+        if given["kind"] == "Status":
+            return  # The API server's error, which stands where objects should be.
         try:
             self._assembly.add_plain(given, where)
         except InputError as error:
