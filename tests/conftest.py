@@ -1,24 +1,19 @@
 """Fixtures for tests on the real control plane, of which each test process starts one."""
 
 from collections import Counter
-from contextlib import ExitStack
 
 import pytest
 
 from tests.operator.harness import Installation
 from tests.support import binaries
-from tests.support.control_plane import Plane
+from tests.support.control_plane import Plane, started_or_left_out
 from tests.support.proxy import Proxy
 from tests.support.staged_case import StagedCase
 
 
 @pytest.fixture(scope="session")
 def control_plane():
-    with ExitStack() as stack:
-        try:
-            started = stack.enter_context(Plane())
-        except binaries.Missing as missing:
-            binaries.leave_out(missing)
+    with started_or_left_out(Plane) as started:
         yield started
 
 

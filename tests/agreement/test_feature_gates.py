@@ -1,6 +1,6 @@
 """What later releases turn on by default, on a real control plane that has the gates on."""
 
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
 
@@ -11,9 +11,8 @@ from resettle.planning.planner import make_plan
 from resettle.planning.simulation import Simulation
 from resettle.report.build import plan_report
 from tests.planning.test_newer_versions import GPU, WANTS_GPU, WITH_SCRATCH, thin_storage
-from tests.support import binaries
 from tests.support.admin import path_of
-from tests.support.control_plane import Plane
+from tests.support.control_plane import Plane, started_or_left_out
 from tests.support.kubelet import is_unschedulable, workload
 from tests.support.objects import ZONE, item, taint, template
 from tests.support.offline_plans import PAIR, Planned, policy_of
@@ -32,11 +31,7 @@ class GatedPlane(Plane):
 
 @pytest.fixture(scope="module")
 def control_plane():
-    with ExitStack() as stack:
-        try:
-            started = stack.enter_context(GatedPlane())
-        except binaries.Missing as missing:
-            binaries.leave_out(missing)
+    with started_or_left_out(GatedPlane) as started:
         yield started
 
 

@@ -5,7 +5,7 @@ import secrets
 import shutil
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tests.support import binaries
@@ -258,3 +258,14 @@ class Plane(Admin):
             return self.call("DELETE", path_of(self._probe("nobody")))
         except ApiError:
             return False
+
+
+@contextmanager
+def started_or_left_out(plane_type):
+    """For a fixture. Without the programs, its tests are left out, or fail in CI."""
+    with ExitStack() as stack:
+        try:
+            started = stack.enter_context(plane_type())
+        except binaries.Missing as missing:
+            binaries.leave_out(missing)
+        yield started
