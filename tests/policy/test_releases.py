@@ -16,6 +16,8 @@ NIGHTLY = POLICY | {"schedule": "0 4 * * *"}
 DRY = {"cmdOptions": {"dry-run": True}}
 LIVE = {"cmdOptions": {"dry-run": False}}
 FROM_MAP = {"kind": "ConfigMap", "name": "v"}
+CHART_YAML = {"apiVersion": "v2", "name": "tidy", "version": "1.0.0", "dependencies": [{"name": "descheduler"}]}
+UPSTREAM_SOURCE = {"repoURL": "https://github.com/kubernetes-sigs/descheduler.git", "path": "charts/descheduler"}
 RENDER = "Give the output of helm template instead"
 
 
@@ -25,6 +27,10 @@ def api_object(api_version, kind, name="descheduler", **fields):
 
 def flux(name="descheduler", **spec):
     return api_object("helm.toolkit.fluxcd.io/v2", "HelmRelease", name, spec=spec)
+
+
+def flux_source(kind, url):
+    return api_object("source.toolkit.fluxcd.io/v1", kind, "s", spec={"url": url})
 
 
 def values_map(values, name="v", key="values.yaml"):
@@ -97,6 +103,26 @@ FORMS = {
     ],
     "an ApplicationSet": lambda values: [application_set(yaml.dump(values) + "nameOverride: {{ .name }}-a\n")],
     "a parent chart": lambda values: [{"global": {"a": 1}, "addons": {"tidy": values}, "other": {"suspend": True}}],
+    "a parent chart, under a key like a tool's": lambda values: [{"descheduler-values": values}],
+    "a parent chart with resources": lambda values: [{"resources": ["a"], "tidy": values}],
+    "a parent chart with its Chart.yaml": lambda values: [CHART_YAML, {"tidy": values}],
+    "Argo CD, from a registry": lambda values: [
+        application(source={"repoURL": "oci://example.com/d", "path": ".", "helm": {"valuesObject": values}})
+    ],
+    "Argo CD, from upstream's repository": lambda values: [
+        application(source=UPSTREAM_SOURCE | {"helm": {"valuesObject": values}})
+    ],
+    "Argo CD, with the chart's own values": lambda values: [argo(valueFiles=["values.yaml"], valuesObject=values)],
+    "Argo CD, with a file that cannot matter": lambda values: [
+        argo(valuesObject=values, fileParameters=[{"name": "podAnnotations.a", "path": "a.txt"}])
+    ],
+    "Flux, from upstream's repository": lambda values: [
+        flux(values=values, chart={"spec": {"chart": "charts/d", "sourceRef": {"kind": "GitRepository", "name": "s"}}}),
+        flux_source("GitRepository", UPSTREAM_SOURCE["repoURL"]),
+    ],
+    "Flux, with a Secret that cannot matter": lambda values: [
+        flux(values=values, valuesFrom=[{"kind": "Secret", "name": "s", "targetPath": "serviceMonitor.token"}])
+    ],
     "k3s": lambda values: [k3s(valuesContent=yaml.dump(values))],
     "k3s, with a config": lambda values: [k3s("HelmChartConfig", valuesContent=yaml.dump(values)), k3s()],
     "k3s, from a Secret": lambda values: [k3s(valuesSecrets=[{"name": "v", "keys": ["values.yaml"]}]), secret(values)],
@@ -132,7 +158,7 @@ def parameter(name, value):
         ([argo(valueFiles=["a.yaml", "b.yaml"]), POLICY | LIVE, DRY], True),
         ([k3s(valuesContent=yaml.dump(POLICY | LIVE), set={"cmdOptions.dry-run": "true"})], True),
         ([k3s(valuesContent=yaml.dump(POLICY | LIVE)), k3s("HelmChartConfig", values=DRY)], True),
-        ([kustomization({"valuesFile": "v.yaml", "valuesInline": LIVE}), POLICY | DRY], False),
+        ([kustomization({"valuesFile": "v.yaml", "valuesInline": DRY}), POLICY | LIVE], True),
         ([kustomization({"valuesFile": "v.yaml", "valuesInline": LIVE, "valuesMerge": "merge"}), POLICY | DRY], True),
         ([kustomization({"valuesFile": "v.yaml", "valuesInline": POLICY, "valuesMerge": "replace"})], False),
         ([POLICY | {"command": ["sh", "-c", "descheduler --dry-run"]}], True),
@@ -170,7 +196,9 @@ DOUBTED = {
     "from the file prod.yaml": [flux(values=POLICY, chart={"spec": {"valuesFiles": ["prod.yaml"]}})],
     "from the file b.yaml": [argo(valueFiles=["a.yaml", "b.yaml"]), POLICY],
     "from the file charts/d/values.yaml": [application(source={"path": "charts/d", "helm": {"valuesObject": POLICY}})],
-    "from the file flags.txt": [argo(valuesObject=POLICY, fileParameters=[{"name": "a", "path": "flags.txt"}])],
+    "from the file flags.txt": [
+        argo(valuesObject=POLICY, fileParameters=[{"name": "command[1]", "path": "flags.txt"}])
+    ],
     "from the file more.yaml": [kustomization({"valuesInline": POLICY, "additionalValuesFiles": ["more.yaml"]})],
     "is suspended, so its values may not be those": [flux(values=POLICY, suspend=True)],
     "has a patch of args, which resettle does not apply": [patched([ADD_FLAG], target={"kind": "CronJob"})],
@@ -237,7 +265,30 @@ REFUSED = {
     "HelmChartConfig descheduler appears twice": [k3s(values=POLICY), k3s("HelmChartConfig"), k3s("HelmChartConfig")],
     "has no DeschedulerPolicy, only HelmRelease.": [flux("other", values=DRY)],
     "values must be one mapping. Is there a stray --- above?": [argo(values=yaml.dump_all([POLICY, DRY]))],
-    "has no kind. A policy starts with": [flux(values=POLICY), DRY],
+    "nothing in this file says in which order they apply. Merge them": [flux(values=POLICY), DRY],
+    "has more of the chart's values": [POLICY, DRY],
+    "p.yaml:1: The values file has no profiles": [{"replicas": 2, "resources": {"requests": {"cpu": "10m"}}}],
+    "values file has no profiles, so the chart's own": [{"rebalancer": {"deschedulingInterval": "10m"}}],
+    "values file has no profiles, so the chart's own apply": [{"descheduler": None}],
+    f"If these are the chart's values, they leave the policy to it. {RENDER}": [{"replicas": 2, "extra": 1}],
+    "this is a Chart.yaml, which holds no policy. Give the values.yaml beside it": [CHART_YAML],
+    "Give what the plugin renders instead: argocd app manifests NAME": [
+        application(source={"path": "d", "plugin": {"env": [{"name": "VALUES", "value": yaml.dump(POLICY)}]}})
+    ],
+    "Argo CD ignores values beside a valuesObject, even an empty one": [
+        argo(valuesObject={}, values=yaml.dump(POLICY))
+    ],
+    "ApplicationSet addons leaves the chart or its values to its generators. Give an Application": [
+        api_object("argoproj.io/v1alpha1", "ApplicationSet", "addons", spec={"generators": [{"a": "descheduler"}]})
+    ],
+    "HelmRelease tidy has no profiles": [
+        flux("tidy", chartRef={"kind": "OCIRepository", "name": "s"}),
+        flux_source("OCIRepository", "oci://example.com/charts/descheduler"),
+    ],
+    "HelmRelease tidy takes its values from the ConfigMap descheduler-values": [
+        flux("tidy", valuesFrom=[FROM_MAP | {"name": "descheduler-values"}])
+    ],
+    "Application descheduler has no profiles": [application(source=UPSTREAM_SOURCE | {"helm": {"releaseName": "d"}})],
 }
 
 

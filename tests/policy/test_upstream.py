@@ -236,6 +236,22 @@ def test_a_blank_leftover_key_means_nothing(blank):
     assert load(json.dumps(given)) == load(upstream())
 
 
+@pytest.mark.parametrize("empty", [{}, [], ""])
+def test_an_empty_known_key_means_nothing(empty):
+    evictor = {"minPodAge": empty, "nodeSelector": empty, "evictLocalStoragePods": empty}
+    text = upstream({"RemoveDuplicates": empty}, evictor, nodeSelector=empty, metricsProviders=empty)
+    assert load(text) == load(upstream())
+
+
+def test_an_empty_key_never_widens():
+    protections = {"podProtections": {"extraEnabled": {}, "config": []}, "labelSelector": {"matchLabels": {"a": ""}}}
+    assert spec_of(upstream(evictor=protections))["scope"] == {"pods": {"matchLabels": {"a": ""}}}
+    assert "maxNoOfPodsToEvictTotal: must be a whole number" in refusal(upstream(maxNoOfPodsToEvictTotal=""))
+    assert "namespaces: must be a mapping" in refusal(upstream({"RemoveDuplicates": {"namespaces": ""}}))
+    assert "no plugin can act" in refusal(upstream({"RemovePodsViolatingNodeTaints": {"includedTaints": []}}))
+    assert "must be a list" in refusal(upstream({"RemovePodsViolatingNodeTaints": {"includedTaints": {}}}))
+
+
 def test_a_policy_under_any_key_of_a_config_map_means_the_same():
     text = config_map(UPSTREAM.read_text())
     assert load(text.replace("policy.yaml", "policy.cfg")) == load(text)

@@ -9,44 +9,47 @@ from resettle.files.documents import Document, read_documents
 from resettle.policy.names import Found, named_apart
 from resettle.policy.native import read_native
 from resettle.policy.schema import API_VERSION, Policy
-from resettle.policy.upstream.helm import HELM_KEY
-from resettle.policy.upstream.installations import Installations, passed_over
+from resettle.policy.upstream.helm import GIVE_RENDERED, HELM_KEY
+from resettle.policy.upstream.installations import Installations
 from resettle.policy.upstream.matching import PolicyFile
 from resettle.policy.upstream.objects import group_of, kind_of
-from resettle.policy.upstream.other_objects import check_kind
 from resettle.policy.upstream.pointers import pointers
-from resettle.policy.upstream.releases.finding import find_releases, take_values_files
+from resettle.policy.upstream.releases.beside import readable_charts
+from resettle.policy.upstream.releases.finding import find_releases
 from resettle.policy.upstream.releases.kustomize import is_kustomization
 from resettle.policy.upstream.releases.release import Release, mentions_policy, wraps_policy
-from resettle.policy.upstream.running import Running
+from resettle.policy.upstream.releases.values_files import (
+    is_chart_metadata,
+    is_tool_text,
+    is_values_file,
+    take_values_files,
+    values_release,
+)
 from resettle.wording import listed, printable
 
-# Values with one of these are the chart's, though they may have no policy.
-_CHART_KEYS = {"descheduler", "cmdOptions", "deschedulingInterval", "deschedulerPolicyAPIVersion", "schedule"}
-_POLICY_KIND = re.compile(r"""(?m)^kind: *["']?DeschedulerPolicy""")
+_POLICY_KIND = re.compile(r"""(?m)(^kind|"kind"): *["']?DeschedulerPolicy""")
+_STRAY = "Is there a stray --- above?"
 
 
 def load_policies(data: bytes | str, source: str) -> list[Policy]:
     """One or more. `source` names the file in messages. Raises InputError."""
     documents = read_documents(data.encode(errors="replace") if isinstance(data, str) else data, source)
     objects = [document for document in documents if _is_object(document)]
-    plain = [document for document in documents if not _is_object(document)]
-    held = [each for document in objects for each in _policies_in(document)]
+    plain = [document for document in documents if not _is_object(document) and not is_tool_text(document)]
     releases = find_releases(objects)
+    held = [each for document in objects for each in _policies_in(document)]
+    if not held and not _values_have_policy(plain, releases):
+        held = [each for document in objects for each in _policies_in_config_map(document, any_key=True)]
     if not held:
         plain = take_values_files(releases, plain)
-    values = [_values_file(document, is_alone=len(documents) == 1) for document in plain]
+    _check_values_files(plain, documents, is_beside_policy=bool(held))
 
-    installations = Installations(objects, [each for each in held if isinstance(each, PolicyFile)])
-    if held or values:
+    installations = Installations(objects, [each for each in held if isinstance(each, PolicyFile)], releases)
+    if held or plain:
         # A release beside a policy is most often where that policy came from.
-        beside = passed_over(releases)
-        found = [each if isinstance(each, Found) else installations.read_file(each, beside) for each in held]
-        found += installations.read_releases(values, beside)
+        found = installations.read_outright(held, [values_release([document]) for document in plain])
     else:
-        for document in objects:
-            check_kind(document)
-        found = list(installations.read_releases(releases, Running()))
+        found = installations.read_releases()
     if not found:
         raise _no_policy(documents, source)
     return named_apart(found)
@@ -65,7 +68,8 @@ def _is_object(document: Document) -> bool:
     if HELM_KEY in value:
         return False
     is_typed = bool(value.get("kind")) and "apiVersion" in value
-    return is_typed or group_of(document) == "descheduler" or _is_native(document) or is_kustomization(document)
+    is_policy = group_of(document) == "descheduler" or _is_native(document)
+    return is_typed or is_policy or is_kustomization(document) or is_chart_metadata(document)
 
 
 def _is_native(document: Document) -> bool:
@@ -73,24 +77,31 @@ def _is_native(document: Document) -> bool:
     return kind == "DeschedulerPolicy" or (group_of(document) == "resettle.dev" and kind != "DeschedulerRun")
 
 
-def _values_file(document: Document, *, is_alone: bool) -> Release:
-    if not mentions_policy(document.value) and not (is_alone and _looks_like_values(document)):
-        raise _stray(document)
-    return Release(document, "The values file", layers=[document], only_values=True)
+def _values_have_policy(plain: list[Document], releases: list[Release]) -> bool:
+    in_files = any(mentions_policy(document.value) for document in plain)
+    return in_files or any(chart.has_policy for chart in readable_charts(releases))
 
 
-def _looks_like_values(document: Document) -> bool:
-    keys = document.value.keys()
-    if keys & {"spec", "apiVersion", "metadata"}:
-        return False
-    return bool(keys & _CHART_KEYS) or kind_of(document) in ("CronJob", "Deployment") or wraps_policy(document.value)
+def _check_values_files(files: list[Document], documents: list[Document], *, is_beside_policy: bool) -> None:
+    """Raises InputError for one that has no policy, and would otherwise be lost."""
+    is_beside_values = any(mentions_policy(document.value) for document in documents)
+    for file in files:
+        if mentions_policy(file.value):
+            continue
+        # A stray --- cuts a policy in two, and the part after it may hold the protections.
+        if is_beside_policy or (len(documents) > 1 and not is_values_file(file)):
+            raise _untyped(file, _STRAY)
+        if is_beside_values:
+            cause = "has more of the chart's values, but nothing in this file says in which order they apply."
+            raise file.error((), f"{cause} Merge them into the others, or give the output of helm template instead.")
+        if not is_values_file(file) and not wraps_policy(file.value):
+            raise _untyped(file, f"If these are the chart's values, they leave the policy to it. {GIVE_RENDERED}")
 
 
-def _stray(document: Document) -> InputError:
-    # A stray --- cuts a policy in two, and the part after it may hold the protections.
+def _untyped(document: Document, advice: str) -> InputError:
     missing = "apiVersion" if document.value.get("kind") else "kind"
     cause = f"has no {missing}. A policy starts with apiVersion: {API_VERSION} and kind: DeschedulerPolicy."
-    return document.error((), f"{cause} Is there a stray --- above?")
+    return document.error((), f"{cause} {advice}")
 
 
 def _policies_in(document: Document, config_map: Document | None = None, key: str = "") -> Iterator[Found | PolicyFile]:
@@ -98,26 +109,31 @@ def _policies_in(document: Document, config_map: Document | None = None, key: st
         yield PolicyFile(document, config_map, key)
     elif _is_native(document):
         yield Found(read_native(document), document)
-    elif kind_of(document) == "ConfigMap" and not config_map:
-        yield from _policies_in_config_map(document)
+    elif not config_map:
+        yield from _policies_in_config_map(document, any_key=False)
 
 
-def _policies_in_config_map(config_map: Document) -> Iterator[Found | PolicyFile]:
+def _policies_in_config_map(config_map: Document, *, any_key: bool) -> Iterator[Found | PolicyFile]:
+    """Upstream reads a file of any name, but beside another policy an odd name is most often a backup's."""
     data = config_map.get("data").value
-    if not isinstance(data, dict):
+    if kind_of(config_map) != "ConfigMap" or not isinstance(data, dict):
         return
     texts = {key: text for key, text in data.items() if isinstance(text, str) and "DeschedulerPolicy" in text}
-    keys = [key for key in texts if key.endswith((".yaml", ".yml", ".json"))]
-    # Upstream reads a file of any name.
-    for key in keys or [key for key in texts if _POLICY_KIND.search(texts[key]) and not key.endswith(".md")]:
+    if any_key:
+        keys = [key for key in texts if _POLICY_KIND.search(texts[key]) and not key.endswith(".md")]
+    else:
+        keys = [key for key in texts if key.endswith((".yaml", ".yml", ".json"))]
+    for key in keys:
         for inner in config_map.embedded("data", key):
             if _is_object(inner):
                 yield from _policies_in(inner, config_map, key)
             elif not mentions_policy(inner.value):
-                raise _stray(inner)
+                raise _untyped(inner, _STRAY)
 
 
 def _no_policy(documents: list[Document], source: str) -> InputError:
-    kinds = listed(sorted({printable(str(document.value.get("kind"))[:60]) for document in documents}))
-    cause = f"has no DeschedulerPolicy, only {kinds}" if kinds else "is empty"
+    kinds = listed(sorted({printable(str(each.value["kind"])[:60]) for each in documents if "kind" in each.value}))
+    cause = "has no DeschedulerPolicy" if documents else "is empty"
+    if kinds:
+        cause += f", only {kinds}"
     return next(pointers(documents), InputError(f"{source}: {cause}."))

@@ -7,12 +7,12 @@ from pydantic import Field, model_validator
 
 from resettle.model.shapes import SYSTEM_CRITICAL
 from resettle.policy.fields import Count, Duration, Foreign, ObjectName
-from resettle.policy.upstream.shared import Arguments, LabelSelector, Native, SelectorText, native_selector
+from resettle.policy.upstream.shared import Arguments, LabelSelector, Native, SelectorText, WithEmpties, native_selector
 
 _ON_BY_DEFAULT = {"PodsWithLocalStorage", "DaemonSetPods", "SystemCriticalPods", "FailedBarePods"}
 
 
-class _PriorityThreshold(Foreign):
+class _PriorityThreshold(WithEmpties):
     value: Annotated[int, Field(ge=-(2**31), le=SYSTEM_CRITICAL)] | None = None
     name: Annotated[str, Field(max_length=253)] = ""
 
@@ -34,15 +34,15 @@ class _StorageClass(Foreign):
     name: ObjectName
 
 
-class _PodsWithPvc(Foreign):
+class _PodsWithPvc(WithEmpties):
     protected_storage_classes: list[_StorageClass] = []
 
 
-class _Config(Foreign):
+class _Config(WithEmpties):
     pods_with_pvc: _PodsWithPvc = Field(default=_PodsWithPvc(), alias="PodsWithPVC")
 
 
-class _PodProtections(Foreign):
+class _PodProtections(WithEmpties):
     extra_enabled: list[Literal["PodsWithPVC", "PodsWithoutPDB", "PodsWithResourceClaims"]] = []
     default_disabled: list[
         Literal["PodsWithLocalStorage", "DaemonSetPods", "SystemCriticalPods", "FailedBarePods"]

@@ -23,6 +23,11 @@ GIVE_RENDERED = (
 )
 _POLICY_FIELDS = ("profiles", "maxNoOfPodsToEvictPerNode", "maxNoOfPodsToEvictPerNamespace", "maxNoOfPodsToEvictTotal")
 _FLAGS_READ = ("dry-run", "descheduling-interval")
+# With a parent chart's switch, and a path that is filled in later.
+_PATH_READ = re.compile(
+    r"\b(deschedulerPolicy\w*|deschedulingInterval|cmdOptions|command|kind|schedule|timeZone|suspend|replicas|enabled)\b"
+    r"|[${]"
+)
 # The chart's own.
 _SCHEDULE = "*/2 * * * *"
 _INTERVAL = "5m"
@@ -74,23 +79,33 @@ def read_helm_values(document: Document, name: str, running: Running) -> Policy:
 
 
 def running_by_values(values: Document, label: str) -> Running:
-    """How the chart would run upstream. The values may have any shape."""
+    """Whether the chart would let upstream evict. The values may have any shape."""
     words = _command_line(values)
-    flags = read_command_line(words)
-    running = flags.running(label)
+    running = read_command_line(words).running(label)
     says_otherwise = any(word.startswith("--dry-run") and word.lower() != "--dry-run=false" for word in words)
     if says_otherwise and not running.dry_run and not running.doubts:
         running |= doubted(f"{label} sets dry-run, and not only to false.")
     running |= _without_effect(values, label)
     suspended = suspension(values.get("suspend").value, label)
+    is_paused = suspended != Running() or str(values.get("replicas").value) == "0"
+    if is_paused and values.string("kind") == "Deployment":
+        running |= doubted(f"{label} sets suspend or replicas: 0, which the chart ignores for a Deployment.")
+    return running | suspended
+
+
+def timing_by_values(values: Document) -> Running:
+    """When the chart would run upstream. The values may have any shape."""
     if values.string("kind") != "Deployment":
         schedule = values.get("schedule").value
-        timing = on_schedule(_SCHEDULE if schedule is None else str(schedule), values.string("timeZone"))
-        return running | suspended | timing
-    if suspended != Running() or str(values.get("replicas").value) == "0":
-        running |= doubted(f"{label} sets suspend or replicas: 0, which the chart ignores for a Deployment.")
+        return on_schedule(_SCHEDULE if schedule is None else str(schedule), values.string("timeZone"))
     interval = values.get("deschedulingInterval").value
-    return running | every(flags.interval or (_INTERVAL if interval is None else str(interval)))
+    flags = read_command_line(_command_line(values))
+    return every(flags.interval or (_INTERVAL if interval is None else str(interval)))
+
+
+def may_matter(path: str) -> bool:
+    """Whether the value at this path, such as cmdOptions.v, may change whether, when or what upstream evicts."""
+    return bool(_PATH_READ.search(path) or DRY_RUN.search(path))
 
 
 def _command_line(values: Document) -> list[str]:

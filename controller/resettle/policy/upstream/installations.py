@@ -1,39 +1,84 @@
 """Reads each upstream descheduler of a file, with all that the file's other objects say about how it runs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from resettle.errors import InputError
 from resettle.files.documents import Document
 from resettle.policy.names import Found
+from resettle.policy.upstream.helm import HELM_KEY, timing_by_values
 from resettle.policy.upstream.matching import Matching, PolicyFile
 from resettle.policy.upstream.objects import name_of, namespace_of
 from resettle.policy.upstream.openshift import is_kube_descheduler, openshift_mode
-from resettle.policy.upstream.other_objects import running_by_other_object
+from resettle.policy.upstream.other_objects import check_kind, running_by_other_object
 from resettle.policy.upstream.reading import read_upstream
-from resettle.policy.upstream.releases.charts import Chart, charts_of
+from resettle.policy.upstream.releases.beside import not_read, overridden, passed_over, readable_charts
+from resettle.policy.upstream.releases.charts import charts_of
 from resettle.policy.upstream.releases.finding import find_patches
+from resettle.policy.upstream.releases.layers import merged
 from resettle.policy.upstream.releases.release import Release, check_count
+from resettle.policy.upstream.releases.values_files import values_release
 from resettle.policy.upstream.running import Running, doubted, joined, noted
 
 
 class Installations:
-    def __init__(self, objects: list[Document], files: list[PolicyFile]) -> None:
+    def __init__(self, objects: list[Document], files: list[PolicyFile], releases: list[Release]) -> None:
+        self._objects = objects
+        self._files = files
+        self._releases = releases
         self._matching = Matching(objects, files)
         self._patches = list(find_patches(objects))
-        openshift = joined(openshift_mode(each) for each in objects if is_kube_descheduler(each))
-        others = joined(map(running_by_other_object, objects))
-        # The workload of a policy file may have any name, so every patch counts.
-        self._beside_files = self._patched([""]) | openshift | others
 
-    def read_file(self, file: PolicyFile, beside: Running) -> Found:
+    def read_outright(self, held: list[Found | PolicyFile], values: list[Release]) -> list[Found]:
+        """The policies and values files that the file has. Its releases only tell how those are run."""
+        policies = [file.document for file in self._files]
+        policies += [chart.nested.values.get(HELM_KEY) for chart in readable_charts(values)]
+        beside = passed_over(self._releases, policies)
+        charts = readable_charts(self._releases)
+        # With more of either, nothing tells whose schedule is whose.
+        timing = [charts[0].nested.values] if len(charts) == len(policies) == 1 else []
+        beside_files = self._beside_files() | beside
+        found = [each if isinstance(each, Found) else self._read_file(each, beside_files, timing) for each in held]
+        return [*found, *self._read_charts(values, beside, timing)]
+
+    def read_releases(self) -> list[Found]:
+        for release in self._releases:
+            if any(file.get(HELM_KEY, "profiles").value for file in release.files):
+                return [self._read_with_files(release)]
+        for document in self._objects:
+            check_kind(document)
+        return list(self._read_charts(self._releases, Running(), []))
+
+    def _read_with_files(self, release: Release) -> Found:
+        """Its values files can be read by themselves, so the release may neither get them refused nor widen them."""
+        alone = values_release(release.files)
+        others = [other for other in self._releases if other is not release]
+        try:
+            running = overridden(next(charts_of(alone)), release) | not_read(others)
+            return next(self._read_charts([release, *others], running, []))
+        except InputError as error:
+            cause = str(error).splitlines()[0]
+            running = doubted(f"The values file is read without {release.label}: {cause}")
+            charts = readable_charts([release])
+            running |= Running(suspend=any(chart.running().suspend for chart in charts))
+            return next(self._read_charts([alone], running, [chart.nested.values for chart in charts]))
+
+    def _beside_files(self) -> Running:
+        openshift = joined(openshift_mode(each) for each in self._objects if is_kube_descheduler(each))
+        others = joined(map(running_by_other_object, self._objects))
+        names = {"descheduler", *self._matching.names, *(release.name for release in self._releases if release.name)}
+        return self._patched(names) | openshift | others
+
+    def _read_file(self, file: PolicyFile, beside: Running, timing: list[Document]) -> Found:
         config_map = file.config_map or Document(None)
-        running = self._matching.running(file) | self._beside_files | beside
+        running = self._matching.running(file) | beside
+        if not self._matching.has_workloads:
+            running |= joined(map(timing_by_values, timing))
         policy = read_upstream(file.document, name_of(config_map), running)
         return Found(policy, file.config_map or file.document, (namespace_of(config_map), PurePosixPath(file.key).stem))
 
-    def read_releases(self, releases: list[Release], beside: Running) -> Iterator[Found]:
-        """Raises InputError if there are some, and none has a policy."""
+    def _read_charts(self, releases: list[Release], beside: Running, timing: list[Document]) -> Iterator[Found]:
+        """`timing` are values whose schedule wins. Raises InputError if there are releases, and none has a policy."""
         charts = [chart for release in releases for chart in charts_of(release)]
         check_count([chart.release for chart in charts])
         readable = [chart for chart in charts if chart.has_policy]
@@ -43,34 +88,16 @@ class Installations:
         left_out = noted(*(f"A release is left out: {chart.refusal()}" for chart in unreadable[:10]))
         for chart in readable:
             release = chart.release
-            running = self._matching.doubts | self._patched(chart.names) | beside | left_out
+            running = timing_by_values(merged([chart.nested.values, *timing], release.document))
+            running |= self._matching.doubts | self._patched(chart.names) | beside | left_out
             overlays = [other.release for other in unreadable if _may_be_one(release, other.release)]
             running |= doubted(
                 *(f"{other.label} comes without profiles, and may add to these values." for other in overlays)
             )
             yield Found(chart.policy(running), release.document, (release.namespace, chart.place))
 
-    def _patched(self, names: Iterable[str]) -> Running:
+    def _patched(self, names: set[str]) -> Running:
         return doubted(*(patch.doubt for patch in self._patches if patch.may_change(names)))
-
-
-def passed_over(releases: list[Release]) -> Running:
-    """What follows for a policy that the file holds outright, from the releases beside it."""
-    running = Running()
-    for release in releases:
-        try:
-            charts = list(charts_of(release))
-        except InputError:
-            running |= doubted(f"{release.label} cannot be read, and may be what runs this policy.")
-            continue
-        running |= joined(map(_as_doubt, charts))
-        if any(chart.has_policy for chart in charts):
-            running |= noted(f"{release.label} is not read, since the file also has a policy. Give it by itself.")
-    return running
-
-
-def _as_doubt(chart: Chart) -> Running:
-    return chart.running().as_doubt(chart.release.label)
 
 
 def _may_be_one(release: Release, other: Release) -> bool:

@@ -34,6 +34,11 @@ class Matching:
         self._of_patches = _as_doubts([each for each in self._unmatched if not each.config_maps])
         # For a policy that no workload can be matched to.
         self.doubts = _as_doubts(self._all)
+        self.has_workloads = bool(self._all)
+        # Of upstream's objects. The empty name fits any, for a workload that the file lacks.
+        self.names = {name_of(workload.document) for workload in self._all} or {""}
+        self.names |= {name for workload in self._all for name in workload.config_maps}
+        self.names |= {name_of(file.config_map) for file in files if file.config_map}
 
     def _match(self, workload: Workload) -> None:
         mounted = [file for name in workload.config_maps for file in self._by_name.find(name, workload.namespace)]

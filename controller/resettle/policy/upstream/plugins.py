@@ -14,6 +14,7 @@ from resettle.policy.upstream.shared import (
     Namespaces,
     Native,
     Seconds,
+    WithEmpties,
     WithLeftovers,
     native_duration,
 )
@@ -170,7 +171,7 @@ class _MetricsUtilization(WithLeftovers):
         return self
 
 
-class _EvictionLimits(Foreign):
+class _EvictionLimits(WithEmpties):
     node: Count | None = None
 
 
@@ -214,7 +215,7 @@ class _HighNodeUtilization(_Utilization):
         yield f"a node is emptied only if all its pods can leave for good. {NEEDS_PACKING}"
 
 
-class _OwnerKinds(Foreign):
+class _OwnerKinds(WithEmpties):
     include: list[Name] = []
     exclude: list[KindName] = []
 

@@ -38,9 +38,13 @@ class Running:
             _first_few(self.notes + other.notes),
         )
 
+    @property
+    def is_dry_run(self) -> bool:
+        return self.dry_run or bool(self.doubts)
+
     def native(self) -> Native:
         return {
-            "dryRun": self.dry_run or bool(self.doubts),
+            "dryRun": self.is_dry_run,
             "suspend": self.suspend,
             "schedule": self.schedule,
             "timeZone": self.time_zone or "UTC",

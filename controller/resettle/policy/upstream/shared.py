@@ -14,6 +14,16 @@ Native = dict[str, Any]
 # Stands for a template's {{ }} in a text that has to be read as YAML.
 TEMPLATE = "<template>"
 Seconds = Annotated[int, Field(ge=0, le=100 * 365 * 86400)]
+# An empty list of what to include may mean that nothing is.
+_MEANT_IF_EMPTY = {"include", "includedTaints"}
+# An empty text for one of these may be a variable that was not set, and to go on without it would evict more.
+_NARROWING = {
+    *("maxNoOfPodsToEvictPerNode", "maxNoOfPodsToEvictPerNamespace", "maxNoOfPodsToEvictTotal", "evictionLimits"),
+    *("namespaces", "evictableNamespaces", "labelSelector", "namespaceLabelSelector", "disabled"),
+    *("podProtections", "priorityThreshold", "minReplicas", "ignorePvcPods", "ignorePodsWithoutPDB"),
+    *("includedTaints", "excludedTaints", "ownerKinds", "excludeOwnerKinds", "numberOfNodes", "evictionModes"),
+    *("maxPodLifeTimeSeconds", "minPodLifetimeSeconds", "states", "conditions", "reasons", "exitCodes"),
+}
 
 
 def _selector(text: str) -> str:
@@ -41,8 +51,20 @@ def is_blank(value: Any) -> bool:
     return value is None or value in ("", [])
 
 
-class WithLeftovers(Foreign):
-    """A section in which an unknown key with no value means nothing.
+class WithEmpties(Foreign):
+    """A section in which a known key with [] or {} means nothing, whichever type it should have."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empties(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        optional = {field.alias for field in cls.model_fields.values() if not field.is_required()} - _MEANT_IF_EMPTY
+        return {name: value for name, value in given.items() if name not in optional or value not in ([], {})}
+
+
+class WithLeftovers(WithEmpties):
+    """A section in which an unknown key with no value means nothing too, as does a known one with an empty text.
 
     Helm merges values into the chart's own, so people switch a key off by leaving it blank. Selectors and protections
     are not such sections: there, the key itself may be a label or a name that was meant to narrow.
@@ -54,21 +76,22 @@ class WithLeftovers(Foreign):
         if not isinstance(given, dict):
             return given
         known = {field.alias for field in cls.model_fields.values()}
-        return {name: value for name, value in given.items() if name in known or not is_blank(value)}
+        kept = {name: value for name, value in given.items() if name in known or not is_blank(value)}
+        return {name: value for name, value in kept.items() if value != "" or name in _NARROWING}
 
 
 class _Expression(Foreign, Expression):
     pass
 
 
-class LabelSelector(Foreign, Labelled):
+class LabelSelector(WithEmpties, Labelled):
     match_expressions: Annotated[list[_Expression], Field(max_length=100)] = []  # type: ignore[assignment]
 
     def native(self) -> Native:
         return self.model_dump(by_alias=True)
 
 
-class Namespaces(Foreign):
+class Namespaces(WithEmpties):
     include: list[Name] = []
     exclude: list[NamespaceName] = []
 

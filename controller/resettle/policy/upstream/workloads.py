@@ -55,8 +55,8 @@ def _read(document: Document) -> Iterator[Workload]:
     pod = document.get(*_POD_SPECS[kind_of(document)])
     containers = pod.entries("containers") + pod.entries("initContainers")
     chosen = [each for each in containers if any(map(POLICY_FLAG.search, _words(each)))]
-    chosen = chosen or [each for each in containers if _is_named_descheduler(each)]
-    names_upstream = bool(chosen) or "descheduler" in name_of(document)
+    chosen = chosen or [each for each in containers if _is_upstream(each.string("name"), [each])]
+    names_upstream = bool(chosen) or _is_upstream(name_of(document), containers)
     label = label_of(document)
     # A patch may have no container at all, and still suspend.
     for container in chosen or containers[:1] or [Document(None)]:
@@ -66,8 +66,10 @@ def _read(document: Document) -> Iterator[Workload]:
         yield Workload(document, label, namespace_of(document), running, config_maps, key, names_upstream)
 
 
-def _is_named_descheduler(container: Document) -> bool:
-    return any("descheduler" in text for text in [container.string("name"), container.string("image")])
+def _is_upstream(name: str, containers: list[Document]) -> bool:
+    images = "".join(container.string("image") for container in containers)
+    # With another program's image, a name such as descheduler-cleanup is a helper's. A patch may have no image.
+    return name.endswith("descheduler") or "descheduler" in (images or name)
 
 
 def _words(container: Document) -> list[str]:

@@ -6,13 +6,15 @@ from posixpath import join, normpath
 
 from resettle.files.documents import Document
 from resettle.policy.upstream.flags import DRY_RUN
+from resettle.policy.upstream.helm import HELM_KEY, may_matter
 from resettle.policy.upstream.objects import kind_of, label_of, name_of
 from resettle.policy.upstream.releases.layers import Elsewhere, Layer, setting, text_values
-from resettle.policy.upstream.releases.release import Release, mentions_policy, names_upstream
+from resettle.policy.upstream.releases.release import Release, is_upstream_repository, mentions_policy, names_upstream
 from resettle.policy.upstream.running import Running, doubted
 from resettle.policy.upstream.shared import TEMPLATE, is_blank
 
-_GIVE_GENERATED = "Give an Application that it generates instead: kubectl get application NAME -o yaml"
+GIVE_GENERATED = "Give an Application that it generates instead: kubectl get application NAME -o yaml"
+_GIVE_MANIFESTS = "Give what the plugin renders instead: argocd app manifests NAME"
 _ACTION = re.compile(r"\{\{[^\n]{0,500}?\}\}")
 # A line of nothing but actions adds or leaves out other lines.
 _ACTION_LINE = re.compile(rf"(?m)^[ \t]*({TEMPLATE}[ \t]*)+\r?$")
@@ -29,38 +31,66 @@ def sources_of(document: Document) -> list[Document]:
 
 def argo_releases(document: Document) -> Iterator[Release]:
     sources = sources_of(document)
-    charts = [source for source in sources if source.string("chart") or source.get("helm").value]
+    charts = [source for source in sources if _is_chart(source)]
     label = label_of(document)
     namespace = application_of(document).string("spec", "destination", "namespace")
     for source in charts:
         # An Application's name tells nothing of which of several charts is meant.
         own_name = name_of(document) if len(charts) == 1 else ""
-        named = names_upstream(own_name, source.string("chart"), source.string("path"))
+        address = source.string("repoURL") if _is_published(source) and not source.string("chart") else ""
+        named = names_upstream(own_name, source.string("chart"), source.string("path"), address)
         if named or mentions_policy(source.value):
             name = source.string("helm", "releaseName") or name_of(document)
-            layers = _files(source) + _inline(source.get("helm"), document) + _parameters(source.get("helm"))
+            helm = source.get("helm")
+            layers = _plugin(source) or _files(source) + _inline(helm, document) + _parameters(helm)
             yield Release(source, label, name, namespace, layers, _running(document, source), named)
+
+
+def _is_chart(source: Document) -> bool:
+    return bool(source.string("chart") or source.get("helm").value or _plugin(source))
+
+
+def _is_published(source: Document) -> bool:
+    """Otherwise the chart is in the user's Git repository, and its values.yaml may be the user's own."""
+    url = source.string("repoURL")
+    return bool(source.string("chart")) or url.startswith("oci://") or is_upstream_repository(url)
+
+
+def _plugin(source: Document) -> list[Layer]:
+    plugin = source.get("plugin")
+    if not mentions_policy(plugin.value):
+        return []
+    return [
+        Elsewhere("a plugin's settings, which resettle does not read", plugin, _GIVE_MANIFESTS, is_values_file=False)
+    ]
 
 
 def _files(source: Document) -> list[Layer]:
     folder = source.string("path")
-    # A chart from a Git repository may have values of the user's own.
-    files = {normpath(join(folder, "values.yaml")): source.get("path")} if folder and not source.string("chart") else {}
+    own = normpath(join(folder, "values.yaml"))
+    files = {own: Elsewhere(f"the file {own[:200]}", source.get("path"), is_listed=False)} if folder else {}
     # Argo CD reads them only under helm, but one beside it still tells where the values are.
     for file in source.entries("helm", "valueFiles") + source.entries("valueFiles"):
         name = file.string()
-        files[name if name.startswith("$") or "://" in name else normpath(join(folder, name))] = file
-    return [Elsewhere(f"the file {name[:200]}", file) for name, file in files.items()]
+        if not name.startswith("$") and "://" not in name:
+            name = normpath(join(folder, name))
+        files[name] = Elsewhere(f"the file {name[:200]}", file)
+    if _is_published(source):
+        files.pop(own, None)
+    return list(files.values())
 
 
 def _inline(helm: Document, document: Document) -> list[Layer]:
     # Argo CD does not merge the two.
     field = helm.get("values") if helm.get("valuesObject").value is None else helm.get("valuesObject")
+    if mentions_policy(helm.get("values").value) and not mentions_policy(field.value):
+        cause = f"has the {HELM_KEY}, but Argo CD ignores values beside a valuesObject, even an empty one."
+        raise helm.error(("values",), f"{cause} Keep only one of the two.")
     if kind_of(document) != "ApplicationSet" or not field.string():
         return text_values(field)
     text = _ACTION.sub(TEMPLATE, field.string())
     if _ACTION_LINE.search(text):
-        return [Elsewhere("a template that its generators fill in", field, _GIVE_GENERATED, is_values_file=False)]
+        return [Elsewhere("a template that its generators fill in", field, GIVE_GENERATED, is_values_file=False)]
     return text_values(field, text)
 
 
@@ -71,8 +101,9 @@ def _parameters(helm: Document) -> list[Layer]:
         as_text = parameter.get("forceString").value is True
         layers.append(setting(parameter, parameter.string("name"), "" if value is None else value, as_text=as_text))
     for parameter in helm.entries("fileParameters"):
-        what = f"the file {parameter.string('path')[:120]}"
-        layers.append(Elsewhere(what, parameter, "", is_values_file=False))
+        if may_matter(parameter.string("name")):
+            what = f"the file {parameter.string('path')[:120]}"
+            layers.append(Elsewhere(what, parameter, "", is_values_file=False))
     return layers
 
 

@@ -13,6 +13,7 @@ from resettle.policy.upstream.objects import name_of
 from resettle.policy.upstream.releases.layers import Elsewhere, Setting, merged
 from resettle.policy.upstream.releases.nesting import Nested, nested_values
 from resettle.policy.upstream.releases.release import Release, check_count, names_upstream, wraps_policy
+from resettle.policy.upstream.releases.values_files import is_chart_values
 from resettle.policy.upstream.running import Running, doubted, noted
 from resettle.wording import listed
 
@@ -61,6 +62,8 @@ class Chart:
         if self._absent:
             what = listed(layer.what for layer in self._absent)
             running |= doubted(f"{label} also takes values from {what}, which this file lacks.")
+        if not all(map(self._has_values_in, self.release.files)):
+            running |= doubted(f"A values file has nothing for the chart, so it may not be the one that {label} takes.")
         if not self.nested.is_subchart:
             where = dotted(self.nested.path)
             running |= doubted(
@@ -72,6 +75,11 @@ class Chart:
         if self.nested.is_subchart and running_by_values(misplaced, label).dry_run:
             running |= doubted(f"{label} sets dry-run, but not beside {HELM_KEY}.")
         return running
+
+    def _has_values_in(self, file: Document) -> bool:
+        if self.nested.path:
+            return self.nested.path[0] in file.value
+        return is_chart_values(file.value)
 
     def _as_subchart(self) -> Running:
         enabled = self.nested.values.get("enabled").value

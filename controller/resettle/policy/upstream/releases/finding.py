@@ -6,11 +6,10 @@ from resettle.errors import InputError
 from resettle.files.documents import Document
 from resettle.policy.upstream.objects import group_of, kind_of, label_of, name_of, namespace_of
 from resettle.policy.upstream.releases.argo import argo_releases, sources_of
-from resettle.policy.upstream.releases.flux import flux_releases
+from resettle.policy.upstream.releases.flux import FluxReleases
 from resettle.policy.upstream.releases.k3s import K3S_GROUP, K3sCharts
 from resettle.policy.upstream.releases.kustomize import is_kustomization, kustomize_releases
-from resettle.policy.upstream.releases.layers import Elsewhere
-from resettle.policy.upstream.releases.patches import Patch, patches_in
+from resettle.policy.upstream.releases.patches import Patch, patches_in, patches_of_folder
 from resettle.policy.upstream.releases.release import Release, check_count, mentions_policy
 from resettle.policy.upstream.releases.stores import Stores
 
@@ -22,11 +21,12 @@ def is_application(document: Document) -> bool:
 def find_releases(objects: list[Document]) -> list[Release]:
     """A mistake is kept with its release, since it matters only if that release is read."""
     stores = Stores(objects)
+    flux = FluxReleases(objects, stores)
     k3s = K3sCharts(objects, stores)
     releases: list[Release] = []
     for document in objects:
         try:
-            releases += list(_releases_in(document, stores, k3s))
+            releases += list(_releases_in(document, flux, k3s))
         except InputError as error:
             releases.append(Release(document, label_of(document), error=error))
         check_count(releases)
@@ -40,10 +40,10 @@ def find_releases(objects: list[Document]) -> list[Release]:
     return releases
 
 
-def _releases_in(document: Document, stores: Stores, k3s: K3sCharts) -> Iterator[Release]:
+def _releases_in(document: Document, flux: FluxReleases, k3s: K3sCharts) -> Iterator[Release]:
     kind = kind_of(document)
     if kind == "HelmRelease" and group_of(document) == "helm.toolkit.fluxcd.io":
-        yield from flux_releases(document, stores)
+        yield from flux.releases(document)
     elif is_application(document):
         yield from argo_releases(document)
     elif group_of(document) == K3S_GROUP:
@@ -55,32 +55,13 @@ def _releases_in(document: Document, stores: Stores, k3s: K3sCharts) -> Iterator
         yield Release(document, label_of(document), name, namespace_of(document), [document], names_upstream=False)
 
 
-def take_values_files(releases: list[Release], files: list[Document]) -> list[Document]:
-    """Puts plain values files, in their order, where the one release that lacks values refers to them.
-
-    Returns those that are left.
-    """
-    lacking = [release for release in releases if any(map(_is_absent_file, release.layers))]
-    if len(lacking) != 1:
-        return files
-    layers = lacking[0].layers
-    places = [index for index, layer in enumerate(layers) if _is_absent_file(layer)]
-    for place, file in zip(places, files, strict=False):
-        layers[place] = file
-    return files[len(places) :]
-
-
-def _is_absent_file(layer: object) -> bool:
-    return isinstance(layer, Elsewhere) and layer.is_values_file
-
-
 def find_patches(objects: list[Document]) -> Iterator[Patch]:
     """Those that may apply to any object of the file."""
     for document in objects:
         if is_application(document):
             for source in sources_of(document):
-                yield from patches_in(source.get("kustomize"), label_of(document))
+                yield from patches_of_folder(source.get("kustomize"), document, source.string("path"))
         elif group_of(document) == "kustomize.toolkit.fluxcd.io":
-            yield from patches_in(document.get("spec"), label_of(document))
+            yield from patches_of_folder(document.get("spec"), document, document.string("spec", "path"))
         elif is_kustomization(document):
             yield from patches_in(document, "The kustomization")

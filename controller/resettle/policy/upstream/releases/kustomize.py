@@ -6,6 +6,7 @@ from resettle.files.documents import Document
 from resettle.policy.upstream.objects import kind_of
 from resettle.policy.upstream.releases.layers import Elsewhere, Layer, inline_values
 from resettle.policy.upstream.releases.release import Release, mentions_policy, names_upstream
+from resettle.policy.upstream.releases.values_files import has_subchart_values
 
 _GENERATOR = "HelmChartInflationGenerator"
 
@@ -15,7 +16,8 @@ def is_kustomization(document: Document) -> bool:
     if kind_of(document):
         return kind_of(document) in ("Kustomization", "Component", _GENERATOR)
     lists_files = any(resource.string() for resource in document.entries("resources"))
-    return lists_files or bool(document.entries("helmCharts"))
+    # A parent chart's values may have resources too.
+    return bool(document.entries("helmCharts")) or (lists_files and not has_subchart_values(document.value))
 
 
 def kustomize_releases(document: Document) -> Iterator[Release]:

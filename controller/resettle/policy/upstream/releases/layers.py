@@ -34,6 +34,8 @@ class Elsewhere:
     remedy: str = "Give that file instead."
     # Whether a plain values file can take their place.
     is_values_file: bool = True
+    # Otherwise it is the values.yaml that any chart has.
+    is_listed: bool = True
 
 
 Layer = Document | Setting | Elsewhere

@@ -4,15 +4,17 @@ They apply to the rendered chart, which resettle does not have. So they are neve
 that change nothing of the kind.
 """
 
+import json
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 from resettle.errors import InputError
 from resettle.files import limits
 from resettle.files.documents import Document
-from resettle.policy.upstream.objects import kind_of, name_of
+from resettle.policy.upstream.objects import kind_of, label_of, name_of
+from resettle.policy.upstream.releases.release import may_concern_upstream
 from resettle.policy.upstream.workloads import WORKLOAD_KINDS
 from resettle.wording import listed
 
@@ -32,10 +34,24 @@ class Patch:
     doubt: str
     # The name of the object that it changes, or a pattern. Empty for any.
     target: str = ""
+    # The name and path of what deploys the folder that it applies to. Empty if it may apply to any.
+    folder: str = ""
 
-    def may_change(self, names: Iterable[str]) -> bool:
+    def may_change(self, names: set[str]) -> bool:
         """`names` are those that the objects' names are made from."""
+        if self.folder and not any(name and name in f"{self.folder} {self.target}" for name in names):
+            return False
         return not _PLAIN_NAME.fullmatch(self.target) or any(name in self.target for name in names)
+
+
+def patches_of_folder(kustomization: Document, owner: Document, path: str) -> Iterator[Patch]:
+    """Of a Flux Kustomization or an Application, which most often deploys another program."""
+    written = json.dumps([kustomization.get(field).value for field in (*_PATCH_LISTS, "components")])
+    # The one at the root of a repository reaches every release.
+    reaches_further = may_concern_upstream(written) or "HelmRelease" in written
+    folder = "" if reaches_further else f"{name_of(owner)} {path}"
+    for patch in patches_in(kustomization, label_of(owner)):
+        yield replace(patch, folder=folder)
 
 
 def patches_in(kustomization: Document, label: str) -> Iterator[Patch]:

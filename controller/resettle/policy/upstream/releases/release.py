@@ -1,12 +1,14 @@
 """One release of a chart, whatever tool installs it."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from resettle.errors import InputError
 from resettle.files import limits
 from resettle.files.documents import Document
+from resettle.policy.upstream.flags import DRY_RUN
 from resettle.policy.upstream.helm import HELM_KEY
 from resettle.policy.upstream.releases.layers import Layer
 from resettle.policy.upstream.running import Running
@@ -29,10 +31,21 @@ class Release:
     only_values: bool = False
     # Why its values cannot be read.
     error: InputError | None = None
+    # The plain values files among its layers.
+    files: list[Document] = field(default_factory=list)
 
 
 def names_upstream(*names: str) -> bool:
     return any("descheduler" in name.lower() for name in names)
+
+
+def is_upstream_repository(url: str) -> bool:
+    return bool(re.search(r"github\.com[:/]kubernetes-sigs/descheduler(\.git)?/?$", url))
+
+
+def may_concern_upstream(text: str) -> bool:
+    """For a patch or values that nothing ties to a release."""
+    return names_upstream(text) or "suspend" in text or bool(DRY_RUN.search(text))
 
 
 def mentions_policy(value: Any) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from resettle.files.documents import Document
 from resettle.policy.upstream.objects import ByName, kind_of, label_of, name_of, namespace_of
 from resettle.policy.upstream.releases.layers import Elsewhere, Layer, text_values
-from resettle.policy.upstream.releases.release import Release, mentions_policy
+from resettle.policy.upstream.releases.release import Release, may_concern_upstream, mentions_policy
 from resettle.policy.upstream.running import noted
 from resettle.policy.warnings import MAY_BE_DRY_RUN
 
@@ -50,7 +50,10 @@ class Stores:
     def unused(self) -> Iterator[tuple[Release, Entry]]:
         """The chart's values that no release in the file refers to."""
         for entry in self._entries:
-            if not entry.is_used and _VALUES_KEY.search(entry.text):
+            if entry.is_used or not _VALUES_KEY.search(entry.text):
+                continue
+            # Other charts have cmdOptions too.
+            if may_concern_upstream(f"{name_of(entry.store)} {entry.key} {entry.text}"):
                 label = label_of(entry.store)
                 note = noted(f"The file has {label} without the release that uses it. {MAY_BE_DRY_RUN}")
                 namespace = namespace_of(entry.store)
