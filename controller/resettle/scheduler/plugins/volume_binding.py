@@ -87,13 +87,15 @@ def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Filter
         return
     nodes = state.nodes
     snapshot = state.snapshot
+    unbound = []
     for key, claim in claims_of(snapshot, pod):
         if why := problem(snapshot, key, claim):
             yield FilterResult(NAME, nodes.none, why)
         elif claim and claim.bound:
             volume = snapshot.volumes[claim.spec.volume_name]
             yield FilterResult(NAME, reach(nodes, volume), f"out of reach of volume {volume.name}")
-    unbound = _unbound_claims(snapshot, pod)
+        elif claim:
+            unbound.append(claim)
     if not unbound:
         return
     bindings = state.part(FreeVolumes).assign(unbound)
