@@ -23,7 +23,9 @@ class AdviceContext:
         self.spec = spec
         self.scheduler = scheduler
         self.nodes = scheduler.nodes
-        self.moved = list(moved)
+        self.moved: dict[Workload, list[Pod]] = {}
+        for pod in moved:
+            self.moved.setdefault(workload_of(snapshot, pod), []).append(pod)
         self.in_scope = in_scope
         self.places = Places(snapshot, self.nodes)
         self.multi_zone = len(self.nodes.zones.domains) > 1
@@ -54,11 +56,7 @@ class AdviceContext:
         """A run's moves may have taken all of a workload's pods out of the scope."""
         if workload in self.all_pods:
             return self.all_pods[workload][0]
-        return self._moved_by_workload[workload]
-
-    @cached_property
-    def _moved_by_workload(self) -> dict[Workload, Pod]:
-        return {workload_of(self.snapshot, pod): pod for pod in self.moved}
+        return self.moved[workload][-1]
 
     def eligible(self, pod: Pod) -> Mask:
         """The ready nodes that the pod's tolerations and node affinity allow."""

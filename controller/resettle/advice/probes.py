@@ -1,23 +1,18 @@
 """NoReadinessProbe: moves whose success cannot be seen."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from resettle.advice.context import AdviceContext
 from resettle.advice.finding import Finding
 from resettle.model.pods import Pod
-from resettle.model.workloads import Workload, workload_of
 from resettle.wording import counted
 
 
 def no_readiness_probe(context: AdviceContext) -> Iterator[Finding]:
-    moved: dict[Workload, list[Pod]] = defaultdict(list)
-    for pod in context.moved:
+    for workload, moved in context.moved.items():
         # Nothing waits for a finished pod's replacement, and a Job serves nobody.
-        if not pod.finished and pod.owner_kind != "Job":
-            moved[workload_of(context.snapshot, pod)].append(pod)
-    for workload, pods in moved.items():
-        if not _probed(context, pods[0]):
+        pods = [pod for pod in moved if not pod.finished and pod.owner_kind != "Job"]
+        if pods and not _probed(context, pods[0]):
             yield Finding(
                 "NoReadinessProbe",
                 workload.key,

@@ -25,13 +25,12 @@ def uneven_zones(context: AdviceContext) -> Iterator[Finding]:
     (key,) = replica_domains.keys
     everywhere = replica_domains.domains(key, context.nodes.all)
     replicas = context.scheduler.state.part(Replicas)
-    moved = {workload_of(context.snapshot, pod) for pod in context.moved}
     told = set()
     for owner, pods in replica_domains.pods.items():
         if everywhere.skew_of(replicas.of[owner]) <= 1:
             continue
         workload = workload_of(context.snapshot, pods[0])
-        if workload in moved or workload in told or workload not in context.all_pods:
+        if workload in context.moved or workload in told or workload not in context.all_pods:
             continue
         max_skew = _max_skew(context, replica_domains, pods[0], key)
         domains = replica_domains.domains(key, replica_domains.usable_by(owner))

@@ -15,7 +15,7 @@ from resettle.files.snapshots import SNAPSHOT_VERSION, Header
 from resettle.model.budgets import ALL_BUDGETS
 from resettle.model.builder import SnapshotBuilder
 from resettle.model.kinds import KINDS, Kind
-from resettle.model.meta import Value
+from resettle.model.meta import Value, api_group
 from resettle.model.snapshot import Snapshot
 from resettle.wording import counted, printable
 
@@ -49,7 +49,7 @@ def kind_named(api_version: Any, name: Any) -> Kind | None:
     """None for a kind that planning does not read, such as another group's Service."""
     if not api_version:
         return KINDS.get(str(name))
-    return _GROUPED.get((str(api_version).rpartition("/")[0], str(name)))
+    return _GROUPED.get((api_group(str(api_version)), str(name)))
 
 
 class Assembly:

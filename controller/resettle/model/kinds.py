@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from resettle.model import storage
 from resettle.model.budgets import Budget
 from resettle.model.context import DaemonSet, NetworkPolicy, PriorityClass, Quota, Service
-from resettle.model.meta import Object
+from resettle.model.meta import Object, api_group
 from resettle.model.nodes import Node
 from resettle.model.owners import Owner
 from resettle.model.pods import PodObject
@@ -36,7 +36,7 @@ class Kind:
 
     @property
     def group(self) -> str:
-        return self.api_version.rpartition("/")[0]
+        return api_group(self.api_version)
 
     def path(self, key: str = "") -> str:
         """The address of all objects of this kind, or of the one with this key."""

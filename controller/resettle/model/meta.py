@@ -61,6 +61,11 @@ class Annotations(Value, frozen=True):
         return known_keys.find(On.ANNOTATION, meaning, msgspec.to_builtins(self))
 
 
+def api_group(api_version: str) -> str:
+    """Empty for the core group."""
+    return api_version.rpartition("/")[0]
+
+
 class OwnerReference(Value, frozen=True):
     kind: str
     name: str

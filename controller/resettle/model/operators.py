@@ -6,7 +6,7 @@ from typing import NamedTuple
 from resettle.model import known_keys
 from resettle.model.budgets import Budget
 from resettle.model.known_keys import Meaning, On
-from resettle.model.meta import Labels, OwnerReference
+from resettle.model.meta import Labels, OwnerReference, api_group
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 
@@ -28,7 +28,7 @@ class ManagedBudget(NamedTuple):
 
 def operator_of_pod(snapshot: Snapshot, pod: Pod) -> Operator | None:
     for owner in _owners(snapshot, pod):
-        group = _group(owner)
+        group = api_group(owner.api_version)
         takes_template = Meaning.TAKES_POD_TEMPLATE in known_keys.meanings(On.OWNER, group, owner.kind)
         if group not in _KUBERNETES_GROUPS and not takes_template:
             return _by_owner(owner)
@@ -45,7 +45,7 @@ def managed_budget(snapshot: Snapshot, budget: Budget, pod: Pod) -> ManagedBudge
     operator = _by_labels(budget.metadata.labels)
     if budget.metadata.owner_references:
         owner = budget.metadata.owner_references[0]
-        if _group(owner) in _KUBERNETES_GROUPS:
+        if api_group(owner.api_version) in _KUBERNETES_GROUPS:
             operator = operator or of_pod or Operator(f"the controller that made it for {owner.kind} {owner.name}")
         else:
             operator = _by_owner(owner)
@@ -67,12 +67,9 @@ def _owners(snapshot: Snapshot, pod: Pod) -> Iterator[OwnerReference]:
         reference = owner.metadata.controller if owner else None
 
 
-def _group(owner: OwnerReference) -> str:
-    return owner.api_version.rpartition("/")[0]
-
-
 def _by_owner(owner: OwnerReference) -> Operator:
-    rows = (row for row in known_keys.TABLE if row.on is On.OWNER and row.matches(_group(owner), owner.kind))
+    group = api_group(owner.api_version)
+    rows = (row for row in known_keys.TABLE if row.on is On.OWNER and row.matches(group, owner.kind))
     return Operator(f"{owner.kind} {owner.name}", next((row.advice for row in rows), ""))
 
 

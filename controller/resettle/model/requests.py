@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from fractions import Fraction
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from resettle.model.pod_spec import Container, PodSpec, ResourceRequirements
 from resettle.model.quantities import Quantity, Resources, parse_quantity, whole
 
+Amount = TypeVar("Amount", int, Fraction)
 # For scoring alone, a container without a request counts as this.
 _ASSUMED: Mapping[str, Quantity] = {"cpu": "100m", "memory": "200Mi"}
 _ZERO = Fraction(0)
@@ -21,8 +23,8 @@ def _add(total: dict[str, Fraction], more: dict[str, Fraction]) -> dict[str, Fra
     return total | {name: total[name] + value if name in total else value for name, value in more.items()}
 
 
-def _larger(one: dict[str, Fraction], other: dict[str, Fraction]) -> dict[str, Fraction]:
-    return one | {name: max(one.get(name, _ZERO), value) for name, value in other.items()}
+def larger_amounts(one: dict[str, Amount], other: dict[str, Amount]) -> dict[str, Amount]:
+    return one | {name: max(one.get(name, value), value) for name, value in other.items()}
 
 
 def pod_requests(spec: PodSpec, assumed: Mapping[str, Quantity] | None = None) -> Resources:
@@ -34,10 +36,10 @@ def pod_requests(spec: PodSpec, assumed: Mapping[str, Quantity] | None = None) -
         if container.restart_policy == "Always":
             steady = with_sidecars
         else:
-            peak = _larger(peak, with_sidecars)
+            peak = larger_amounts(peak, with_sidecars)
     for container in spec.containers:
         steady = _add(steady, _exact(container, assumed or {}))
-    total = _larger(steady, peak)
+    total = larger_amounts(steady, peak)
     total |= {name: parse_quantity(value) for name, value in spec.resources.requests.items()}
     total = _add(total, {name: parse_quantity(value) for name, value in spec.overhead.items()})
     return {name: whole(name, value) for name, value in total.items()}
@@ -81,7 +83,7 @@ def scoring_requests_apart(spec: PodSpec) -> Resources:
         together = _add(sidecars, _exact(container, {}))
         if container.restart_policy == "Always":
             sidecars = together
-        total = _larger(total, defaults | together)
+        total = larger_amounts(total, defaults | together)
     total = _add(total, {name: parse_quantity(value) for name, value in spec.overhead.items()})
     return pod_requests(spec) | {name: whole(name, total.get(name, _ZERO)) for name in _ASSUMED}
 

@@ -8,13 +8,13 @@ from resettle.planning.refusal import Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove
 from resettle.policy.safety import Limits
-from resettle.scheduler.arrays import Mask
+from resettle.scheduler.nodes import Nodes
 from resettle.strategies.node_taints import NodeTaintsStrategy
 
 
 def few_nodes_are_unready(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """This comes late, so that during an outage a report still shows what else is in a pod's way."""
-    return too_many_unready_nodes(simulation)
+    return simulation.part(too_many_unready_nodes)
 
 
 def limits_are_not_reached(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -44,10 +44,11 @@ def too_many_unready_nodes(simulation: Simulation) -> Refusal | None:
     """Why nothing at all should be evicted now."""
     nodes = simulation.scheduler.nodes
     limits = simulation.spec.limits
-    unready = int(simulation.part(_unready_nodes).sum())
+    health_taints = _health_taints(simulation)
+    unready = _count_unready(nodes, health_taints)
     if unready <= limits.unready_nodes_allowed(nodes.size):
         return None
-    taints = sorted({taint.key for taint in _health_taints(simulation) if nodes.ready[nodes.tainted[taint]].any()})
+    taints = sorted({taint.key for taint in health_taints if nodes.ready[nodes.tainted[taint]].any()})
     state = "are not Ready or have the taint {taints}" if taints else "are not Ready"
     return refuse(
         "LimitReached",
@@ -61,12 +62,11 @@ def too_many_unready_nodes(simulation: Simulation) -> Refusal | None:
     )
 
 
-def _unready_nodes(simulation: Simulation) -> Mask:
-    nodes = simulation.scheduler.nodes
+def _count_unready(nodes: Nodes, health_taints: list[Taint]) -> int:
     unready = ~nodes.ready
-    for taint in _health_taints(simulation):
+    for taint in health_taints:
         unready[nodes.tainted[taint]] = True
-    return unready
+    return int(unready.sum())
 
 
 def _health_taints(simulation: Simulation) -> list[Taint]:

@@ -1,5 +1,6 @@
 """Which nodes would be an improvement for a pod. Where the scheduler would put it is another question."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -181,10 +182,10 @@ def _by_temporary_taints(nodes: Nodes, effects: tuple[str, ...]) -> list[Harm]:
     """To tolerate one makes the node no healthier, and does not keep it from being drained."""
     taints = (taint for taint in nodes.tainted if taint.effect in effects)
     unfit = (taint for taint in taints if taint.means(Meaning.UNHEALTHY, Meaning.STARTING, Meaning.LEAVING))
-    by_key: dict[str, Mask] = {}
+    by_key: dict[str, Mask] = defaultdict(nodes.none.copy)
     # Some have the time as their value, so each node has a taint of its own.
     for taint in unfit:
-        by_key.setdefault(taint.key, nodes.none.copy())[nodes.tainted[taint]] = True
+        by_key[taint.key][nodes.tainted[taint]] = True
     return [Harm(f"has the taint {key}", tainted) for key, tainted in by_key.items()]
 
 

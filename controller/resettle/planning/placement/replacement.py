@@ -17,8 +17,7 @@ from resettle.model.meta import LONG_AGO, Labels
 from resettle.model.owners import Owner
 from resettle.model.pod_spec import Container, PodAffinity, PodAffinityTerm, PodSpec, PodTemplate, ResourceRequirements
 from resettle.model.pods import Pod, PodLabels, split_volumes
-from resettle.model.quantities import Resources
-from resettle.model.requests import larger_requests
+from resettle.model.requests import larger_amounts, larger_requests
 from resettle.model.shapes import Shape, resolve_spread, shape_of, with_label_keys
 from resettle.model.topology_labels import before_binding
 from resettle.planning.simulation import Simulation
@@ -30,10 +29,6 @@ _DEFAULT_SCHEDULER = "default-scheduler"
 
 def _union(one: tuple[T, ...], other: tuple[T, ...]) -> tuple[T, ...]:
     return (*one, *(item for item in other if item not in one))
-
-
-def _larger(one: Resources, other: Resources) -> Resources:
-    return one | {name: max(one.get(name, 0), value) for name, value in other.items()}
 
 
 def _last_made(workload: WorkloadPods) -> dict[Shape, datetime]:
@@ -93,8 +88,8 @@ class Replacements:
             requests = shape.requests
             scoring = shape.scoring_requests
             for other in newer:
-                requests = _larger(requests, other.requests)
-                scoring = _larger(scoring, other.scoring_requests)
+                requests = larger_amounts(requests, other.requests)
+                scoring = larger_amounts(scoring, other.scoring_requests)
             has_grown = requests != shape.requests
             self._largest[key] = with_fields(shape, requests=requests, scoring_requests=scoring) if has_grown else shape
         return self._largest[key]

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from resettle.errors import InputError
 from resettle.files.documents import Document
-from resettle.policy.upstream.objects import group_of, kind_of, label_of, name_of
+from resettle.policy.upstream.objects import kind_of, label_of, name_of
 from resettle.policy.upstream.openshift import is_kube_descheduler, what_openshift_generates
 from resettle.policy.upstream.releases.argo import GIVE_GENERATED, sources_of
-from resettle.policy.upstream.releases.finding import is_application
+from resettle.policy.upstream.releases.finding import is_application, is_flux_kustomization
 from resettle.policy.upstream.releases.kustomize import is_kustomization
 from resettle.policy.upstream.releases.release import names_upstream
 from resettle.policy.upstream.releases.values_files import is_chart_metadata
@@ -27,7 +27,7 @@ def pointers(documents: list[Document]) -> Iterator[InputError]:
             if kind_of(document) == "ApplicationSet" and names_upstream(json.dumps(document.value)):
                 cause = f"{label_of(document)} leaves the chart or its values to its generators."
                 yield document.error((), f"{cause} {GIVE_GENERATED}")
-        elif group_of(document) == "kustomize.toolkit.fluxcd.io":
+        elif is_flux_kustomization(document):
             yield from _folder(document, document.get("spec"))
         elif is_kustomization(document):
             yield document.error((), "this kustomization holds no policy. Give the output of kustomize build instead.")

@@ -18,6 +18,10 @@ def is_application(document: Document) -> bool:
     return group_of(document) == "argoproj.io" and kind_of(document) in ("Application", "ApplicationSet")
 
 
+def is_flux_kustomization(document: Document) -> bool:
+    return group_of(document) == "kustomize.toolkit.fluxcd.io"
+
+
 def find_releases(objects: list[Document]) -> list[Release]:
     """A mistake is kept with its release, since it matters only if that release is read."""
     stores = Stores(objects)
@@ -61,7 +65,7 @@ def find_patches(objects: list[Document]) -> Iterator[Patch]:
         if is_application(document):
             for source in sources_of(document):
                 yield from patches_of_folder(source.get("kustomize"), document, source.string("path"))
-        elif group_of(document) == "kustomize.toolkit.fluxcd.io":
+        elif is_flux_kustomization(document):
             yield from patches_of_folder(document.get("spec"), document, document.string("spec", "path"))
         elif is_kustomization(document):
             yield from patches_in(document, "The kustomization")
