@@ -68,8 +68,7 @@ class Shape:
     scheduler_name: str
 
     def schedules_like(self, other: "Shape") -> bool:
-        if _left_to_other_controllers(self.spec) != _left_to_other_controllers(other.spec):
-            return False
+        """Their specs may still differ, in what only admission and other controllers read."""
         return all(getattr(self, f.name) == getattr(other, f.name) for f in fields(self) if f.name != "spec")
 
     @property
@@ -87,10 +86,6 @@ class Shape:
         if not any(request or limit for request, limit in pairs):
             return "BestEffort"
         return "Guaranteed" if all(request == limit > 0 for request, limit in pairs) else "Burstable"
-
-
-def _left_to_other_controllers(spec: PodSpec) -> tuple[object, ...]:
-    return spec.scheduling_gates, spec.resource_claims, spec.in_group, spec.eviction_responders
 
 
 def with_label_keys(

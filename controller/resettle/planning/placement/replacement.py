@@ -17,8 +17,10 @@ from resettle.model.meta import LONG_AGO, Labels
 from resettle.model.owners import Owner
 from resettle.model.pod_spec import Container, PodAffinity, PodAffinityTerm, PodSpec, PodTemplate, ResourceRequirements
 from resettle.model.pods import Pod, PodLabels, split_volumes
+from resettle.model.quantities import Resources
 from resettle.model.requests import larger_amounts, larger_requests
 from resettle.model.shapes import Shape, resolve_spread, shape_of, with_label_keys
+from resettle.model.taints import Toleration
 from resettle.model.topology_labels import before_binding
 from resettle.planning.simulation import Simulation
 from resettle.planning.workload_pods import WorkloadPods
@@ -60,6 +62,39 @@ def _resolved(rules: PodAffinity, labels: Labels) -> PodAffinity:
 
     preferred = tuple(replace(each, pod_affinity_term=term(each.pod_affinity_term)) for each in rules.preferred)
     return PodAffinity(tuple(map(term, rules.required)), preferred)
+
+
+def _priority_of(pod: Pod) -> int | None:
+    """Unset where a dump has left it out, so that the two specs still compare as equal."""
+    return pod.shape.priority or pod.shape.spec.priority
+
+
+def _admitted_tolerations(spec: PodSpec, requests: Resources, running: Shape) -> frozenset[Toleration]:
+    """Admission adds tolerations for node conditions and extended resources, and those of the RuntimeClass."""
+    added = (
+        given
+        for given in running.spec.tolerations
+        if given.key.startswith("node.kubernetes.io/") or given.key in requests or spec.runtime_class_name
+    )
+    return frozenset([*spec.tolerations, *added])
+
+
+def _would_be_admitted_as(spec: PodSpec, running: Shape) -> bool:
+    """The whole spec counts, since admission also reads what the scheduler does not."""
+    if replace(spec, tolerations=running.spec.tolerations) != running.spec:
+        return False
+    return running.tolerations == (_admitted_tolerations(spec, running.requests, running),)
+
+
+def _with_what_only_the_pod_has(spec: PodSpec, running: PodSpec) -> PodSpec:
+    """A webhook may have set these, and would again."""
+    return replace(
+        spec,
+        priority_class_name=spec.priority_class_name or running.priority_class_name,
+        runtime_class_name=spec.runtime_class_name or running.runtime_class_name,
+        tolerations=_union(spec.tolerations, running.tolerations),
+        volumes=_union(spec.volumes, running.volumes),
+    )
 
 
 class Replacements:
@@ -114,17 +149,16 @@ class Replacements:
 
     def _forms(self, pod: Pod, owner: Owner, template: PodTemplate) -> list[Shape]:
         running = pod.shape
-        made = shape_of(self._spec(pod, template.spec, larger=False), pod.namespace)
+        spec = self._spec(pod, template.spec, larger=False)
+        if _would_be_admitted_as(spec, running):
+            return [running]  # The model has already worked much out for this shape.
+
+        made = shape_of(spec, pod.namespace)
         larger = shape_of(self._spec(pod, template.spec, larger=True), pod.namespace)
-        # Admission adds tolerations for node conditions and extended resources, and those of the RuntimeClass.
-        admitted = {
-            given
-            for given in running.spec.tolerations
-            if given.key.startswith("node.kubernetes.io/") or given.key in made.requests or made.spec.runtime_class_name
-        }
-        tolerations = made.tolerations[0] | admitted
+        tolerations = _admitted_tolerations(spec, made.requests, running)
         both = with_fields(
             larger,
+            spec=_with_what_only_the_pod_has(larger.spec, running.spec),
             ports=_union(running.ports, made.ports),
             required_nodes=_union(running.required_nodes, made.required_nodes),
             preferred_nodes=_union(running.preferred_nodes, made.preferred_nodes),
@@ -142,8 +176,6 @@ class Replacements:
         if unchanged:
             plain = with_fields(both, requests=made.requests, scoring_requests=made.scoring_requests)
         plain = with_fields(plain, tolerations=(tolerations | running.tolerations[0],))
-        if both.schedules_like(running):
-            both = running  # The model has already worked much out for this shape.
         return [both] if plain.schedules_like(both) else [both, plain]
 
     def _spec(self, pod: Pod, wanted: PodSpec, larger: bool) -> PodSpec:
@@ -168,7 +200,7 @@ class Replacements:
                 pod_affinity=_resolved(affinity.pod_affinity, pod.labels),
                 pod_anti_affinity=_resolved(affinity.pod_anti_affinity, pod.labels),
             ),
-            priority=named.value if named else pod.shape.priority,
+            priority=named.value if named else _priority_of(pod),
             preemption_policy=named.preemption_policy if named else running.preemption_policy,
             scheduler_name=wanted.scheduler_name if own_scheduler else running.scheduler_name,
             resource_claims=wanted.resource_claims or running.resource_claims,
