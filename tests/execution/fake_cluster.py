@@ -13,6 +13,7 @@ from resettle.cluster.eviction import Answer
 from resettle.execution.clock import Clock
 from resettle.execution.runs import carry_out, timeouts_of
 from resettle.model.builder import SnapshotBuilder
+from resettle.model.delta import Delta
 from resettle.model.detached import HASH_LABEL
 from resettle.model.kinds import KINDS
 from resettle.model.selectors import parse_selector
@@ -77,6 +78,7 @@ class FakeCluster:
         self._surges = Counter()
         self._objects = {(each["kind"], each["metadata"]["name"]): each for each in objects_of(case)}
         self._builder = SnapshotBuilder(snapshot_of(case))
+        self._written = {}
 
     # What a run calls.
 
@@ -84,6 +86,11 @@ class FakeCluster:
         copy = self._builder.snapshot.copy()
         copy.taken_at = self.clock.now()
         return copy
+
+    def delta(self):
+        written = self._written
+        self._written = {}
+        return Delta.of(self._builder.snapshot, written, self.clock.now())
 
     def pods_of(self, namespace):
         return [pod for pod in self._builder.snapshot.pods.values() if pod.namespace == namespace]
@@ -175,19 +182,25 @@ class FakeCluster:
     def find(self, kind, name):
         return self._objects[kind, name]
 
+    def all_of(self, kind):
+        return [each for each in self._objects.values() if each["kind"] == kind]
+
     def patch(self, kind, name, patch):
         if (kind, name) in self._objects:
             self.put(merged(self._objects[kind, name], patch))
 
     def put(self, body):
         self._objects[body["kind"], body["metadata"]["name"]] = body
-        self._builder.add_plain(KINDS[body["kind"]], body)
+        key = self._builder.add_plain(KINDS[body["kind"]], body)
+        self._written[body["kind"], key] = None
         if body["kind"] == "Pod":
             self._update_budgets()
 
     def delete(self, kind, name):
         namespace = self._objects.pop((kind, name))["metadata"].get("namespace", "default")
-        self._builder.remove(KINDS[kind], f"{namespace}/{name}")
+        key = f"{namespace}/{name}" if KINDS[kind].namespaced else name
+        self._builder.remove(KINDS[kind], key)
+        self._written[kind, key] = None
 
     def set_ready(self, name, ready):
         since = timestamp(self.clock.now())
@@ -245,7 +258,7 @@ class FakeCluster:
             self.clock.after(self.start_seconds + seconds, lambda: self.set_ready(name, False))
 
     def _update_budgets(self):
-        objects = list(self._objects.values())
+        objects = [each for each in self._objects.values() if "uid" in each["metadata"]]
         for budget in (each for each in objects if each["kind"] == "PodDisruptionBudget"):
             self.put(budget | {"status": DisruptionController(objects).status(budget)})
 

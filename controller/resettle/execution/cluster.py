@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, Protocol
 
 from resettle.cluster.eviction import Answer
+from resettle.model.delta import Delta
 from resettle.model.owners import FailedCreate
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
@@ -39,6 +40,9 @@ class Cluster(Changes, Protocol):
 
     def snapshot(self) -> Snapshot:
         """The watched view, as a copy."""
+
+    def delta(self) -> Delta:
+        """What has changed in the watched view since the last call, metrics aside. Only CurrentSimulation calls it."""
 
     def pods_of(self, namespace: str) -> list[Pod]:
         """From the watched view."""

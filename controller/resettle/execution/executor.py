@@ -1,13 +1,11 @@
 """The loop of a live run: follow the moves under way, start more, and plan again until nothing is left to move."""
 
-import gc
-from dataclasses import replace
-
 from resettle.cluster.client.retries import Outage, is_transient
 from resettle.cluster.resources.records import Progress
 from resettle.errors import ClusterError
 from resettle.execution.clock import Clock
 from resettle.execution.cluster import Cluster
+from resettle.execution.current_simulation import CurrentSimulation
 from resettle.execution.hooks import RunHooks
 from resettle.execution.leaving import leave
 from resettle.execution.move import Phase
@@ -31,7 +29,6 @@ _TICK = 0.05
 _LOOK_AGAIN = 0.25
 # Plans in a row that lead to no request, because each was out of date by the time it was checked.
 _MOST_FRUITLESS_PLANS = 3
-_MANY_PODS = 5000
 
 
 class Executor:
@@ -42,18 +39,13 @@ class Executor:
         self.plan = Plan()  # The latest.
         self._cluster = cluster
         self._clock = clock
-        self._spec = policy.spec
+        self.simulation = CurrentSimulation(cluster, first, policy.spec, self.state)
         self._timeouts = timeouts
         self._hooks = hooks
         self._steering = Steering(cluster, clock)
         max_in_flight = policy.spec.limits.max_in_flight
         self._queue = MoveQueue(cluster, clock, timeouts, max_in_flight, self.state, hooks, self._steering)
         self._surge_evictions = SurgeEvictions(cluster, clock, policy.spec, self.state)
-        # New samples would show only a part of this run's moves, so it goes by the first and adds its moves to them.
-        self._node_metrics = first.node_metrics
-        self._pod_metrics = first.pod_metrics
-        self._queries = first.queries
-        self._is_large = len(first.pods) > _MANY_PODS
         self._next_look = 0.0
         self._outage: Outage | None = None
         # How many moves were over when a plan last moved nothing.
@@ -78,11 +70,6 @@ class Executor:
                 break
             self._cluster.wait(_LOOK_AGAIN)
             self._clock.sleep(_TICK)  # A busy cluster changes all the time, and would keep the loop spinning.
-
-    def simulation(self) -> Simulation:
-        watched = self._cluster.snapshot()
-        now = replace(watched, node_metrics=self._node_metrics, pod_metrics=self._pod_metrics, queries=self._queries)
-        return Simulation(now, self._spec, self.state.history())
 
     def _step_or_hold_off(self) -> bool:
         """Nothing is decided on a view that may be behind. False once that has lasted too long."""
@@ -120,18 +107,13 @@ class Executor:
             return
 
         began = self._clock.monotonic()
-        is_plan_due = self._is_plan_due()
-        if is_plan_due:
+        if self._is_plan_due():
             self._make_plan()
         queued = len(self._queue)
-        is_wave_due = self._queue.is_wave_due()
-        if is_wave_due:
+        if self._queue.is_wave_due():
             self._start_wave()
         if len(self._queue) == queued:
             self._queue.let_others_go_first()
-        if self._is_large and (is_plan_due or is_wave_due):
-            # A simulation refers to itself, and has too few objects for its size to set the collector off.
-            gc.collect()
         # In a large cluster a look takes seconds, and must leave as much time for the watches.
         ended = self._clock.monotonic()
         self._next_look = ended + max(_LOOK_AGAIN, ended - began)
@@ -194,7 +176,7 @@ class Executor:
         return not is_settling and len(state.finished) > self._finished_at_empty_plan
 
     def _start_wave(self) -> None:
-        simulation = self.simulation()
+        simulation = self.simulation.get()
         if refusal := cause_to_halt(simulation):
             self.state.end_early("Halted", sentence(refusal))
         else:
@@ -205,7 +187,7 @@ class Executor:
             self._started_at_last_plan = self.state.started
             self._fruitless_plans = 0
             self._wait_until = None
-        simulation = self.simulation()
+        simulation = self.simulation.get()
         self.plan = make_plan(simulation)
 
         self._finished_at_empty_plan = None

@@ -92,8 +92,8 @@ def carry_out(
     started_at: datetime,
 ) -> Report:
     """A live run, on any cluster and by any clock."""
-    before = view_of(Simulation(first, policy.spec))
     executor = Executor(cluster, clock, first, policy, timeouts, hooks)
+    before = view_of(executor.simulation.get())
     executor.run()
     state = executor.state
     assert state.ending
@@ -106,7 +106,7 @@ def carry_out(
         evictions=dict(state.answers),
         taken_back=len(state.taken_back.entries),
     )
-    after = executor.simulation()
+    after = executor.simulation.get()
     blocked = _pods_that_stayed(executor.plan, state, state.ending)
     hooks.pods_stay(after.snapshot, blocked, is_whole=ending.result == "Completed")
     return run_report(

@@ -1,13 +1,13 @@
 """Which PodDisruptionBudgets cover a pod, and how many healthy pods each has as a plan goes on."""
 
 from collections import Counter
-from functools import cached_property
 
 from resettle.model.budgets import Budget
 from resettle.model.pods import Pod
 from resettle.model.selector_index import SelectorIndex
 from resettle.model.selectors import compile_selector
 from resettle.model.snapshot import Snapshot
+from resettle.scheduler.parts import kept_until
 from resettle.scheduler.state import State
 
 
@@ -26,7 +26,8 @@ class BudgetHealth:
         self._healed: Counter[str] = Counter()
 
     def covering(self, pod: Pod) -> list[Budget]:
-        return sorted(self._index.matching(pod.namespace, pod.labels), key=lambda budget: budget.name)
+        keys = self._state.part(_budget_keys).matching(pod.namespace, pod.labels)
+        return [self._state.snapshot.budgets[key] for key in sorted(keys)]
 
     def healthy(self, budget: Budget) -> int:
         """By our own count, which the budget's status may lag behind."""
@@ -59,9 +60,14 @@ class BudgetHealth:
             pods = self._state.labels.pods(frozenset([budget.metadata.namespace]), selector)
             self._healthy_at_start[key] = sum(is_healthy(self._state.snapshot, pod) for pod in pods)
 
-    @cached_property
-    def _index(self) -> SelectorIndex[Budget]:
-        index: SelectorIndex[Budget] = SelectorIndex()
-        for budget in self._state.snapshot.budgets.values():
-            index.add(frozenset([budget.metadata.namespace]), compile_selector(budget.spec.selector), budget)
-        return index
+
+def selector_of_budget(budget: Budget) -> object:
+    return budget.spec.selector
+
+
+@kept_until(PodDisruptionBudget=selector_of_budget)
+def _budget_keys(state: State) -> SelectorIndex[str]:
+    index: SelectorIndex[str] = SelectorIndex()
+    for key, budget in state.snapshot.budgets.items():
+        index.add(frozenset([budget.metadata.namespace]), compile_selector(budget.spec.selector), key)
+    return index

@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
+from msgspec.structs import replace
+
+from resettle.model.delta import Change, ChangesByKind, Delta
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
-from resettle.planning.at_rest import at_rest
+from resettle.planning.at_rest import AtRest
 from resettle.planning.budget_health import BudgetHealth
 from resettle.planning.damage import damage_among
 from resettle.planning.history import RunHistory
@@ -18,7 +21,7 @@ from resettle.scheduler.scheduler import Scheduler
 
 
 class Simulation(HasParts):
-    """It applies moves and rolls them back, and decides nothing. The snapshot itself never changes."""
+    """It applies moves and rolls them back, and decides nothing. Only `update` changes the snapshot."""
 
     def __init__(
         self,
@@ -28,18 +31,46 @@ class Simulation(HasParts):
         make_rules: Callable[[Scheduler, PolicySpec, RunHistory], Rules] = policy_rules,
     ) -> None:
         super().__init__()
-        self.history = history or RunHistory()
-        snapshot = at_rest(snapshot, self.history.left_detached)
-        self.snapshot = snapshot
+        history = history or RunHistory()
+        self._at_rest = AtRest(snapshot)
+        self._make_rules = make_rules
+        self.snapshot = self._at_rest.first_snapshot(history.left_detached)
         self.spec = spec
-        self.damage = damage_among(self.history.remembered.past_moves, snapshot)
-        # These follow every move.
-        self.scheduler = Scheduler(snapshot, spec.scheduler)
-        self.rules = make_rules(self.scheduler, spec, self.history)
-        self.workloads = Workloads(snapshot)
-        self.budgets = BudgetHealth(self.scheduler.state)
-        self.evictions = self.history.requests.copy()
+        self.scheduler = Scheduler(self.snapshot, spec.scheduler)
         self._applied: list[PlannedMove] = []
+        self._start_from(history)
+
+    def _start_from(self, history: RunHistory) -> None:
+        """Nothing here passes over all pods, since a live run comes here for every look."""
+        self.history = history
+        self.damage = damage_among(history.remembered.past_moves, self.snapshot)
+        # These follow every move, as the scheduler does.
+        self.rules = self._make_rules(self.scheduler, self.spec, history)
+        self.workloads = Workloads(self.scheduler.state)
+        self.budgets = BudgetHealth(self.scheduler.state)
+        self.evictions = history.requests.copy()
+
+    def update(self, delta: Delta, history: RunHistory) -> bool:
+        """Makes it equal a new simulation of the changed cluster. False if it cannot: it is then of no more use."""
+        assert not self._applied
+        delta = self._at_rest.delta(delta, history.left_detached)
+        changes = delta.changes_to(self.snapshot)
+        if not self._can_follow(delta, changes):
+            return False
+        delta.apply(self.snapshot, changes)
+        self.snapshot.notes = self._at_rest.notes(delta.taken_at)
+        self.scheduler.state.update(changes)
+        self._update_parts(changes)
+        self._start_from(history)
+        return True
+
+    def _can_follow(self, delta: Delta, changes: ChangesByKind) -> bool:
+        """Every array is laid out by the nodes. An object that cannot be read is rare, and bears on much."""
+        if delta.unreadable != self.snapshot.unreadable:
+            return False
+        if any((kind, change.key) in delta.unreadable for kind in changes for change in changes[kind]):
+            return False
+        return all(map(_is_of_images_only, changes.get("Node", ())))
 
     def apply(self, move: PlannedMove) -> None:
         """Takes the pod off its node, and puts a healthy replacement on the expected one."""
@@ -89,3 +120,10 @@ class Simulation(HasParts):
         self.scheduler.state.add(move.pod)
         self.workloads.of(move.pod).restore(move.pod)
         self.budgets.restore(move.pod)
+
+
+def _is_of_images_only(change: Change) -> bool:
+    if change.before is None or change.after is None:
+        return False
+    with_old_images = replace(change.after.status, images=change.before.status.images)
+    return bool(replace(change.after, status=with_old_images) == change.before)

@@ -8,9 +8,11 @@ from resettle.model.owners import Owner
 from resettle.model.pods import Pod
 from resettle.model.selectors import EVERYTHING, Selector, compile_selector
 from resettle.model.snapshot import Snapshot
+from resettle.planning.budget_health import selector_of_budget
 from resettle.planning.checks.annotations import SURGE_ANNOTATION, opts_out_of_surge
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
+from resettle.scheduler.parts import kept_until
 
 # Each adopts any pod with no owner that its selector matches.
 _KINDS_THAT_ADOPT = ("DaemonSet", "ReplicaSet", "ReplicationController", "Job")
@@ -81,6 +83,19 @@ def _by_selectors(simulation: Simulation, pod: Pod) -> Iterator[Refusal]:
             yield _no_surge("{object.kind} {object} selects by {label}.", object=ref, label=HASH_LABEL)
 
 
+def _selector_of_owner(owner: Owner) -> Selector:
+    return owner.selector
+
+
+@kept_until(
+    "Service",
+    "NetworkPolicy",
+    "DaemonSet",
+    PodDisruptionBudget=selector_of_budget,
+    ReplicaSet=_selector_of_owner,
+    ReplicationController=_selector_of_owner,
+    Job=_selector_of_owner,
+)
 def _selectors_by_namespace(simulation: Simulation) -> dict[str, list[tuple[ObjectRef, Selector | None]]]:
     """Only those that bear on a pod that loses its hash. None stands for one that could not be read."""
     found: dict[str, list[tuple[ObjectRef, Selector | None]]] = defaultdict(list)

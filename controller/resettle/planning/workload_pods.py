@@ -1,13 +1,14 @@
 """Each workload's pods, and which of them are available as a plan goes on."""
 
 from collections import Counter
-from collections.abc import Container
-from functools import cached_property
+from collections.abc import Container, Iterator
 
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
-from resettle.model.workloads import Workload, pods_by_workload, workload_of
+from resettle.model.workloads import Workload, workload_of
 from resettle.planning.budget_health import is_healthy
+from resettle.scheduler.indexes import pods_of_owner, replica_sets_of
+from resettle.scheduler.state import State
 
 REVISION_LABEL = "controller-revision-hash"
 
@@ -68,18 +69,22 @@ class WorkloadPods:
 class Workloads:
     """Few workloads have a misplaced pod, so each is looked at only when it is first asked about."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._snapshot = state.snapshot
         self._known: dict[Workload, WorkloadPods] = {}
 
     def of(self, pod: Pod) -> WorkloadPods:
         workload = workload_of(self._snapshot, pod)
         if workload not in self._known:
-            active = [each for each in self._pods.get(workload, ()) if each.active]
-            active.sort(key=lambda each: each.key)
-            self._known[workload] = WorkloadPods(self._snapshot, active)
+            own = (each for each in self._possible_pods(workload) if workload_of(self._snapshot, each) == workload)
+            active = {each.key: each for each in own if each.active}
+            self._known[workload] = WorkloadPods(self._snapshot, [active[key] for key in sorted(active)])
         return self._known[workload]
 
-    @cached_property
-    def _pods(self) -> dict[Workload, list[Pod]]:
-        return pods_by_workload(self._snapshot)
+    def _possible_pods(self, workload: Workload) -> Iterator[Pod]:
+        yield from pods_of_owner(self._state, workload)
+        for replica_set in replica_sets_of(self._state, workload):
+            yield from pods_of_owner(self._state, (workload.namespace, "ReplicaSet", replica_set.name))
+        if workload.kind == "Pod" and (pod := self._snapshot.pods.get(f"{workload.namespace}/{workload.name}")):
+            yield pod

@@ -11,9 +11,9 @@ from resettle.planning.rules import Rules
 from resettle.report.goals import Faults
 from resettle.report.value import Load, NodeView, Skew
 from resettle.scheduler.arrays import Ints
+from resettle.scheduler.indexes import OwnerKey
 from resettle.scheduler.scheduler import Scheduler
 from resettle.strategies.replica_spread import ReplicaSpreadStrategy
-from resettle.strategies.replicas import OwnerKey
 from resettle.strategies.skew import Counts, Domains
 from resettle.strategies.spread_groups import SpreadGroups
 

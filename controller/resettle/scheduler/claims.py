@@ -9,6 +9,7 @@ from resettle.model.meta import Metadata
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.model.storage import Claim, PersistentVolume
+from resettle.scheduler.parts import kept
 from resettle.scheduler.state import State
 
 
@@ -46,6 +47,7 @@ def bound_volumes(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[Claim, Persist
             yield claim, volume
 
 
+@kept
 class ClaimUsers:
     """The scheduled pods that mount each claim."""
 

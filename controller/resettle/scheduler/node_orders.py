@@ -11,12 +11,14 @@ import numpy as np
 
 from resettle.model.nodes import Node
 from resettle.scheduler.arrays import Ints, Mask
+from resettle.scheduler.parts import kept
 from resettle.scheduler.state import State
 
 # The starting point rotates, so any is as likely as another. This many give a chance to within about two points.
 _STARTS = 48
 
 
+@kept
 class NodeOrders:
     def __init__(self, state: State) -> None:
         by_name = state.nodes.objects

@@ -10,6 +10,7 @@ import numpy as np
 
 from resettle.scheduler.arrays import Ints
 from resettle.scheduler.nodes import Topology
+from resettle.scheduler.parts import kept
 from resettle.scheduler.state import State
 
 _ALWAYS_SCORED = 100
@@ -25,6 +26,7 @@ def sample_size(nodes: int, percentage: int) -> int:
     return max(_ALWAYS_SCORED, nodes * percentage // 100)
 
 
+@kept
 class Walk:
     """The order in which the scheduler visits the nodes, as far as it can be known."""
 

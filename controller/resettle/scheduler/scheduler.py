@@ -106,6 +106,7 @@ class Scheduler:
         if settings:
             for profile in settings.profiles:
                 self._profiles[profile.scheduler_name] = profile
+        self.has_default_constraints = any(profile.default_constraints for profile in self._profiles.values())
 
     def profile(self, pod: Pod) -> SchedulerProfile:
         """A scheduler that we do not know is taken to filter like the default one."""

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from resettle.model.delta import ChangesByKind
 from resettle.model.pods import Pod
 from resettle.model.quantities import Resources
 from resettle.model.requests import scoring_requests_apart
@@ -50,10 +51,41 @@ class State(HasParts):
                 self._store(pod, node)
                 self.labels.file(pod)
                 held[pod.held].append(node)
-            elif not pod.node and pod.active and pod.nominated in self.nodes.index:
+            elif self._is_nominated(pod):
                 self.nominated[self.nodes.index[pod.nominated]].append(pod)
         self.requested = self._sum((shape.requests | {"pods": 1}, nodes) for shape, nodes in held.items())
         self.scoring_requested = self._sum((self._scored(shape), nodes) for shape, nodes in held.items())
+
+    def _is_nominated(self, pod: Pod) -> bool:
+        return not pod.node and pod.active and pod.nominated in self.nodes.index
+
+    def update(self, changes: ChangesByKind) -> None:
+        """Follows the snapshot, which has had these changes. Of a node, only the images may have changed."""
+        for name, _, node in changes.get("Node", ()):
+            self.nodes.objects[self.nodes.index[name]] = node
+        self._update_parts(changes)
+        parts = {id(part) for part in (self.labels, *self._parts.values())}
+        self._followers = [follower for follower in self._followers if id(follower) in parts]
+        for _, before, after in changes.get("Pod", ()):
+            if before:
+                self._forget(before)
+            if after:
+                self._take_in(after)
+
+    def _forget(self, pod: Pod) -> None:
+        if pod.key in self.pods:
+            self.remove(self.pods[pod.key])
+        elif self._is_nominated(pod):
+            node = self.nodes.index[pod.nominated]
+            self.nominated[node].remove(pod)
+            if not self.nominated[node]:
+                del self.nominated[node]
+
+    def _take_in(self, pod: Pod) -> None:
+        if pod.node in self.nodes.index and not pod.finished:
+            self.add(pod)
+        elif self._is_nominated(pod):
+            self.nominated[self.nodes.index[pod.nominated]].append(pod)
 
     def _scored(self, shape: Shape) -> Resources:
         """What a pod on a node counts as, in the score of NodeResourcesFit."""
@@ -77,7 +109,7 @@ class State(HasParts):
         return sums
 
     def follow(self, follower: Follower) -> None:
-        """Tells the follower of every pod that is added or removed from now on."""
+        """Tells it of every pod that is added or removed: until the next `update`, or as long as it is a part."""
         self._followers.append(follower)
 
     def position(self, pod: Pod) -> int:

@@ -9,6 +9,7 @@ from resettle.model.durations import show_duration
 from resettle.model.pods import Pod
 from resettle.model.quantities import amount
 from resettle.scheduler.arrays import Floats
+from resettle.scheduler.indexes import balloons, terminating_pods
 from resettle.strategies.base import Context
 from resettle.wording import listed
 
@@ -39,8 +40,9 @@ class Loads:
     def _measure(self) -> tuple[Floats, Floats]:
         """The load now, and before the run's first move."""
         used = np.array([self._state.requested[resource] for resource in self.resources], dtype=np.float64)
-        for pod in self._state.pods.values():
-            if pod.deleted is not None or pod.is_balloon:
+        uncounted = {pod.key: pod for pod in (*terminating_pods(self._state), *balloons(self._state))}
+        for pod in uncounted.values():
+            if pod.key in self._state.pods:
                 used[:, self._state.position(pod)] -= self.of(pod)
         return used, used - self._moved()
 
@@ -119,7 +121,7 @@ class QueriedLoads(Loads):
 
     def __init__(self, context: Context, resources: Iterable[str], query: str) -> None:
         self._result = context.snapshot.queries.get(query)
-        self._pod_loads: dict[str, float] = {}
+        self._evicted = {move.original.api_key: move.original for move in context.earlier}
         super().__init__(context, resources)
 
     def _capacity(self, resource: str) -> Floats:
@@ -134,11 +136,13 @@ class QueriedLoads(Loads):
             self.problem = "Prometheus was not asked"
         at_start = self.capacity * [loads.get(name, 0.0) for name in self._nodes.names]
         requested = np.maximum(self._state.scoring_requested["cpu"], 1)
-        per_request = dict(zip(self._nodes.names, (at_start[0] / requested).tolist(), strict=True))
-        evicted = [move.original for move in self._context.earlier]
-        for pod in (*self._state.pods.values(), *evicted):
-            self._pod_loads[pod.api_key] = per_request.get(pod.node, 0) * pod.held.scoring_requests.get("cpu", 0)
+        self._per_request: list[float] = (at_start[0] / requested).tolist()
         return at_start + self._moved(), at_start
 
     def of(self, pod: Pod) -> Floats:
-        return np.array([self._pod_loads.get(pod.api_key, 0.0)])
+        """A replacement is taken to use what its original did."""
+        original = self._evicted.get(pod.api_key) or self._context.snapshot.pods.get(pod.api_key)
+        if original is None or original.finished or original.node not in self._nodes.index:
+            return np.zeros(1)
+        per_request = self._per_request[self._nodes.index[original.node]]
+        return np.array([per_request * original.held.scoring_requests.get("cpu", 0)])

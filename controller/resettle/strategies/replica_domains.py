@@ -1,15 +1,16 @@
 """The domains that an owner's replicas can be evened out over: those with a node that one of its pods may use."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from resettle.model.meta import LEGACY_ZONE, ZONE
 from resettle.model.pods import Pod
 from resettle.scheduler.arrays import Mask
+from resettle.scheduler.indexes import OwnerKey, pods_of_owner
 from resettle.scheduler.plugins.pod_topology_spread import configured_constraints
 from resettle.scheduler.terms import Terms
 from resettle.strategies.base import Context
-from resettle.strategies.replicas import OwnerKey, owner_key
+from resettle.strategies.replicas import owner_key
 from resettle.strategies.skew import Domains
 
 
@@ -20,14 +21,22 @@ class ReplicaDomains:
         self._context = context
         self._nodes = context.nodes
         self.keys = list(dict.fromkeys(self._as_labelled(key) for key in keys))
-        by_owner: dict[OwnerKey, list[Pod]] = defaultdict(list)
-        for pod in context.snapshot.pods.values():
-            owner = owner_key(pod)
-            if owner and pod.active and pod.owner_kind not in excluded_kinds:
-                by_owner[owner].append(pod)
-        self.pods = {owner: pods for owner, pods in by_owner.items() if len(pods) > 1}
+        self._excluded_kinds = excluded_kinds
         self._of_owner: dict[OwnerKey, list[Domains]] = {}
         self._shared: dict[tuple[str, bytes], Domains] = {}
+
+    @cached_property
+    def pods(self) -> dict[OwnerKey, list[Pod]]:
+        """Of every owner that has replicas to spread."""
+        owners = dict.fromkeys(map(owner_key, self._context.snapshot.pods.values()))
+        return {owner: pods for owner in owners if owner and (pods := self._replicas_of(owner))}
+
+    def _replicas_of(self, owner: OwnerKey) -> list[Pod]:
+        """Empty unless there are some to spread."""
+        pods = [pod for pod in pods_of_owner(self._context.state, owner) if pod.active and not pod.belongs_to_node]
+        if len(pods) < 2 or pods[0].owner_kind in self._excluded_kinds:
+            return []
+        return sorted(pods, key=lambda pod: pod.key)
 
     def _as_labelled(self, key: str) -> str:
         has_only_legacy_zones = not self._nodes.topology(ZONE).domains and self._nodes.topology(LEGACY_ZONE).domains
@@ -35,21 +44,28 @@ class ReplicaDomains:
 
     def of(self, owner: OwnerKey) -> list[Domains]:
         """One for each key that its own rules leave open, and that has two domains or more."""
-        if owner not in self.pods:
-            return []
         if owner not in self._of_owner:
-            usable = self.usable_by(owner)
-            taken = {key for pod in self._unlike(owner) for key in self.keys_with_own_rule(pod)}
-            found = (self.domains(key, usable) for key in self.keys if key not in taken)
-            self._of_owner[owner] = [domains for domains in found if len(domains.codes) > 1]
+            self._of_owner[owner] = self._find(owner)
         return self._of_owner[owner]
 
+    def _find(self, owner: OwnerKey) -> list[Domains]:
+        unlike = self._unlike(owner)
+        if not unlike:
+            return []
+        usable = self._usable_by_any(unlike)
+        taken = {key for pod in unlike for key in self.keys_with_own_rule(pod)}
+        found = (self.domains(key, usable) for key in self.keys if key not in taken)
+        return [domains for domains in found if len(domains.codes) > 1]
+
     def _unlike(self, owner: OwnerKey) -> list[Pod]:
-        return list({(pod.shape, pod.claim_volumes): pod for pod in self.pods[owner]}.values())
+        return list({(pod.shape, pod.claim_volumes): pod for pod in self._replicas_of(owner)}.values())
 
     def usable_by(self, owner: OwnerKey) -> Mask:
+        return self._usable_by_any(self._unlike(owner))
+
+    def _usable_by_any(self, pods: list[Pod]) -> Mask:
         usable = self._nodes.none
-        for pod in self._unlike(owner):
+        for pod in pods:
             usable = usable | self._context.usable(pod)
         return usable & ~self._nodes.virtual
 

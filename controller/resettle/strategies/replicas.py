@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from resettle.model.pods import Pod
+from resettle.scheduler.indexes import OwnerKey
+from resettle.scheduler.parts import kept
 from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.state import State
-
-OwnerKey = tuple[str, str, str]
 
 
 def owner_key(pod: Pod) -> OwnerKey | None:
@@ -16,6 +16,7 @@ def owner_key(pod: Pod) -> OwnerKey | None:
     return (pod.namespace, pod.owner.kind, pod.owner.name)
 
 
+@kept
 class Replicas:
     def __init__(self, state: State) -> None:
         self._state = state

@@ -4,13 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+from resettle.model.delta import ChangesByKind
 from resettle.model.pods import Pod
 from resettle.model.selector_index import SelectorIndex
 from resettle.model.selectors import EVERYTHING
-from resettle.model.shapes import Spread
+from resettle.model.shapes import Shape, Spread
+from resettle.scheduler.indexes import filed
+from resettle.scheduler.parts import kept
 from resettle.scheduler.plugins.pod_topology_spread import configured_constraints, included, with_all_keys
 from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.scheduler import Scheduler
+from resettle.scheduler.state import State
 from resettle.strategies.base import CACHED_ARRAYS
 from resettle.strategies.skew import Counts, Domains
 
@@ -23,35 +27,94 @@ class Group:
     example: Pod  # The first, by name, of the pods that have the constraint.
 
 
+@kept
+class _ShapesWithSpread:
+    """The pods of the snapshot that have constraints of their own, and are on a node."""
+
+    def __init__(self, state: State) -> None:
+        self._nodes = state.nodes
+        self.pods: dict[Shape, dict[str, Pod]] = {}
+        self.by_selector: SelectorIndex[Shape] = SelectorIndex()
+        for pod in state.snapshot.pods.values():
+            if pod.shape.spread:
+                self._add(pod)
+
+    def catch_up(self, changes: ChangesByKind) -> None:
+        for key, before, after in changes.get("Pod", ()):
+            if before and before.shape in self.pods:
+                self.pods[before.shape].pop(key, None)
+            if after and after.shape.spread:
+                self._add(after)
+
+    def _add(self, pod: Pod) -> None:
+        if pod.finished or pod.node not in self._nodes.index:
+            return
+        if pod.shape not in self.pods:
+            self.pods[pod.shape] = {}
+            for constraint in pod.shape.spread:
+                self.by_selector.add(frozenset([pod.namespace]), constraint.selector, pod.shape)
+        self.pods[pod.shape][pod.key] = pod
+
+
+def _namespace_if_without_spread(pod: Pod) -> str | None:
+    return None if pod.shape.spread or pod.finished else pod.namespace
+
+
 class SpreadGroups:
+    """A group is made when it is first needed, since a live run asks about a few pods at a time."""
+
     def __init__(self, scheduler: Scheduler, hard: bool = True, soft: bool = True) -> None:
         self._scheduler = scheduler
         self._state = scheduler.state
         self._hard = hard
         self._soft = soft
-        self.missing_keys: set[str] = set()  # Those that no node has, of soft constraints that come with others.
+        self._shapes = self._state.part(_ShapesWithSpread)
+        self._missing_keys: set[str] = set()
         self._domains: dict[object, Domains] = {}
         self._groups: dict[tuple[str, Spread, Domains], Group] = {}
         self._declared: dict[object, list[Group]] = {}
         self._index: SelectorIndex[Group] = SelectorIndex()
         self._counts = lru_cache(CACHED_ARRAYS)(self._count)
-        for shape, pods in list(self._state.by_shape.items()):
-            first = next(iter(pods.values()), None)
-            if first and shape.spread:
-                self.declared_by(pods[min(pods)])
-            elif first and scheduler.profile(first).default_constraints:
-                for key in sorted(pods):
-                    self.declared_by(pods[key])
+        self._with_defaults_added: set[str] = set()  # Namespaces.
 
     def __iter__(self) -> Iterator[Group]:
+        self._add_all()
         return iter(list(self._groups.values()))
+
+    @property
+    def missing_keys(self) -> set[str]:
+        """Those that no node has, of soft constraints that come with others."""
+        self._add_all()
+        return self._missing_keys
+
+    def _add_all(self) -> None:
+        for shape in self._shapes.pods:
+            self._add_own(shape)
+        if self._scheduler.has_default_constraints:
+            for namespace in sorted({shape.namespace for shape in self._state.by_shape}):
+                self._add_defaults(namespace)
+
+    def _add_own(self, shape: Shape) -> None:
+        if shape not in self._declared and (pods := self._shapes.pods.get(shape)):
+            self._declared[shape] = self._find_groups(pods[min(pods)])
+
+    def _add_defaults(self, namespace: str) -> None:
+        if namespace in self._with_defaults_added:
+            return
+        self._with_defaults_added.add(namespace)
+        pods = filed(self._state, "Pod", _namespace_if_without_spread, namespace)
+        for pod in sorted(pods, key=lambda pod: pod.key):
+            if pod.node in self._state.nodes.index:
+                self.declared_by(pod)
 
     def declared_by(self, pod: Pod) -> list[Group]:
         """The pod's own constraints, or the default ones of its scheduler profile."""
         key: object
         if pod.shape.spread:
+            self._add_own(pod.shape)
             key = pod.shape
         elif self._scheduler.profile(pod).default_constraints:
+            self._add_defaults(pod.namespace)
             # A default constraint takes its selector from the pod's Services and owner.
             key = (pod.shape, pod.labels, pod.owner)
         else:
@@ -80,11 +143,15 @@ class SpreadGroups:
         """A soft constraint that has none turns the scheduler's spreading off. The pod's others are still meant."""
         if self._state.nodes.topology(constraint.topology_key).domains:
             return True
-        self.missing_keys.add(constraint.topology_key)
+        self._missing_keys.add(constraint.topology_key)
         return False
 
     def counting(self, pod: Pod) -> Iterator[Group]:
         """The constraints, of any pod, whose selector matches this one."""
+        for shape in self._shapes.by_selector.matching(pod.namespace, pod.labels):
+            self._add_own(shape)
+        if self._scheduler.has_default_constraints:
+            self._add_defaults(pod.namespace)
         return self._index.matching(pod.namespace, pod.labels)
 
     def counts(self, group: Group) -> Counts:

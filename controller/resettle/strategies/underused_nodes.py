@@ -6,11 +6,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from resettle.model.known_keys import Meaning
+from resettle.model.known_keys import Meaning, Row
 from resettle.model.pods import Pod
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.policy.strategies import UnderusedNodes
 from resettle.scheduler.arrays import Floats, Mask
+from resettle.scheduler.indexes import balloons
+from resettle.scheduler.parts import kept
+from resettle.scheduler.state import State
 from resettle.strategies.base import Context, Effect, NodeEmptyingStrategy, Tier, Violation
 from resettle.strategies.loads import Loads
 from resettle.wording import listed
@@ -22,6 +25,34 @@ def _spreads(profile: SchedulerProfile) -> bool:
     return profile.scoring_strategy.type == "LeastAllocated"
 
 
+@kept
+def _never_scaled_down(state: State) -> dict[str, Row]:
+    """By node, the annotation that says so."""
+    rows = ((node.name, node.metadata.annotations.find(Meaning.NEVER_SCALED_DOWN)) for node in state.nodes.objects)
+    return {name: row for name, row in rows if row}
+
+
+@kept
+class _PodsToMove:
+    """How many pods keep each node in use. If `resources` are given, only those count that request one of them."""
+
+    def __init__(self, state: State, resources: tuple[str, ...] | None) -> None:
+        self._resources = resources
+        self.counts = state.nodes.zeros()
+        for pod in state.pods.values():
+            self.change(pod, state.position(pod), 1)
+        state.follow(self)
+
+    def includes(self, pod: Pod) -> bool:
+        """Whether the node cannot be removed while this pod is on it."""
+        if pod.terminating or pod.belongs_to_node:
+            return False
+        return self._resources is None or any(name == "pods" or pod.held.requests.get(name) for name in self._resources)
+
+    def change(self, pod: Pod, node: int, step: int) -> None:
+        self.counts[node] += step * self.includes(pod)
+
+
 class UnderusedNodesStrategy(NodeEmptyingStrategy[UnderusedNodes]):
     balances_nodes = True
 
@@ -30,31 +61,16 @@ class UnderusedNodesStrategy(NodeEmptyingStrategy[UnderusedNodes]):
         self._loads = Loads(context, settings.low)
         self._low = np.array([[settings.low[name]] for name in self._loads.resources])
         self._underused_at = lru_cache(1)(lambda version: self._under(self._loads.used))
-        self._kept_by = {
-            node.name: node.metadata.annotations.find(Meaning.NEVER_SCALED_DOWN) for node in self.nodes.objects
-        }
+        self._kept_by = self.state.part(_never_scaled_down)
         # Emptying a cordoned node would be a drain, and emptying one that no autoscaler removes would gain nothing.
-        self._may_be_emptied = ~self.nodes.cordoned & self.nodes.mask(row is None for row in self._kept_by.values())
+        self._may_be_emptied = ~self.nodes.cordoned & ~self.nodes.only(self.nodes.index[name] for name in self._kept_by)
         # A node with a balloon is shrunk instead.
-        self._may_be_emptied &= ~self.nodes.only(map(self.state.position, self._balloons()))
+        with_balloon = (self.state.position(pod) for pod in balloons(self.state) if pod.key in self.state.pods)
+        self._may_be_emptied &= ~self.nodes.only(with_balloon)
         # A node that has filled up with this run's moves still counts, or another would be left half empty.
         self._underused_at_start = self._under(self._loads.at_start) & self._may_be_emptied
-        self._pods_to_move = self.nodes.zeros()
-        for pod in self.state.pods.values():
-            self.change(pod, self.state.position(pod), 1)
-        self.state.follow(self)
-
-    def _balloons(self) -> list[Pod]:
-        return [pod for pod in self.state.pods.values() if pod.is_balloon]
-
-    def _keeps_node_in_use(self, pod: Pod) -> bool:
-        """Whether the node cannot be removed while this pod is on it."""
-        if pod.terminating or pod.belongs_to_node:
-            return False
-        return not self.settings.only_pods_requesting or bool(self._loads.of(pod).any())
-
-    def change(self, pod: Pod, node: int, step: int) -> None:
-        self._pods_to_move[node] += step * self._keeps_node_in_use(pod)
+        requested = tuple(self._loads.resources) if settings.only_pods_requesting else None
+        self._to_move = self.state.part(_PodsToMove, requested)
 
     def _under(self, used: Floats) -> Mask:
         under: Mask = (self._loads.percent(used) <= self._low).all(axis=0) & self._loads.counted
@@ -72,10 +88,10 @@ class UnderusedNodesStrategy(NodeEmptyingStrategy[UnderusedNodes]):
     def violation(self, pod: Pod) -> Violation | None:
         node = self.state.position(pod)
         loads = self._loads
-        if not self._keeps_node_in_use(pod) or not self._underused()[node]:
+        if not self._to_move.includes(pod) or not self._underused()[node]:
             return None
         # The last node in use has nothing to be packed onto.
-        if np.count_nonzero(self._pods_to_move) < 2:
+        if np.count_nonzero(self._to_move.counts) < 2:
             return None
         message = f"{pod.node} is at {loads.describe(node, range(len(loads.resources)))}, and could be emptied"
         emptiest_first = int(1000 * (loads.used[:, node] / np.maximum(loads.capacity[:, node], 1)).max())
@@ -83,8 +99,8 @@ class UnderusedNodesStrategy(NodeEmptyingStrategy[UnderusedNodes]):
         return Violation(Tier.SOFT, message, rank=emptiest_first, hint=hint)
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
-        if self._keeps_node_in_use(original):
-            better = self._pods_to_move > 0
+        if self._to_move.includes(original):
+            better = self._to_move.counts > 0
             worse = ~better & self._under(self._loads.used + self._loads.of(replacement)[:, None])
             source = self.state.position(original)
             better[source] = False
@@ -92,14 +108,14 @@ class UnderusedNodesStrategy(NodeEmptyingStrategy[UnderusedNodes]):
             yield Effect(Tier.SOFT, better, worse)
 
     def nodes_at_fault(self) -> Mask:
-        at_fault: Mask = self._underused() & (self._pods_to_move > 0)
+        at_fault: Mask = self._underused() & (self._to_move.counts > 0)
         return at_fault
 
     def notes(self) -> list[str]:
-        in_use = self._under(self._loads.at_start) & (self._pods_to_move > 0)
+        in_use = self._under(self._loads.at_start) & (self._to_move.counts > 0)
         kept: dict[str, list[str]] = defaultdict(list)
         for name in self.nodes.named(in_use):
-            if row := self._kept_by[name]:
+            if row := self._kept_by.get(name):
                 kept[row.pattern].append(name)
         return [
             f"underusedNodes does not empty {listed(names)}: with {annotation}, no autoscaler would remove the node."

@@ -17,6 +17,7 @@ from resettle.cluster.client.api import Api, ApiError
 from resettle.cluster.client.retries import retry_read
 from resettle.cluster.client.threads import in_background
 from resettle.errors import ClusterError
+from resettle.model.delta import Delta
 from resettle.model.kinds import KINDS
 from resettle.model.owners import FailedCreate
 from resettle.model.pods import Pod
@@ -69,6 +70,10 @@ class LiveCluster(ClusterChanges):
     def snapshot(self) -> Snapshot:
         """A copy that later changes do not touch."""
         return self._cache.snapshot()
+
+    def delta(self) -> Delta:
+        """What has been written since the last call, or since the lists. Metrics are left out."""
+        return self._cache.delta()
 
     def pods_of(self, namespace: str) -> list[Pod]:
         return self._cache.pods_of(namespace)

@@ -9,6 +9,7 @@ import msgspec
 
 from resettle.cluster.cache.listing import Listing, add_raw
 from resettle.cluster.cache.reading import replace_kind
+from resettle.model.delta import Delta
 from resettle.model.kinds import KINDS, Kind
 from resettle.model.owners import FailedCreate
 from resettle.model.pods import Pod
@@ -46,15 +47,23 @@ class Cache:
         self._ahead: dict[str, dict[str, int]] = {}  # The versions that single reads found, by kind and key.
         self._gone: set[str] = set()  # The UIDs of objects that single reads did not find.
         self._pods: defaultdict[str, dict[str, Pod]] = defaultdict(dict)
+        # By kind and key, what was written since the last `delta`. Metrics are not among them.
+        self._written: set[tuple[str, str]] = set()
         for name, listing in listings.items():
-            self.replace(KINDS[name], listing)
-        self.changed.clear()
+            self._take_listing(KINDS[name], listing)
 
     def snapshot(self) -> Snapshot:
         with self._lock:
             copy = self._snapshot.copy()
         copy.taken_at = datetime.now(UTC)
         return copy
+
+    def delta(self) -> Delta:
+        """For one reader, as it has only what was written since the last call."""
+        with self._lock:
+            delta = Delta.of(self._snapshot, self._written, datetime.now(UTC))
+            self._written = set()
+        return delta
 
     def pods_of(self, namespace: str) -> list[Pod]:
         with self._lock:
@@ -70,16 +79,22 @@ class Cache:
 
     def replace(self, kind: Kind, listing: Listing) -> None:
         with self._lock:
-            replace_kind(self._snapshot, kind, listing)
-            listing.builder.snapshot = self._snapshot
-            self._listings[kind.name] = listing
-            self._versions[kind.name] = int(listing.version) if listing.version.isdecimal() else 0
-            self._ahead[kind.name] = {}
-            if kind.name == "Pod":
-                self._pods.clear()
-                for key, pod in self._snapshot.pods.items():
-                    self._pods[pod.namespace][key] = pod
+            if not kind.is_metrics:
+                keys = self._snapshot.table(kind.name).keys() | listing.builder.snapshot.table(kind.name).keys()
+                self._written.update((kind.name, key) for key in keys)
+            self._take_listing(kind, listing)
         self.changed.set()
+
+    def _take_listing(self, kind: Kind, listing: Listing) -> None:
+        replace_kind(self._snapshot, kind, listing)
+        listing.builder.snapshot = self._snapshot
+        self._listings[kind.name] = listing
+        self._versions[kind.name] = int(listing.version) if listing.version.isdecimal() else 0
+        self._ahead[kind.name] = {}
+        if kind.name == "Pod":
+            self._pods.clear()
+            for key, pod in self._snapshot.pods.items():
+                self._pods[pod.namespace][key] = pod
 
     def apply(self, kind: Kind, change: str, identity: Identity, data: msgspec.Raw) -> None:
         """Takes a watch's event."""
@@ -119,6 +134,7 @@ class Cache:
             builder.remove(kind, key)
         else:
             add_raw(builder, kind, data)
+        self._written.add((kind.name, key))
         if kind.name == "Pod":
             pods = self._pods[key.partition("/")[0]]
             if data is None:

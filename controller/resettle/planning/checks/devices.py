@@ -5,6 +5,7 @@ from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.predictability import unless_allowed
 from resettle.planning.refusal import Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
+from resettle.scheduler.indexes import pods_that
 
 # Every DeviceClass can be asked for as an extended resource of such a name.
 _DEVICE_CLASS_PREFIX = "deviceclass.resource.kubernetes.io/"
@@ -32,11 +33,15 @@ def _extended_resources(pod: Pod) -> list[str]:
     return sorted(name for name, wanted in pod.shape.requests.items() if wanted and "/" in name)
 
 
+def _has_extended_resources(pod: Pod) -> bool:
+    return bool(_extended_resources(pod))
+
+
 def _served_by_dra(simulation: Simulation) -> set[str]:
     """Only the pods that have such a device show it: their status says so, and their node does not list it."""
     nodes = simulation.scheduler.nodes
     served = set()
-    for pod in simulation.snapshot.pods.values():
+    for pod in pods_that(simulation.scheduler.state, _has_extended_resources):
         for resource in _extended_resources(pod):
             is_listed = pod.node in nodes.index and nodes.allocatable(resource)[nodes.index[pod.node]] > 0
             if is_listed or resource in served:

@@ -1,14 +1,18 @@
 """Signs that new pods do not run, which keep a workload, a namespace or everything where it is."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
 
-from resettle.model.creation_errors import creation_errors
+from resettle.model.creation_errors import TOLD_IN_EVENTS, TOLD_IN_STATUS, CreationError, creation_error, lacks_pods
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
+from resettle.scheduler.indexes import filed, pods_of_owner
 
 # One failure may be the workload's own fault. Two point to a cause that the namespace's workloads share.
 FAILURES_THAT_HOLD = 2
+_LACKS_PODS = {kind: partial(lacks_pods, kind) for kind in (*TOLD_IN_STATUS, *TOLD_IN_EVENTS)}
 
 
 def namespace_is_not_held(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -51,13 +55,23 @@ def held_namespaces(simulation: Simulation) -> dict[str, Refusal]:
             )
     # An owner's own error is the more telling, so it takes the other's place. Of several, the first by name stays.
     ignored = simulation.history.remembered.ignored_owners
-    errors = sorted(creation_errors(simulation.snapshot), key=lambda error: error.owner.name, reverse=True)
+    errors = sorted(_creation_errors(simulation), key=lambda error: error.owner.name, reverse=True)
     for error in errors:
         metadata = error.owner.metadata
         if metadata.uid not in ignored:
             owner = ObjectRef.of_key(error.kind, metadata.key)
             held[metadata.namespace] = _hold(metadata.namespace, "{error}.", error=str(error), owner=owner)
     return held
+
+
+def _creation_errors(simulation: Simulation) -> Iterator[CreationError]:
+    state = simulation.scheduler.state
+    for kind, lacks in _LACKS_PODS.items():
+        for owner in filed(state, kind, lacks, True):
+            event = simulation.snapshot.failed_creates.get(owner.metadata.uid)
+            pods = pods_of_owner(state, (owner.metadata.namespace, kind, owner.name))
+            if error := creation_error(kind, owner, event, pods):
+                yield error
 
 
 def too_much_damage(simulation: Simulation) -> Refusal | None:

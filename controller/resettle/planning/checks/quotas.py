@@ -1,7 +1,5 @@
 """ResourceQuotas, judged as admission would judge the replacement."""
 
-from collections import defaultdict
-
 from resettle.model.context import Quota
 from resettle.model.pod_spec import PodSpec
 from resettle.model.pods import Pod
@@ -12,6 +10,7 @@ from resettle.planning.checks.admission import might_not_return
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
+from resettle.scheduler.indexes import in_namespace, terminating_pods
 
 # A quota's entry of such a name, with no prefix, limits requests.
 _BY_REQUEST = ("cpu", "memory", "ephemeral-storage")
@@ -19,17 +18,11 @@ _BY_REQUEST = ("cpu", "memory", "ephemeral-storage")
 
 def quota_has_room(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """A quota that was lowered lets running pods be, and refuses new ones."""
-    for quota in simulation.part(_quotas_by_namespace).get(candidate.pod.namespace, ()):
+    quotas = in_namespace(simulation.scheduler.state, "ResourceQuota", candidate.pod.namespace)
+    for quota in sorted(quotas, key=lambda quota: quota.name):
         if refusal := _refused_by(quota, simulation.snapshot, candidate, [] if candidate.surges else [candidate.pod]):
             return refusal.as_transient(candidate.surges and _has_room_soon(quota, candidate, simulation))
     return None
-
-
-def _quotas_by_namespace(simulation: Simulation) -> dict[str, list[Quota]]:
-    quotas = defaultdict(list)
-    for key, quota in sorted(simulation.snapshot.quotas.items()):
-        quotas[key.partition("/")[0]].append(quota)
-    return quotas
 
 
 def _refused_by(quota: Quota, snapshot: Snapshot, candidate: Candidate, leaving: list[Pod]) -> Refusal | None:
@@ -64,7 +57,7 @@ def _has_room_soon(quota: Quota, candidate: Candidate, simulation: Simulation) -
     """A quota counts a pod until it is gone, and for a moment longer."""
     snapshot = simulation.snapshot
     namespace = candidate.pod.namespace
-    leaving = {pod.uid: pod for pod in snapshot.pods.values() if pod.namespace == namespace and pod.terminating}
+    leaving = {pod.uid: pod for pod in terminating_pods(simulation.scheduler.state) if pod.namespace == namespace}
     gone = (pod for pod in simulation.history.leaving if pod.namespace == namespace and pod.key not in snapshot.pods)
     latest_gone = list(gone)[-1:]
     return _refused_by(quota, snapshot, candidate, [*leaving.values(), *latest_gone]) is None

@@ -1,14 +1,12 @@
 """Whether a workload's controller is at rest, and would make the same pod again at once."""
 
-from collections import Counter
-
 from resettle.model.owners import Owner
 from resettle.model.pods import Pod
-from resettle.model.workloads import Workload
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 from resettle.planning.workload_pods import REVISION_LABEL
+from resettle.scheduler.indexes import replica_sets_of
 
 
 def rollout_is_finished(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -99,16 +97,8 @@ def _has_sibling(candidate: Candidate, simulation: Simulation) -> bool:
     """An Argo Rollout is not read, so only a second ReplicaSet that wants pods shows that it is under way."""
     if candidate.pod.owner_kind != "ReplicaSet" or candidate.deployment:
         return False
-    return simulation.part(_active_replica_sets)[candidate.workload] > 1
-
-
-def _active_replica_sets(simulation: Simulation) -> Counter[Workload]:
-    found: Counter[Workload] = Counter()
-    for replica_set in simulation.snapshot.replica_sets.values():
-        above = replica_set.metadata.controller
-        if above and replica_set.spec.replicas:
-            found[Workload(replica_set.metadata.namespace, above.kind, above.name)] += 1
-    return found
+    replica_sets = replica_sets_of(simulation.scheduler.state, candidate.workload)
+    return sum(replica_set.spec.replicas > 0 for replica_set in replica_sets) > 1
 
 
 def _ordinal(pod: Pod) -> int:

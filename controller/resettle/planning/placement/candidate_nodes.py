@@ -12,6 +12,7 @@ from resettle.planning.rules import Rule, RuleViolation
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.nodes import Nodes
+from resettle.scheduler.parts import kept
 from resettle.strategies.base import NodeEmptyingStrategy, Tier
 
 
@@ -152,6 +153,7 @@ def _virtual_and_unwanted(nodes: Nodes, by_rule: dict[Rule, Mask]) -> Mask:
     return unwanted
 
 
+@kept  # A change to an unreadable object makes a new simulation.
 def _unusable_nodes(simulation: Simulation) -> list[Harm]:
     """Those that are never an improvement, although the scheduler might still choose them."""
     snapshot = simulation.snapshot
@@ -173,6 +175,7 @@ def _unusable_nodes(simulation: Simulation) -> list[Harm]:
     return [harm for harm in harms if harm.nodes.any()]
 
 
+@kept
 def _discouraged_nodes(simulation: Simulation) -> list[Harm]:
     """A whole pool may have such a taint during an upgrade, so these nodes will still do for a hard rule."""
     return _by_temporary_taints(simulation.scheduler.nodes, ("PreferNoSchedule",))
@@ -189,6 +192,7 @@ def _by_temporary_taints(nodes: Nodes, effects: tuple[str, ...]) -> list[Harm]:
     return [Harm(f"has the taint {key}", tainted) for key, tainted in by_key.items()]
 
 
+@kept
 def _no_execute_taints(simulation: Simulation) -> list[Taint]:
     return [taint for taint in simulation.scheduler.nodes.tainted if taint.effect == "NoExecute"]
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from resettle.model.pods import Pod
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask
+from resettle.scheduler.indexes import pods_that
 from resettle.scheduler.plugins.pod_topology_spread import configured_constraints
 from resettle.scheduler.scheduler import Scheduler, passing
 from resettle.scheduler.terms import Terms
@@ -28,6 +29,10 @@ def _selects(scheduler: Scheduler, pod: Pod, other: Pod) -> bool:
         return False
     constraints = configured_constraints(scheduler.state, pod, scheduler.profile(pod))
     return any(constraint.selector.matches(other.labels) for constraint in constraints)
+
+
+def _is_unscheduled(pod: Pod) -> bool:
+    return not pod.node
 
 
 class PendingPods:
@@ -83,7 +88,7 @@ class PendingPods:
 
     def _groups(self) -> list[list[Pod]]:
         """Pods that schedule alike, the highest priority first."""
-        unscheduled = [pod for pod in self._state.snapshot.pods.values() if not pod.node]
+        unscheduled = pods_that(self._state, _is_unscheduled)
         groups = defaultdict(list)
         for pod in sorted(unscheduled, key=lambda pod: pod.key):
             if self._competes(pod):

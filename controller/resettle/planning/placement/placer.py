@@ -11,6 +11,7 @@ from resettle.planning.placement.prediction import Prediction
 from resettle.planning.placement.steering import steer
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask
+from resettle.scheduler.indexes import terminating_pods
 from resettle.scheduler.plugins.taint_toleration import Taints
 from resettle.scheduler.scheduler import passing
 from resettle.strategies.base import Tier
@@ -104,7 +105,7 @@ class Placer:
 
     @cached_property
     def _all_terminating(self) -> list[Pod]:
-        keys = sorted(key for key, pod in self._state.pods.items() if pod.deleted is not None)
+        keys = sorted(pod.key for pod in terminating_pods(self._state) if pod.key in self._state.pods)
         pods = {pod.key: pod for pod in self.evicted}
         for key in keys[:_MOST_TERMINATING]:
             pods[key] = self._state.pods[key]

@@ -1,12 +1,16 @@
 """ImageLocality: prefers nodes that already have the pod's images."""
 
+from bisect import insort
 from collections import defaultdict
 
 import numpy as np
 
+from resettle.model.delta import ChangesByKind
+from resettle.model.nodes import Node
 from resettle.model.pods import Pod
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints
+from resettle.scheduler.parts import kept
 from resettle.scheduler.state import State
 
 # kube-scheduler's range of image bytes, over which the score runs from 0 to 100.
@@ -18,15 +22,39 @@ _SUMS_VOLUMES_FROM = (1, 36)
 _WIDENS_RANGE_FOR_VOLUMES_FROM = (1, 37)
 
 
+@kept
 class _Images:
+    """A node lists a new image after nearly every move, so this follows such changes."""
+
     def __init__(self, state: State) -> None:
-        self.nodes_with: dict[str, list[int]] = defaultdict(list)
-        self.sizes: dict[str, int] = {}
+        self._nodes = state.nodes
+        self.nodes_with: dict[str, list[int]] = defaultdict(list)  # In order.
         for position, node in enumerate(state.nodes.objects):
-            for image in node.status.images:
-                for name in image.names or ():
-                    self.nodes_with[name].append(position)
-                    self.sizes.setdefault(name, min(image.size_bytes, _LARGEST_IMAGE))
+            for name in _sizes_on(node):
+                self.nodes_with[name].append(position)
+        self._sizes: dict[str, int] = {}
+
+    def catch_up(self, changes: ChangesByKind) -> None:
+        self._sizes.clear()
+        for key, before, after in changes.get("Node", ()):
+            position = self._nodes.index[key]
+            had = _sizes_on(before).keys()
+            has = _sizes_on(after).keys()
+            for name in had - has:
+                self.nodes_with[name].remove(position)
+            for name in has - had:
+                insort(self.nodes_with[name], position)
+
+    def size(self, name: str) -> int:
+        """As the first node that has it says."""
+        if name not in self._sizes:
+            first = self._nodes.objects[self.nodes_with[name][0]]
+            self._sizes[name] = min(_sizes_on(first)[name], _LARGEST_IMAGE)
+        return self._sizes[name]
+
+
+def _sizes_on(node: Node) -> dict[str, int]:
+    return {name: image.size_bytes for image in reversed(node.status.images) for name in image.names or ()}
 
 
 def _with_tag(image: str) -> str:
@@ -41,7 +69,7 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
     with_volumes = pod.shape.images + pod.shape.volume_images
     summed = with_volumes if version >= _SUMS_VOLUMES_FROM else pod.shape.images
     counted = with_volumes if version >= _WIDENS_RANGE_FOR_VOLUMES_FROM else pod.shape.images
-    present = [name for name in map(_with_tag, summed) if name in images.sizes]
+    present = [name for name in map(_with_tag, summed) if images.nodes_with.get(name)]
     if not present:
         return None
     sums = state.nodes.zeros()
@@ -49,7 +77,7 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
         positions = images.nodes_with[name]
         # A rare image counts for less, or all pods that use it would pile onto the few nodes that have it.
         share = len(positions) / state.nodes.size
-        sums[positions] += int(images.sizes[name] * share)
+        sums[positions] += int(images.size(name) * share)
     most = _MOST_PER_CONTAINER * len(counted)
     points: Ints = 100 * (np.clip(sums[nodes], _LEAST, most) - _LEAST) // (most - _LEAST)
     return points

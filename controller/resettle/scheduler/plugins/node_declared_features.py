@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from resettle.model.pods import Pod
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.filter_result import FilterResult
+from resettle.scheduler.parts import kept
 from resettle.scheduler.state import State
 
 _ON_FROM = (1, 36)
 
 
+@kept
 def _nodes_by_feature(state: State) -> dict[str, list[int]]:
     found = defaultdict(list)
     for position, node in enumerate(state.nodes.objects):

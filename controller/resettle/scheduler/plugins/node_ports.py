@@ -7,6 +7,7 @@ from resettle.model.pods import Pod
 from resettle.model.shapes import HostPort
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.filter_result import FilterResult
+from resettle.scheduler.parts import kept
 from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.state import State
 
@@ -25,6 +26,7 @@ def _ports(state: State, pod: Pod) -> list[HostPort]:
     return [port for port in pod.shape.ports if sidecars or not port.sidecar]
 
 
+@kept
 class _UsedPorts:
     def __init__(self, state: State) -> None:
         self._state = state

@@ -15,6 +15,7 @@ from resettle.scheduler.claims import claims_of
 from resettle.scheduler.csi_migration import DRIVERS, MIGRATED
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.nodes import Nodes
+from resettle.scheduler.parts import kept_until
 from resettle.scheduler.state import State
 
 _COUNTS_ATTACHMENTS_FROM = (1, 32)
@@ -44,6 +45,7 @@ def _volumes(snapshot: Snapshot, pod: Pod) -> set[Attachable]:
     return found
 
 
+@kept_until("PersistentVolumeClaim", "PersistentVolume", "StorageClass", "CSINode", "VolumeAttachment")
 class _Attached:
     def __init__(self, state: State) -> None:
         self._snapshot = state.snapshot
@@ -94,6 +96,7 @@ class _Attached:
                 self._use(attachable, node, step)
 
 
+@kept_until("CSIDriver", "CSINode")
 def _required_drivers(state: State) -> dict[str, Mask]:
     """The drivers that keep their volumes' pods off the nodes that lack them, each with the nodes that have it."""
     snapshot = state.snapshot

@@ -12,6 +12,7 @@ from resettle.model.shapes import Shape, Spread
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
+from resettle.scheduler.parts import kept_until
 from resettle.scheduler.plugins import node_affinity
 from resettle.scheduler.plugins.taint_toleration import Taints
 from resettle.scheduler.sampled_scores import RawScore
@@ -21,17 +22,23 @@ from resettle.scheduler.state import State
 _SPREAD_BY_DEFAULT = ("ReplicaSet", "StatefulSet", "ReplicationController")
 
 
+@kept_until("Service")
+def _service_selectors(state: State) -> SelectorIndex[Selector]:
+    index: SelectorIndex[Selector] = SelectorIndex()
+    for service in state.snapshot.services.values():
+        if service.spec.selector:
+            selector = Selector.of(service.spec.selector)
+            index.add(frozenset([service.metadata.namespace]), selector, selector)
+    return index
+
+
 class _DefaultSelectors:
     """A default constraint has no selector of its own. It takes those of the pod's Services and of its controller."""
 
     def __init__(self, state: State) -> None:
         self._snapshot = state.snapshot
-        self._services: SelectorIndex[Selector] = SelectorIndex()
+        self._services = state.part(_service_selectors)
         self._known: dict[tuple[str, PodLabels, OwnerReference | None], Selector] = {}
-        for service in state.snapshot.services.values():
-            if service.spec.selector:
-                selector = Selector.of(service.spec.selector)
-                self._services.add(frozenset([service.metadata.namespace]), selector, selector)
 
     def of(self, pod: Pod) -> Selector:
         key = (pod.namespace, pod.labels, pod.owner)

@@ -11,6 +11,7 @@ from resettle.model.taints import STEERING, Taint, Toleration, tolerated
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
+from resettle.scheduler.parts import kept
 from resettle.scheduler.sampled_scores import RawScore, scaled_to_max
 from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
@@ -22,6 +23,7 @@ def untolerated(taint: Taint, tolerations: Tolerations) -> bool:
     return not all(tolerated(taint, given) for given in tolerations)
 
 
+@kept
 class Taints:
     """For given tolerations: the nodes that are allowed, and each node's untolerated PreferNoSchedule taints."""
 

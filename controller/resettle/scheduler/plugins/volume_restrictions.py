@@ -7,6 +7,7 @@ from resettle.model.pods import Pod
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.claims import ClaimUsers
 from resettle.scheduler.filter_result import FilterResult
+from resettle.scheduler.parts import kept
 from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.state import State
 
@@ -27,6 +28,7 @@ def inline_disks(pod: Pod) -> Iterator[tuple[str, bool]]:
                 yield f"RBD image {disk.identity} at {monitor}", disk.read_only
 
 
+@kept
 class _Mounts:
     def __init__(self, state: State) -> None:
         self.of: dict[tuple[str, bool], NodeCounts] = defaultdict(lambda: NodeCounts(state.nodes.size))
