@@ -7,7 +7,7 @@ from unittest import mock
 
 from msgspec.structs import replace
 
-from resettle.scheduler.scheduler import FILTERS, SCORES
+from resettle.scheduler.scheduler import FILTERS, FIXED_SCORES, RELATIVE_SCORES
 from tests.agreement.replay import disagreements
 from tests.agreement.summary import COMPARED_FILTERS
 
@@ -71,18 +71,26 @@ def _filter_off(name):
 
 
 def _score_changed(name, how, change):
-    score, weight = SCORES[name]
+    table = FIXED_SCORES if name in FIXED_SCORES else RELATIVE_SCORES
+    score, weight = table[name]
 
     def broken(*arguments):
-        points = score(*arguments)
-        return None if points is None else change(points)
+        found = score(*arguments)
+        if found is None or change is None:
+            return None
+        if table is FIXED_SCORES:
+            return change(found)
+        points = change(found.points())
+        found.points = lambda: points
+        return found
 
-    return Fault(f"the score {name} is {how}", lambda: mock.patch.dict(SCORES, {name: (broken, weight)}))
+    return Fault(f"the score {name} is {how}", lambda: mock.patch.dict(table, {name: (broken, weight)}))
 
 
+SCORES = [*RELATIVE_SCORES, *FIXED_SCORES]
 PLUGIN_FAULTS = [
     *map(_filter_off, COMPARED_FILTERS),
-    *(_score_changed(name, "off", lambda points: None) for name in SCORES),
+    *(_score_changed(name, "off", None) for name in SCORES),
     *(_score_changed(name, "rounded to even", lambda points: points // 2 * 2) for name in SCORES),
 ]
 FIELD_FAULTS = [_blind(kind, field) for kind, fields in _FIELDS.items() for field in fields.split()]

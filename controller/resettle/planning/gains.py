@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from resettle.planning.judge import judge
+from resettle.planning.known_verdicts import KnownVerdicts
 from resettle.planning.plan import Plan
 from resettle.planning.search import Adjustments, Search
 from resettle.planning.simulation import Simulation
@@ -30,7 +31,7 @@ def gains_of_surge_and_steer(simulation: Simulation, plan: Plan) -> Gains | None
     to_try = {move.pod.key for move in outages[:_MOST_PODS]}
     spared = 0
     with simulation.with_surge_and_steer(), simulation.trial():
-        search = Search(simulation, Adjustments(only=frozenset(helped[:_MOST_PODS])))
+        search = Search(simulation, Adjustments(only=frozenset(helped[:_MOST_PODS])), KnownVerdicts(simulation))
         for move in plan.moves:
             spared += move.pod.key in to_try and _would_surge(simulation, move)
             search.apply(move)

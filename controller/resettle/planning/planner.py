@@ -10,6 +10,7 @@ from resettle.planning.checks.limits import too_many_unready_nodes
 from resettle.planning.commands.empty_node import EmptyNode, plan_emptying
 from resettle.planning.commands.move_pod import MovePod
 from resettle.planning.judge import judge
+from resettle.planning.known_verdicts import KnownVerdicts
 from resettle.planning.notes import notes
 from resettle.planning.obstacles import with_all_obstacles
 from resettle.planning.plan import Plan
@@ -19,17 +20,18 @@ from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove
 from resettle.strategies.base import Tier
 
-# Each try costs as much as the first.
+# Each try can cost as much as the first.
 _MOST_TRIES = 6
 
 
 def make_plan(simulation: Simulation) -> Plan:
     """The simulation is left as it was."""
     adjustments = Adjustments()
+    verdicts = KnownVerdicts(simulation)
     tries = 1
     while True:
         with simulation.trial():
-            search = Search(simulation, adjustments)
+            search = Search(simulation, adjustments, verdicts)
             search.run()
             adjusted = _adjust(simulation, search, adjustments) if tries < _MOST_TRIES else None
             if adjusted is None:

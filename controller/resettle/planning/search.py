@@ -10,7 +10,7 @@ from resettle.planning.commands.empty_together import nodes_to_empty
 from resettle.planning.commands.move_pod import MovePod
 from resettle.planning.commands.wait_for_autoscaler import WaitForAutoscaler
 from resettle.planning.fewest_moves import FewestMoves
-from resettle.planning.judge import judge
+from resettle.planning.known_verdicts import NO_MOVES, KnownVerdicts
 from resettle.planning.order import Order, SortKey
 from resettle.planning.plan import Command
 from resettle.planning.refusal import Remedy, refuse
@@ -36,8 +36,10 @@ class Adjustments:
 class Search:
     """It applies each command that it keeps, so run it inside a `trial` of the simulation."""
 
-    def __init__(self, simulation: Simulation, adjustments: Adjustments) -> None:
+    def __init__(self, simulation: Simulation, adjustments: Adjustments, verdicts: KnownVerdicts) -> None:
         self._simulation = simulation
+        self._verdicts = verdicts
+        self._progress = NO_MOVES
         self._adjustments = adjustments
         self._order = Order(simulation, adjustments.cheapest_first)
         self._moved: set[str] = set()  # The keys of the originals and of their replacements: each moves once.
@@ -68,6 +70,7 @@ class Search:
     def apply(self, move: PlannedMove) -> None:
         """Neither the pod nor its replacement moves again."""
         self._simulation.apply(move)
+        self._progress = self._verdicts.after(self._progress, move)
         self.blocked.pop(move.pod.key, None)
         self._moved.add(move.pod.key)
         if move.replacement:
@@ -97,7 +100,7 @@ class Search:
                 heapq.heappush(queue, (queued_as, pod.key, pod))
                 continue
             if violations.of_pod:
-                self._take(MovePod, judge(self._simulation, pod, violations.of_pod))
+                self._take(MovePod, self._verdicts.on(pod, violations.of_pod, self._progress))
             for rule, *_ in violations.of_node:
                 if self._simulation.spec.steer.enabled and rule not in self._emptied_together:
                     self._empty_together(rule, [pod, *(each for _, _, each in sorted(queue))])

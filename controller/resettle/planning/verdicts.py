@@ -82,7 +82,7 @@ class PlannedMove:
 
     def without_landing(self) -> "PlannedMove":
         """For keeping: the masks of thousands of moves would take too much memory."""
-        return replace(self, landing=None)
+        return self if self.landing is None else replace(self, landing=None)
 
     def blocked_by(self, refusal: Refusal) -> "BlockedPod":
         return BlockedPod(self.pod, self.workload, self.cause, refusal)

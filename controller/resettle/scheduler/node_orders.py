@@ -5,17 +5,40 @@ that joined later come as they joined. When it started cannot be seen, so both e
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from resettle.model.nodes import Node
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.parts import kept
 from resettle.scheduler.state import State
 
+T = TypeVar("T", bound=np.generic)
 # The starting point rotates, so any is as likely as another. This many give a chance to within about two points.
 _STARTS = 48
+
+
+class Stretches:
+    """The samples of one order: for each starting point, the first `size` feasible nodes."""
+
+    def __init__(self, order: Ints, feasible: Mask, size: int) -> None:
+        places = np.flatnonzero(feasible[order])
+        self._firsts = np.searchsorted(places, np.arange(_STARTS) * (len(order) / _STARTS))
+        among_feasible = feasible.cumsum() - 1
+        walk = among_feasible[order[places]]
+        # A stretch may wrap around the end.
+        self._walk = np.concatenate([walk, walk[:size]])
+        self._size = size
+
+    def of(self, values: NDArray[T]) -> NDArray[T]:
+        """Given a value for each feasible node, a row for each stretch."""
+        walked = values[self._walk]
+        shape = (len(walked) - self._size + 1, self._size)
+        # As sliding_window_view, whose checks take longer than all the rest.
+        windows: NDArray[T] = np.ndarray(shape, walked.dtype, walked, strides=2 * walked.strides)
+        return windows[self._firsts]
 
 
 @kept
@@ -26,13 +49,8 @@ class NodeOrders:
         walks = dict.fromkeys(tuple(_zones_in_turn(nodes)) for nodes in (by_age, by_name))
         self._orders = [np.array([state.nodes.index[name] for name in walk]) for walk in walks]
 
-    def samples(self, feasible: Mask, size: int) -> Iterator[Ints]:
-        """For each order, a row for each starting point: the positions of the first `size` feasible nodes."""
-        for order in self._orders:
-            places = np.flatnonzero(feasible[order])
-            starts = np.linspace(0, len(order), _STARTS, endpoint=False)
-            firsts = np.searchsorted(places, starts)
-            yield order[places].take(firsts[:, None] + np.arange(size), mode="wrap")
+    def stretches(self, feasible: Mask, size: int) -> list[Stretches]:
+        return [Stretches(order, feasible, size) for order in self._orders]
 
 
 def _zones_in_turn(nodes: list[Node]) -> list[str]:

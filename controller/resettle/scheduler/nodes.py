@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from resettle.model.nodes import Node
+from resettle.model.pod_spec import PreferredNodeTerm
 from resettle.model.quantities import amount
 from resettle.model.selectors import NodeSelector, NodeSelectorTerm, Requirement, Selector
 from resettle.model.taints import Taint
@@ -15,6 +16,7 @@ from resettle.scheduler.arrays import Ints, Mask
 
 # Every local volume has a selector of its own, so the cache of masks needs a bound.
 _CACHED_MASKS = 1024
+_CACHED_WEIGHTS = 128
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,7 @@ class Nodes:
         self.allocatable = lru_cache(None)(self._allocatable)
         self.matching = lru_cache(_CACHED_MASKS)(self._matching)
         self.selected = lru_cache(_CACHED_MASKS)(self._selected)
+        self.preferred = lru_cache(_CACHED_WEIGHTS)(self._preferred)
 
     def mask(self, values: Iterable[bool]) -> Mask:
         return np.fromiter(values, dtype=bool, count=self.size)
@@ -116,6 +119,13 @@ class Nodes:
         for term in selector.node_selector_terms:
             mask = mask | self._term(term)
         return mask
+
+    def _preferred(self, terms: tuple[PreferredNodeTerm, ...]) -> Ints:
+        """The sum of the weights of the terms that each node matches."""
+        weights = self.zeros()
+        for term in terms:
+            weights += term.weight * self.selected(NodeSelector((term.preference,)))
+        return weights
 
     @cached_property
     def _by_name(self) -> Topology:

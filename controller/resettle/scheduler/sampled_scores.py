@@ -43,20 +43,24 @@ def scaled_to_range(raw: Ints, sample: Sample) -> RawScore | None:
     return RawScore(low=raw, high=raw, least_span=least_span, most_span=span)
 
 
-def possible_winners(sample: Sample, fixed: Ints, raw_scores: list[tuple[int, RawScore]]) -> Mask:
-    """One entry for each feasible node. `fixed` sums the scores that no sample changes; raw scores have weights."""
-    if not raw_scores:
-        return fixed >= sample.reached(fixed)
-    kinds, count = _kinds([raw_score.high for _, raw_score in raw_scores])
-    # A row for each kind, a column for each node: the least that the node totals, if that kind's scaled scores are 0.
-    totals = np.tile(fixed, (count, 1))
-    for weight, raw_score in raw_scores:
-        best_of_kind = np.full(count, raw_score.high.min())
-        np.maximum.at(best_of_kind, kinds, raw_score.high)
-        values, value_of_node = _distinct(raw_score.low)
-        points = weight * _least_points(values - best_of_kind[:, None], raw_score)
-        totals += points[:, value_of_node]
-    return fixed >= sample.reached(totals)[kinds]
+class Handicaps:
+    """For each kind of node, the least that each node gains on it by the scaled scores. Raw scores have weights."""
+
+    def __init__(self, sample: Sample, raw_scores: list[tuple[int, RawScore]]) -> None:
+        self._sample = sample
+        self._kinds, count = _kinds([raw_score.high for _, raw_score in raw_scores], len(sample.feasible))
+        # A row for each kind, a column for each node.
+        self._gains = np.zeros((count, len(sample.feasible)), dtype=np.int64)
+        for weight, raw_score in raw_scores:
+            best_of_kind = np.full(count, raw_score.high.min())
+            np.maximum.at(best_of_kind, self._kinds, raw_score.high)
+            values, value_of_node = _distinct(raw_score.low)
+            points = weight * _least_points(values - best_of_kind[:, None], raw_score)
+            self._gains += points.take(value_of_node, axis=1)
+
+    def possible_winners(self, fixed: Ints) -> Mask:
+        """One entry for each feasible node. `fixed` sums the scores that no sample changes."""
+        return fixed >= self._sample.reached(self._gains + fixed)[self._kinds]
 
 
 def _least_points(lead: Ints, raw_score: RawScore) -> Ints:
@@ -80,13 +84,19 @@ def _distinct(values: Ints) -> tuple[Ints, Ints]:
     return present.nonzero()[0] + least, (present.cumsum() - 1)[offsets]
 
 
-def _kinds(raw_scores: list[Ints]) -> tuple[Ints, int]:
+def _kinds(raw_scores: list[Ints], nodes: int) -> tuple[Ints, int]:
     """A number for each node, and how many there are."""
+    if not raw_scores:
+        return np.zeros(nodes, dtype=np.int64), 1
     ranks = [_distinct(values)[1] for values in raw_scores]
     while True:
         levels = [int(rank.max()) + 1 for rank in ranks]
-        found, kinds = _distinct(np.ravel_multi_index(ranks, levels).astype(np.int64))
-        if len(found) <= _MOST_KINDS:
-            return kinds, len(found)
+        if len(ranks) == 1:
+            kinds, count = ranks[0], levels[0]
+        else:
+            found, kinds = _distinct(np.ravel_multi_index(ranks, levels).astype(np.int64))
+            count = len(found)
+        if count <= _MOST_KINDS:
+            return kinds, count
         finest = levels.index(max(levels))
         ranks[finest] //= 2

@@ -73,10 +73,12 @@ class Sample:
 
     def reached(self, values: Ints) -> Ints:
         """Given a value for each feasible node, one that some picked node reaches. Each row is taken by itself."""
-        floor: Ints = np.partition(values, self.size - 1)[..., self.size - 1]
+        # np.partition would do, but it is many times slower than sorting where most values are equal.
+        floor: Ints = np.sort(values)[..., self.size - 1]
         for members, picked in self._shares:
-            in_zone = np.partition(values[..., members], picked - 1)[..., picked - 1]
-            floor = np.maximum(floor, in_zone)
+            in_zone = values.take(members, axis=-1)
+            in_zone.sort()
+            floor = np.maximum(floor, in_zone[..., picked - 1])
         return floor
 
     def fewest_domains(self, codes: Ints) -> int:

@@ -1,7 +1,8 @@
 """Runs the plugins as kube-scheduler does, and says where a pod could go."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -29,12 +30,15 @@ from resettle.scheduler.plugins import (
     volume_restrictions,
     volume_zone,
 )
-from resettle.scheduler.sampled_scores import RawScore, possible_winners
+from resettle.scheduler.ranking import Ranking
+from resettle.scheduler.relative_scores import RelativeScore
 from resettle.scheduler.sampling import Sample, Walk, sample_size
 from resettle.scheduler.state import State
 
+T = TypeVar("T")
 Filter = Callable[[State, Pod, SchedulerProfile], Iterator[FilterResult]]
-Score = Callable[[State, Pod, SchedulerProfile, Ints], Ints | None]
+Fixed = Callable[[State, Pod, SchedulerProfile, Ints], Ints | None]
+Relative = Callable[[State, Pod, SchedulerProfile, Ints], RelativeScore | None]
 
 # These look at the node alone, not at its pods or at volumes.
 NODE_FILTERS: dict[str, Filter] = {
@@ -54,22 +58,18 @@ FILTERS: dict[str, Filter] = NODE_FILTERS | {
     "InterPodAffinity": inter_pod_affinity.filter,
 }
 # Each with the field that holds its weight in a profile.
-SCORES: dict[str, tuple[Score, str]] = {
+RELATIVE_SCORES: dict[str, tuple[Relative, str]] = {
     "TaintToleration": (taint_toleration.score, "taint_toleration"),
     "NodeAffinity": (node_affinity.score, "node_affinity"),
     "PodTopologySpread": (pod_topology_spread.score, "pod_topology_spread"),
     "InterPodAffinity": (inter_pod_affinity.score, "inter_pod_affinity"),
+}
+# These give a node the same points, whichever others are scored.
+FIXED_SCORES: dict[str, tuple[Fixed, str]] = {
     "NodeResourcesFit": (node_resources_fit.score, "node_resources_fit"),
     "NodeResourcesBalancedAllocation": (balanced_allocation.score, "node_resources_balanced_allocation"),
     "ImageLocality": (image_locality.score, "image_locality"),
     "VolumeBinding": (volume_binding.score, "volume_binding"),
-}
-# The scores that depend on which other nodes are scored. Their `score` also takes several samples, one in each row.
-RAW_SCORES: dict[str, Callable[[State, Pod, SchedulerProfile, Sample], RawScore | None]] = {
-    "TaintToleration": taint_toleration.raw_score,
-    "NodeAffinity": node_affinity.raw_score,
-    "PodTopologySpread": pod_topology_spread.raw_score,
-    "InterPodAffinity": inter_pod_affinity.raw_score,
 }
 
 
@@ -77,15 +77,20 @@ RAW_SCORES: dict[str, Callable[[State, Pod, SchedulerProfile, Sample], RawScore 
 class Placement:
     filters: list[FilterResult]
     feasible: Mask
-    # Weighted, for the feasible nodes in order. A plugin that scores them all alike may be absent.
-    scores: dict[str, Ints]
     best: Mask  # The nodes with the top score.
     winners: Mask  # The nodes that could be chosen: more than `best` where the scheduler scores only a sample.
+    # Without one, as with fewer than two feasible nodes, every feasible node counts as the best.
+    ranking: Ranking | None = None
+
+    @property
+    def scores(self) -> dict[str, Ints]:
+        """Weighted, for the feasible nodes in order. A plugin that scores them all alike may be absent."""
+        return self.ranking.scores if self.ranking else {}
 
     def totals(self) -> Ints:
         """For every node: its total score, or -1 if it is not feasible."""
         totals = np.full(len(self.feasible), -1, dtype=np.int64)
-        totals[self.feasible] = sum(self.scores.values())
+        totals[self.feasible] = self.ranking.totals if self.ranking else 0
         return totals
 
 
@@ -146,44 +151,63 @@ class Scheduler:
                     allowed[node] = all(result.allowed[node] for result in self._run(filters, pod))
         return FilterResult("NominatedPods", allowed, "promised to a pod that is waiting for it", local=True)
 
-    def scores(self, pod: Pod, positions: Ints, plugins: Iterable[str] = SCORES) -> dict[str, Ints]:
-        """Each plugin's weighted scores, if the scheduler ranks just these nodes."""
+    def _weighted(
+        self, plugins: dict[str, tuple[Callable[..., T | None], str]], pod: Pod, positions: Ints
+    ) -> dict[str, tuple[int, T]]:
         profile = self.profile(pod)
-        scores = {}
-        for name in plugins:
-            score, field = SCORES[name]
+        found = {}
+        for name, (score, field) in plugins.items():
             weight: int = getattr(profile.weights, field)
-            if not weight:
-                continue
-            points = score(self.state, pod, profile, positions)
-            if points is not None:
-                scores[name] = weight * points
-        return scores
+            result = score(self.state, pod, profile, positions) if weight else None
+            if result is not None:
+                found[name] = (weight, result)
+        return found
+
+    def _fixed_scores(self, pod: Pod, positions: Ints) -> dict[str, Ints]:
+        found = self._weighted(FIXED_SCORES, pod, positions)
+        return {name: weight * points for name, (weight, points) in found.items()}
+
+    def _ranking(self, pod: Pod, positions: Ints, sample: Sample | None) -> Ranking:
+        relative = self._weighted(RELATIVE_SCORES, pod, positions)
+        return Ranking(len(positions), relative, self._fixed_scores(pod, positions), sample)
+
+    def scores(self, pod: Pod, positions: Ints) -> dict[str, Ints]:
+        """Each plugin's weighted scores, if the scheduler ranks just these nodes."""
+        return self._ranking(pod, positions, None).scores
 
     def sample_size(self, pod: Pod) -> int:
         return sample_size(self.nodes.size, self.profile(pod).percentage_of_nodes_to_score)
 
     def place(self, pod: Pod) -> Placement:
         """Where the scheduler would put a pod that is not in the state, without preempting."""
+        return self.scored(pod, self.filtered(pod))
+
+    def filtered(self, pod: Pod) -> Placement:
+        """The first half of `place`, which is much the cheaper."""
         results = self.filter(pod)
         feasible = passing(self.nodes.all, results)
-        positions = np.flatnonzero(feasible)
-        if len(positions) < 2:
-            return Placement(results, feasible, scores={}, best=feasible, winners=feasible)
+        return Placement(results, feasible, best=feasible, winners=feasible)
 
-        scores = self.scores(pod, positions)
-        totals = sum(scores.values(), np.zeros(len(positions), dtype=np.int64))
-        best = self._at(positions[totals == totals.max()])
-        winners = best
+    def scored(self, pod: Pod, filtered: Placement) -> Placement:
+        positions = filtered.feasible.nonzero()[0]
+        if len(positions) < 2:
+            return filtered
         size = self.sample_size(pod)
-        if len(positions) > size:
-            sample = self.state.part(Walk).sample(positions, size)
-            # `best` is what a plan expects, so it stays a winner even if no sample would rank it first.
-            winners = best | self._sample_winners(pod, sample, scores)
-        return Placement(results, feasible, scores, best, winners)
+        sample = self.state.part(Walk).sample(positions, size) if len(positions) > size else None
+        return self.ranked(filtered, self._ranking(pod, positions, sample))
+
+    def with_new_room(self, pod: Pod, feasible: Mask, ranking: Ranking) -> Ranking:
+        """For when the same nodes are feasible as for this ranking, and only their room has changed since."""
+        return ranking.with_fixed(self._fixed_scores(pod, feasible.nonzero()[0]))
+
+    def ranked(self, filtered: Placement, ranking: Ranking) -> Placement:
+        best = ranking.best
+        winners = ranking.winners(best)
+        feasible = filtered.feasible
+        return Placement(filtered.filters, feasible, _among(feasible, best), _among(feasible, winners), ranking)
 
     def chance(self, pod: Pod, placement: Placement, wanted: Mask) -> float:
-        """That the pod lands on a wanted node, from 0 to 1. The state must be as it was for the placement."""
+        """That the pod lands on a wanted node, from 0 to 1."""
         if not (placement.winners & ~wanted).any():
             return 1.0
         if not (placement.winners & wanted).any():
@@ -191,31 +215,14 @@ class Scheduler:
         size = self.sample_size(pod)
         if np.count_nonzero(placement.feasible) <= size:
             return float(wanted[placement.best].mean())
-        fixed = self.nodes.zeros()
-        fixed[placement.feasible] = sum(points for name, points in placement.scores.items() if name not in RAW_SCORES)
-        chances = []
-        for samples in self.state.part(NodeOrders).samples(placement.feasible, size):
-            totals = sum(self.scores(pod, samples, RAW_SCORES).values(), fixed[samples])
-            tied = totals == totals.max(axis=1, keepdims=True)
-            chances.append(float(((tied & wanted[samples]).sum(axis=1) / tied.sum(axis=1)).mean()))
+        assert placement.ranking
+        orders = self.state.part(NodeOrders).stretches(placement.feasible, size)
         # Which order holds is not known, so the worse one counts.
-        return min(chances)
+        return min(placement.ranking.chance_in(stretches, wanted[placement.feasible]) for stretches in orders)
 
-    def _sample_winners(self, pod: Pod, sample: Sample, scores: dict[str, Ints]) -> Mask:
-        profile = self.profile(pod)
-        raw_scores = []
-        for name, raw_score in RAW_SCORES.items():
-            _, field = SCORES[name]
-            weight: int = getattr(profile.weights, field)
-            if not weight:
-                continue
-            if found := raw_score(self.state, pod, profile, sample):
-                raw_scores.append((weight, found))
-        unscaled = (points for name, points in scores.items() if name not in RAW_SCORES)
-        fixed = sum(unscaled, np.zeros(len(sample.feasible), dtype=np.int64))
-        return self._at(sample.feasible[possible_winners(sample, fixed, raw_scores)])
 
-    def _at(self, positions: Ints) -> Mask:
-        mask = self.nodes.none.copy()
-        mask[positions] = True
-        return mask
+def _among(feasible: Mask, chosen: Mask) -> Mask:
+    """`chosen` has an entry for each feasible node, and the result one for every node."""
+    mask = feasible.copy()
+    mask[feasible] = chosen
+    return mask

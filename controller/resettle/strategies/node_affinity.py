@@ -7,7 +7,7 @@ from resettle.model.pods import Pod
 from resettle.model.selectors import NodeSelector
 from resettle.policy.strategies import Affinity
 from resettle.scheduler.arrays import Mask
-from resettle.scheduler.plugins.node_affinity import preferred, required
+from resettle.scheduler.plugins.node_affinity import required
 from resettle.strategies.base import Effect, Strategy, Tier, Violation, by_cost
 from resettle.strategies.messages import why_unusable
 from resettle.wording import counted
@@ -17,7 +17,7 @@ _MOST_NOTES = 3
 
 class NodeAffinityStrategy(Strategy[Affinity]):
     def _below_the_best(self, pod: Pod) -> Mask:
-        weights = preferred(self.nodes, pod.shape.preferred_nodes)
+        weights = self.nodes.preferred(pod.shape.preferred_nodes)
         best = weights.max(where=self.context.eligible(pod), initial=0)
         below: Mask = weights < best
         return below
@@ -57,7 +57,7 @@ class NodeAffinityStrategy(Strategy[Affinity]):
             else:
                 yield Effect(Tier.HARD, better=matching, worse=self.nodes.none)
         if self.settings.preferred and replacement.shape.preferred_nodes:
-            weights = preferred(self.nodes, replacement.shape.preferred_nodes)
+            weights = self.nodes.preferred(replacement.shape.preferred_nodes)
             yield by_cost(Tier.SOFT, -int(weights[source]), -weights)
 
     def notes(self) -> list[str]:

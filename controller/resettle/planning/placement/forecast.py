@@ -2,7 +2,9 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from resettle.model.detached import as_detached
@@ -10,7 +12,7 @@ from resettle.model.pods import Pod
 from resettle.planning.placement.preemption import possible_victim
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.plugins.inter_pod_affinity import required_affinity
-from resettle.scheduler.scheduler import Placement, Scheduler, passing
+from resettle.scheduler.scheduler import Placement, Scheduler
 from resettle.scheduler.terms import Terms
 
 
@@ -64,25 +66,39 @@ class Handover:
         return nullcontext() if detached.key in scheduler.state.pods else scheduler.state.supposing(added=[detached])
 
 
-def forecast(scheduler: Scheduler, handover: Handover, terminating: list[Pod], wanted: Mask | None = None) -> Forecast:
-    """Call it with the original off its node. The `terminating` pods may or may not be gone by then."""
+def forecast(
+    scheduler: Scheduler,
+    handover: Handover,
+    terminating: list[Pod],
+    better: Mask | None = None,
+    with_chance: bool = False,
+) -> Forecast:
+    """Call it with the original off its node. The `terminating` pods may or may not be gone by then.
+
+    If `better` is given and none of these nodes fits, no node is scored, and every one that fits counts as a winner.
+    """
     with handover.original_in_place(scheduler):
-        return _forecast(scheduler, handover, terminating, wanted)
+        filtered = [scheduler.filtered(form) for form in handover.forms]
+        worst = next((placement for placement in filtered if not placement.feasible.any()), filtered[0])
+        usable = worst.feasible if better is None else worst.feasible & better
+        if not usable.any():
+            return Forecast(worst, worst.feasible, worst.winners, worst.best)
+        placements = [scheduler.scored(form, each) for form, each in zip(handover.forms, filtered, strict=True)]
+        return _forecast(scheduler, handover, placements, terminating, better if with_chance else None)
 
 
-def _forecast(scheduler: Scheduler, handover: Handover, terminating: list[Pod], wanted: Mask | None) -> Forecast:
+def _forecast(
+    scheduler: Scheduler, handover: Handover, placements: list[Placement], terminating: list[Pod], wanted: Mask | None
+) -> Forecast:
     state = scheduler.state
     original = handover.original
     forms = handover.forms
-    placements = [scheduler.place(form) for form in forms]
-    worst = next((placement for placement in placements if not placement.feasible.any()), placements[0])
-    result = Forecast(worst, worst.feasible, worst.winners, worst.best)
-    if not result.fits:
-        return result
+    first = placements[0]
+    result = Forecast(first, first.feasible, first.winners, first.best)
 
-    def include(form: Pod, placement: Placement) -> None:
+    def include(form: Pod, placement: Placement, may_lower_chance: bool = True) -> None:
         result.include(placement)
-        if wanted is not None and result.chance:
+        if wanted is not None and result.chance and may_lower_chance:
             result.chance = min(result.chance, scheduler.chance(form, placement, wanted))
 
     for form, placement in zip(forms, placements, strict=True):
@@ -93,24 +109,36 @@ def _forecast(scheduler: Scheduler, handover: Handover, terminating: list[Pod], 
                 include(form, scheduler.place(form))
     # Only a StatefulSet is sure to wait until the original is gone.
     if original.owner_kind != "StatefulSet" and not handover.surges:
+        source = state.position(original)
         with state.supposing(added=[replace(original, deleted=state.snapshot.taken_at)]):
             for form, alone in zip(forms, placements, strict=True):
-                if _original_matters(scheduler, original, form, alone):
-                    beside = scheduler.place(form)
-                    include(form, beside)
-                    _note_beside_original(result, scheduler, original, form, beside)
+                if beside := _beside_original(scheduler, original, form, alone):
+                    loses_to_others = beside.only_source_is_lower and wanted is not None and not wanted[source]
+                    include(form, beside.placement, may_lower_chance=not loses_to_others)
+                    _note_beside_original(result, scheduler, original, form, beside.placement)
     return result
 
 
-def _original_matters(scheduler: Scheduler, original: Pod, form: Pod, alone: Placement) -> bool:
-    """Saves scoring twice. A terminating pod bears on the scores of other nodes than its own only through affinity."""
-    if alone.feasible[scheduler.state.position(original)]:
-        return True
+class _Beside(NamedTuple):
+    placement: Placement
+    only_source_is_lower: bool = False  # Whether all that differs is that the original's node scores less.
+
+
+def _beside_original(scheduler: Scheduler, original: Pod, form: Pod, alone: Placement) -> _Beside | None:
+    """None if the same nodes would win. A terminating pod bears on other nodes' scores only through affinity."""
+    filtered = scheduler.filtered(form)
     terms = (*original.shape.terms, *form.shape.terms)
-    if any(term.weight or not term.anti for term in terms):
-        return True
-    feasible = passing(scheduler.nodes.all, scheduler.filter(form))
-    return bool((feasible != alone.feasible).any())
+    if any(term.weight or not term.anti for term in terms) or (filtered.feasible != alone.feasible).any():
+        return _Beside(scheduler.scored(form, filtered))
+    source = scheduler.state.position(original)
+    if not alone.feasible[source] or alone.ranking is None:
+        return None
+    ranking = scheduler.with_new_room(form, alone.feasible, alone.ranking)
+    row = np.count_nonzero(alone.feasible[:source])
+    gain = ranking.fixed[row] - alone.ranking.fixed[row]
+    if gain == 0 or (gain < 0 and not alone.winners[source]):
+        return None
+    return _Beside(scheduler.ranked(filtered, ranking), only_source_is_lower=gain < 0)
 
 
 def _note_beside_original(

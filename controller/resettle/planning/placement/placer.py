@@ -65,8 +65,8 @@ class Placer:
     ) -> Prediction:
         better = nodes.better
         scores_known = all(self._scheduler.knows_scores(form) for form in handover.forms)
-        wanted = better if with_chance and scores_known and better.any() else None
-        expected = forecast(self._scheduler, handover, terminating, wanted)
+        with_chance = with_chance and scores_known
+        expected = forecast(self._scheduler, handover, terminating, better, with_chance)
         usable = expected.placement.feasible & better
         if not usable.any():
             return Prediction(expected, better)
@@ -75,7 +75,7 @@ class Placer:
         competing = self._simulation.part(PendingPods).competing_pods(handover.original, usable, any_node_ok)
         if competing:
             with self._state.supposing(added=competing):
-                crowded = forecast(self._scheduler, handover, terminating, wanted)
+                crowded = forecast(self._scheduler, handover, terminating, better, with_chance)
             if not (crowded.placement.feasible & better).any():
                 return Prediction(expected, better, crowded_out_by=competing[0])
             expected.include(crowded)
@@ -88,7 +88,7 @@ class Placer:
             expected.winners = expected.likeliest if guessing else expected.feasible
         chance = None
         bad_winners = expected.winners & ~better
-        if wanted is not None and bad_winners.any() and not (bad_winners & nodes.unbearable).any():
+        if with_chance and bad_winners.any() and not (bad_winners & nodes.unbearable).any():
             # The estimate looks at some samples, so it is never as good as a proof.
             chance = min(99, math.floor(round(100 * expected.chance, 6)))
         return Prediction(expected, better, any_node_ok, scores_known=scores_known, chance=chance)

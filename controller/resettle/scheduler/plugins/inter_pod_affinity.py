@@ -11,6 +11,7 @@ from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.pod_counts import PodCount
+from resettle.scheduler.relative_scores import RelativeScore
 from resettle.scheduler.sampled_scores import RawScore, scaled_to_range
 from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
@@ -88,20 +89,17 @@ def _raw(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints
     return raw
 
 
-def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
+class _Score(RelativeScore):
+    def scaled(self, raw: Ints, least: Ints, most: Ints) -> Ints:
+        # Dividing first, in floating point, rounds as kube-scheduler does.
+        share = (raw - least) / np.maximum(most - least, 1)
+        points: Ints = (100 * share).astype(np.int64)
+        return points
+
+    def bounds(self, sample: Sample) -> RawScore | None:
+        return scaled_to_range(self.raw, sample)
+
+
+def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> RelativeScore | None:
     raw = _raw(state, pod, profile, nodes)
-    if raw is None:
-        return None
-    least = raw.min(axis=-1, keepdims=True)
-    span = raw.max(axis=-1, keepdims=True) - least
-    if not span.any():
-        return None
-    # Dividing first, in floating point, rounds as kube-scheduler does.
-    share = (raw - least) / np.maximum(span, 1)
-    points: Ints = (100 * share).astype(np.int64)
-    return points
-
-
-def raw_score(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> RawScore | None:
-    raw = _raw(state, pod, profile, sample.feasible)
-    return None if raw is None else scaled_to_range(raw, sample)
+    return None if raw is None or raw.min() == raw.max() else _Score(raw)

@@ -1,6 +1,7 @@
 """PodTopologySpread, with the default constraints that pods without any of their own get."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,11 @@ from resettle.model.shapes import Shape, Spread
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
+from resettle.scheduler.node_orders import Stretches
 from resettle.scheduler.parts import kept_until
 from resettle.scheduler.plugins import node_affinity
 from resettle.scheduler.plugins.taint_toleration import Taints
+from resettle.scheduler.relative_scores import RelativeScore
 from resettle.scheduler.sampled_scores import RawScore
 from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
@@ -125,50 +128,108 @@ def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Filter
         yield FilterResult("PodTopologySpread", within[topology.codes] | ~topology.present, why, local=key == HOSTNAME)
 
 
-class _SoftSpread:
-    """The raw score, where less is better. Only a node that has the constraints' keys is `scored`."""
+class _Soft(NamedTuple):
+    """One ScheduleAnyway constraint. The arrays have an entry for each feasible node."""
 
-    def __init__(self, state: State, pod: Pod, constraints: list[Spread], has_keys: Mask, nodes: Ints) -> None:
-        self.scored = has_keys[nodes]
-        self.domains: list[Ints] = []  # For each constraint, each node's domain, or -1 if it is not scored.
-        self.sizes: list[Ints] = []  # For each constraint, how many domains the scored nodes have.
-        self._parts: list[tuple[Ints, int, Mask]] = []
-        for constraint in constraints:
-            topology = state.nodes.topology(constraint.topology_key)
-            counts = matching_pods(state, pod.namespace, constraint)
-            if constraint.topology_key == HOSTNAME:
-                near = counts[nodes]
-                self.domains.append(np.where(self.scored, nodes, -1))
-                self.sizes.append(self.scored.sum(axis=-1, keepdims=True))
-            else:
-                codes = topology.codes[nodes]
-                near = topology.per_domain(counts * included(state, pod.shape, constraint, has_keys))[codes]
-                self.domains.append(np.where(self.scored, codes, -1))
-                self.sizes.append(_count_distinct(self.domains[-1], len(topology.domains) + 1))
-            self._parts.append((near, constraint.max_skew, topology.present[nodes]))
-
-    def raw(self, sizes: Sequence[Ints | int]) -> Ints:
-        """A pod weighs more, the more domains its constraint has among the scored nodes."""
-        raw = np.zeros(self.scored.shape)
-        for (near, max_skew, present), size in zip(self._parts, sizes, strict=True):
-            raw += (near * np.log(size + 2) + (max_skew - 1)) * present
-        rounded: Ints = (raw + 0.5).astype(np.int64) * self.scored
-        return rounded
-
-    def smallest(self, raw: Ints) -> Ints:
-        smallest: Ints = raw.min(axis=-1, keepdims=True, where=self.scored, initial=raw.max())
-        return smallest
+    near: Ints  # The matching pods in the node's domain.
+    max_skew: int
+    has_key: Mask
+    domains: Ints  # -1 for a node that is not scored.
+    size: int  # How many domains the scored nodes have.
 
 
-def _count_distinct(codes: Ints, bound: int) -> Ints:
+def _soft(state: State, pod: Pod, constraint: Spread, has_keys: Mask, nodes: Ints) -> _Soft:
+    topology = state.nodes.topology(constraint.topology_key)
+    counts = matching_pods(state, pod.namespace, constraint)
+    scored = has_keys[nodes]
+    if constraint.topology_key == HOSTNAME:
+        near = counts[nodes]
+        domains = np.where(scored, nodes, -1)
+        size = np.count_nonzero(scored)
+    else:
+        codes = topology.codes[nodes]
+        near = topology.per_domain(counts * included(state, pod.shape, constraint, has_keys))[codes]
+        domains = np.where(scored, codes, -1)
+        size = np.count_nonzero(np.bincount(domains + 1)[1:])
+    return _Soft(near, constraint.max_skew, topology.present[nodes], domains, int(size))
+
+
+def _raw(constraints: Iterable[_Soft], sizes: Sequence[Ints | int], scored: Mask) -> Ints:
+    """Less is better. A pod weighs more, the more domains its constraint has among the scored nodes."""
+    raw = np.zeros(scored.shape)
+    for constraint, size in zip(constraints, sizes, strict=True):
+        raw += (constraint.near * np.log(size + 2) + (constraint.max_skew - 1)) * constraint.has_key
+    rounded: Ints = (raw + 0.5).astype(np.int64) * scored
+    return rounded
+
+
+class _Score(RelativeScore):
+    """Only a node that has the constraints' keys is scored."""
+
+    def __init__(self, constraints: list[_Soft], scored: Mask) -> None:
+        super().__init__(_raw(constraints, [each.size for each in constraints], scored))
+        self._constraints = constraints
+        self._scored = scored
+        self._all_are_scored = bool(scored.all())
+
+    def scaled(self, raw: Ints, least: Ints, most: Ints) -> Ints:
+        # If every raw score is 0, every node gets 100.
+        most = np.maximum(most, 1)
+        points: Ints = 100 * (most + least - raw) // most
+        return points
+
+    def points(self) -> Ints:
+        return super().points() if self._all_are_scored else self._points_of(self.raw, self._scored)
+
+    def _points_of(self, raw: Ints, scored: Mask) -> Ints:
+        most = raw.max(axis=-1, keepdims=True)
+        least = raw.min(axis=-1, keepdims=True, where=scored, initial=raw.max())
+        points: Ints = self.scaled(raw, least, most) * scored
+        return points
+
+    def _raw_between(self, sample: Sample) -> tuple[Ints, Ints]:
+        """The raw score grows with the number of domains in the sample, so it is known only between two bounds."""
+        fewest_domains = [sample.fewest_domains(each.domains) for each in self._constraints]
+        most_domains = [min(each.size, sample.size) for each in self._constraints]
+        least = _raw(self._constraints, fewest_domains, self._scored)
+        if most_domains == fewest_domains:
+            return least, least
+        return least, _raw(self._constraints, most_domains, self._scored)
+
+    def bounds(self, sample: Sample) -> RawScore:
+        least, most = self._raw_between(sample)
+        smallest = int(least.min(where=self._scored, initial=least.max()))
+        least_span = max(int(sample.reached(least)), smallest)
+        most_span = int(most.max())
+        if self._all_are_scored:
+            return RawScore(-most, -least, least_span, most_span)
+        # A node that lacks a key scores 0, as one would whose raw score were the sample's largest plus its smallest.
+        low = np.where(self._scored, -most, -2 * most_span - 1)
+        high = np.where(self._scored, -least, -least_span - smallest)
+        return RawScore(low, high, least_span, most_span)
+
+    def points_in(self, stretches: Stretches, sample: Sample) -> Ints:
+        least, most = self._raw_between(sample)
+        if least is most and self._all_are_scored:
+            return self.scaled_in(stretches, least)
+        scored = stretches.of(self._scored)
+        sizes = [_count_distinct(stretches.of(each.domains)) for each in self._constraints]
+        in_rows = (
+            each._replace(near=stretches.of(each.near), has_key=stretches.of(each.has_key))
+            for each in self._constraints
+        )
+        return self._points_of(_raw(in_rows, sizes, scored), scored)
+
+
+def _count_distinct(codes: Ints) -> Ints:
     """In each row, leaving -1 out."""
-    met = np.zeros((*codes.shape[:-1], bound + 1), dtype=bool)
+    met = np.zeros((len(codes), codes.max() + 2), dtype=bool)
     np.put_along_axis(met, codes, True, axis=-1)
-    counts: Ints = met[..., :-1].sum(axis=-1, keepdims=True)
+    counts: Ints = met[:, :-1].sum(axis=-1, keepdims=True)
     return counts
 
 
-def _soft_spread(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> _SoftSpread | None:
+def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> RelativeScore | None:
     if not pod.shape.spread and profile.default_constraints is None:
         selector = state.part(_DefaultSelectors).of(pod)
         if selector == EVERYTHING:
@@ -184,33 +245,4 @@ def _soft_spread(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints)
         has_keys = with_all_keys(state, constraints)
     if not constraints or not has_keys[nodes].any():
         return None
-    return _SoftSpread(state, pod, constraints, has_keys, nodes)
-
-
-def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
-    spread = _soft_spread(state, pod, profile, nodes)
-    if spread is None:
-        return None
-    raw = spread.raw(spread.sizes)
-    most = raw.max(axis=-1, keepdims=True)
-    points = np.where(most > 0, 100 * (most + spread.smallest(raw) - raw) // np.maximum(most, 1), 100)
-    scored: Ints = points * spread.scored
-    return scored
-
-
-def raw_score(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> RawScore | None:
-    spread = _soft_spread(state, pod, profile, sample.feasible)
-    if spread is None:
-        return None
-    # The raw score grows with the number of domains in the sample, so it is known only between two bounds.
-    fewest_domains = [sample.fewest_domains(codes) for codes in spread.domains]
-    most_domains = [min(size.item(), sample.size) for size in spread.sizes]
-    least = spread.raw(fewest_domains)
-    most = least if most_domains == fewest_domains else spread.raw(most_domains)
-    smallest = spread.smallest(least).item()
-    least_span = max(int(sample.reached(least)), smallest)
-    most_span = int(most.max())
-    # A node that lacks a key scores 0, as one would whose raw score were the sample's largest plus its smallest.
-    low = np.where(spread.scored, -most, -2 * most_span - 1)
-    high = np.where(spread.scored, -least, -least_span - smallest)
-    return RawScore(low, high, least_span, most_span)
+    return _Score([_soft(state, pod, constraint, has_keys, nodes) for constraint in constraints], has_keys[nodes])

@@ -12,6 +12,7 @@ from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.parts import kept
+from resettle.scheduler.relative_scores import RelativeScore
 from resettle.scheduler.sampled_scores import RawScore, scaled_to_max
 from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
@@ -75,17 +76,17 @@ def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Filter
     yield FilterResult("TaintToleration", allowed, "an untolerated taint", detail)
 
 
-def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
-    counts = state.part(Taints).discouraged(pod.shape.tolerations)
-    if counts is None:
-        return None
-    most = counts[nodes].max(axis=-1, keepdims=True)
-    if not most.any():
-        return None
-    points: Ints = 100 - 100 * counts[nodes] // np.maximum(most, 1)
-    return points
+class _Score(RelativeScore):
+    def scaled(self, raw: Ints, least: Ints, most: Ints) -> Ints:
+        points: Ints = 100 - 100 * raw // np.maximum(most, 1)
+        return points
+
+    def bounds(self, sample: Sample) -> RawScore | None:
+        return scaled_to_max(self.raw, sample, sign=-1)
 
 
-def raw_score(state: State, pod: Pod, profile: SchedulerProfile, sample: Sample) -> RawScore | None:
+def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> RelativeScore | None:
     counts = state.part(Taints).discouraged(pod.shape.tolerations)
-    return None if counts is None else scaled_to_max(counts[sample.feasible], sample, sign=-1)
+    if counts is None or not counts[nodes].any():
+        return None
+    return _Score(counts[nodes])
