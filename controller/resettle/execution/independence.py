@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from msgspec.structs import replace
 
 from resettle.model.pods import Pod
-from resettle.planning.placement.pending_pods import affect_each_other
+from resettle.planning.placement.pending_groups import affect_each_other
 from resettle.planning.placement.preemption import ROOM_PLUGINS
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove

@@ -23,8 +23,11 @@ class SelectorIndex(Generic[T]):
     def __init__(self) -> None:
         self._filed: dict[tuple[str | None, str, str], list[tuple[Namespaces, Selector, T]]] = defaultdict(list)
         self._spans_namespaces = False
+        # One pod is asked about many times in a row. `add` empties this.
+        self._latest: tuple[str, Labels, tuple[T, ...]] | None = None
 
     def add(self, namespaces: Namespaces, selector: Selector, item: T) -> None:
+        self._latest = None
         namespace = only_namespace(namespaces)
         self._spans_namespaces |= namespace is None
         # A match must have one value of each `In` requirement, so filing under the least used one is enough.
@@ -41,9 +44,14 @@ class SelectorIndex(Generic[T]):
     def _entries_under(self, keys: list[tuple[str | None, str, str]]) -> int:
         return sum(len(self._filed.get(key, ())) for key in keys)
 
-    def matching(self, namespace: str, labels: Labels) -> Iterator[T]:
+    def matching(self, namespace: str, labels: Labels) -> tuple[T, ...]:
         if not self._filed:
-            return
+            return ()
+        if self._latest is None or self._latest[1] is not labels or self._latest[0] != namespace:
+            self._latest = (namespace, labels, tuple(self._matching(namespace, labels)))
+        return self._latest[2]
+
+    def _matching(self, namespace: str, labels: Labels) -> Iterator[T]:
         places = (namespace, None) if self._spans_namespaces else (namespace,)
         for where in places:
             for key, value in (("", ""), *labels.items()):

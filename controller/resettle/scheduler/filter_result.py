@@ -15,6 +15,8 @@ class FilterResult(NamedTuple):
     detail: Callable[[int], str] | None = None
     # Whether the refusal comes from the node's present state, so that a new node of its kind would pass.
     local: bool = False
+    # Whether it comes from the rules of other pods, so that a pod with other labels might pass.
+    by_labels: bool = False
 
     def why_at(self, node: int) -> str:
         return self.detail(node) if self.detail else self.why

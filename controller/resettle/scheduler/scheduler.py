@@ -126,7 +126,11 @@ class Scheduler:
 
     def eligible(self, pod: Pod) -> Mask:
         """The ready nodes that the pod's tolerations, node affinity and features allow."""
-        return passing(self.nodes.ready, self._run(NODE_FILTERS, pod))
+        return self.allowed(pod) & self.nodes.ready
+
+    def allowed(self, pod: Pod) -> Mask:
+        """The same, with the nodes that are not Ready."""
+        return passing(self.nodes.all, self._run(NODE_FILTERS, pod))
 
     def filter(self, pod: Pod) -> list[FilterResult]:
         """Every filter's results for a pod that is not in the state."""
@@ -149,7 +153,8 @@ class Scheduler:
                 placed = [replace(other, node=other.nominated) for other in ahead]
                 with self.state.supposing(added=placed):
                     allowed[node] = all(result.allowed[node] for result in self._run(filters, pod))
-        return FilterResult("NominatedPods", allowed, "promised to a pod that is waiting for it", local=True)
+        why = "promised to a pod that is waiting for it"
+        return FilterResult("NominatedPods", allowed, why, local=True, by_labels=True)
 
     def _weighted(
         self, plugins: dict[str, tuple[Callable[..., T | None], str]], pod: Pod, positions: Ints

@@ -8,6 +8,7 @@ import numpy as np
 from resettle.model.durations import show_duration
 from resettle.model.pods import Pod
 from resettle.model.quantities import amount
+from resettle.model.shapes import Shape
 from resettle.scheduler.arrays import Floats
 from resettle.scheduler.indexes import balloons, terminating_pods
 from resettle.strategies.base import Context
@@ -28,8 +29,10 @@ class Loads:
         self._state = context.state
         self._nodes = context.nodes
         self.resources = sorted(resources)
+        self._of_shape: dict[Shape, Floats] = {}
         self.counted = context.in_scope & self._nodes.ready
         self.capacity = np.array([self._capacity(resource) for resource in self.resources], dtype=np.float64)
+        self.divisor = np.maximum(self.capacity, 1)
         self.used, self.at_start = self._measure()
         self.version = 0  # Lets callers cache what they derive.
         self._state.follow(self)
@@ -56,8 +59,11 @@ class Loads:
         return change
 
     def of(self, pod: Pod) -> Floats:
-        """The pod's load, with an entry for each resource."""
-        return np.array([1 if name == "pods" else pod.held.requests.get(name, 0) for name in self.resources], float)
+        """The pod's load, with an entry for each resource. Callers must not write to it."""
+        if pod.held not in self._of_shape:
+            requests = pod.held.requests | {"pods": 1}
+            self._of_shape[pod.held] = np.array([requests.get(name, 0) for name in self.resources], float)
+        return self._of_shape[pod.held]
 
     def knows(self, pod: Pod) -> bool:
         """Whether the pod's load is known well enough to move it for that."""
@@ -65,16 +71,17 @@ class Loads:
 
     def change(self, pod: Pod, node: int, step: int) -> None:
         if pod.deleted is None and not pod.is_balloon:
-            self.used[:, node] += step * self.of(pod)
+            for row, load in enumerate(self.of(pod).tolist()):
+                self.used[row, node] += step * load
             self.version += 1
 
     def percent(self, used: Floats) -> Floats:
         """Rounded, so that a load exactly at a threshold is not pushed over it by floating point."""
-        shares: Floats = np.round(100 * used / np.maximum(self.capacity, 1), 6)
+        shares: Floats = (100 * used / self.divisor).round(6)
         return shares
 
     def describe(self, node: int, rows: Iterable[int]) -> str:
-        percent = self.percent(self.used)[:, node]
+        percent = (100 * self.used[:, node] / self.divisor[:, node]).round(6).tolist()
         return listed(f"{percent[row]:.0f}% {self.resources[row]}" for row in rows)
 
     def _lacking(self, source: str, known: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """overloadedNodes: pods on a node over the high thresholds, while a node under the low ones could run them."""
 
+import math
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -24,6 +25,7 @@ class _Utilization(NamedTuple):
     percent: Floats  # A row for each resource, a column for each node.
     high: Floats  # The high thresholds, in one column.
     under_low: Mask
+    overloaded: Mask
 
 
 class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
@@ -41,7 +43,12 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         else:
             self._loads = MeasuredLoads(context, settings.low)
         self._in_mean = self._nodes_in_mean()
-        self._utilization_at = lru_cache(1)(lambda version: self._utilization(self._loads.used))
+        self._low = np.array([[settings.low[name]] for name in self._loads.resources])
+        self._high = np.array([[settings.high[name]] for name in self._loads.resources])
+        # A pod is taken off its node and put back several times as it is judged, so both loads are kept.
+        self._utilization_of = lru_cache(2)(self._from_bytes)
+        self._utilization_at = lru_cache(1)(lambda version: self._utilization_of(self._loads.used.tobytes()))
+        self._underused_at = lru_cache(1)(lambda version: self._find_underused())
         # A node that was underused goes on taking pods up to the high thresholds.
         self._under_low_at_start = self._utilization(self._loads.at_start).under_low
         self._open = self._loads.counted & ~self.nodes.cordoned
@@ -54,11 +61,14 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         untainted = all_nodes & self.state.part(Taints).allowed((frozenset(),)) & ~self.nodes.cordoned
         return untainted if untainted.any() else all_nodes
 
+    def _from_bytes(self, used: bytes) -> _Utilization:
+        return self._utilization(np.frombuffer(used).reshape(self._loads.used.shape))
+
     def _utilization(self, used: Floats) -> _Utilization:
         loads = self._loads
         percent = loads.percent(used)
-        low = np.array([[self.settings.low[name]] for name in loads.resources])
-        high = np.array([[self.settings.high[name]] for name in loads.resources])
+        low = self._low
+        high = self._high
         if self.settings.deviation:
             # A node without a resource, such as a GPU, must not pull that resource's mean down.
             has_resource = self._in_mean & (loads.capacity > 0)
@@ -66,20 +76,23 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
             mean = total / np.maximum(has_resource.sum(axis=1, keepdims=True), 1)
             low = np.clip(mean - low, 0, 100)
             high = np.clip(mean + high, 0, 100)
-        return _Utilization(percent, high, np.logical_and.reduce(percent <= low))
+        under_low = np.logical_and.reduce(percent <= low)
+        overloaded = np.logical_or.reduce(percent > high) & loads.counted
+        return _Utilization(percent, high, under_low, overloaded)
 
     def _underused(self) -> Mask:
+        return self._underused_at(self._loads.version)
+
+    def _find_underused(self) -> Mask:
         underused = self._if_enough(self._under_low_at_start | self._utilization_at(self._loads.version).under_low)
         return underused & ~self._overloaded()
 
     def _if_enough(self, under_low: Mask) -> Mask:
         underused = under_low & self._open
-        return underused if underused.sum() >= self.settings.min_underused_nodes else self.nodes.none
+        return underused if np.count_nonzero(underused) >= self.settings.min_underused_nodes else self.nodes.none
 
     def _overloaded(self) -> Mask:
-        percent, high, _ = self._utilization_at(self._loads.version)
-        overloaded: Mask = (percent > high).any(axis=0) & self._loads.counted
-        return overloaded
+        return self._utilization_at(self._loads.version).overloaded
 
     def suspects(self) -> Iterator[Pod]:
         if not self._loads.problem and self._underused().any():
@@ -89,20 +102,22 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
     def violation(self, pod: Pod) -> Violation | None:
         loads = self._loads
         node = self.state.position(pod)
-        if loads.problem or not loads.counted[node] or pod.belongs_to_node or not loads.knows(pod):
+        percent, high, _, overloaded = self._utilization_at(loads.version)
+        if loads.problem or not overloaded[node] or pod.belongs_to_node or not loads.knows(pod):
             return None
-        percent, high, _ = self._utilization_at(loads.version)
-        excess = percent[:, node] - high[:, 0]
-        pod_percent = 100 * loads.of(pod) / np.maximum(loads.capacity[:, node], 1)
+        if not (self._underused() & self.context.eligible(pod)).any():
+            return None
+        excess = (percent[:, node] - high[:, 0]).tolist()
+        pod_percent = (100 * loads.of(pod) / loads.divisor[:, node]).tolist()
         # Moving a pod helps only with the resources that it uses.
-        rows = np.flatnonzero((excess > 0) & (pod_percent > 0)).tolist()
-        if not rows or not (self._underused() & self.context.eligible(pod)).any():
+        rows = [row for row, share in enumerate(pod_percent) if share > 0 and excess[row] > 0]
+        if not rows:
             return None
         thresholds = listed(dict.fromkeys(f"{high[row, 0]:.0f}%" for row in rows))
         message = f"{pod.node} is at {loads.describe(node, rows)}, over the threshold of {thresholds}"
         # How many pods like this one would have to go. Large pods rank first, so that fewer are evicted.
-        moves = np.ceil(np.round(excess[rows] / pod_percent[rows], 6)).max()
-        return Violation(Tier.SOFT, message, rank=int(min(moves, FINEST_RANK)), condition=_CONDITION)
+        moves = max(math.ceil(round(excess[row] / pod_percent[row], 6)) for row in rows)
+        return Violation(Tier.SOFT, message, rank=min(moves, FINEST_RANK), condition=_CONDITION)
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
         loads = self._loads
@@ -112,7 +127,7 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         removed = loads.of(original)
         before = loads.used.copy()
         before[:, source] += removed
-        percent, high, _ = self._utilization(before)
+        percent, high, *_ = self._utilization_of(before.tobytes())
         # How far the source was over a threshold, in the resources that the pod uses.
         peak = (percent[:, source] - high[:, 0]).max(where=removed > 0, initial=0)
 
@@ -136,7 +151,7 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         """The moves are counted as if the node's largest pods went."""
         loads = self._loads
         node = self.state.position(pod)
-        percent, high, _ = self._utilization_at(loads.version)
+        percent, high, *_ = self._utilization_at(loads.version)
         excess = (percent[:, node] - high[:, 0]) * loads.capacity[:, node] / 100
         pods = (each for each in self.state.on_node[node].values() if not each.terminating and not each.belongs_to_node)
         largest_first = -np.sort([-loads.of(each) for each in pods], axis=0)
@@ -164,7 +179,7 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
 
     def _about_thresholds(self) -> list[str]:
         """As when one node has joined many, which hardly lowers the mean."""
-        percent, high, under_low = self._utilization_at(self._loads.version)
+        percent, high, under_low, _ = self._utilization_at(self._loads.version)
         idle = self.nodes.named(under_low & self._open & self._in_mean)
         if not idle or (self._loads.used != self._loads.at_start).any():
             return []

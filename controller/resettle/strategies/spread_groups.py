@@ -146,7 +146,7 @@ class SpreadGroups:
         self._missing_keys.add(constraint.topology_key)
         return False
 
-    def counting(self, pod: Pod) -> Iterator[Group]:
+    def counting(self, pod: Pod) -> tuple[Group, ...]:
         """The constraints, of any pod, whose selector matches this one."""
         for shape in self._shapes.by_selector.matching(pod.namespace, pod.labels):
             self._add_own(shape)

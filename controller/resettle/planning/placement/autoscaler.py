@@ -57,8 +57,12 @@ def pod_waiting_for_new_node(simulation: Simulation) -> Pod | None:
     for pods in simulation.part(PendingPods).groups:
         if pods[0].nominated:
             continue
-        if new_node_for(simulation, pods[0], simulation.scheduler.filter(pods[0])) is Help.YES:
-            return pods[0]
+        for pod in pods:
+            filters = simulation.scheduler.filter(pod)
+            if new_node_for(simulation, pod, filters) is Help.YES:
+                return pod
+            if not any(result.by_labels for result in filters):
+                break  # No other pod of its group can fare better.
     return None
 
 

@@ -59,7 +59,7 @@ def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Filter
             yield _away_from(state, pod, term, terms.matched(term), "its anti-affinity to")
     for term, pods in terms.selecting(pod):
         if term.anti and not term.weight:
-            yield _away_from(state, pod, term, pods, "another pod's anti-affinity to")
+            yield _away_from(state, pod, term, pods, "another pod's anti-affinity to")._replace(by_labels=True)
 
 
 def skipped(pod: Pod, results: list[FilterResult]) -> bool:

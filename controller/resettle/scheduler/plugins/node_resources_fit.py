@@ -1,7 +1,7 @@
 """NodeResourcesFit: room for the pod's requests, and the three scoring strategies."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -25,12 +25,17 @@ def _shortage(resource: str, wanted: int, free: Ints, node: int) -> str:
     return f"{show_amount(resource, left)} {resource} free, of {show_amount(resource, wanted)} needed"
 
 
+@lru_cache(256)
+def _less_than(resource: str, wanted: int) -> str:
+    return f"less than {show_amount(resource, wanted)} {resource} free"
+
+
 def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
     yield FilterResult(NAME, state.requested["pods"] < state.nodes.allocatable("pods"), "too many pods", local=True)
     for resource, wanted in pod.shape.requests.items():
         if wanted > 0:
             free = state.nodes.allocatable(resource) - state.requested[resource]
-            why = f"less than {show_amount(resource, wanted)} {resource} free"
+            why = _less_than(resource, wanted)
             yield FilterResult(NAME, free >= wanted, why, partial(_shortage, resource, wanted, free), local=True)
 
 
