@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 from resettle.model.pods import Pod
 from resettle.planning.judge import judge
-from resettle.planning.rules import RuleViolation
+from resettle.planning.rules import RuleViolation, Violations
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove, Verdict
 
@@ -23,10 +23,19 @@ class KnownVerdicts:
         self._simulation = simulation
         self._next: dict[Hashable, Progress] = {}
         self._verdicts: dict[tuple[Progress, str], Verdict] = {}
+        self._broken_at_start: dict[str, Violations] = {}
 
     def after(self, progress: Progress, move: PlannedMove) -> Progress:
         step = (progress, move.pod.key, move.to, move.cause.profile, move.cause.strategy)
         return self._next.setdefault(step, len(self._next) + 1)
+
+    def broken_by(self, pod: Pod, progress: Progress) -> Violations:
+        """Only those before the first move are kept, as every try starts with them."""
+        if progress != NO_MOVES:
+            return self._simulation.rules.broken_by(pod)
+        if pod.key not in self._broken_at_start:
+            self._broken_at_start[pod.key] = self._simulation.rules.broken_by(pod)
+        return self._broken_at_start[pod.key]
 
     def on(self, pod: Pod, violations: list[RuleViolation], progress: Progress) -> Verdict:
         """The simulation must have had just these moves. A move comes without its landing."""

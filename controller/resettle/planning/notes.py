@@ -4,7 +4,6 @@ from resettle.model.budgets import ALL_BUDGETS
 from resettle.model.snapshot import NEWEST_VERSION, Snapshot
 from resettle.planning.rules import Rule
 from resettle.planning.simulation import Simulation
-from resettle.strategies.base import NodeEmptyingStrategy
 from resettle.strategies.node_taints import NodeTaintsStrategy
 from resettle.wording import counted, listed
 
@@ -46,7 +45,7 @@ def _about_surge_and_steer(simulation: Simulation) -> list[str]:
         found.append(f"The {listed(lacking)} were not read, and their selectors may rule some surges out.")
     for rule in simulation.rules:
         strategy = rule.strategy
-        if isinstance(strategy, NodeEmptyingStrategy) and not spec.steer.enabled:
+        if strategy.empties_nodes and not spec.steer.enabled:
             violations = filter(None, map(strategy.violation, strategy.suspects()))
             if hint := next((each.hint for each in violations if each.hint), None):
                 found.append(f"{rule.name} cannot empty every underused node. {hint}")

@@ -14,7 +14,7 @@ from resettle.policy.safety import Protect
 from resettle.policy.schema import PolicySpec
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.scheduler import Scheduler
-from resettle.strategies.base import Context, NodeEmptyingStrategy, Strategy, Violation
+from resettle.strategies.base import Context, Strategy, Violation
 from resettle.strategies.table import STRATEGIES
 
 
@@ -43,18 +43,23 @@ class RuleViolation(NamedTuple):
 class Violations:
     """The rules that one pod breaks, the most pressing first. False if there are none."""
 
+    __slots__ = ("all", "of_node", "of_pod")
+
     def __init__(self, found: list[RuleViolation]) -> None:
         self.all = sorted(found, key=lambda each: each.violation.tier)
         self.of_pod: list[RuleViolation] = []  # Moving the pod mends these.
         self.of_node: list[RuleViolation] = []  # Only emptying its whole node mends these.
         for each in self.all:
-            if isinstance(each.rule.strategy, NodeEmptyingStrategy):
+            if each.rule.strategy.empties_nodes:
                 self.of_node.append(each)
             else:
                 self.of_pod.append(each)
 
     def __bool__(self) -> bool:
         return bool(self.all)
+
+
+_NONE = Violations([])
 
 
 class Rules:
@@ -72,7 +77,7 @@ class Rules:
 
     def broken_by(self, pod: Pod) -> Violations:
         if pod.terminating or pod.node not in self._nodes.index:
-            return Violations([])
+            return _NONE
         found = []
         for rule in self._rules:
             if pod.finished and not rule.strategy.judges_finished_pods():
@@ -80,7 +85,7 @@ class Rules:
             violation = rule.strategy.violation(pod)
             if violation and rule.in_scope(pod):
                 found.append(RuleViolation(rule, violation))
-        return Violations(found)
+        return Violations(found) if found else _NONE
 
 
 def policy_rules(scheduler: Scheduler, spec: PolicySpec, history: RunHistory) -> Rules:

@@ -2,6 +2,7 @@
 
 import heapq
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from resettle.model.pods import Pod
 from resettle.model.workloads import Workload, workload_of
@@ -31,6 +32,13 @@ class Adjustments:
     postponed: tuple[frozenset[str], ...] = ()  # Each group goes after all other pods, and after the group before.
     barred: frozenset[str] = frozenset()  # These stay, although they pass every check.
     only: frozenset[str] | None = None  # If set, no other pod is looked at.
+
+
+class _Queued(NamedTuple):
+    sort_key: SortKey
+    key: str
+    pod: Pod
+    violations: Violations  # As they were when it was queued.
 
 
 class Search:
@@ -83,27 +91,27 @@ class Search:
         tried_nodes: set[tuple[Rule, str]] = set()
         self.blocked = {}
         while queue:
-            queued_as, _, pod = heapq.heappop(queue)
+            queued_as, _, pod, violations = heapq.heappop(queue)
             if pod.key in self._moved:
                 continue
-            violations = self._simulation.rules.broken_by(pod)
-            if not violations:
-                continue
             if len(self.commands) > commands_before:
-                # The moves since it was queued may have made this one less urgent than others.
+                # The moves since it was queued may have mended its fault, or made it less urgent than others.
+                violations = self._simulation.rules.broken_by(pod)
+                if not violations:
+                    continue
                 sort_key = self._order.key(pod, violations)
                 if sort_key > queued_as:
-                    heapq.heappush(queue, (sort_key, pod.key, pod))
+                    heapq.heappush(queue, _Queued(sort_key, pod.key, pod, violations))
                     continue
             if self._spread_workload(pod, violations, skipping):
                 # If it is not among those that have moved, it may still be misplaced.
-                heapq.heappush(queue, (queued_as, pod.key, pod))
+                heapq.heappush(queue, _Queued(queued_as, pod.key, pod, violations))
                 continue
             if violations.of_pod:
                 self._take(MovePod, self._verdicts.on(pod, violations.of_pod, self._progress))
             for rule, *_ in violations.of_node:
                 if self._simulation.spec.steer.enabled and rule not in self._emptied_together:
-                    self._empty_together(rule, [pod, *(each for _, _, each in sorted(queue))])
+                    self._empty_together(rule, [pod, *(each.pod for each in sorted(queue))])
                 if pod.key not in self._moved and (rule, pod.node) not in tried_nodes:
                     tried_nodes.add((rule, pod.node))
                     self._try_to_empty(rule, pod.node)
@@ -124,15 +132,14 @@ class Search:
             self._keep(MovePod((move,)))
         return bool(moves)
 
-    def _queue(self, skipping: frozenset[str]) -> list[tuple[SortKey, str, Pod]]:
-        rules = self._simulation.rules
+    def _queue(self, skipping: frozenset[str]) -> list[_Queued]:
         only = self._adjustments.only
         queue = []
-        for pod in rules.suspects():
+        for pod in self._simulation.rules.suspects():
             if pod.key in self._moved or pod.key in skipping or (only is not None and pod.key not in only):
                 continue
-            if violations := rules.broken_by(pod):
-                queue.append((self._order.key(pod, violations), pod.key, pod))
+            if violations := self._verdicts.broken_by(pod, self._progress):
+                queue.append(_Queued(self._order.key(pod, violations), pod.key, pod, violations))
         return sorted(queue)
 
     def _take(self, kind: type[Command], verdict: Verdict) -> None:

@@ -43,13 +43,18 @@ class Ranking:
 
     def winners(self, best: Mask) -> Mask:
         """`best` is what a plan expects, so it stays a winner even if no sample would rank it first."""
-        return best if self._sample is None else best | self._handicaps.possible_winners(self.fixed)
+        if self._sample is None:
+            return best
+        if self._handicaps is None:
+            return best | (self.fixed >= self._sample.reached(self.fixed))
+        return best | self._handicaps.possible_winners(self.fixed)
 
     @cached_property
-    def _handicaps(self) -> Handicaps:
+    def _handicaps(self) -> Handicaps | None:
         assert self._sample
         bounds = ((weight, score.bounds(self._sample)) for weight, score in self._relative)
-        return Handicaps(self._sample, [(weight, found) for weight, found in bounds if found])
+        raw_scores = [(weight, found) for weight, found in bounds if found]
+        return Handicaps(self._sample, raw_scores) if raw_scores else None
 
     def chance_in(self, stretches: Stretches, wanted: Mask) -> float:
         """That a wanted node wins, if every stretch is as likely as another."""

@@ -48,19 +48,22 @@ class Handicaps:
 
     def __init__(self, sample: Sample, raw_scores: list[tuple[int, RawScore]]) -> None:
         self._sample = sample
-        self._kinds, count = _kinds([raw_score.high for _, raw_score in raw_scores], len(sample.feasible))
-        # A row for each kind, a column for each node.
-        self._gains = np.zeros((count, len(sample.feasible)), dtype=np.int64)
-        for weight, raw_score in raw_scores:
-            best_of_kind = np.full(count, raw_score.high.min())
+        highs = [_distinct(raw_score.high) for _, raw_score in raw_scores]
+        self._kinds, count = _kinds([ranks for _, ranks in highs], [len(values) for values, _ in highs])
+        # A row for each kind, a column for each node. 32 bits sort faster, and hold 800 points of any weight.
+        self._gains = np.zeros((count, len(sample.feasible)), dtype=np.int32)
+        for (weight, raw_score), (values, value_of_node) in zip(raw_scores, highs, strict=True):
+            best_of_kind = np.full(count, values[0])
             np.maximum.at(best_of_kind, self._kinds, raw_score.high)
-            values, value_of_node = _distinct(raw_score.low)
+            if raw_score.low is not raw_score.high:
+                values, value_of_node = _distinct(raw_score.low)
             points = weight * _least_points(values - best_of_kind[:, None], raw_score)
-            self._gains += points.take(value_of_node, axis=1)
+            self._gains += points.astype(np.int32).take(value_of_node, axis=1)
 
     def possible_winners(self, fixed: Ints) -> Mask:
         """One entry for each feasible node. `fixed` sums the scores that no sample changes."""
-        return fixed >= self._sample.reached(self._gains + fixed)[self._kinds]
+        totals = np.add(self._gains, fixed, dtype=np.int32)
+        return fixed >= self._sample.reached(totals)[self._kinds]
 
 
 def _least_points(lead: Ints, raw_score: RawScore) -> Ints:
@@ -84,19 +87,15 @@ def _distinct(values: Ints) -> tuple[Ints, Ints]:
     return present.nonzero()[0] + least, (present.cumsum() - 1)[offsets]
 
 
-def _kinds(raw_scores: list[Ints], nodes: int) -> tuple[Ints, int]:
-    """A number for each node, and how many there are."""
-    if not raw_scores:
-        return np.zeros(nodes, dtype=np.int64), 1
-    ranks = [_distinct(values)[1] for values in raw_scores]
+def _kinds(ranks: list[Ints], levels: list[int]) -> tuple[Ints, int]:
+    """A number for each node, and how many there are. For each score come the nodes' ranks, and how many there are."""
     while True:
-        levels = [int(rank.max()) + 1 for rank in ranks]
-        if len(ranks) == 1:
-            kinds, count = ranks[0], levels[0]
-        else:
+        kinds, count = ranks[0], levels[0]
+        if len(ranks) > 1:
             found, kinds = _distinct(np.ravel_multi_index(ranks, levels).astype(np.int64))
             count = len(found)
         if count <= _MOST_KINDS:
             return kinds, count
         finest = levels.index(max(levels))
-        ranks[finest] //= 2
+        ranks[finest] = ranks[finest] // 2
+        levels[finest] = (levels[finest] + 1) // 2

@@ -5,8 +5,10 @@ the order within a zone can be seen from outside, so any node could win that is 
 """
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from resettle.scheduler.arrays import Ints
 from resettle.scheduler.nodes import Topology
@@ -71,7 +73,7 @@ class Sample:
         # Each is some of the feasible nodes, and how many of those are picked at least.
         self._shares = [(np.flatnonzero(codes == zone), int(sure[zone])) for zone in np.flatnonzero(sure > 0)]
 
-    def reached(self, values: Ints) -> Ints:
+    def reached(self, values: NDArray[np.integer[Any]]) -> Ints:
         """Given a value for each feasible node, one that some picked node reaches. Each row is taken by itself."""
         # np.partition would do, but it is many times slower than sorting where most values are equal.
         floor: Ints = np.sort(values)[..., self.size - 1]

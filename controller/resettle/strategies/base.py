@@ -114,6 +114,8 @@ class Strategy(ABC, Generic[Settings]):
     per_node: int | None = None
     # Whether it compares nodes by their load or their pods. Virtual nodes then take no part.
     balances_nodes = False
+    # Whether its goal is an empty node, so that the pods that it objects to on one node all move, or none does.
+    empties_nodes = False
 
     def __init__(self, context: Context, settings: Settings) -> None:
         self.context = context
@@ -147,10 +149,6 @@ class Strategy(ABC, Generic[Settings]):
 
     def judges_finished_pods(self) -> bool:
         return False
-
-
-class NodeEmptyingStrategy(Strategy[Settings]):
-    """Its goal is an empty node, so the pods that it objects to on one node all move, or none does."""
 
 
 def by_cost(tier: Tier, before: int, after: Ints) -> Effect:

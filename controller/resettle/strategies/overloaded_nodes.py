@@ -129,14 +129,19 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         before[:, source] += removed
         percent, high, *_ = self._utilization_of(before.tobytes())
         # How far the source was over a threshold, in the resources that the pod uses.
-        peak = (percent[:, source] - high[:, 0]).max(where=removed > 0, initial=0)
+        excess = (percent[:, source] - high[:, 0]).tolist()
+        peak = max([0, *(over for over, load in zip(excess, removed.tolist(), strict=True) if load > 0)])
 
-        added = loads.of(replacement)[:, None]
-        excess_after = (loads.percent(loads.used + added) - high).max(axis=0, where=added > 0, initial=0)
+        added = loads.of(replacement)
+        above_after = loads.percent(loads.used + added[:, None]) - high
+        excess_after = np.zeros(self.nodes.size)
+        was_over = self.nodes.none
+        for row in added.nonzero()[0].tolist():
+            excess_after = np.maximum(excess_after, above_after[row])
+            was_over = was_over | (percent[row] > high[row])
         over_after = (excess_after > 0) & loads.counted
-        was_over = ((percent > high) & (added > 0)).any(axis=0)
         lowers_peak = (excess_after <= peak - _REAL_RELIEF) & ~was_over
-        better = loads.counted & (peak > 0) & (~over_after | lowers_peak)
+        better = loads.counted & (~over_after | lowers_peak) if peak > 0 else self.nodes.none.copy()
         worse = over_after & ~better
 
         # Coming back to the same node changes nothing.

@@ -14,7 +14,7 @@ from resettle.scheduler.arrays import Floats, Mask
 from resettle.scheduler.indexes import balloons
 from resettle.scheduler.parts import kept
 from resettle.scheduler.state import State
-from resettle.strategies.base import Context, Effect, NodeEmptyingStrategy, Tier, Violation
+from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation
 from resettle.strategies.loads import Loads
 from resettle.wording import listed
 
@@ -53,8 +53,9 @@ class _PodsToMove:
         self.counts[node] += step * self.includes(pod)
 
 
-class UnderusedNodesStrategy(NodeEmptyingStrategy[UnderusedNodes]):
+class UnderusedNodesStrategy(Strategy[UnderusedNodes]):
     balances_nodes = True
+    empties_nodes = True
 
     def __init__(self, context: Context, settings: UnderusedNodes) -> None:
         super().__init__(context, settings)

@@ -21,7 +21,7 @@ from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import Landing, PlannedMove, Verdict
 from resettle.planning.workload_pods import WorkloadPods
-from resettle.strategies.base import NodeEmptyingStrategy, Tier
+from resettle.strategies.base import Tier
 
 _MOST_ALTERNATIVES = 3
 # From this chance up, one of a surge's three tries is more likely than not to land well.
@@ -106,7 +106,7 @@ class Candidate:
         if not is_cheap or not self._simulation.history.takes_chances:
             return False
         # One miss would keep the node in use, and waste the moves of all its other pods.
-        return not isinstance(self.rule.strategy, NodeEmptyingStrategy)
+        return not self.rule.strategy.empties_nodes
 
     @property
     def confidence(self) -> int:

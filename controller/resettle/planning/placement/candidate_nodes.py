@@ -13,7 +13,7 @@ from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.parts import kept
-from resettle.strategies.base import NodeEmptyingStrategy, Tier
+from resettle.strategies.base import Tier
 
 
 class Mending(NamedTuple):
@@ -139,7 +139,7 @@ def find_candidate_nodes(
     mendings = [Mending(each, by_rule[each.rule]) for each in violations]
     found = CandidateNodes(tier, mendings, harms, dependents, outside, being_emptied, mending_most)
     # The replacement could be moved on only to a node that serves this move's rule too, or to the one that it empties.
-    empties_node = isinstance(violations[0].rule.strategy, NodeEmptyingStrategy)
+    empties_node = violations[0].rule.strategy.empties_nodes
     real = [harm for harm, onward in undone if empties_node or (onward & found.better).any()]
     return replace(found, harms=harms + real) if real else found
 

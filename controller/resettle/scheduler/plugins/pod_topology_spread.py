@@ -171,6 +171,7 @@ class _Score(RelativeScore):
         self._constraints = constraints
         self._scored = scored
         self._all_are_scored = bool(scored.all())
+        self._between: tuple[Ints, Ints] | None = None
 
     def scaled(self, raw: Ints, least: Ints, most: Ints) -> Ints:
         # If every raw score is 0, every node gets 100.
@@ -189,20 +190,22 @@ class _Score(RelativeScore):
 
     def _raw_between(self, sample: Sample) -> tuple[Ints, Ints]:
         """The raw score grows with the number of domains in the sample, so it is known only between two bounds."""
-        fewest_domains = [sample.fewest_domains(each.domains) for each in self._constraints]
-        most_domains = [min(each.size, sample.size) for each in self._constraints]
-        least = _raw(self._constraints, fewest_domains, self._scored)
-        if most_domains == fewest_domains:
-            return least, least
-        return least, _raw(self._constraints, most_domains, self._scored)
+        if self._between is None:
+            fewest_domains = [sample.fewest_domains(each.domains) for each in self._constraints]
+            most_domains = [min(each.size, sample.size) for each in self._constraints]
+            least = _raw(self._constraints, fewest_domains, self._scored)
+            most = least if most_domains == fewest_domains else _raw(self._constraints, most_domains, self._scored)
+            self._between = (least, most)
+        return self._between
 
     def bounds(self, sample: Sample) -> RawScore:
         least, most = self._raw_between(sample)
-        smallest = int(least.min(where=self._scored, initial=least.max()))
+        smallest = int(least[self._scored].min())
         least_span = max(int(sample.reached(least)), smallest)
         most_span = int(most.max())
         if self._all_are_scored:
-            return RawScore(-most, -least, least_span, most_span)
+            high = -least
+            return RawScore(high if most is least else -most, high, least_span, most_span)
         # A node that lacks a key scores 0, as one would whose raw score were the sample's largest plus its smallest.
         low = np.where(self._scored, -most, -2 * most_span - 1)
         high = np.where(self._scored, -least, -least_span - smallest)
