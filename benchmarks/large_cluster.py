@@ -1,11 +1,18 @@
 """A large cluster that has drifted: 2% of its nodes are tainted, and one spread workload in ten lacks a zone."""
 
 import random
+import shutil
+import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 
 from tests.support import objects
 from tests.support.admin import path_of
+from tests.support.control_plane import Plane
+from tests.support.kubelet import Kubelet
 from tests.support.workloads import Workload, reference
 
 PODS_PER_NODE, REPLICAS, NAMESPACES = 30, 15, 50
@@ -34,9 +41,45 @@ PLUGINS = {
     "RemovePodsViolatingInterPodAntiAffinity": {},
     "RemovePodsViolatingTopologySpreadConstraint": {},
 }
+STRATEGIES = {"topologySpread": {}, "nodeAffinity": {}, "podAntiAffinity": {}, "nodeTaints": {}}
+START_SECONDS, STOP_SECONDS = 0.7, 0.2  # Of a pod.
 
 
-def load(plane, size):
+def add_arguments(parser):
+    parser.add_argument("--nodes", type=int, default=1000, help=f"with {PODS_PER_NODE} pods each; at least 30")
+    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "resettle", help="keeps the cluster")
+
+
+def etcd_folder(options):
+    """Loads the cluster, unless it is there from an earlier time."""
+    folder = options.cache / f"scale-{options.nodes}"
+    loaded = folder / "loaded"
+    if not loaded.exists():
+        print(f"Loading the cluster into {folder}, which takes minutes for each 1,000 nodes.", flush=True)
+        shutil.rmtree(folder / "etcd", ignore_errors=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        with Plane(folder / "etcd") as plane:
+            _load(plane, options.nodes)
+            time.sleep(2)  # Lets etcd write its last batch.
+        loaded.touch()
+    return folder / "etcd"
+
+
+@contextmanager
+def running_copy(options):
+    """A plane and a kubelet for a copy of the cluster, in which evicted pods are replaced."""
+    with (
+        tempfile.TemporaryDirectory(prefix="resettle-copy-") as folder,
+        Plane(shutil.copytree(etcd_folder(options), Path(folder) / "etcd")) as plane,
+        Kubelet(plane, START_SECONDS, STOP_SECONDS, changes_only=True) as kubelet,
+    ):
+        plane.start_controllers()
+        plane.start_scheduler()
+        plane.wait_for_controllers()
+        yield plane, kubelet
+
+
+def _load(plane, size):
     names = [f"{'abc'[i % 3]}{i}" for i in range(size)]
     tainted = set(random.Random(0).sample(names, size // 50))
     for index, name in enumerate(names):

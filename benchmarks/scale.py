@@ -6,8 +6,6 @@ The floor is the time that the API server needs to send the list of pods as JSON
 import argparse
 import json
 import shutil
-import time
-from pathlib import Path
 
 from benchmarks import large_cluster
 from benchmarks.timing import cost_of, median
@@ -31,21 +29,12 @@ def commands(plane):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--nodes", type=int, default=1000, help="with 30 pods each; at least 30")
+    large_cluster.add_arguments(parser)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "resettle", help="keeps the cluster")
     options = parser.parse_args()
-    folder = options.cache / f"scale-{options.nodes}"
-    loaded, report = folder / "loaded", folder / "report.json"
-    if not loaded.exists():
-        shutil.rmtree(folder / "etcd", ignore_errors=True)
-        folder.mkdir(parents=True, exist_ok=True)
-    with Plane(folder / "etcd") as plane:
-        if not loaded.exists():
-            print(f"Loading the cluster into {folder}, which takes minutes for each 1,000 nodes.", flush=True)
-            large_cluster.load(plane, options.nodes)
-            time.sleep(2)  # Lets etcd write its last batch.
-            loaded.touch()
+    data = large_cluster.etcd_folder(options)
+    report = data.with_name("report.json")
+    with Plane(data) as plane:
         given = commands(plane)
         costs = {name: [] for name in given}
         for _ in range(options.runs):

@@ -32,10 +32,14 @@ def is_unschedulable(pod):
 
 
 class Kubelet:
-    """Works from when it is made until it is closed. Pods that were bound before keep the status that they have."""
+    """Works from when it is made until it is closed. Pods that were bound before keep the status that they have.
 
-    def __init__(self, plane, start_seconds=0.2, stop_seconds=0.1):
+    With `changes_only`, for a large cluster, it lists no pods and knows only those that change.
+    """
+
+    def __init__(self, plane, start_seconds=0.2, stop_seconds=0.1, changes_only=False):
         self.plane, self.start_seconds, self.stop_seconds = plane, start_seconds, stop_seconds
+        self._list_path = "/api/v1/pods?fieldSelector=metadata.namespace=none" if changes_only else "/api/v1/pods"
         self.broken = set()  # Workloads whose new pods never become Ready.
         self.fails_after = {}  # For how many seconds the new pods of these workloads stay Ready.
         self.fewest_ready = {}  # The low point of each workload that is a key here.
@@ -44,7 +48,7 @@ class Kubelet:
         self.changed = time.monotonic()
         self._closed, self._response = threading.Event(), None
         self._handled = {
-            ("_start", p["metadata"]["uid"]) for p in plane.items("/api/v1/pods") if "nodeName" in p["spec"]
+            ("_start", p["metadata"]["uid"]) for p in plane.items(self._list_path) if "nodeName" in p["spec"]
         }
         threading.Thread(target=self._follow, args=[self._list()], daemon=True).start()
 
@@ -66,7 +70,7 @@ class Kubelet:
         return Counter(workload(pod) for pod in self.live() if is_ready(pod))
 
     def _list(self):
-        listed = self.plane.call("GET", "/api/v1/pods")
+        listed = self.plane.call("GET", self._list_path)
         self.pods = {pod["metadata"]["uid"]: pod for pod in listed["items"]}
         for pod in listed["items"]:
             self._observe("ADDED", pod)

@@ -1,0 +1,113 @@
+"""Times `resettle plan` on dumps of large clusters, each with a policy that has much to do there.
+
+The yardstick is the CPU time of the same command with a policy that finds nothing, which is start-up and reading.
+"""
+
+import argparse
+import json
+import random
+import tempfile
+from pathlib import Path
+
+from benchmarks.timing import cost_of, median
+from tests.support import objects
+from tests.support.snapshots import objects_of
+from tests.support.staged_case import RESETTLE
+
+CONFIDENCE = 60
+NOTHING = {"failedPods": {}}
+TAINTS = {"nodeTaints": {}}
+LOAD = {"overloadedNodes": {"low": {"cpu": 20}, "high": {"cpu": 60}}}
+SOFT = {
+    "topologySpread": {"soft": True},
+    "nodeAffinity": {"preferred": True},
+    "podAffinity": {"preferred": True},
+    "podAntiAffinity": {"preferred": True},
+    "duplicates": {},
+}
+
+
+def nodes(names, retiring):
+    return {
+        name: {
+            "cpu": 16,
+            "memory": "64Gi",
+            "labels": {"pool": "spot" if index % 2 else "steady"},
+            "taints": ["retiring:NoSchedule"] * (index < retiring),
+        }
+        for index, name in enumerate(names)
+    }
+
+
+def queued_jobs(names, dice):
+    """A tenth of the nodes retire, while two pods for each node wait for hardware that there is none of."""
+    workloads = {}
+    for index in range(2 * len(names)):
+        workloads[f"app{index}"] = {"at": dice.choices(names, k=5)}
+        workloads[f"job{index}"] = {"at": ["-"], "kind": "Pod", "cpu": "500m", "needs": {"gpu": "any"}}
+    return nodes(names, len(names) // 10), workloads, TAINTS
+
+
+def grown(names, dice):
+    """Four nodes in five are at 75%, and the fifth is new."""
+    at = [name for index, name in enumerate(names) if index % 5 for _ in range(6)]
+    dice.shuffle(at)
+    workloads = {f"app{index}": {"at": at[index : index + 4], "cpu": "2"} for index in range(0, len(at), 4)}
+    return nodes(names, 0), workloads, LOAD
+
+
+def every_rule(names, dice):
+    """Workloads with soft rules of every kind are placed at random on four nodes in five, and a tenth retire."""
+    workloads = {}
+    for index in range(3 * len(names)):
+        name = f"app{index}"
+        at = dice.choices(names[: len(names) * 4 // 5], k=dice.randint(2, 8))
+        workloads[name] = _soft_rules(name)[index % 4] | {"at": at, "cpu": dice.choice(["100m", "250m", "500m", "1"])}
+    return nodes(names, len(names) // 10), workloads, TAINTS | SOFT | LOAD
+
+
+def _soft_rules(name):
+    term = {"topologyKey": objects.HOST, "labelSelector": {"matchLabels": {"app": name}}}
+    apart = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": term}]}
+    return [
+        {"spread": [{"over": "zone", "whenUnsatisfiable": "ScheduleAnyway"}]},
+        {"spec": {"affinity": {"podAntiAffinity": apart}}},
+        {"prefers": {"pool": "spot"}},
+        {},
+    ]
+
+
+def plan(folder, strategies):
+    policy = folder / "policy.json"
+    policy.write_text(json.dumps(objects.policy({"policy": {"strategies": strategies, "confidence": CONFIDENCE}})))
+    command = [RESETTLE, "plan", "--from", folder / "dump.json", "--policy", policy, "-o", "json"]
+    return cost_of(command, folder / "report.json")
+
+
+def measure(shape, size, runs, folder):
+    names = [f"{'abc'[index % 3]}{index}" for index in range(size)]
+    cluster, workloads, strategies = shape(names, random.Random(1))
+    items = objects_of({"nodes": cluster, "workloads": workloads})
+    (folder / "dump.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+    pairs = [(plan(folder, NOTHING), plan(folder, strategies)) for _ in range(runs)]
+    idle, busy = (median(costs).cpu_s for costs in zip(*pairs, strict=True))
+    summary = json.loads((folder / "report.json").read_text())["summary"]
+    work = f"{summary['nodes']} nodes, {summary['pods']} pods, {summary['moves']} moves, {summary['blocked']} stay"
+    print(f"{shape.__name__:12} {busy:6.1f} s, {busy / idle:4.1f} times {idle:.1f} s, for {work}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--nodes", type=int, nargs="+", default=[1000])
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("-k", default="", help="only the shapes whose name holds this")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        for shape in (queued_jobs, grown, every_rule):
+            if options.k in shape.__name__:
+                for size in options.nodes:
+                    measure(shape, size, options.runs, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
