@@ -9,6 +9,7 @@ from resettle.cluster.cache import live, watching
 from resettle.cluster.cache.live import LiveCluster
 from resettle.cluster.client.api import Api
 from resettle.errors import ClusterError
+from resettle.model.meta import OwnerReference
 from tests.support import faults
 from tests.support.objects import item, node
 from tests.support.processes import until
@@ -63,6 +64,26 @@ def test_changes_arrive_without_another_list(api, proxy, plane):
         assert len(proxy.seen("GET", "/pods$")) == 1
 
 
+def test_a_pod_is_found_under_the_owner_that_it_has_now(api, plane):
+    first, second = (OwnerReference(kind="ReplicaSet", name=name, uid=name) for name in ("first", "second"))
+
+    def give_to(name, owner):
+        reference = {"apiVersion": "apps/v1", "kind": owner.kind, "name": owner.name, "uid": owner.uid}
+        plane.call("PATCH", f"{PODS}/{name}", {"metadata": {"ownerReferences": [reference | {"controller": True}]}})
+
+    for name in ("adopted", "deleted", "kept"):
+        make_pod(plane, name)
+        give_to(name, first)
+    with LiveCluster(api, ["Pod"]) as view:
+        give_to("adopted", second)
+        plane.call("DELETE", f"{PODS}/deleted")
+        until(lambda: names(view) == ["adopted", "kept"], "the changes")
+
+        assert [pod.name for pod in view.pods_owned_by("default", first)] == ["kept"]
+        assert [pod.name for pod in view.pods_owned_by("default", second)] == ["adopted"]
+        assert view.pods_owned_by("other", first) == []
+
+
 def cut_in_an_event(exchange):
     exchange.reply(200, '{"type":"DELETED","object":{"metadata":{"name":"ke')
 
@@ -94,6 +115,7 @@ def test_a_gap_is_admitted_until_what_was_missed_has_arrived(api, proxy, plane, 
         make_pod(plane, "added")
 
     with LiveCluster(api, ["Pod"]) as view:
+        first = view.snapshot()
         proxy.on("WATCH", "/pods$", faults.before(change, fault))
         release = threading.Event()
         proxy.on("WATCH", "/pods$", faults.before(lambda _: release.wait(30)))
@@ -107,6 +129,10 @@ def test_a_gap_is_admitted_until_what_was_missed_has_arrived(api, proxy, plane, 
         assert names(view) == ["added", "kept"]
         assert sorted(view.snapshot().pods) == ["default/added", "default/kept"]
         assert len(proxy.seen("GET", "/pods$")) == lists
+        delta = view.delta()
+        delta.apply(first, delta.changes_to(first))
+        assert first.pods == view.snapshot().pods
+        assert view.delta().objects == {}
 
 
 def test_a_watch_that_falls_silent_is_noticed_and_replaced(api, proxy, plane, monkeypatch):

@@ -92,6 +92,19 @@ def test_two_runs_with_different_scopes_take_turns(stage, tmp_path):
     assert staged.plane.call("GET", LEASE)["spec"]["holderIdentity"] == ""
 
 
+def test_a_move_that_went_well_is_saved_although_no_eviction_follows(stage):
+    staged = stage(taint_case({"a": PAIRED, "b": PAIRED | {"broken": True}, "c": PAIRED}, waitTimeout="1h"))
+    process = staged.start("run", "--policy", staged.policy)
+    until(lambda: len(staged.evicted()) == 3, "every eviction")
+
+    def saved(key):
+        lines = staged.plane.call("GET", LEASE)["metadata"]["annotations"].get(f"memory.resettle.dev/{key}", "")
+        return [json.loads(line)["pod"] for line in lines.splitlines()]
+
+    until(lambda: saved("replacements") == ["a-0", "c-0"], "the outcome")
+    assert (saved("moves"), process.poll()) == (["b-0"], None)
+
+
 def test_a_refusal_by_a_server_that_starts_does_not_let_a_waiting_run_go_on(stage, proxy, plane):
     staged = stage(retiring(web=1))
     held = {"holderIdentity": "another", "leaseDurationSeconds": 3600}

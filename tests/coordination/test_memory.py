@@ -8,7 +8,7 @@ import pytest
 
 from resettle.cluster.resources.memory import MemoryMap, MemoryOnLease
 from resettle.coordination.back_off import count_chance, count_move, start_pause
-from resettle.coordination.memory import MOST_GOOD_MOVES, MOST_INTENTS, Intent, Memory, WorkloadRecord
+from resettle.coordination.memory import MOST_GOOD_MOVES, Intent, Memory, WorkloadRecord
 from resettle.planning.damage import PastMove
 from resettle.planning.history import Pause
 from resettle.policy.safety import BackOff
@@ -172,7 +172,7 @@ def test_pauses_are_kept_first_when_not_all_fits():
     assert WEB in Memory.decode(data, now).workloads
 
 
-def test_a_long_run_keeps_its_damage_and_fits_into_annotations():
+def test_a_long_run_keeps_its_damage_and_every_intent_and_fits_into_annotations():
     now = datetime.now(UTC)
     memory = crowded(now)
     name = "n" * 60
@@ -182,11 +182,14 @@ def test_a_long_run_keeps_its_damage_and_fits_into_annotations():
         failure = "" if number else "It never got Ready."
         more = {"revision": f"{uid}/1", "ready_before": 2, "replacement": name, "failure": failure}
         memory.add_past_move(PastMove(**names, **more, uid=uid, at=now))
-        memory.intents[uid] = intent(name, now, now, uid, **names, **SOFT, source=name, to=name)
+        if memory.bytes_of_intents < MemoryOnLease.most_bytes_of_intents:
+            memory.intents[uid] = intent(name, now, now, uid, **names, **SOFT, source=name, to=name)
     data = memory.encode(MemoryOnLease.most_bytes)
     again = Memory.decode(data, now)
     assert [move.failure for move in again.damage] == ["It never got Ready."]
-    assert (len(again.past_moves), len(again.intents)) == (MOST_GOOD_MOVES + 1, MOST_INTENTS)
+    assert len(again.past_moves) == MOST_GOOD_MOVES + 1
+    assert again.intents == memory.intents
+    assert 200 < len(again.intents) < 1000
     assert sum(map(len, data.values())) < 256 * 1024
 
 

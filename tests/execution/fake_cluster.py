@@ -95,6 +95,10 @@ class FakeCluster:
     def pods_of(self, namespace):
         return [pod for pod in self._builder.snapshot.pods.values() if pod.namespace == namespace]
 
+    def pods_owned_by(self, namespace, owner):
+        pods = self.pods_of(namespace)
+        return [pod for pod in pods if pod.owner and (pod.owner.uid, pod.owner.name) == (owner.uid, owner.name)]
+
     def pod(self, key):
         return self._builder.snapshot.pods.get(key)
 

@@ -35,6 +35,19 @@ def test_the_first_move_goes_alone_and_then_up_to_max_in_flight():
     assert cluster.asked_at("e-0") - cluster.asked_at("b-0") == about(10.5)
 
 
+class WithRoomForTwo(Watcher):
+    def can_record_another_move(self):
+        return sum(1 if kind == "evicted" else -1 for kind, _ in self.events) < 2
+
+
+def test_no_move_starts_while_the_memory_is_full_of_those_that_settle():
+    cluster = cluster_of(dict.fromkeys("abc", PAIRED), settleTime="30s")
+    ran = cluster.run(watcher=WithRoomForTwo())
+    assert ran.outcomes == {"a-0": "Ready", "b-0": "Ready", "c-0": "Ready"}
+    assert cluster.asked_at("b-0") == about(10.5)
+    assert cluster.asked_at("c-0") == about(40.5)
+
+
 def test_moves_stay_alone_until_one_has_gone_well():
     ran = cluster_of({"a": PAIRED | {"broken": True}} | dict.fromkeys("bcd", PAIRED)).run()
     first_five = [f"{kind} {pod}" for kind, pod in ran.watcher.events[:5]]

@@ -3,6 +3,7 @@
 A PodMove cannot take its place: a run may lack the CRD or the right, and a namespace can refuse or lose its objects.
 """
 
+import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 from textwrap import shorten
@@ -25,6 +26,8 @@ from resettle.strategies.base import Tier
 # In place of a number of Ready pods that is not known.
 _ALL_REPLICAS = 2**31 - 1
 _LONGEST_VIOLATION = 200
+# Each save writes the whole memory, so a move that went well waits this long for the next eviction's save.
+_SAVE_WITHIN = 1.0
 
 
 class Intents:
@@ -38,6 +41,7 @@ class Intents:
         self._run = run
         self._records = records
         self._on_back_off = on_back_off
+        self._save_at: float | None = None
 
     @property
     def open(self) -> dict[str, Intent]:
@@ -46,7 +50,7 @@ class Intents:
 
     def write_down(self, eviction: Eviction) -> None:
         self.open[eviction.move.pod.uid] = self._intent_of(eviction)
-        self._store.save()
+        self._save()
 
     def withdraw(self, uid: str) -> None:
         """The request was not sent, or was refused."""
@@ -75,7 +79,16 @@ class Intents:
             why = count_chance(self._store.memory, intent, outcome, self._policy.spec.back_off, datetime.now(UTC))
             if why:
                 self._on_back_off(intent.key, why)
-        self._store.save()
+        if outcome.result in ("Ready", "Removed") and outcome.helped is not False:
+            # After a crash before then, the next run only follows up a move that is over.
+            self._save_at = self._save_at or time.monotonic() + _SAVE_WITHIN
+        else:
+            self._save()
+
+    def save_if_due(self) -> None:
+        """Raises ClusterError if that cannot be done yet."""
+        if self._save_at and time.monotonic() >= self._save_at:
+            self._save()
 
     def follow_up(self, recovery: Recovery) -> bool:
         """Closes those of an earlier run's intents whose moves are over. True once none is left."""
@@ -95,6 +108,10 @@ class Intents:
             return False
         self._store.save()
         return True
+
+    def _save(self) -> None:
+        self._save_at = None
+        self._store.save()
 
     def _intent_of(self, eviction: Eviction) -> Intent:
         move = eviction.move

@@ -18,8 +18,6 @@ from resettle.planning.history import Pause, Remembered
 VERSION = "1"
 # A little over a week, so that a weekly policy still finds what it did last time.
 FORGET_AFTER = timedelta(days=8)
-# An intent lasts only while its move is under way, so it takes more moves than this at once to lose the oldest.
-MOST_INTENTS = 200
 # Enough to show a cause that many replacements share.
 MOST_GOOD_MOVES = 100
 
@@ -120,20 +118,18 @@ class Memory:
 
     def encode(self, most_bytes: int) -> dict[str, str]:
         """One JSON object a line. `most_bytes` is for the workloads, of which those that matter least are left out."""
-        records = []
-        room = most_bytes
-        for record in sorted(self.workloads.values(), key=_importance, reverse=True):
-            room -= len(_lines([record]).encode())
-            if room < 0:
-                break
-            records.append(record)
-        intents = list(self.intents.values())[-MOST_INTENTS:]
-        data = {"version": VERSION, "moves": _lines(intents), "workloads": _lines(records)}
+        workloads = _encoded(sorted(self.workloads.values(), key=_importance, reverse=True))
+        whole_lines = workloads[: workloads.rfind(b"\n", 0, most_bytes) + 1]
+        data = {"version": VERSION, "moves": _lines(self.intents.values()), "workloads": whole_lines.decode()}
         if self.past_moves:
             data["replacements"] = _lines(self.past_moves.values())
         if self.ignored:
             data["ignored"] = _lines(self.ignored.values())
         return data
+
+    @property
+    def bytes_of_intents(self) -> int:
+        return len(_encoded(self.intents.values()))
 
     def copy(self) -> "Memory":
         return Memory(dict(self.intents), dict(self.workloads), dict(self.past_moves), dict(self.ignored))
@@ -184,4 +180,8 @@ def _importance(record: WorkloadRecord) -> tuple[bool, datetime]:
 
 
 def _lines(records: Iterable[object]) -> str:
-    return msgspec.json.Encoder().encode_lines(list(records)).decode()
+    return _encoded(records).decode()
+
+
+def _encoded(records: Iterable[object]) -> bytes:
+    return msgspec.json.Encoder().encode_lines(list(records))

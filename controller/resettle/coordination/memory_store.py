@@ -23,6 +23,10 @@ class MemoryStore:
         # What the object may hold, as far as this run knows. A write that got no answer may have gone through.
         self._versions = [Memory()]
 
+    @property
+    def has_room_for_an_intent(self) -> bool:
+        return self.memory.bytes_of_intents < self._map.most_bytes_of_intents
+
     def load(self) -> None:
         """Reads the object, and puts the changes that are not saved yet on top of it."""
         self._read()

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from resettle.cluster.client.retries import is_transient
+from resettle.cluster.resources.records import Progress
 from resettle.coordination.intents import Intents
 from resettle.coordination.memory_store import MemoryStore
 from resettle.coordination.run_lease import RunLease
@@ -76,6 +77,9 @@ class SharedRun(RunHooks, ABC):
     def remembered(self) -> Remembered:
         return self._store.memory.for_planning(datetime.now(UTC))
 
+    def can_record_another_move(self) -> bool:
+        return self._store.has_room_for_an_intent
+
     def before_eviction(self, eviction: Eviction) -> str | None:
         if reason := self.stop_reason():
             return reason
@@ -112,6 +116,12 @@ class SharedRun(RunHooks, ABC):
     def concluded(self, eviction: Eviction, outcome: Outcome, past_move: PastMove | None) -> None:
         try:
             self._intents.close(eviction, outcome, past_move)
+        except ClusterError as error:
+            self.warn(f"Cannot save the outcome of a move yet: {error}")
+
+    def counted(self, progress: Progress) -> None:
+        try:
+            self._intents.save_if_due()
         except ClusterError as error:
             self.warn(f"Cannot save the outcome of a move yet: {error}")
 

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from resettle.cluster.eviction import Answer
 from resettle.model.delta import Delta
+from resettle.model.meta import OwnerReference
 from resettle.model.owners import FailedCreate
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
@@ -46,6 +47,9 @@ class Cluster(Changes, Protocol):
 
     def pods_of(self, namespace: str) -> list[Pod]:
         """From the watched view."""
+
+    def pods_owned_by(self, namespace: str, owner: OwnerReference) -> list[Pod]:
+        """From the watched view: those whose controller has that UID and name."""
 
     def pod(self, key: str) -> Pod | None:
         """From the watched view."""

@@ -10,6 +10,7 @@ from resettle.execution.hooks import RunHooks
 from resettle.execution.leaving import leave
 from resettle.execution.move import Phase
 from resettle.execution.move_queue import MoveQueue
+from resettle.execution.pacing import is_about_to_land
 from resettle.execution.run_state import RunState
 from resettle.execution.started_move import StartedMove
 from resettle.execution.steering import Steering
@@ -26,6 +27,7 @@ from resettle.report.refusals import sentence
 from resettle.wording import counted
 
 _TICK = 0.05
+_TICK_UNTIL_LANDED = 0.002
 _LOOK_AGAIN = 0.25
 # Plans in a row that lead to no request, because each was out of date by the time it was checked.
 _MOST_FRUITLESS_PLANS = 3
@@ -68,8 +70,23 @@ class Executor:
                 state.end_early("Stopped", reason)
             if self._hooks.must_leave() or not self._step_or_hold_off():
                 break
+            self._pause()
+
+    def _pause(self) -> None:
+        """A busy cluster changes all the time, and would keep the loop spinning."""
+        about_to_land = [move.active for move in self.state.under_way if is_about_to_land(move)]
+        if not about_to_land or not self._queue or self._outage:
             self._cluster.wait(_LOOK_AGAIN)
-            self._clock.sleep(_TICK)  # A busy cluster changes all the time, and would keep the loop spinning.
+            self._clock.sleep(_TICK)
+            return
+        # The next move waits for nothing else, so any delay here adds to every move of the run.
+        claimed = self.state.excluded_pods()
+        until = self._clock.monotonic() + _LOOK_AGAIN
+        while (seconds_left := until - self._clock.monotonic()) > 0:
+            self._cluster.wait(seconds_left)
+            self._clock.sleep(_TICK_UNTIL_LANDED)
+            if any(move.is_seen_on_a_node(claimed) for move in about_to_land):
+                return
 
     def _step_or_hold_off(self) -> bool:
         """Nothing is decided on a view that may be behind. False once that has lasted too long."""
@@ -114,7 +131,7 @@ class Executor:
             self._start_wave()
         if len(self._queue) == queued:
             self._queue.let_others_go_first()
-        # In a large cluster a look takes seconds, and must leave as much time for the watches.
+        # In a large cluster a plan takes seconds, and must leave as much time for the watches.
         ended = self._clock.monotonic()
         self._next_look = ended + max(_LOOK_AGAIN, ended - began)
 

@@ -97,6 +97,10 @@ class RunHooks:
     def planned(self, plan: Plan) -> None:
         """A live run is about to start on this plan's moves."""
 
+    def can_record_another_move(self) -> bool:
+        """If not, none starts until one that is under way is over."""
+        return True
+
     def before_eviction(self, eviction: Eviction) -> str | None:
         """The place to record the intent. If it returns a reason, the request is not sent and the run stops."""
         return self.stop_reason()

@@ -68,11 +68,6 @@ class Original:
         return f"{self.namespace}/{self.name}"
 
 
-def pods_of_owner(cluster: Cluster, namespace: str, owner: OwnerReference) -> list[Pod]:
-    pods = cluster.pods_of(namespace)
-    return [pod for pod in pods if pod.owner and (pod.owner.uid, pod.owner.name) == (owner.uid, owner.name)]
-
-
 class ActiveMove:
     """Only its own methods change it. It knows nothing of plans, so whether its node is a good one is for others."""
 
@@ -172,6 +167,14 @@ class ActiveMove:
         elif self.phase in (Phase.SCHEDULING, Phase.STARTING, Phase.SETTLING):
             self._while_replacing(claimed)
         return self.phase is not before
+
+    def is_seen_on_a_node(self, claimed: Container[str]) -> bool:
+        """Whether `advance` would find that its replacement has one. This changes nothing."""
+        if self.replacement:
+            pod = self._find(self.replacement.key, self.replacement.uid)
+        else:
+            pod = self._find_replacement(claimed) if self.original.owner else None
+        return bool(pod and pod.node)
 
     def skip_settling(self) -> None:
         self._settle_seconds = 0
@@ -306,7 +309,7 @@ class ActiveMove:
     def _other_pods(self) -> list[Pod]:
         """Its owner's."""
         assert self.original.owner
-        pods = pods_of_owner(self._cluster, self.original.namespace, self.original.owner)
+        pods = self._cluster.pods_owned_by(self.original.namespace, self.original.owner)
         return [pod for pod in pods if pod.uid != self.original.uid]
 
     def _find_replacement(self, claimed: Container[str]) -> Pod | None:

@@ -124,7 +124,7 @@ class MoveQueue:
                 entry.passed_over = True
 
     def _pacing(self) -> Pacing:
-        return Pacing(self._state, self._max_in_flight)
+        return Pacing(self._state, self._max_in_flight, self._hooks.can_record_another_move())
 
     def _in_turn(self) -> list[_Queued]:
         entries = self._queue[:_MOST_MOVES]

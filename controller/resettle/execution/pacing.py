@@ -17,7 +17,7 @@ _MOST_SURGES = 10
 class Pacing:
     """For the moves under way at one moment. Make a new one when another has started."""
 
-    def __init__(self, state: RunState, max_in_flight: int) -> None:
+    def __init__(self, state: RunState, max_in_flight: int, can_record: bool) -> None:
         self._successes = state.successes
         self._max_in_flight = max_in_flight
         self._in_flight = state.in_flight
@@ -26,7 +26,8 @@ class Pacing:
         self._workloads = {move.planned.workload for move in state.under_way}
         self._only_replicas = sum(move.planned.downtime for move in state.under_way)
         self._surges = len(state.surges)
-        self.holds_all = state.ending is not None or any(_holds_up_others(move) for move in state.under_way)
+        is_full = bool(state.under_way) and not can_record
+        self.holds_all = state.ending is not None or is_full or any(map(_holds_up_others, state.under_way))
 
     def lets_start(self, move: PlannedMove) -> bool:
         pod = move.pod
@@ -82,10 +83,10 @@ def _must_wait(record: SuccessRecord, move: PlannedMove, any_in_flight: bool, an
 
 def _holds_up_others(move: StartedMove) -> bool:
     in_doubt = move.active.phase in (Phase.EVICTING, Phase.TAKING_BACK) or move.active.is_unschedulable
-    return in_doubt or (move.is_in_flight and goes_alone(move.planned)) or _is_about_to_land(move)
+    return in_doubt or (move.is_in_flight and goes_alone(move.planned)) or is_about_to_land(move)
 
 
-def _is_about_to_land(move: StartedMove) -> bool:
+def is_about_to_land(move: StartedMove) -> bool:
     """Worth a short wait, as knowing its node makes the next forecast exact."""
     # A StatefulSet makes no pod until the original is gone, which can take long.
     if not move.awaits_node or move.planned.pod.owner_kind == "StatefulSet":

@@ -11,7 +11,7 @@ from resettle.cluster.client.failures import Unreachable
 from resettle.cluster.client.retries import Outage
 from resettle.execution.clock import Clock
 from resettle.execution.cluster import Cluster
-from resettle.execution.move import ActiveMove, Original, pods_of_owner
+from resettle.execution.move import ActiveMove, Original
 from resettle.execution.timeouts import Timeouts
 from resettle.model.kinds import KINDS
 from resettle.model.meta import OwnerReference
@@ -140,7 +140,7 @@ class Recovery:
             api_version=KINDS[kind].api_version, kind=kind, name=owner.name, uid=owner.metadata.uid
         )
         # Which pods were there before is not known. Any that is not available may be the replacement.
-        pods = pods_of_owner(self._cluster, namespace, reference)
+        pods = self._cluster.pods_owned_by(namespace, reference)
         available = frozenset(pod.uid for pod in pods if is_available(snapshot, pod))
         return Original(namespace, record.pod, record.uid, reference, owner.spec.min_ready_seconds, available)
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from resettle.execution.clock import Clock
 from resettle.execution.cluster import Cluster
 from resettle.execution.hooks import Eviction
-from resettle.execution.move import ActiveMove, Original, Phase, pods_of_owner
+from resettle.execution.move import ActiveMove, Original, Phase
 from resettle.execution.surge import RUN_ENDED, Setback, Surge
 from resettle.execution.timeouts import MoveTimeouts
 from resettle.planning.plan import Command
@@ -158,5 +158,5 @@ def _original_of(move: PlannedMove, simulation: Simulation, cluster: Cluster) ->
         uid=pod.uid,
         owner=pod.owner,
         min_ready_seconds=owner.spec.min_ready_seconds if owner else 0,
-        siblings=frozenset(each.uid for each in pods_of_owner(cluster, pod.namespace, pod.owner)),
+        siblings=frozenset(each.uid for each in cluster.pods_owned_by(pod.namespace, pod.owner)),
     )

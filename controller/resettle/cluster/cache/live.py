@@ -19,6 +19,7 @@ from resettle.cluster.client.threads import in_background
 from resettle.errors import ClusterError
 from resettle.model.delta import Delta
 from resettle.model.kinds import KINDS
+from resettle.model.meta import OwnerReference
 from resettle.model.owners import FailedCreate
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
@@ -77,6 +78,9 @@ class LiveCluster(ClusterChanges):
 
     def pods_of(self, namespace: str) -> list[Pod]:
         return self._cache.pods_of(namespace)
+
+    def pods_owned_by(self, namespace: str, owner: OwnerReference) -> list[Pod]:
+        return self._cache.pods_owned_by(namespace, owner)
 
     def pod(self, key: str) -> Pod | None:
         found: Pod | None = self._cache.get(KINDS["Pod"], key)

@@ -2,6 +2,7 @@
 
 import threading
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,6 +12,7 @@ from resettle.cluster.cache.listing import Listing, add_raw
 from resettle.cluster.cache.reading import replace_kind
 from resettle.model.delta import Delta
 from resettle.model.kinds import KINDS, Kind
+from resettle.model.meta import OwnerReference
 from resettle.model.owners import FailedCreate
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
@@ -35,6 +37,35 @@ def identify(data: bytes | msgspec.Raw) -> Identity:
     return msgspec.json.decode(data, type=_Identified).metadata
 
 
+class _PodsByOwner:
+    """A run asks for an owner's pods many times in each move, and a namespace can have most of a cluster's."""
+
+    def __init__(self, pods: Iterable[Pod]) -> None:
+        self._namespaces: defaultdict[str, dict[tuple[str, str] | None, dict[str, Pod]]] = defaultdict(dict)
+        for pod in pods:
+            self.replace(None, pod)
+
+    def of_namespace(self, namespace: str) -> list[Pod]:
+        return [pod for pods in self._namespaces[namespace].values() for pod in pods.values()]
+
+    def of_owner(self, namespace: str, owner: OwnerReference) -> list[Pod]:
+        return list(self._namespaces[namespace].get(_identity(owner), {}).values())
+
+    def replace(self, before: Pod | None, after: Pod | None) -> None:
+        if before:
+            owners = self._namespaces[before.namespace]
+            owner = _identity(before.owner)
+            del owners[owner][before.name]
+            if not owners[owner]:
+                del owners[owner]
+        if after:
+            self._namespaces[after.namespace].setdefault(_identity(after.owner), {})[after.name] = after
+
+
+def _identity(owner: OwnerReference | None) -> tuple[str, str] | None:
+    return (owner.uid, owner.name) if owner else None
+
+
 class Cache:
     """A single read can be ahead of the watch or behind it. Neither may undo what the other has shown."""
 
@@ -46,7 +77,7 @@ class Cache:
         self._versions: dict[str, int] = {}  # How far each kind's watch has come.
         self._ahead: dict[str, dict[str, int]] = {}  # The versions that single reads found, by kind and key.
         self._gone: set[str] = set()  # The UIDs of objects that single reads did not find.
-        self._pods: defaultdict[str, dict[str, Pod]] = defaultdict(dict)
+        self._pods = _PodsByOwner(())
         # By kind and key, what was written since the last `delta`. Metrics are not among them.
         self._written: set[tuple[str, str]] = set()
         for name, listing in listings.items():
@@ -67,7 +98,11 @@ class Cache:
 
     def pods_of(self, namespace: str) -> list[Pod]:
         with self._lock:
-            return list(self._pods.get(namespace, {}).values())
+            return self._pods.of_namespace(namespace)
+
+    def pods_owned_by(self, namespace: str, owner: OwnerReference) -> list[Pod]:
+        with self._lock:
+            return self._pods.of_owner(namespace, owner)
 
     def get(self, kind: Kind, key: str) -> Any:
         with self._lock:
@@ -92,9 +127,7 @@ class Cache:
         self._versions[kind.name] = int(listing.version) if listing.version.isdecimal() else 0
         self._ahead[kind.name] = {}
         if kind.name == "Pod":
-            self._pods.clear()
-            for key, pod in self._snapshot.pods.items():
-                self._pods[pod.namespace][key] = pod
+            self._pods = _PodsByOwner(self._snapshot.pods.values())
 
     def apply(self, kind: Kind, change: str, identity: Identity, data: msgspec.Raw) -> None:
         """Takes a watch's event."""
@@ -130,17 +163,14 @@ class Cache:
 
     def _store(self, kind: Kind, key: str, data: bytes | msgspec.Raw | None) -> None:
         builder = self._listings[kind.name].builder
+        before = self._snapshot.table(kind.name).get(key)
         if data is None:
             builder.remove(kind, key)
         else:
             add_raw(builder, kind, data)
         self._written.add((kind.name, key))
         if kind.name == "Pod":
-            pods = self._pods[key.partition("/")[0]]
-            if data is None:
-                pods.pop(key, None)
-            else:
-                pods[key] = self._snapshot.pods[key]
+            self._pods.replace(before, self._snapshot.pods.get(key))
         self.changed.set()
 
 

@@ -15,6 +15,8 @@ class MemoryMap:
 
     # For the workloads' records. All is written before each eviction, so it stays well under the limit of 1 MiB.
     most_bytes = 400_000
+    # None is ever left out, so a run that has this much starts no move until one is over.
+    most_bytes_of_intents = 300_000
 
     def __init__(self, api: Api, namespace: str) -> None:
         self.description = f"ConfigMap {namespace}/{NAME}"
@@ -51,6 +53,7 @@ class MemoryOnLease(MemoryMap):
 
     # Annotations may have 256 KiB in all, and each renewal writes them.
     most_bytes = 40_000
+    most_bytes_of_intents = 150_000
 
     def __init__(self, api: Api, namespace: str) -> None:
         super().__init__(api, namespace)

@@ -116,6 +116,7 @@ class PolicyRun(SharedRun):
         super().taken_back(eviction, entry)
 
     def counted(self, progress: Progress) -> None:
+        super().counted(progress)
         if progress == self._shown or time.monotonic() < self._next_showing:
             return
         began = time.monotonic()
