@@ -24,8 +24,9 @@ from tests.support.staged_case import RESETTLE
 
 IN_FLIGHT = 25
 FLOOR_MOVES = 100
-# Longer than the settle time, the most that a run with work left pauses for.
-QUIET_SECONDS = 35
+SETTLE_SECONDS = 30  # The default.
+# Longer than a run with work left pauses for.
+QUIET_SECONDS = SETTLE_SECONDS + 5
 
 
 class Figures(NamedTuple):
@@ -77,7 +78,12 @@ def follow(process, evictions):
 def measure(plane, kubelet, seconds):
     floor_rate = floor(plane, kubelet)
     policy = plane.dir / "policy.yaml"
-    spec = {"strategies": large_cluster.STRATEGIES, "limits": {"maxInFlight": IN_FLIGHT}}
+    spec = {
+        "strategies": large_cluster.STRATEGIES,
+        "limits": {"maxInFlight": IN_FLIGHT},
+        "protect": {"minPodAge": "0s"},  # The cluster may have been loaded just now.
+        "settleTime": f"{SETTLE_SECONDS}s",
+    }
     policy.write_text(json.dumps(objects.policy({"policy": spec})))
     command = [RESETTLE, "run", "--kubeconfig", plane.kubeconfig("admin"), "--policy", policy]
 

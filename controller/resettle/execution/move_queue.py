@@ -3,6 +3,7 @@
 A wave is one pass over the queue, in which all moves are judged on the same simulation.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -87,20 +88,23 @@ class MoveQueue:
         return frozenset[str]().union(*{entry.command.emptied_together for entry in self._queue})
 
     def is_wave_due(self) -> bool:
-        """Whether the pacing lets any move start. That is known without a simulation, which is costly to make."""
+        """Whether the pacing lets any move start. That is known without bringing the simulation up to date."""
         pace = self._pacing()
-        return not pace.holds_all and any(pace.lets_start(entry.planned) for entry in self._in_turn())
+        if pace.holds_all:
+            return False
+        is_turn_of = self._turns()
+        return any(pace.lets_start(entry.planned) and is_turn_of(entry) for entry in self._queue[:_MOST_MOVES])
 
     def start_wave(self, simulation: Simulation) -> None:
         """Starts all the moves that may start now. One may overtake those that wait, unless it bears on them."""
-        in_turn = set(self._in_turn())
+        is_turn_of = self._turns()
         pace = self._pacing()
         waiting: list[PlannedMove] = []
         first_waiting: dict[Workload, _Queued] = {}
         fruitless_tries = 0
         for entry in self._queue[:_MOST_MOVES]:
             turn = _Turn.WAITS
-            if entry in in_turn and entry.planned.workload not in first_waiting and pace.lets_start(entry.planned):
+            if entry.planned.workload not in first_waiting and pace.lets_start(entry.planned) and is_turn_of(entry):
                 if not self._is_behind_another(simulation, entry, list(first_waiting.values())):
                     turn = self._try_to_start(simulation, entry, waiting)
                     pace = self._pacing()
@@ -117,7 +121,7 @@ class MoveQueue:
         """For when no move has left the queue. If none is going to, the next sturdiest get their turn."""
         if self._pacing().holds_all or any(move.planned.pod.ready for move in self._state.under_way):
             return
-        in_turn = self._in_turn()
+        in_turn = list(filter(self._turns(), self._queue[:_MOST_MOVES]))
         now = self._clock.monotonic()
         if all(max(entry.not_before, entry.give_up_at) < now for entry in in_turn):
             for entry in in_turn:
@@ -126,10 +130,11 @@ class MoveQueue:
     def _pacing(self) -> Pacing:
         return Pacing(self._state, self._max_in_flight, self._hooks.can_record_another_move())
 
-    def _in_turn(self) -> list[_Queued]:
-        entries = self._queue[:_MOST_MOVES]
-        order = SturdiestFirst((entry.planned for entry in entries if not entry.passed_over), self._state.successes)
-        return [entry for entry in entries if entry.passed_over or order.is_turn_of(entry.planned)]
+    def _turns(self) -> Callable[[_Queued], bool]:
+        """Tells whether it is an entry's turn, for the queue as it is now."""
+        waiting = [entry.planned for entry in self._queue[:_MOST_MOVES] if not entry.passed_over]
+        order = SturdiestFirst(waiting, self._state.successes)
+        return lambda entry: entry.passed_over or order.is_turn_of(entry.planned)
 
     def _is_behind_another(self, simulation: Simulation, entry: _Queued, waiting: list[_Queued]) -> bool:
         command = entry.command

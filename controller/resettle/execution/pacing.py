@@ -21,6 +21,7 @@ class Pacing:
         self._successes = state.successes
         self._max_in_flight = max_in_flight
         self._in_flight = state.in_flight
+        self._ready_in_flight = [move for move in self._in_flight if move.planned.pod.ready]
         self._of_ready_pods = [move for move in state.under_way if move.planned.pod.ready]
         self._namespaces = {move.planned.pod.namespace for move in self._of_ready_pods}
         self._workloads = {move.planned.workload for move in state.under_way}
@@ -32,7 +33,7 @@ class Pacing:
     def lets_start(self, move: PlannedMove) -> bool:
         pod = move.pod
         # A pod that was broken already holds up no healthy one.
-        rivals = [other for other in self._in_flight if other.planned.pod.ready or not pod.ready]
+        rivals = self._ready_in_flight if pod.ready else self._in_flight
         if self.holds_all or len(rivals) >= self._max_in_flight:
             return False
         if move.downtime and self._only_replicas >= max(_MOST_ONLY_REPLICAS, self._max_in_flight):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from resettle.execution.successes import Successes
@@ -28,22 +29,31 @@ class SturdiestFirst:
     """For the moves that wait at one moment."""
 
     def __init__(self, waiting: Iterable[PlannedMove], successes: Successes) -> None:
+        self._waiting = waiting
         self._successes = successes
-        self._by_namespace: dict[str, _Risk] = {}
-        for move in waiting:
+
+    @cached_property
+    def _by_namespace(self) -> dict[str, _Risk]:
+        lowest: dict[str, _Risk] = {}
+        for move in self._waiting:
             if move.pod.ready:
                 risk = _risk(move)
-                self._by_namespace[move.pod.namespace] = min(risk, self._by_namespace.get(move.pod.namespace, risk))
-        self._lowest = min(self._by_namespace.values(), default=None)
+                lowest[move.pod.namespace] = min(risk, lowest.get(move.pod.namespace, risk))
+        return lowest
+
+    @cached_property
+    def _lowest(self) -> _Risk:
+        return min(self._by_namespace.values())
 
     def is_turn_of(self, move: PlannedMove) -> bool:
         """For one of the waiting moves. A pod that is not Ready costs nothing, so it waits for none."""
-        if not move.pod.ready or self._lowest is None:
+        if not move.pod.ready:
             return True
         risk = _risk(move)
         if not self._successes.of_run.is_proven:
             return risk == self._lowest
-        if risk.group > self._lowest.group:
+        # Most moves of a long run are of the first group, and so need no look at the others.
+        if risk.group > _Group.HAS_OTHER_REPLICAS and risk.group > self._lowest.group:
             return False
         namespace = move.pod.namespace
         return self._successes.of_namespace(namespace).is_proven or risk == self._by_namespace[namespace]
