@@ -14,8 +14,7 @@ RUN /opt/uv/bin/uv sync --frozen --no-dev --no-editable
 
 FROM ${BASE_IMAGE}
 COPY --from=build /opt/resettle /opt/resettle
-# Few arenas, so that glibc reuses what one thread frees for the next run's threads.
-ENV PATH=/opt/resettle/bin:/usr/local/bin:/usr/bin:/bin PYTHONDONTWRITEBYTECODE=1 MALLOC_ARENA_MAX=2
+ENV PATH=/opt/resettle/bin:/usr/local/bin:/usr/bin:/bin PYTHONDONTWRITEBYTECODE=1
 USER 65532:65532
 EXPOSE 8080
 ENTRYPOINT ["resettle"]

@@ -6,7 +6,7 @@ import pytest
 
 from resettle.cluster.cache import listing, reading
 from resettle.cluster.cache.reading import read_snapshot
-from resettle.cluster.client import retries
+from resettle.cluster.client import retries, transport
 from resettle.cluster.client.api import Api
 from resettle.errors import ClusterError
 from resettle.model.kinds import KINDS
@@ -53,6 +53,27 @@ def test_a_long_list_starts_over_with_larger_pages(nodes, api, proxy, monkeypatc
     assert list(read_snapshot(api, ["Node"]).nodes) == NODES
     asked = [(request.query["limit"], "continue" in request.query) for request in proxy.seen("GET", "/nodes$")]
     assert asked == [("1", False), ("2", False), ("2", True), ("2", True)]
+
+
+def test_the_next_page_is_asked_for_before_the_last_has_come_whole(nodes, api, proxy, monkeypatch):
+    monkeypatch.setattr(transport, "HEAD_BYTES", 400)
+    next_is_asked = threading.Event()
+    overlapped = []
+
+    def end_only_after_the_next_is_asked(exchange):
+        response = exchange.forward()
+        data = response.read()
+        exchange.begin(response.status, response.headers)
+        exchange.write(data[:-10])
+        overlapped.append(next_is_asked.wait(30))
+        exchange.write(data[-10:])
+        exchange.write(b"")
+
+    proxy.on("GET", "/nodes$", faults.before(lambda _: next_is_asked.set()), skip=2)
+    proxy.on("GET", "/nodes$", end_only_after_the_next_is_asked, skip=1)
+
+    assert list(read_snapshot(api, ["Node"]).nodes) == NODES
+    assert overlapped == [True]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from resettle.allocator import share_one_arena
 from resettle.cli.app import app
 from resettle.errors import ClusterError, InputError
 
@@ -10,6 +11,7 @@ from resettle.errors import ClusterError, InputError
 def main() -> None:
     # numpy's linear algebra is never used, and would start a busy thread for each core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    share_one_arena()
     try:
         app()
     except (InputError, ClusterError) as error:

@@ -1,6 +1,5 @@
 """The one thread that runs policies, one after another so that no two runs overlap, and records how each ended."""
 
-import ctypes
 import gc
 import logging
 import math
@@ -9,6 +8,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 
+from resettle.allocator import give_free_memory_back
 from resettle.cluster.client.api import Api
 from resettle.cluster.client.retries import Outage, retry_write
 from resettle.cluster.resources.memory import MemoryMap
@@ -168,5 +168,4 @@ class Worker:
 def _give_memory_back() -> None:
     """Between runs the operator needs a fraction of what a run does, and glibc would keep the rest."""
     gc.collect()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+    give_free_memory_back()

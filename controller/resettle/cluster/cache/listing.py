@@ -1,6 +1,9 @@
 """Lists one kind, page by page: all of it at one version, or an error."""
 
 import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -22,6 +25,7 @@ T = TypeVar("T")
 
 PAGE_SIZE = 500
 FEW_PAGES = 30
+PAGES_AHEAD = 2
 MOST_PAGE_SIZE = 5000
 MOST_PAGE_BYTES = 16 << 20
 PAGE_SECONDS = 65.0  # The API server gives up after 60, and then says why.
@@ -87,21 +91,42 @@ def add_raw(builder: SnapshotBuilder, kind: Kind, data: bytes | msgspec.Raw) -> 
         return builder.add_plain(kind, msgspec.json.decode(data, type=dict[str, Any]))
 
 
+class _PageRequest:
+    """One page on its way. Its token for the next comes at its start, long before its items."""
+
+    def __init__(self, fetch: Callable[..., bytes], limit: int, token: str = "") -> None:
+        self.token = token
+        self.position: Future[_Position] = Future()  # Empty if the page has failed, or has its metadata last.
+        self.data = in_background(partial(_fetch_with_position, partial(fetch, limit, token), self.position))
+
+
+def _fetch_with_position(fetch: Callable[[Callable[[bytes], None]], bytes], position: Future[_Position]) -> bytes:
+    def take_head(head: bytes) -> None:
+        if not position.done():
+            position.set_result(_peek(head))
+
+    try:
+        return fetch(take_head)
+    finally:
+        take_head(b"")
+
+
 def _list(api: Api, kind: Kind, stop: threading.Event, namespace: str, selector: str) -> Listing:
     fetch = partial(_fetch_page, api, kind, stop, namespace, selector)
-    data = fetch(PAGE_SIZE)
-    limit = page_size(_peek(data).remaining_item_count or 0, len(data))
-    if limit != PAGE_SIZE:
-        data = fetch(limit)  # A token holds only for the query that gave it.
+    first = _PageRequest(fetch, PAGE_SIZE)
+    limit = page_size(first.position.result().remaining_item_count or 0, len(first.data.result()))
+    # A token holds only for the query that gave it.
+    requests = deque([first if limit == PAGE_SIZE else _PageRequest(fetch, limit)])
+    del first
     builder = SnapshotBuilder(Snapshot(datetime.now(UTC)))
     table = builder.snapshot.table(kind.name)
     fruitless = 0
     while True:
-        # The server encodes the next page while this one is decoded.
-        token = _peek(data).token
-        ahead = in_background(partial(fetch, limit, token)) if token else None
+        # The server encodes the next pages while this one is decoded.
+        while len(requests) <= PAGES_AHEAD and (token := requests[-1].position.result().token):
+            requests.append(_PageRequest(fetch, limit, token))
         before = len(table)
-        position = _add_page(builder, kind, data)
+        position = _add_page(builder, kind, requests.popleft().data.result())
         if not position.token:
             return Listing(builder, position.resource_version)
         fruitless = 0 if len(table) > before else fruitless + 1
@@ -109,18 +134,26 @@ def _list(api: Api, kind: Kind, stop: threading.Event, namespace: str, selector:
             raise ClusterError(f"The list of {kind.plural} does not end: {fruitless} pages in a row held nothing new.")
         if stop.is_set():
             raise ClusterError(f"The list of {kind.plural} was stopped.")
-        data = ahead.result() if ahead and token == position.token else fetch(limit, position.token)
+        if not requests or requests[0].token != position.token:
+            requests = deque([_PageRequest(fetch, limit, position.token)])
 
 
 def _fetch_page(
-    api: Api, kind: Kind, stop: threading.Event, namespace: str, selector: str, limit: int, token: str = ""
+    api: Api,
+    kind: Kind,
+    stop: threading.Event,
+    namespace: str,
+    selector: str,
+    limit: int,
+    token: str,
+    on_head: Callable[[bytes], None],
 ) -> bytes:
     query = {"limit": str(limit)}
     if selector:
         query["labelSelector"] = selector
     if token:
         query["continue"] = token
-    request = partial(api.request, "GET", kind.path(f"{namespace}/"), query=query)
+    request = partial(api.request, "GET", kind.path(f"{namespace}/"), query=query, on_head=on_head)
     if kind.optional:  # A plan can do without it, so it is not waited for.
         return retry_read(partial(request, timeout=OPTIONAL_SECONDS), stop, patience=0.0)
     return retry_read(partial(request, timeout=PAGE_SECONDS), stop)
@@ -133,9 +166,9 @@ def page_size(remaining: int, first_page_bytes: int) -> int:
     return size if size >= 2 * PAGE_SIZE else PAGE_SIZE  # A smaller gain is not worth starting over.
 
 
-def _peek(data: bytes) -> _Position:
+def _peek(start: bytes) -> _Position:
     """The page's metadata, if it comes before the items as it does from the API server."""
-    head, found, _ = data[:8192].partition(b'"items":')
+    head, found, _ = start.partition(b'"items":')
     with suppress(msgspec.DecodeError, ValueError):
         if found:
             page: _Page[Any] = _decoder(_page_of(msgspec.Raw)).decode(head + found + b"null}")

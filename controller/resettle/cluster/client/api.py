@@ -1,7 +1,7 @@
 """Requests to the API server."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -61,6 +61,7 @@ class Api:
         content_type: str = "application/json",
         timeout: float = TIMEOUT,
         resend: bool = True,
+        on_head: Callable[[bytes], None] | None = None,
     ) -> bytes:
         """The answer's body. Without `resend`, it is sent now or never: after no login, and not again after a 401."""
         target = f"{path}?{urlencode(query)}" if query else path
@@ -70,7 +71,7 @@ class Api:
             headers.append(("Content-Type", content_type))
             data = msgspec.json.encode(body)
         with self._open(method, target, headers, data, timeout, resend) as exchange:
-            return exchange.read()
+            return exchange.read(on_head)
 
     def json(self, method: str, path: str, **options: Any) -> Any:
         """Like `request`, with the answer decoded."""

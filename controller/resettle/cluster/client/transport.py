@@ -4,8 +4,9 @@ import ipaddress
 import ssl
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from io import BytesIO
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -19,6 +20,7 @@ from resettle.errors import ClusterError
 
 CONNECT_SECONDS = 10.0
 MOST_BYTES = 1 << 30
+HEAD_BYTES = 8192
 _CONNECTIONS = 32  # A watch for each kind, and some to spare.
 
 
@@ -75,28 +77,31 @@ class Exchange:
         with suppress(OSError, ValueError, RuntimeError):
             self._response.shutdown()
 
-    def read(self) -> bytes:
-        parts = []
-        size = 0
-        while part := self._part(whole=True):
-            parts.append(part)
-            size += len(part)
-            if size > MOST_BYTES:
+    def read(self, on_head: Callable[[bytes], None] | None = None) -> bytes:
+        """`on_head` gets the body's first bytes as soon as they have come."""
+        body = BytesIO()
+        if on_head:
+            body.write(self._part(HEAD_BYTES))
+            on_head(body.getvalue())
+        while part := self._part(1 << 20):
+            body.write(part)
+            if body.tell() > MOST_BYTES:
                 raise Unreachable(f"An answer from {self._server} is over {MOST_BYTES >> 20} MiB.", lasting=True)
-        return b"".join(parts)
+        return body.getvalue()
 
     def lines(self) -> Iterator[bytes]:
         """Each line as soon as it is whole."""
         rest = b""
-        while part := self._part(whole=False):
+        while part := self._part(None):
             *lines, rest = (rest + part).split(b"\n")
             yield from filter(None, lines)
         if rest.strip():
             raise unreachable(self._server, EOFError(), self._seconds)
 
-    def _part(self, whole: bool) -> bytes:
+    def _part(self, size: int | None) -> bytes:
+        """This many bytes, or with None those that have come."""
         try:
-            part = self._response.read(1 << 24) if whole else self._response.read1(1 << 20)
+            part = self._response.read(size) if size else self._response.read1(1 << 20)
         except NETWORK_ERRORS as error:
             cause = TimeoutError() if self._aborted else error
             raise unreachable(self._server, cause, self._seconds) from None
