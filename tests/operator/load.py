@@ -1,13 +1,12 @@
-"""Measures the operator while it plans a large cluster again and again: probes, the Lease and memory.
+"""Measures the operator while it runs on a large cluster again and again: probes, the Lease and memory.
 
-    python -m tests.operator.load ETCD_FOLDER [--runs 10]
+    python -m tests.operator.load [--nodes 1000] [--runs 30]
 
-ETCD_FOLDER holds the cluster, as the benchmark keeps it. A copy is used.
+Every third run is live, and makes 50 moves. It works on a copy of the benchmarks' cluster.
 """
 
 import argparse
 import json
-import shutil
 import tempfile
 import time
 from contextlib import closing
@@ -15,9 +14,11 @@ from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 
+from benchmarks import large_cluster
 from tests.operator.harness import LEASE, Installation
-from tests.support.control_plane import Plane
 
+LIVE_EVERY = 3
+LIVE_LIMITS = {"perRun": 50, "maxInFlight": 25}
 STRATEGIES = {name: {} for name in ("topologySpread", "nodeAffinity", "podAffinity", "podAntiAffinity", "nodeTaints")}
 
 
@@ -41,6 +42,7 @@ def measure(site, operator):
     took = datetime.fromisoformat(run["finishedAt"]) - datetime.fromisoformat(run["startedAt"])
     gaps = [(later - earlier).total_seconds() for earlier, later in pairwise(sorted(renewals))]
     return {key: run["summary"][key] for key in ("nodes", "pods", "moves")} | {
+        "dry_run": run.get("dryRun", False),
         "seconds": round(took.total_seconds(), 1),
         "slowest_probe_s": round(slowest, 2),
         "longest_lease_gap_s": round(max(gaps), 1) if gaps else None,
@@ -51,20 +53,21 @@ def measure(site, operator):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, metavar="ETCD_FOLDER")
-    parser.add_argument("--runs", type=int, default=10)
+    large_cluster.add_arguments(parser)
+    parser.add_argument("--runs", type=int, default=30)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="resettle-load-") as name:
-        folder = Path(name)
-        with (
-            Plane(shutil.copytree(options.data, folder / "etcd")) as plane,
-            closing(Installation(plane, folder)) as site,
-        ):
-            site.install().add_policy(dryRun=True, strategies=STRATEGIES)
-            operator = site.start().wait_ready().wait_leading()
-            for _ in range(options.runs):
-                print(json.dumps(measure(site, operator)), flush=True)
-            assert len(operator.said("Leading")) == 1, "The operator lost its Lease."
+    with (
+        tempfile.TemporaryDirectory(prefix="resettle-load-") as folder,
+        large_cluster.running_copy(options) as (plane, _),
+        closing(Installation(plane, Path(folder))) as site,
+    ):
+        site.install().add_policy(strategies=STRATEGIES, protect={"minPodAge": "0s"}, settleTime="2s")
+        operator = site.start().wait_ready().wait_leading()
+        for number in range(1, options.runs + 1):
+            is_live = number % LIVE_EVERY == 0
+            site.edit(dryRun=not is_live, limits=LIVE_LIMITS if is_live else None)
+            print(json.dumps(measure(site, operator)), flush=True)
+        assert len(operator.said("Leading")) == 1, "The operator lost its Lease."
 
 
 if __name__ == "__main__":

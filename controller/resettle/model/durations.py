@@ -1,6 +1,7 @@
 """Durations in Go's notation, which Kubernetes uses, plus days."""
 
 import re
+from functools import lru_cache
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h|d)"
@@ -8,6 +9,7 @@ DURATION_PATTERN = rf"^\+?(0|({_PART})+)$"
 _LONGEST = 100 * 365 * 86400
 
 
+@lru_cache(64)
 def parse_duration(text: str) -> float:
     """The duration in seconds."""
     if len(text) > 64 or not re.fullmatch(DURATION_PATTERN, text):

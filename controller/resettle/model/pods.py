@@ -2,6 +2,7 @@
 
 import sys
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, TypeVar, cast
 
 import msgspec
@@ -125,7 +126,6 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
 
     def replacement(self, now: datetime) -> "Pod":
         """A new pod like this one, just made and Ready, with no node. It can stand beside this one in a model."""
-        status = PodStatus("Running", start_time=now, conditions=(Condition("Ready", "True"),))
         return replace(
             self,
             # No name has a space, and a space sorts first, so the replacement keeps its original's place in any order.
@@ -138,7 +138,7 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
             ready_since=None,
             restarts=0,
             held=self.shape,
-            packed_status=_pack(status),
+            packed_status=_packed_status_of_new_pod(now),
         )
 
     def as_object(self) -> PodObject:
@@ -155,6 +155,11 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
         spec = self.shape.spec
         spec = replace(spec, node_name=self.node, volumes=spec.volumes + self.claim_volumes)
         return PodObject(metadata, spec, self.status)
+
+
+@lru_cache(1)
+def _packed_status_of_new_pod(now: datetime) -> bytes:
+    return _pack(PodStatus("Running", start_time=now, conditions=(Condition("Ready", "True"),)))
 
 
 def split_volumes(spec: PodSpec) -> tuple[tuple[Volume, ...], tuple[Volume, ...]]:

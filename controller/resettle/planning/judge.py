@@ -1,13 +1,12 @@
 """Puts one misplaced pod through the checks, and says whether it moves or why it stays."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from itertools import groupby
 
 from resettle.model.pods import Pod
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.exemptions import Exemption
-from resettle.planning.checks.table import CHECKS, PROTECTIONS, Check
+from resettle.planning.checks.table import CHECKS, PROTECTIONS, Check, applying_to
 from resettle.planning.refusal import Remedy
 from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
@@ -64,10 +63,8 @@ def _verdict(
     return _to_report(blocked)
 
 
-def _first_failure(checks: Iterable[Check], candidate: Candidate, simulation: Simulation) -> BlockedPod | None:
-    for check in checks:
-        if not check.applies_to(candidate):
-            continue
+def _first_failure(checks: tuple[Check, ...], candidate: Candidate, simulation: Simulation) -> BlockedPod | None:
+    for check in applying_to(candidate, checks):
         if refusal := check.function(candidate, simulation):
             cause = candidate.violations[0].cause
             return BlockedPod(candidate.pod, candidate.workload, cause, refusal, check.name, candidate.surges)
@@ -76,6 +73,8 @@ def _first_failure(checks: Iterable[Check], candidate: Candidate, simulation: Si
 
 def _to_report(blocked: list[BlockedPod]) -> BlockedPod:
     """The report gives the refusal for the most pressing rule. Within a tier, any other is preferred to Protected."""
+    if len(blocked) == 1:
+        return blocked[0]
     chosen = min(blocked, key=lambda each: (each.cause.violation.tier, each.refusal.reason == "Protected"))
     # The planner reorders moves by these, whichever refusal is reported.
     needed_by = tuple(key for each in blocked for key in each.refusal.needed_by)

@@ -7,7 +7,7 @@ from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.checks.landing import replacement_fits_a_better_node
 from resettle.planning.checks.protections import all_protections
-from resettle.planning.checks.table import CHECKS
+from resettle.planning.checks.table import CHECKS, applying_to
 from resettle.planning.judge import judge
 from resettle.planning.refusal import Refusal, Remedy
 from resettle.planning.simulation import Simulation
@@ -98,8 +98,9 @@ def _refusals_after(failed_check: str, candidate: Candidate, simulation: Simulat
     if failed is None and Exemption.DRAIN not in candidate.exemptions:
         yield from all_protections(simulation, candidate.pod, candidate.rule.protect, candidate.tier, candidate.surges)
     series_has_failed = failed is not None and failed.in_series
-    for check in CHECKS[CHECKS.index(failed) + 1 :] if failed else CHECKS:
-        if not check.applies_to(candidate) or (check.in_series and series_has_failed):
+    later = CHECKS[CHECKS.index(failed) + 1 :] if failed else CHECKS
+    for check in applying_to(candidate, later):
+        if check.in_series and series_has_failed:
             continue
         if refusal := check.function(candidate, simulation):
             series_has_failed |= check.in_series

@@ -143,7 +143,7 @@ class Refusal:
         return [found for fact in self.facts.values() for found in _objects_in(fact)]
 
     def as_transient(self, transient: bool = True) -> "Refusal":
-        return replace(self, transient=transient)
+        return self if transient == self.transient else replace(self, transient=transient)
 
     def lifted_by(self, path: str, value: bool | int | str | None = None) -> "Refusal":
         return replace(self, setting=Setting(path, value))

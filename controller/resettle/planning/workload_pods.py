@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Container, Iterator
 
+from resettle.model.meta import OwnerReference
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import Workload, workload_of
@@ -73,9 +74,15 @@ class Workloads:
         self._state = state
         self._snapshot = state.snapshot
         self._known: dict[Workload, WorkloadPods] = {}
+        self._by_owner: dict[tuple[str, OwnerReference | str], WorkloadPods] = {}
 
     def of(self, pod: Pod) -> WorkloadPods:
-        workload = workload_of(self._snapshot, pod)
+        key = (pod.namespace, pod.owner or pod.name)
+        if key not in self._by_owner:
+            self._by_owner[key] = self._of_workload(workload_of(self._snapshot, pod))
+        return self._by_owner[key]
+
+    def _of_workload(self, workload: Workload) -> WorkloadPods:
         if workload not in self._known:
             own = (each for each in self._possible_pods(workload) if workload_of(self._snapshot, each) == workload)
             active = {each.key: each for each in own if each.active}

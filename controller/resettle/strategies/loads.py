@@ -80,9 +80,13 @@ class Loads:
         shares: Floats = (100 * used / self.divisor).round(6)
         return shares
 
-    def describe(self, node: int, rows: Iterable[int]) -> str:
-        percent = (100 * self.used[:, node] / self.divisor[:, node]).round(6).tolist()
-        return listed(f"{percent[row]:.0f}% {self.resources[row]}" for row in rows)
+    def percent_at(self, node: int) -> Floats:
+        shares: Floats = (100 * self.used[:, node] / self.divisor[:, node]).round(6)
+        return shares
+
+    def describe(self, percent: Floats, rows: Iterable[int]) -> str:
+        """`percent` is one node's."""
+        return listed(f"{percent.item(row):.0f}% {self.resources[row]}" for row in rows)
 
     def _lacking(self, source: str, known: Iterable[str]) -> str:
         missing = sorted(set(self._nodes.named(self.counted)).difference(known))

@@ -113,8 +113,8 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         rows = [row for row, share in enumerate(pod_percent) if share > 0 and excess[row] > 0]
         if not rows:
             return None
-        thresholds = listed(dict.fromkeys(f"{high[row, 0]:.0f}%" for row in rows))
-        message = f"{pod.node} is at {loads.describe(node, rows)}, over the threshold of {thresholds}"
+        thresholds = listed(dict.fromkeys(f"{high.item(row):.0f}%" for row in rows))
+        message = f"{pod.node} is at {loads.describe(percent[:, node], rows)}, over the threshold of {thresholds}"
         # How many pods like this one would have to go. Large pods rank first, so that fewer are evicted.
         moves = max(math.ceil(round(excess[row] / pod_percent[row], 6)) for row in rows)
         return Violation(Tier.SOFT, message, rank=min(moves, FINEST_RANK), condition=_CONDITION)
@@ -190,9 +190,10 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
             return []
         excess = np.where(self._loads.counted, percent - high, -np.inf)
         row, node = np.unravel_index(excess.argmax(), excess.shape)
+        load = self._loads.describe(percent[:, node], [int(row)])
         return [
             f"overloadedNodes has nothing for {listed(idle)}, as no node is over high. The nearest is "
-            f"{self.nodes.names[node]}, at {self._loads.describe(int(node), [int(row)])} against {high[row, 0]:.0f}%."
+            f"{self.nodes.names[node]}, at {load} against {high[row, 0]:.0f}%."
         ]
 
     def _why_idle(self) -> str:

@@ -94,7 +94,8 @@ class UnderusedNodesStrategy(Strategy[UnderusedNodes]):
         # The last node in use has nothing to be packed onto.
         if np.count_nonzero(self._to_move.counts) < 2:
             return None
-        message = f"{pod.node} is at {loads.describe(node, range(len(loads.resources)))}, and could be emptied"
+        load = loads.describe(loads.percent_at(node), range(len(loads.resources)))
+        message = f"{pod.node} is at {load}, and could be emptied"
         emptiest_first = int(1000 * (loads.used[:, node] / np.maximum(loads.capacity[:, node], 1)).max())
         hint = _SPREADS if _spreads(self.context.scheduler.profile(pod)) else ""
         return Violation(Tier.SOFT, message, rank=emptiest_first, hint=hint)

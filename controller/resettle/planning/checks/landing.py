@@ -26,17 +26,23 @@ _FAIR_CHANCE = 50
 
 def replacement_fits_a_better_node(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """It must fit as things are. Room that preemption would make does not count."""
-    if candidate.prediction.fits_a_better_node:
-        return None
-    # The filters' details are read from the model, so it must be as it was when they ran.
-    with candidate.as_scheduled():
-        refusal = _for_now(_no_better_node(candidate, simulation), candidate, simulation)
-        for_autoscaler = needs_new_node(refusal, candidate, simulation)
-        if for_autoscaler and for_autoscaler.remedy is not refusal.remedy:
-            return for_autoscaler
-        if pinned := _pinned(candidate, simulation):
-            return pinned.as_transient(refusal.transient)
-        return for_autoscaler or refusal
+    # Taken off its node once for both steps.
+    with simulation.without(candidate.pod):
+        if candidate.prediction.fits_a_better_node:
+            return None
+        # The filters' details are read from the model, so it must be as it was when they ran.
+        with candidate.as_scheduled():
+            return _why_none_fits(candidate, simulation)
+
+
+def _why_none_fits(candidate: Candidate, simulation: Simulation) -> Refusal:
+    refusal = _for_now(_no_better_node(candidate, simulation), candidate, simulation)
+    for_autoscaler = needs_new_node(refusal, candidate, simulation)
+    if for_autoscaler and for_autoscaler.remedy is not refusal.remedy:
+        return for_autoscaler
+    if pinned := _pinned(candidate, simulation):
+        return pinned.as_transient(refusal.transient)
+    return for_autoscaler or refusal
 
 
 def pending_pods_leave_room(candidate: Candidate, simulation: Simulation) -> Refusal | None:

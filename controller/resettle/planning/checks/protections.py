@@ -155,10 +155,10 @@ def _by_claims(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refus
 def _by_workload(simulation: Simulation, pod: Pod, protect: Protect) -> Iterator[Refusal]:
     if protect.without_budget and not simulation.budgets.covering(pod):
         yield _by_setting("withoutBudget", False, "no PodDisruptionBudget covers it (protect.withoutBudget).")
-    if pod.owner is None:
+    if pod.owner is None or protect.min_replicas <= 1:
         return
     replicas = simulation.workloads.of(pod).by_owner[pod.owner.name]
-    if protect.min_replicas > 1 and replicas < protect.min_replicas:
+    if replicas < protect.min_replicas:
         template = "its owner has {replicas:pod}, under protect.minReplicas ({fewest})."
         yield _by_setting("minReplicas", replicas, template, replicas=replicas, fewest=protect.min_replicas)
 

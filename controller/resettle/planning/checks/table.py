@@ -5,6 +5,7 @@ To add one, write a function like the others and give it a row here.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 from resettle.planning.checks import (
     admission,
@@ -35,7 +36,7 @@ NEW_NODE = Exemption.NEW_NODE
 SURGE = Exemption.SURGE
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Check:
     function: Callable[[Candidate, Simulation], Refusal | None]
     not_for: tuple[Exemption, ...] = ()
@@ -48,10 +49,15 @@ class Check:
     def name(self) -> str:
         return self.function.__name__
 
-    def applies_to(self, candidate: Candidate) -> bool:
-        if candidate.pod.finished and not self.also_finished_pods:
-            return False
-        return candidate.exemptions.isdisjoint(self.not_for)
+
+def applying_to(candidate: Candidate, checks: tuple[Check, ...]) -> list[Check]:
+    return _applying(checks, candidate.exemptions, candidate.pod.finished)
+
+
+@cache
+def _applying(checks: tuple[Check, ...], exemptions: frozenset[Exemption], has_finished: bool) -> list[Check]:
+    not_exempt = (check for check in checks if exemptions.isdisjoint(check.not_for))
+    return [check for check in not_exempt if check.also_finished_pods or not has_finished]
 
 
 # Asked for each broken rule by itself, since each profile of a policy can protect other pods.

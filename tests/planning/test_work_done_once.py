@@ -1,0 +1,66 @@
+"""What planning has worked out, it does not work out again. These count calls, so the machine's speed plays no part."""
+
+from collections import Counter
+
+import pytest
+
+from resettle.planning import known_verdicts
+from resettle.scheduler.scheduler import Scheduler
+from tests.support.offline_plans import TAINTED, affinity, planned, term
+
+
+def queued(count, **given):
+    """Pending pods that differ only in their labels."""
+    return {f"job{number}": {"at": ["-"], "kind": "Pod", **given} for number in range(count)}
+
+
+@pytest.fixture
+def filtered(monkeypatch):
+    """The names of the pods that go through the scheduler's filters."""
+    names = []
+    real = Scheduler.filter
+
+    def recording(scheduler, pod):
+        names.append(pod.name)
+        return real(scheduler, pod)
+
+    monkeypatch.setattr(Scheduler, "filter", recording)
+    return names
+
+
+@pytest.mark.parametrize("job", [{"cpu": 64}, {"needs": {"gpu": "any"}}])
+def test_queued_pods_that_fit_nowhere_are_tried_at_most_once_in_all(filtered, job):
+    workloads = {f"web{number}": {"at": ["a1", "a2"]} for number in range(5)} | queued(40, **job)
+    plan = planned({"a1": TAINTED, "a2": {}}, workloads)
+    assert plan == {f"web{number}-0": "a2" for number in range(5)}
+    assert sum(name.startswith("job") for name in filtered) <= 1
+
+
+def test_a_queued_pod_that_differs_in_a_label_which_matters_is_tried_by_itself():
+    nodes = {"a1": TAINTED, "a2": {"cpu": 2}}
+    guard = {"at": ["a2"], "cpu": 0, "spec": affinity("podAntiAffinity", term("job0"))}
+    workloads = {"web": {"at": ["a1"], "cpu": 2}, "guard": guard}
+    assert planned(nodes, workloads | queued(1, cpu=1)) == {"web-0": "a2"}
+
+    plan = planned(nodes, workloads | queued(2, cpu=1))
+    assert plan == {"web-0": "NoNodeFits"}
+    assert "default/job1-0 is Pending" in plan.why["web-0"]
+
+
+def test_a_pod_is_judged_again_only_after_another_has_moved(monkeypatch):
+    judged = Counter()
+    real = known_verdicts.judge
+
+    def counting(simulation, pod, violations):
+        judged[pod.name] += 1
+        return real(simulation, pod, violations)
+
+    monkeypatch.setattr(known_verdicts, "judge", counting)
+    workloads = {
+        "huge": {"at": ["a1"], "cpu": 8},
+        "moves": {"at": ["a1"], "cpu": 3},
+        "too-late": {"at": ["a1"], "cpu": 2},
+    }
+    plan = planned({"a1": TAINTED | {"cpu": 16}, "a2": {}}, workloads)
+    assert plan == {"huge-0": "NoNodeFits", "moves-0": "a2", "too-late-0": "NoNodeFits"}
+    assert judged == {"huge-0": 2, "moves-0": 1, "too-late-0": 1}
