@@ -13,6 +13,7 @@ from resettle.planning.surge_conditions import surge_obstacle
 from resettle.report.build import dry_run_report
 from tests.execution.fake_cluster import FakeCluster
 from tests.execution.random_changes import RandomChanges, varied_case
+from tests.support.objects import item
 from tests.support.offline_plans import PAIR, policy_of
 
 LOOKS = 8
@@ -59,6 +60,23 @@ def test_it_equals_a_new_simulation_after_any_changes(seed):
         assert everything_in(kept, policy) == everything_in(Simulation(cluster.snapshot(), policy.spec), policy), made
         made.append([changes.make_one() for _ in range(4)])
     assert len(set(map(id, simulations))) < LOOKS
+
+
+def test_a_new_service_spreads_the_pods_that_have_no_other_selector():
+    """Random changes seldom get here, as a ReplicaSet's selector is as narrow as any Service's."""
+    workloads = {"batch": {"at": ["a1", "a1"], "kind": "Pod"}}
+    cluster = FakeCluster({"nodes": {"a1": {}, "a2": {}}, "workloads": workloads})
+    current = kept_for(cluster)
+
+    def is_spread():
+        simulation = current.get()
+        pod = simulation.snapshot.pods["default/batch-0"]
+        with simulation.without(pod):
+            return "PodTopologySpread" in simulation.scheduler.place(pod).scores
+
+    assert not is_spread()
+    cluster.put(item("v1", "Service", "batch", "default", spec={"selector": {"app": "batch"}}))
+    assert is_spread()
 
 
 def test_a_run_makes_one_simulation_for_all_its_moves(monkeypatch):
