@@ -47,6 +47,35 @@ def test_a_queued_pod_that_differs_in_a_label_which_matters_is_tried_by_itself()
     assert "default/job1-0 is Pending" in plan.why["web-0"]
 
 
+def test_a_queued_pod_that_once_lost_its_room_to_another_is_tried_again():
+    nodes = {"a1": TAINTED, "b1": {"cpu": 1}, "b2": {"cpu": 1, "labels": {"disk": "ssd"}}}
+    workloads = {
+        "first": {"at": ["a1"], "cpu": "50m", "needs": {"disk": "ssd"}},
+        "second": {"at": ["a1"], "cpu": "500m"},
+        "anywhere": {"at": ["-"], "cpu": "900m", "kind": "Job"},
+        "choosy": {"at": ["-"], "cpu": "900m", "kind": "Job", "needs": {"disk": "ssd"}},
+    }
+    assert planned(nodes, workloads) == {"first-0": "b2", "second-0": "NoNodeFits"}
+
+
+def test_queued_pods_that_are_alike_do_not_overtake_the_others():
+    jobs = queued(3, cpu="300m") | {"job1": {"at": ["-"], "kind": "Pod", "cpu": "600m"}}
+    workloads = {"web": {"at": ["a1"], "cpu": "300m"}} | jobs
+    assert planned({"a1": TAINTED, "b1": {"cpu": 1}}, workloads) == {"web-0": "NoNodeFits"}
+
+
+def test_a_queued_pod_waits_for_a_new_node_although_one_like_it_could_preempt():
+    workloads = {
+        "web": {"at": ["a1", "a1"], "cpu": "500m"},
+        "filler": {"at": ["b1"], "cpu": "800m", "spec": {"priority": 5}},
+        "guard": {"at": ["b1"], "spec": {"priority": 100} | affinity("podAntiAffinity", term("job1"))},
+    }
+    jobs = queued(2, cpu="500m", spec={"priority": 10})
+    plan = planned({"a1": TAINTED, "b1": {"cpu": 1}}, workloads | jobs, autoscaler={"enabled": True})
+    assert plan == {"web-0": "NoNodeFits", "web-1": "NoNodeFits"}
+    assert "default/job1-0 already waits for a new node" in plan.why["web-0"]
+
+
 def test_a_pod_is_judged_again_only_after_another_has_moved(monkeypatch):
     judged = Counter()
     real = known_verdicts.judge

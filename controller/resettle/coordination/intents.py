@@ -80,14 +80,14 @@ class Intents:
             if why:
                 self._on_back_off(intent.key, why)
         if outcome.result in ("Ready", "Removed") and outcome.helped is not False:
-            # After a crash before then, the next run only follows up a move that is over.
+            # A crash before then is as one while the move settled: the next run follows its intent up.
             self._save_at = self._save_at or time.monotonic() + _SAVE_WITHIN
         else:
             self._save()
 
-    def save_if_due(self) -> None:
+    def save_if_due(self, more_may_start: bool) -> None:
         """Raises ClusterError if that cannot be done yet."""
-        if self._save_at and time.monotonic() >= self._save_at:
+        if self._save_at and (not more_may_start or time.monotonic() >= self._save_at):
             self._save()
 
     def follow_up(self, recovery: Recovery) -> bool:

@@ -121,7 +121,7 @@ class SharedRun(RunHooks, ABC):
 
     def counted(self, progress: Progress) -> None:
         try:
-            self._intents.save_if_due()
+            self._intents.save_if_due(more_may_start=progress.planned > 0)
         except ClusterError as error:
             self.warn(f"Cannot save the outcome of a move yet: {error}")
 

@@ -204,6 +204,7 @@ class Executor:
             self._started_at_last_plan = self.state.started
             self._fruitless_plans = 0
             self._wait_until = None
+        self._hooks.counted(self._progress())  # A plan can take long, and the hooks may have outcomes to save.
         simulation = self.simulation.get()
         self.plan = make_plan(simulation)
 

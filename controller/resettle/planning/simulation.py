@@ -19,6 +19,8 @@ from resettle.policy.schema import PolicySpec
 from resettle.scheduler.parts import HasParts
 from resettle.scheduler.scheduler import Scheduler
 
+_FEW_PODS = 1000
+
 
 class Simulation(HasParts):
     """It applies moves and rolls them back, and decides nothing. Only `update` changes the snapshot."""
@@ -66,6 +68,9 @@ class Simulation(HasParts):
 
     def _can_follow(self, delta: Delta, changes: ChangesByKind) -> bool:
         """Every array is laid out by the nodes. An object that cannot be read is rare, and bears on much."""
+        # A new list makes every pod another, and it is quicker to start over than to swap them one by one.
+        if len(changes.get("Pod", ())) > max(_FEW_PODS, len(self.snapshot.pods) // 2):
+            return False
         if delta.unreadable != self.snapshot.unreadable:
             return False
         if any((kind, change.key) in delta.unreadable for kind in changes for change in changes[kind]):

@@ -90,7 +90,8 @@ def _distinct(values: Ints) -> tuple[Ints, Ints]:
 def _kinds(ranks: list[Ints], levels: list[int]) -> tuple[Ints, int]:
     """A number for each node, and how many there are. For each score come the nodes' ranks, and how many there are."""
     while True:
-        kinds, count = ranks[0], levels[0]
+        kinds = ranks[0]
+        count = levels[0]
         if len(ranks) > 1:
             found, kinds = _distinct(np.ravel_multi_index(ranks, levels).astype(np.int64))
             count = len(found)

@@ -57,12 +57,18 @@ def pod_waiting_for_new_node(simulation: Simulation) -> Pod | None:
     for pods in simulation.part(PendingPods).groups:
         if pods[0].nominated:
             continue
+        tried = set()
         for pod in pods:
+            if pod.labels in tried:
+                continue
+            tried.add(pod.labels)
             filters = simulation.scheduler.filter(pod)
             if new_node_for(simulation, pod, filters) is Help.YES:
                 return pod
-            if not any(result.by_labels for result in filters):
-                break  # No other pod of its group can fare better.
+            # Other labels can only rule more nodes out. That makes a new node of use only if this pod could preempt.
+            has_label_rules = any(result.by_labels for result in filters)
+            if not has_label_rules and not possible_victim(simulation.scheduler, pod, filters):
+                break
     return None
 
 

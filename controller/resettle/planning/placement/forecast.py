@@ -96,9 +96,9 @@ def _forecast(
     first = placements[0]
     result = Forecast(first, first.feasible, first.winners, first.best)
 
-    def include(form: Pod, placement: Placement, may_lower_chance: bool = True) -> None:
+    def include(form: Pod, placement: Placement) -> None:
         result.include(placement)
-        if wanted is not None and result.chance and may_lower_chance:
+        if wanted is not None and result.chance:
             result.chance = min(result.chance, scheduler.chance(form, placement, wanted))
 
     for form, placement in zip(forms, placements, strict=True):
@@ -113,8 +113,11 @@ def _forecast(
         with state.supposing(added=[replace(original, deleted=state.snapshot.taken_at)]):
             for form, alone in zip(forms, placements, strict=True):
                 if beside := _beside_original(scheduler, original, form, alone):
-                    loses_to_others = beside.only_source_is_lower and wanted is not None and not wanted[source]
-                    include(form, beside.placement, may_lower_chance=not loses_to_others)
+                    if beside.only_source_is_lower and wanted is not None and not wanted[source]:
+                        # Fewer points for an unwanted node can only raise the chance, and the lowest counts.
+                        result.include(beside.placement)
+                    else:
+                        include(form, beside.placement)
                     _note_beside_original(result, scheduler, original, form, beside.placement)
     return result
 

@@ -36,14 +36,19 @@ def _selectors(scheduler: Scheduler, pod: Pod) -> Iterator[tuple[Namespaces, Sel
 
 
 def pending_groups(scheduler: Scheduler) -> list[list[Pod]]:
-    """The highest priority first. The pods of a group get the same from every filter that is not `by_labels`."""
+    """In the order of the queue. The pods of a group get the same from every filter that is not `by_labels`."""
     groups: dict[Hashable, list[Pod]] = defaultdict(list)
-    for pod in sorted(pods_that(scheduler.state, _is_queued), key=lambda pod: pod.key):
+    for pod in sorted(pods_that(scheduler.state, _is_queued), key=queue_order):
         # The scheduler's own filter keeps room for a pod that has preempted. One that waits for a volume looks the
         # same in later versions, and holds its room against a higher priority too.
         if not pod.nominated or scheduler.state.snapshot.version >= _NOMINATES_WHILE_BINDING_FROM:
             groups[_what_matters(scheduler, pod)].append(pod)
-    return sorted(groups.values(), key=lambda pods: -pods[0].shape.priority)
+    return list(groups.values())
+
+
+def queue_order(pod: Pod) -> tuple[int, str]:
+    """Among equals the scheduler goes by when it last tried each, which no object tells."""
+    return -pod.shape.priority, pod.key
 
 
 def _is_queued(pod: Pod) -> bool:

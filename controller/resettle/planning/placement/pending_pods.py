@@ -1,11 +1,14 @@
 """Pods that wait for a node. They are ahead in the scheduler's queue, and can take what an eviction frees."""
 
+import heapq
+
 from msgspec.structs import replace
 
 from resettle.model.pods import Pod, PodLabels
-from resettle.planning.placement.pending_groups import GroupFinder, pending_groups
+from resettle.planning.placement.pending_groups import GroupFinder, pending_groups, queue_order
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask
+from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.scheduler import passing
 
 # More than a node holds.
@@ -39,36 +42,54 @@ class PendingPods:
             self._may_fit.update(to_try)
             return []
 
-        placed: list[Pod] = []
-        for number in to_try:
-            if len(placed) == _MOST_COMPETING or self._place_group(self.groups[number], wanted, placed):
-                self._may_fit.add(number)
+        placed = self._place(to_try, wanted)
         for pod in placed:
             self._state.remove(pod)
+        if placed:
+            # One that has lost its room to these may get it when other nodes are wanted.
+            lost = (number for number in to_try if number not in self._may_fit)
+            self._may_fit.update([number for number in lost if self._has_room(self.groups[number][0])])
         return placed
 
-    def _place_group(self, pods: list[Pod], wanted: Mask, placed: list[Pod]) -> bool:
-        """Adds as many as fit to the model and to `placed`, and says whether any did."""
+    def _place(self, numbers: list[int], wanted: Mask) -> list[Pod]:
+        """Adds as many pods of these groups as fit to the model, in the order of the queue."""
+        placed: list[Pod] = []
+        refused: set[tuple[int, PodLabels]] = set()
+        # The next pod of each group.
+        queue = sorted((queue_order(self.groups[number][0]), number, 0) for number in numbers)
+        while queue and len(placed) < _MOST_COMPETING:
+            _, number, position = heapq.heappop(queue)
+            pods = self.groups[number]
+            pod = pods[position]
+            if (number, pod.labels) not in refused:
+                filters = self._scheduler.filter(pod)
+                feasible = passing(self._open_to(pod), filters)
+                if feasible.any():
+                    placed.append(self._add_to_one_of(feasible, pod, wanted))
+                    self._may_fit.add(number)
+                elif self._passes_but_for_labels(pod, filters):
+                    refused.add((number, pod.labels))
+                else:
+                    continue  # No other pod of its group fits.
+            if position + 1 < len(pods):
+                heapq.heappush(queue, (queue_order(pods[position + 1]), number, position + 1))
+        return placed
+
+    def _add_to_one_of(self, feasible: Mask, pod: Pod, wanted: Mask) -> Pod:
+        # The worst case: it takes a node that the replacement wants.
+        contested = feasible & wanted
+        node = int(contested.argmax() if contested.any() else feasible.argmax())
+        placed = replace(pod, node=self._state.nodes.names[node])
+        self._state.add(placed)
+        return placed
+
+    def _has_room(self, pod: Pod) -> bool:
+        return self._passes_but_for_labels(pod, self._scheduler.filter(pod))
+
+    def _passes_but_for_labels(self, pod: Pod, filters: list[FilterResult]) -> bool:
+        return bool(passing(self._open_to(pod), [result for result in filters if not result.by_labels]).any())
+
+    def _open_to(self, pod: Pod) -> Mask:
         nodes = self._state.nodes
-        nominated = nodes.index.get(pods[0].nominated)
-        open_to_group = nodes.all if nominated is None else nodes.only([nominated])
-        before = len(placed)
-        refused: set[PodLabels] = set()
-        for pod in pods:
-            if len(placed) == _MOST_COMPETING:
-                break
-            if pod.labels in refused:
-                continue
-            filters = self._scheduler.filter(pod)
-            feasible = passing(open_to_group, filters)
-            if feasible.any():
-                # The worst case: it takes a node that the replacement wants.
-                contested = feasible & wanted
-                node = int(contested.argmax() if contested.any() else feasible.argmax())
-                placed.append(replace(pod, node=nodes.names[node]))
-                self._state.add(placed[-1])
-            elif passing(open_to_group, [result for result in filters if not result.by_labels]).any():
-                refused.add(pod.labels)
-            else:
-                break
-        return len(placed) > before
+        nominated = nodes.index.get(pod.nominated)
+        return nodes.all if nominated is None else nodes.only([nominated])
