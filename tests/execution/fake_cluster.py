@@ -113,6 +113,9 @@ class FakeCluster:
         self.on_confirm(kind, key)
         return self._builder.snapshot.table(kind).get(key)
 
+    def confirm_all(self, objects):
+        return [self.confirm(kind, key) for kind, key in objects]
+
     def evict(self, pod, grace):
         self.requests.append((pod.name, self.clock.seconds))
         answer = self.answer(pod.name)

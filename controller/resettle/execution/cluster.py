@@ -39,6 +39,9 @@ class Cluster(Changes, Protocol):
     def problem(self) -> str | None:
         """Why the watched view may be out of date."""
 
+    def confirm_all(self, objects: list[tuple[str, str]]) -> list[Any]:
+        """`confirm` for each kind and key, side by side."""
+
     def snapshot(self) -> Snapshot:
         """The watched view, as a copy."""
 

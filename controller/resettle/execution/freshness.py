@@ -11,15 +11,17 @@ from resettle.planning.verdicts import PlannedMove
 
 def first_changed(cluster: Cluster, simulation: Simulation, move: PlannedMove) -> ObjectRef | None:
     """The first object that is no longer as the verdict took it to be."""
-    for each in _objects(simulation, move):
-        judged = simulation.snapshot.table(each.kind).get(each.key)
-        fresh = cluster.confirm(each.kind, each.key)
-        if _what_matters(each.kind, judged) != _what_matters(each.kind, fresh):
-            return each
+    # The pod comes last, so that it is the freshest however long the others take.
+    for objects in (list(_objects_around(simulation, move)), [ObjectRef.of_pod(move.pod)]):
+        found = cluster.confirm_all([(each.kind, each.key) for each in objects])
+        for each, fresh in zip(objects, found, strict=True):
+            judged = simulation.snapshot.table(each.kind).get(each.key)
+            if _what_matters(each.kind, judged) != _what_matters(each.kind, fresh):
+                return each
     return None
 
 
-def _objects(simulation: Simulation, move: PlannedMove) -> Iterator[ObjectRef]:
+def _objects_around(simulation: Simulation, move: PlannedMove) -> Iterator[ObjectRef]:
     pod = move.pod
     yield ObjectRef("Node", pod.node)
     if move.to and move.to != pod.node:
@@ -33,8 +35,6 @@ def _objects(simulation: Simulation, move: PlannedMove) -> Iterator[ObjectRef]:
             yield ObjectRef(above.kind, above.name, pod.namespace)
     for budget in simulation.budgets.covering(pod):
         yield ObjectRef("PodDisruptionBudget", budget.name, pod.namespace)
-    # Last, so that it is the freshest.
-    yield ObjectRef.of_pod(pod)
 
 
 def _what_matters(kind: str, it: Any) -> object:

@@ -1,8 +1,10 @@
 """A view of the cluster for a live run: listed once, and then watched."""
 
 from collections.abc import Iterable
+from concurrent.futures import wait
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -118,6 +120,12 @@ class LiveCluster(ClusterChanges):
                 raise
         self._cache.missed(known, key, before)
         return None
+
+    def confirm_all(self, objects: list[tuple[str, str]]) -> list[Any]:
+        """`confirm` for each kind and key, side by side. It raises the first error once all are done."""
+        reads = [in_background(partial(self.confirm, kind, key)) for kind, key in objects]
+        wait(reads)
+        return [read.result() for read in reads]
 
     def failed_creates(self, namespace: str, since: datetime) -> dict[str, FailedCreate]:
         """Asks the server, and adds the answer to later snapshots. Empty if events cannot be read."""
