@@ -40,7 +40,7 @@ def nodes(names, retiring):
 
 
 def queued_jobs(names, dice):
-    """A tenth of the nodes retire, while two pods for each node wait for hardware that there is none of."""
+    """One node in ten is tainted. Twice as many Jobs as nodes are Pending, for a GPU that no node has."""
     workloads = {}
     for index in range(2 * len(names)):
         workloads[f"app{index}"] = {"at": dice.choices(names, k=5)}
@@ -49,7 +49,7 @@ def queued_jobs(names, dice):
 
 
 def grown(names, dice):
-    """Four nodes in five are at 75%, and the fifth is new."""
+    """The cluster has grown by a quarter. The new nodes are empty, and the old ones have 75% of their CPU requested."""
     at = [name for index, name in enumerate(names) if index % 5 for _ in range(6)]
     dice.shuffle(at)
     workloads = {f"app{index}": {"at": at[index : index + 4], "cpu": "2"} for index in range(0, len(at), 4)}
@@ -57,7 +57,7 @@ def grown(names, dice):
 
 
 def every_rule(names, dice):
-    """Workloads with soft rules of every kind are placed at random on four nodes in five, and a tenth retire."""
+    """Three in four workloads have a soft rule, and none was placed by it. A fifth of the nodes are empty."""
     workloads = {}
     for index in range(3 * len(names)):
         name = f"app{index}"

@@ -44,7 +44,7 @@ logFormat: text
 # How long a standby waits for a leader that has gone silent.
 leaseDuration: 15s
 
-# For up to 1,000 nodes and 30,000 pods, where a dry run peaks at 162 MiB. Allow more for larger clusters.
+# For up to 1,000 nodes and 30,000 pods, where the operator peaks at 183 MiB. Allow more for larger clusters.
 resources:
   requests:
     cpu: 100m
