@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks.timing import cost_of, median
 from tests.support import objects
+from tests.support.offline_plans import affinity, term
 from tests.support.snapshots import objects_of
 from tests.support.staged_case import RESETTLE
 
@@ -67,11 +68,9 @@ def every_rule(names, dice):
 
 
 def _soft_rules(name):
-    term = {"topologyKey": objects.HOST, "labelSelector": {"matchLabels": {"app": name}}}
-    apart = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": term}]}
     return [
         {"spread": [{"over": "zone", "whenUnsatisfiable": "ScheduleAnyway"}]},
-        {"spec": {"affinity": {"podAntiAffinity": apart}}},
+        {"spec": affinity("podAntiAffinity", term(name), weight=100)},
         {"prefers": {"pool": "spot"}},
         {},
     ]

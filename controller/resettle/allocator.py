@@ -1,6 +1,7 @@
-"""Keeps glibc from holding on to memory that has been freed. With another C library, these do nothing."""
+"""Keeps glibc from holding on to memory that has been freed. Another C library is left as it is."""
 
 import ctypes
+import gc
 import sys
 
 _M_ARENA_MAX = -8
@@ -11,7 +12,9 @@ def share_one_arena() -> None:
     _call("mallopt", _M_ARENA_MAX, 1)
 
 
-def give_free_memory_back() -> None:
+def give_memory_back() -> None:
+    """Between runs the operator needs a fraction of what a run does, and glibc would keep the rest."""
+    gc.collect()
     _call("malloc_trim", 0)
 
 

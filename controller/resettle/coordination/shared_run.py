@@ -2,7 +2,8 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
@@ -114,14 +115,17 @@ class SharedRun(RunHooks, ABC):
         self._records.advanced(eviction, status, replacement)
 
     def concluded(self, eviction: Eviction, outcome: Outcome, past_move: PastMove | None) -> None:
-        try:
+        with self._warning_if_not_saved():
             self._intents.close(eviction, outcome, past_move)
-        except ClusterError as error:
-            self.warn(f"Cannot save the outcome of a move yet: {error}")
 
     def counted(self, progress: Progress) -> None:
-        try:
+        with self._warning_if_not_saved():
             self._intents.save_if_due(more_may_start=progress.planned > 0)
+
+    @contextmanager
+    def _warning_if_not_saved(self) -> Iterator[None]:
+        try:
+            yield
         except ClusterError as error:
             self.warn(f"Cannot save the outcome of a move yet: {error}")
 

@@ -1,6 +1,5 @@
 """The one thread that runs policies, one after another so that no two runs overlap, and records how each ended."""
 
-import gc
 import logging
 import math
 import threading
@@ -8,7 +7,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 
-from resettle.allocator import give_free_memory_back
+from resettle.allocator import give_memory_back
 from resettle.cluster.client.api import Api
 from resettle.cluster.client.retries import Outage, retry_write
 from resettle.cluster.resources.memory import MemoryMap
@@ -74,7 +73,7 @@ class Worker:
             try:
                 term = self._elector.term()
                 if term and self._run_if_due(policy, term):
-                    _give_memory_back()
+                    give_memory_back()
             except ClusterError as error:
                 log.warning("Cannot start a run: %s", error, extra=fields(policy=policy.name))
                 self._stopping.wait(_RETRY_SECONDS)
@@ -163,9 +162,3 @@ class Worker:
         except ClusterError:
             return False
         return True
-
-
-def _give_memory_back() -> None:
-    """Between runs the operator needs a fraction of what a run does, and glibc would keep the rest."""
-    gc.collect()
-    give_free_memory_back()

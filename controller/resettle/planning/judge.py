@@ -73,8 +73,6 @@ def _first_failure(checks: tuple[Check, ...], candidate: Candidate, simulation: 
 
 def _to_report(blocked: list[BlockedPod]) -> BlockedPod:
     """The report gives the refusal for the most pressing rule. Within a tier, any other is preferred to Protected."""
-    if len(blocked) == 1:
-        return blocked[0]
     chosen = min(blocked, key=lambda each: (each.cause.violation.tier, each.refusal.reason == "Protected"))
     # The planner reorders moves by these, whichever refusal is reported.
     needed_by = tuple(key for each in blocked for key in each.refusal.needed_by)
