@@ -2,8 +2,8 @@
 #
 #   kubectl taint nodes -l pool=old resettle.dev/retiring:NoSchedule
 #
-# Unlike kubectl drain, it evicts no pod that would stay Pending. An only replica is down while it moves,
-# unless it can surge: add --surge, or surge: {enabled: true}.
+# Unlike kubectl drain, it evicts no pod that would stay Pending. An only replica stays unless it can surge:
+# add --surge, or surge: {enabled: true}. To take the others down while they move, add --allow-downtime.
 apiVersion: resettle.dev/v1alpha1
 kind: DeschedulerPolicy
 metadata:
@@ -16,7 +16,7 @@ spec:
       # No other taint moves a pod.
       include: [resettle.dev/retiring]
   protect:
-    # An emptyDir keeps its pod only where it may be the one copy of something.
+    # An emptyDir keeps its pod only where it may be the last copy of something.
     localStorage: Data
   limits:
     perNode: 30

@@ -26,6 +26,7 @@
     closed: [shop]              # Namespaces where Pod Security then refuses every new pod.
     scheduler: {}               # Fields of a KubeSchedulerConfiguration for the real scheduler.
     version: (1, 36)            # Of Kubernetes, where there is no control plane.
+    defaults: true              # Without this, the policy has allowDowntime on, so that one pod makes a workload.
     policy: {}                  # The spec of a DeschedulerPolicy. Or, for a file in the upstream descheduler's format:
     plugins: {RemovePodsViolatingNodeTaints: {}}   # `evictor` and `limits` add to that file.
 
@@ -177,7 +178,8 @@ def policy(case):
     """The case's `policy` as a live DeschedulerPolicy, or its `plugins` in the upstream descheduler's format."""
     if "plugins" not in case:
         # Tests of the settle time ask for one. The others would only take longer.
-        spec = {"dryRun": False, "settleTime": "0s"} | case.get("policy", {"strategies": {"nodeTaints": {}}})
+        spec = {"dryRun": False, "settleTime": "0s"} | ({} if case.get("defaults") else {"allowDowntime": True})
+        spec |= case.get("policy", {"strategies": {"nodeTaints": {}}})
         return item("resettle.dev/v1alpha1", "DeschedulerPolicy", "case", spec=spec)
     plugins = case["plugins"]
     config = {"DefaultEvictor": {"nodeFit": True} | case.get("evictor", {})} | plugins

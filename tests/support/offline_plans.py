@@ -45,10 +45,13 @@ class Planned:
         return repr(self.moves | {pod: f"{reason}: {self.why[pod]}" for pod, reason in self.stays.items()})
 
 
-def planned(nodes, workloads, strategies=None, objects=(), remembered=None, version=DEFAULT_VERSION, **spec):
+def planned(
+    nodes, workloads, strategies=None, objects=(), remembered=None, version=DEFAULT_VERSION, defaults=False, **spec
+):
     """The strategy is nodeTaints unless set. `spec` is the rest of the policy."""
     policy = {"strategies": strategies or {"nodeTaints": {}}, **spec}
     case = {"nodes": nodes, "workloads": workloads, "objects": list(objects), "policy": policy, "version": version}
+    case["defaults"] = defaults
     return Planned(plan_report(snapshot_of(case), policy_of(case), remembered))
 
 

@@ -9,7 +9,7 @@ from resettle.advice.finding import Finding
 from resettle.model.codes import AdviceCode
 from resettle.model.kinds import KINDS
 from resettle.model.meta import Annotations, Object
-from resettle.model.workloads import Workload
+from resettle.model.workloads import Workload, owners_of
 
 
 class Silence:
@@ -26,13 +26,17 @@ class Silence:
         return not {finding.code, "*"}.isdisjoint(named)
 
     def _annotations(self, name: str) -> Iterator[Annotations]:
-        """The object's own and, for a workload, those of a pod: its owner may be of a kind that is not read."""
+        """Yield those of the object and its namespace and, for a workload, those of its pods and their owners."""
+        snapshot = self._context.snapshot
         parts = name.split("/", 2)
         namespace, kind, own_name = parts if len(parts) == 3 else ("", *parts)
+        if namespace in snapshot.namespaces:
+            yield snapshot.namespaces[namespace].metadata.annotations
         if kind in KINDS:
-            found = self._context.snapshot.table(kind).get(f"{namespace}/{own_name}".lstrip("/"))
+            found = snapshot.table(kind).get(f"{namespace}/{own_name}".lstrip("/"))
             if isinstance(found, Object):
                 yield found.metadata.annotations
-        for pod in self._context.all_pods.get(Workload(namespace, kind, own_name), ()):
-            if pod.annotations.silence_advice:
-                yield pod.annotations
+        pods = self._context.all_pods.get(Workload(namespace, kind, own_name), ())
+        yield from (pod.annotations for pod in pods if pod.annotations.silence_advice)
+        for pod in {pod.owner: pod for pod in pods}.values():
+            yield from (owner.annotations for _, owner in owners_of(snapshot, pod))

@@ -18,7 +18,7 @@ _FIX = "The preset zone-came-back evens such workloads out. Try it: resettle pla
 
 
 def uneven_zones(context: AdviceContext) -> Iterator[Finding]:
-    if not context.multi_zone or any(profile.strategies.replica_spread for profile in context.spec.all_profiles):
+    if not context.multi_zone or "replicaSpread" in context.spec.strategies_that_move:
         return
     places = Context(context.scheduler, context.nodes.all)
     replica_domains = ReplicaDomains(places, [ZONE], ReplicaSpread().exclude_owner_kinds)
@@ -50,7 +50,7 @@ def _max_skew(context: AdviceContext, replica_domains: ReplicaDomains, pod: Pod,
     if key not in replica_domains.keys_with_own_rule(pod):
         return 1
     settings = (profile.strategies.topology_spread for profile in context.spec.all_profiles)
-    if any(each and each.soft for each in settings):
+    if any(each and each.soft and each.starts_moves for each in settings):
         return None
     return next((each.max_skew for each in pod.shape.spread if each.topology_key == key and not each.hard), None)
 

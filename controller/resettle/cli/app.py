@@ -45,6 +45,8 @@ def plan(
     ] = None,
     surge: options.Surge = False,
     steer: options.Steer = False,
+    allow_downtime: options.AllowDowntime = False,
+    delete_emptydir_data: options.DeleteEmptyDirData = False,
     namespaces: options.Namespaces = None,
     output: options.Output = Format.terminal,
     fail_on: options.FailOn = None,
@@ -59,7 +61,8 @@ def plan(
     from resettle.cli.commands.plan import plan
 
     source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace)
-    chosen = source.policy(policy, preset, name, scheduler_config, namespaces or [], surge=surge, steer=steer)
+    switches = sources.Switches(surge, steer, allow_downtime, delete_emptydir_data)
+    chosen = source.policy(policy, preset, name, scheduler_config, namespaces or [], switches)
     if drain and (surge or steer):
         raise typer.BadParameter(
             "a drain only evicts, so it goes with neither --surge nor --steer.", param_hint="--drain"
@@ -75,6 +78,8 @@ def run(
     evict: Annotated[bool, Option("--evict", help="Evict although the policy has dryRun on, as presets do.")] = False,
     surge: options.Surge = False,
     steer: options.Steer = False,
+    allow_downtime: options.AllowDowntime = False,
+    delete_emptydir_data: options.DeleteEmptyDirData = False,
     wait_timeout: Annotated[
         str | None,
         Option(metavar="DURATION", help="How long a replacement may take to be Ready. The policy's, or 5m."),
@@ -101,9 +106,8 @@ def run(
     if policy is None and preset is None:
         raise typer.BadParameter("give one of them.", param_hint="--policy or --preset")
     source = sources.Source([], False, kubeconfig, context, operator_namespace)
-    chosen = source.policy(
-        policy, preset, name, scheduler_config, namespaces or [], surge=surge, steer=steer, evict=evict
-    )
+    switches = sources.Switches(surge, steer, allow_downtime, delete_emptydir_data, evict)
+    chosen = source.policy(policy, preset, name, scheduler_config, namespaces or [], switches)
     timeout = None if wait_timeout is None else sources.duration("--wait-timeout", wait_timeout)
     if settle_time is not None:
         chosen = sources.with_settle_time(chosen, settle_time)
@@ -146,6 +150,8 @@ def explain(
     demo: options.Demo = False,
     surge: options.Surge = False,
     steer: options.Steer = False,
+    allow_downtime: options.AllowDowntime = False,
+    delete_emptydir_data: options.DeleteEmptyDirData = False,
     namespace: options.Namespace = None,
     output: options.DetailsOutput = DetailsFormat.terminal,
     name: options.PolicyName = None,
@@ -159,7 +165,8 @@ def explain(
     from resettle.cli.commands.explain import explain
 
     source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace)
-    chosen = source.policy(policy, preset, name, scheduler_config, [], surge=surge, steer=steer)
+    switches = sources.Switches(surge, steer, allow_downtime, delete_emptydir_data)
+    chosen = source.policy(policy, preset, name, scheduler_config, [], switches)
     explain(source, chosen, target, namespace, output)
 
 
@@ -202,7 +209,7 @@ def snapshot(
     from resettle.cli.commands.snapshot import save
 
     source = sources.Source(dumps or [], demo, kubeconfig, context)
-    chosen = source.policy(policy, preset, name, None, [])
+    chosen = source.policy(policy, preset, name, None, [], sources.Switches())
     save(source, chosen, file)
 
 

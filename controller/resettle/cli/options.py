@@ -64,6 +64,13 @@ Namespace = Annotated[
 ]
 Surge = Annotated[bool, Option("--surge", help="Start a Deployment's replacement before its original is evicted.")]
 Steer = Annotated[bool, Option("--steer", help="Taint the nodes that are no better while a replacement is scheduled.")]
+AllowDowntime = Annotated[
+    bool, Option("--allow-downtime", help="Evict a workload's only replica although no other is Ready meanwhile.")
+]
+DeleteEmptyDirData = Annotated[
+    bool,
+    Option("--delete-emptydir-data", help="Also move pods whose emptyDir or ephemeral volumes would lose their data."),
+]
 Output = Annotated[Format, Option("--output", "-o", help="The report's format.")]
 DetailsOutput = Annotated[DetailsFormat, Option("--output", "-o", help="The format.")]
 FailOn = Annotated[

@@ -36,6 +36,32 @@ def duration(option: str, text: str) -> float:
 
 
 @dataclass(frozen=True)
+class Switches:
+    """The options that each turn something on in the policy."""
+
+    surge: bool = False
+    steer: bool = False
+    allow_downtime: bool = False
+    delete_emptydir_data: bool = False
+    evict: bool = False
+
+    def applied_to(self, spec: PolicySpec) -> PolicySpec:
+        spec = spec.turning_on(surge=self.surge, steer=self.steer)
+        update: dict[str, object] = {}
+        if self.allow_downtime:
+            update["allow_downtime"] = True
+        if self.evict:
+            update["dry_run"] = False
+        if self.delete_emptydir_data:
+            update["protect"] = spec.protect.deleting_empty_dirs()
+            update["profiles"] = [
+                profile.model_copy(update={"protect": profile.protect and profile.protect.deleting_empty_dirs()})
+                for profile in spec.profiles
+            ]
+        return spec.model_copy(update=update)
+
+
+@dataclass(frozen=True)
 class Source:
     dumps: list[str]
     demo: bool
@@ -72,10 +98,7 @@ class Source:
         name: str | None,
         scheduler_config: str | None,
         namespaces: list[str],
-        *,
-        surge: bool = False,
-        steer: bool = False,
-        evict: bool = False,
+        switches: Switches,
     ) -> Policy:
         """As the options change it. Shows the warnings that they leave."""
         if [path, scheduler_config, *self.dumps].count("-") > 1:
@@ -86,12 +109,10 @@ class Source:
             raise InputError("--preset names the policy, so it goes with neither --policy nor --name.")
         else:
             policy = with_scheduler_config(presets.preset(preset), scheduler_config)
-        policy = turning_on(policy, surge=surge, steer=steer)
-        if evict:
-            policy = without_dry_run(policy)
+        policy = replace(policy, spec=switches.applied_to(policy.spec))
         if namespaces:
             policy = _narrowed(policy, namespaces)
-        for warning in unmet_warnings(policy, evict=evict, runs_once=True):
+        for warning in unmet_warnings(policy, evict=switches.evict, runs_once=True):
             warn(warning)
         return policy
 
@@ -137,14 +158,6 @@ def with_settle_time(policy: Policy, text: str) -> Policy:
     except ValueError as error:
         raise InputError(f"--settle-time: {error}.") from None
     return replace(policy, spec=policy.spec.model_copy(update={"settle_time": text}))
-
-
-def turning_on(policy: Policy, *, surge: bool, steer: bool) -> Policy:
-    return replace(policy, spec=policy.spec.turning_on(surge=surge, steer=steer))
-
-
-def without_dry_run(policy: Policy) -> Policy:
-    return replace(policy, spec=policy.spec.model_copy(update={"dry_run": False}))
 
 
 def namespace_names(given: list[str]) -> list[str]:

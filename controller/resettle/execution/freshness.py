@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from resettle.execution.cluster import Cluster
+from resettle.planning.checks.annotations import evict_values
 from resettle.planning.refusal import ObjectRef
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove
@@ -49,4 +50,7 @@ def _what_matters(kind: str, it: Any) -> object:
         return it.metadata
     if kind == "PodDisruptionBudget":
         return it.spec, it.status.disruptions_allowed > 0
-    return it.metadata.uid, it.metadata.generation, it.metadata.deletion_timestamp
+    owner = it.metadata
+    # A new annotation or label does not raise an owner's generation.
+    opt_outs = (*evict_values(owner.annotations, owner.labels), owner.annotations.surge)
+    return owner.uid, owner.generation, owner.deletion_timestamp, opt_outs

@@ -97,6 +97,8 @@ class MoveQueue:
 
     def start_wave(self, simulation: Simulation) -> None:
         """Starts all the moves that may start now. One may overtake those that wait, unless it bears on them."""
+        if self.nodes_to_empty and not simulation.steers:
+            self._queue.clear()  # These moves would keep their nodes tainted for as long as they wait.
         is_turn_of = self._turns()
         pace = self._pacing()
         waiting: list[PlannedMove] = []
@@ -190,15 +192,22 @@ class MoveQueue:
             return _Turn.WAITS
 
         try:
+            self._steering.keep_only(verdict.tainted)
+        except ClusterError as error:
+            if is_transient(error) or not verdict.tainted:
+                raise
+            self._state.record_refused_taint(str(error))
+            self._queue.clear()  # The plan counted on steering.
+            return _Turn.ENDS_WAVE
+        try:
             return self._start(simulation, entry, verdict)
         except ClusterError as error:
-            if is_transient(error) or not (verdict.surges or verdict.tainted):
+            if is_transient(error) or not verdict.surges:
                 raise
-            self._state.record_refused_change(verdict, str(error))
+            self._state.record_refused_detachment(verdict, str(error))
             return _Turn.LEAVES_QUEUE
 
     def _start(self, simulation: Simulation, entry: _Queued, verdict: PlannedMove) -> _Turn:
-        self._steering.keep_only(verdict.tainted)
         if not self._steering.wait_for_scheduler():
             raise Unreachable("The watch does not show the steering taints as they were set.")
         if changed := first_changed(self._cluster, simulation, verdict):

@@ -82,6 +82,7 @@ class RunState:
         self._scheduled_with_others: set[StartedMove] = set()
         self._surged: set[str] = set()
         self._left_detached: set[str] = set()
+        self._steering_refused = ""
         self._failures = 0
         self._misses = Misses()
         self._earlier_damage = damage_among(self._remembered.past_moves, first)
@@ -120,6 +121,7 @@ class RunState:
             left_detached=self._left_detached,
             surplus=self.taken_back.replacements,
             takes_chances=self._misses.allow_more_chances,
+            steering_refused=self._steering_refused,
         )
 
     def complete(self) -> None:
@@ -155,8 +157,13 @@ class RunState:
         self._put_under_way(move)
         self._hooks.progress(f"Moving {_describe(move.planned)}.")
 
-    def record_refused_change(self, move: PlannedMove, message: str) -> None:
-        """A pod could not be detached, or a node tainted."""
+    def record_refused_taint(self, message: str) -> None:
+        """Some clusters, such as AKS Automatic, refuse every taint, so the rest of the run is not steered."""
+        self.started += 1
+        self._steering_refused = f"The cluster has refused the steering taint. {message}"
+        self._hooks.progress(f"Going on without steering. {self._steering_refused}")
+
+    def record_refused_detachment(self, move: PlannedMove, message: str) -> None:
         self.started += 1
         self._hooks.progress(f"{move.pod.key} stays: {message}")
         template = "a change that its move needs was refused. {said}"

@@ -20,6 +20,7 @@ from resettle.execution.undo import undo
 from resettle.model.durations import parse_duration
 from resettle.model.leftovers import Leftovers
 from resettle.model.snapshot import Snapshot
+from resettle.planning.damage import PastMove
 from resettle.planning.history import RunHistory
 from resettle.planning.plan import Plan
 from resettle.planning.planner import make_plan
@@ -30,7 +31,7 @@ from resettle.policy.required_kinds import kinds_needed
 from resettle.policy.schema import Policy, PolicySpec
 from resettle.report.build import dry_run_report, run_report, view_of
 from resettle.report.value import Report, Run
-from resettle.wording import listed
+from resettle.wording import counted, listed
 
 
 def plan_cluster(api: Api, policy: Policy, *, hooks: RunHooks | None = None) -> Report:
@@ -97,7 +98,10 @@ def carry_out(
     executor.run()
     state = executor.state
     assert state.ending
+    after = executor.simulation.get()
     ending = _with_what_is_left(state.ending, state.left_undone)
+    is_whole = ending.result == "Completed"
+    ending = _with_damage(ending, [move for move in after.damage if move.uid in state.requested])
     run = Run(
         result=ending.result,
         message=ending.message,
@@ -106,9 +110,8 @@ def carry_out(
         evictions=dict(state.answers),
         taken_back=len(state.taken_back.entries),
     )
-    after = executor.simulation.get()
     blocked = _pods_that_stayed(executor.plan, state, state.ending)
-    hooks.pods_stay(after.snapshot, blocked, is_whole=ending.result == "Completed")
+    hooks.pods_stay(after.snapshot, blocked, is_whole=is_whole)
     return run_report(
         policy,
         run,
@@ -126,6 +129,14 @@ def _with_what_is_left(ending: RunEnding, left_undone: list[str]) -> RunEnding:
         return ending
     message = " ".join([ending.message, *left_undone, "A later run undoes that, and so does: resettle undo"])
     return RunEnding("Halted" if ending.result == "Completed" else ending.result, message.strip())
+
+
+def _with_damage(ending: RunEnding, damage: list[PastMove]) -> RunEnding:
+    """A run that has left a workload worse off has not gone well, even if it saw its plan through."""
+    if not damage or ending.result != "Completed":
+        return ending
+    workloads = {move.of_workload for move in damage}
+    return RunEnding("Halted", f"This run has left {counted(len(workloads), 'workload')} short of Ready pods.")
 
 
 def _pods_that_stayed(last_plan: Plan, state: RunState, ending: RunEnding) -> list[BlockedPod]:

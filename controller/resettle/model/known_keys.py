@@ -25,6 +25,7 @@ class Meaning(Enum):
     UNHEALTHY = auto()
     STARTING = auto()
     LEAVING = auto()  # Whoever set it will drain or remove the node.
+    REPLACED_BY_KARPENTER = auto()  # Karpenter is looking for room for the node's pods.
     PASSING = auto()  # It comes and goes on a healthy node.
     # Of a node.
     MADE_FOR_ONE_POD = auto()
@@ -88,6 +89,7 @@ _GARDENER = "gardener/machine-controller-manager: pkg/"
 _KUEUE = "kubernetes-sigs/kueue: pkg/controller/jobs/pod/pod_webhook.go"
 _VPA = "kubernetes/autoscaler: vertical-pod-autoscaler/pkg/"
 _ARGO = "argoproj/argo-rollouts: pkg/apis/rollouts/v1alpha1/types.go"
+_ISTIO_SIDECAR = "istio/istio: manifests/charts/istio-control/istio-discovery/files/injection-template.yaml"
 _VIRTUAL_KUBELET = "virtual-kubelet/virtual-kubelet: "
 _ZALANDO = "zalando/postgres-operator: pkg/cluster/k8sres.go and pkg/controller/node.go"
 _ZALANDO_ADVICE = "Cordon the node, or switch over with Patroni: the primary then moves, and its budget with it."
@@ -155,6 +157,9 @@ TABLE = (
     Row(On.TAINT, "deployment.machine.sapcloud.io/prefer-no-schedule", Meaning.LEAVING,
         _GARDENER + "controller/deployment_util.go"),
 
+    Row(On.TAINT, "karpenter.sh/disrupted", Meaning.REPLACED_BY_KARPENTER, _KARPENTER + "apis/v1/taints.go"),
+    Row(On.TAINT, "karpenter.sh/disruption", Meaning.REPLACED_BY_KARPENTER, _KARPENTER_V1),
+
     Row(On.TAINT, "node.gke.io/balloon-pod-resize", Meaning.PASSING, _GKE + "ekvms/types/types.go"),
 
     Row(On.TAINT, "eks.amazonaws.com/compute-type=fargate", Meaning.MADE_FOR_ONE_POD,
@@ -193,8 +198,8 @@ TABLE = (
     Row(On.ANNOTATION, EVICTION_IN_PROGRESS, Meaning.LEAVES_ALREADY,
         _DESCHEDULER + "descheduler/evictions/evictions.go"),
     Row(On.ANNOTATION, SAFE_LOCAL_VOLUMES, Meaning.DISPOSABLE_VOLUME, _AUTOSCALER + "utils/drain/drain.go"),
-    Row(On.MOUNT_PATH, "/var/lib/istio/data/", Meaning.DISPOSABLE_VOLUME,
-        "istio/istio: manifests/charts/istio-control/istio-discovery/files/injection-template.yaml"),
+    Row(On.MOUNT_PATH, "/var/lib/istio/data/", Meaning.DISPOSABLE_VOLUME, _ISTIO_SIDECAR),
+    Row(On.MOUNT_PATH, "/etc/istio/proxy/", Meaning.DISPOSABLE_VOLUME, _ISTIO_SIDECAR),
     Row(On.ANNOTATION, f"{DAEMON_SET_POD}=true", Meaning.COMES_WITH_NODE, _AUTOSCALER + "utils/pod/pod.go"),
     Row(On.LABEL, "component=gke-system-balloon-pod", Meaning.BALLOON, _GKE + "ekvms/operationtracker/balloon_pod.go"),
     Row(On.LABEL, "kueue.x-k8s.io/managed=true", Meaning.QUEUED, _KUEUE),

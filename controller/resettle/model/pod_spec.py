@@ -1,5 +1,6 @@
 """A pod's spec, as the API gives it."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 import msgspec
@@ -42,6 +43,7 @@ class RestartRule(Value, frozen=True):
 class Container(Value, frozen=True):
     name: str = ""
     image: str = ""
+    image_pull_policy: str = ""
     resources: ResourceRequirements = ResourceRequirements()
     ports: tuple[Port, ...] = ()
     restart_policy: str = ""
@@ -114,6 +116,7 @@ class EphemeralSource(Value, frozen=True):
 
 class ImageSource(Value, frozen=True):
     reference: str = ""
+    pull_policy: str = ""
 
 
 class Volume(Value, frozen=True):
@@ -129,6 +132,10 @@ class Volume(Value, frozen=True):
     cinder: Disk | None = None
     iscsi: Disk | None = None
     rbd: Disk | None = None
+
+    @property
+    def is_deleted_with_pod(self) -> bool:
+        return self.empty_dir is not None or self.ephemeral is not None
 
     @property
     def cloud_disk(self) -> Disk | None:
@@ -164,8 +171,14 @@ class PodSpec(Value, frozen=True):
         return self.scheduling_group is not None or self.workload_ref is not None
 
     @property
-    def empty_dirs(self) -> list[str]:
-        return [volume.name for volume in self.volumes if volume.empty_dir]
+    def images_never_pulled(self) -> Iterator[tuple[str, str]]:
+        """Yield the name and the image of each container and volume whose image must be on the node already."""
+        for container in self.containers + self.init_containers:
+            if container.image_pull_policy == "Never":
+                yield container.name, container.image
+        for volume in self.volumes:
+            if volume.image and volume.image.pull_policy == "Never":
+                yield volume.name, volume.image.reference
 
     def check(self) -> None:
         """Raises ValueError for a bad quantity. Replicas share a spec, so this is not done while decoding."""
@@ -175,11 +188,11 @@ class PodSpec(Value, frozen=True):
 
 
 def without_other_mounts(spec: PodSpec) -> PodSpec:
-    """Only those of emptyDirs, and those with options, are left.
+    """Keep only the mounts of volumes that are deleted with the pod, and those with options.
 
     A token's mount has a random name, so replicas could not share their spec.
     """
-    names = spec.empty_dirs
+    names = [volume.name for volume in spec.volumes if volume.is_deleted_with_pod]
 
     def trimmed(container: Container) -> Container:
         mounts = [mount for mount in container.volume_mounts if mount.name in names or mount.bind_mount_options]

@@ -85,6 +85,11 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
         return self.deleted is None and not self.finished
 
     @property
+    def is_migrating(self) -> bool:
+        """Whether another controller is moving it already, as KubeVirt does with a virtual machine."""
+        return self.annotations.eviction_in_progress is not None
+
+    @property
     def static(self) -> bool:
         return self.annotations.mirror is not None or self.annotations.config_source != "api"
 
@@ -110,6 +115,12 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     def has_volumes(self) -> bool:
         """Whether any of its volumes can bear on where it runs."""
         return bool(self.claim_volumes or self.shape.volumes)
+
+    @property
+    def discarded_volumes(self) -> list[Volume]:
+        """The volumes whose contents an eviction deletes. A finished pod's emptyDirs are gone already."""
+        volumes = self.shape.spec.volumes
+        return [volume for volume in volumes if volume.ephemeral or (volume.empty_dir and not self.finished)]
 
     @property
     def claims(self) -> list[str]:

@@ -1,9 +1,11 @@
 """A workload is the topmost known owner of a pod, such as its Deployment."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from resettle.model.meta import OwnerReference
+from resettle.model.detached import Detachment
+from resettle.model.meta import Metadata, OwnerReference
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 
@@ -31,6 +33,25 @@ def top_owner(snapshot: Snapshot, pod: Pod) -> OwnerReference | None:
         if replica_set:
             return replica_set.metadata.controller or pod.owner
     return pod.owner
+
+
+def owners_of(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[str, Metadata]]:
+    """Yield the kind and metadata of each of the pod's owners that was read, the topmost first."""
+    if pod.owner and pod.owner_kind == "DaemonSet":
+        if daemon_set := snapshot.daemon_sets.get(f"{pod.namespace}/{pod.owner.name}"):
+            yield "DaemonSet", daemon_set.metadata
+        return
+    reference = pod.owner
+    # A pod that a surge has detached still answers to the owners that it had.
+    if reference is None and (marks := Detachment.of(pod)):
+        reference = OwnerReference("ReplicaSet", marks.replica_set)
+    direct = snapshot.owner(pod.namespace, reference)
+    if reference is None or direct is None:
+        return
+    above = direct.metadata.controller
+    if above and (top := snapshot.owner(pod.namespace, above)):
+        yield above.kind, top.metadata
+    yield reference.kind, direct.metadata
 
 
 def workload_of(snapshot: Snapshot, pod: Pod) -> Workload:

@@ -49,6 +49,7 @@ class RunHistory:
     left_detached: Container[str] = ()  # Those of them that it could not put back.
     surplus: Sequence[Pod] = ()  # The replacements whose surges were taken back.
     takes_chances: bool = True  # Until too many of its moves have missed.
+    steering_refused: str = ""  # The sentence that says so, once the cluster has refused a taint.
 
     @property
     def leaving(self) -> list[Pod]:

@@ -43,6 +43,8 @@ def _about_surge_and_steer(simulation: Simulation) -> list[str]:
     found = []
     if spec.surge.enabled and (lacking := simulation.snapshot.lacks_for_surge):
         found.append(f"The {listed(lacking)} were not read, and their selectors may rule some surges out.")
+    if spec.steer.enabled and not simulation.steers:
+        found.append(f"No pod is steered for now. {simulation.why_no_steering}")
     for rule in simulation.rules:
         strategy = rule.strategy
         if strategy.empties_nodes and not spec.steer.enabled:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.checks.landing import replacement_fits_a_better_node
+from resettle.planning.checks.local_storage import last_copies
 from resettle.planning.checks.protections import all_protections
 from resettle.planning.checks.table import CHECKS, applying_to
 from resettle.planning.judge import judge
@@ -60,7 +61,8 @@ def _by_itself(simulation: Simulation, blocked: BlockedPod) -> BlockedPod:
     if not reported:
         return blocked
     rule, violation, _ = reported[0]
-    blocked = replace(blocked, shared_fault=rule.strategy.shared_fault(blocked.pod))
+    lost = last_copies(simulation, blocked.pod)
+    blocked = replace(blocked, shared_fault=rule.strategy.shared_fault(blocked.pod), last_copies=lost)
     if reported[0] in broken.of_pod:
         others = (each for each in broken.of_pod if each.rule is not rule and each.rule.protect == rule.protect)
         reported += [each for each in others if each.violation.tier == violation.tier]

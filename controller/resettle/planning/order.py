@@ -29,18 +29,22 @@ class Order:
         """Hard rules first, then the fewest moves, then the cheapest pod among those that would do alike."""
         first = violations.all[0]
         mends_several = sum(each.violation.rules for each in violations.of_pod) > 1
-        urgency = (first.violation.tier, not mends_several)
+        is_one_of_several = first.violation.rank is not None and first not in violations.of_node
+        # An only replica is looked at once every spare replica has had its turn, and may then no longer be misplaced.
+        urgency = (first.violation.tier, is_one_of_several and self._is_only_replica(pod), not mends_several)
         cost = self._cost(pod)
         largest = (-pod.shape.requests.get("cpu", 0), -pod.shape.requests.get("memory", 0))
         if first.violation.rank is not None:
-            kind = _WHOLE_NODE if first in violations.of_node else _ONE_OF_SEVERAL
+            kind = _ONE_OF_SEVERAL if is_one_of_several else _WHOLE_NODE
             return *urgency, kind, first.violation.rank, *cost, *largest
         choices = self._nodes_that_fit(pod)
         if self._cheapest_first:
-            is_only_replica = pod.ready and self._simulation.workloads.of(pod).size == 1
-            return *urgency, _ONLY_THIS_POD, is_only_replica, *cost, choices, *largest
+            return *urgency, _ONLY_THIS_POD, self._is_only_replica(pod), *cost, choices, *largest
         # The pods that are hard to fit get the first pick of the room.
         return *urgency, _ONLY_THIS_POD, choices, *cost, *largest
+
+    def _is_only_replica(self, pod: Pod) -> bool:
+        return pod.ready and self._simulation.workloads.of(pod).size == 1
 
     def _cost(self, pod: Pod) -> SortKey:
         shape = pod.shape

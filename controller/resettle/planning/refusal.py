@@ -30,6 +30,7 @@ class Remedy(Enum):
     PACK = auto()  # Steering, or a scheduler that fills nodes up.
     PROTECT_ONLY_DATA = auto()
     RAISE_LIMIT = auto()
+    RAISE_ZERO_LIMIT = auto()
     RECONCILE_STRATEGIES = auto()
     RELAX_PROTECTION = auto()
     STEER_MORE_NODES = auto()
@@ -59,13 +60,14 @@ class Remedy(Enum):
     USE_PERSISTENT_VOLUME = auto()
     # In the cluster.
     ADD_ROOM = auto()
-    ALLOW_CHANGES = auto()  # Those that surge and steer make.
+    ALLOW_CHANGES = auto()  # Those that a surge makes.
     ALLOW_EVICTION = auto()
     # Nothing fits, but an autoscaler would add a node for a Pending pod. The planner applies this remedy itself.
     EVICT_FOR_NEW_NODE = auto()
     RAISE_QUOTA = auto()
     REPAIR_NODES = auto()
     REPAIR_OBJECT = auto()  # One that is missing, or cannot be read.
+    RESUME_STEERING = auto()
 
 
 @dataclass(frozen=True)

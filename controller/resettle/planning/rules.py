@@ -1,6 +1,6 @@
 """A rule is one strategy of one profile, with its scope and protections. A pod that breaks one is misplaced."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from resettle.planning.history import RunHistory
 from resettle.planning.scope import ScopeFilter
 from resettle.planning.verdicts import Cause
 from resettle.policy.safety import Protect
-from resettle.policy.schema import PolicySpec
+from resettle.policy.schema import PolicySpec, Profile
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.scheduler import Scheduler
 from resettle.strategies.base import Context, Strategy, Violation
@@ -63,9 +63,12 @@ _NONE = Violations([])
 
 
 class Rules:
-    def __init__(self, scheduler: Scheduler, rules: list[Rule]) -> None:
+    """Iterating gives the rules that start moves. The `restraints` start none, but no move may go against them."""
+
+    def __init__(self, scheduler: Scheduler, rules: list[Rule], restraints: Sequence[Rule] = ()) -> None:
         self._nodes = scheduler.nodes
         self._rules = rules
+        self.restraints = restraints
 
     def __iter__(self) -> Iterator[Rule]:
         return iter(self._rules)
@@ -76,7 +79,8 @@ class Rules:
         return [pods[key] for key in sorted(pods)]
 
     def broken_by(self, pod: Pod) -> Violations:
-        if pod.terminating or pod.node not in self._nodes.index:
+        # No scheduler places a static pod, so no rule is meant for it.
+        if pod.terminating or pod.static or pod.node not in self._nodes.index:
             return _NONE
         found = []
         for rule in self._rules:
@@ -90,8 +94,9 @@ class Rules:
 
 def policy_rules(scheduler: Scheduler, spec: PolicySpec, history: RunHistory) -> Rules:
     nodes = scheduler.nodes
-    rules = []
-    for number, profile in enumerate(spec.all_profiles):
+    rules: list[Rule] = []
+    restraints: list[Rule] = []
+    for number, profile in enumerate([*spec.all_profiles, _hard_rules_left_out(spec)]):
         sources = nodes.matching(spec.scope.nodes.selector & profile.scope.nodes.selector)
         destinations = spec.scope.destinations.selector & profile.scope.destinations.selector
         with_all_nodes = Context(scheduler, sources, history.moves)
@@ -111,5 +116,19 @@ def policy_rules(scheduler: Scheduler, spec: PolicySpec, history: RunHistory) ->
                     destinations=nodes.matching(destinations),
                     destination_labels=destinations,
                 )
-                rules.append(rule)
-    return Rules(scheduler, rules)
+                (rules if settings.starts_moves else restraints).append(rule)
+    return Rules(scheduler, rules, restraints)
+
+
+def _hard_rules_left_out(spec: PolicySpec) -> Profile:
+    """Return restraints for the two hard rules that a pod can break for others by leaving.
+
+    The scheduler checks only the replacement's own rules, and other pods' anti-affinity.
+    """
+    given = [profile.strategies for profile in spec.all_profiles]
+    left_out = {}
+    if not any(each.pod_affinity and each.pod_affinity.required for each in given):
+        left_out["podAffinity"] = {"startsMoves": False}
+    if not any(each.topology_spread and each.topology_spread.hard for each in given):
+        left_out["topologySpread"] = {"startsMoves": False}
+    return Profile.model_validate({"name": "hard rules", "strategies": left_out})

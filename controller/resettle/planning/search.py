@@ -1,12 +1,13 @@
 """One try at a plan: goes over the misplaced pods again and again, until no further one can move."""
 
 import heapq
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from resettle.model.pods import Pod
 from resettle.model.workloads import Workload, workload_of
-from resettle.planning.commands.empty_node import EmptyNode, plan_emptying
+from resettle.planning.commands.empty_node import EmptyNode, plan_emptying, plan_over_several_runs
 from resettle.planning.commands.empty_together import nodes_to_empty
 from resettle.planning.commands.move_pod import MovePod
 from resettle.planning.commands.wait_for_autoscaler import WaitForAutoscaler
@@ -14,7 +15,7 @@ from resettle.planning.fewest_moves import FewestMoves
 from resettle.planning.known_verdicts import NO_MOVES, KnownVerdicts
 from resettle.planning.order import Order, SortKey
 from resettle.planning.plan import Command
-from resettle.planning.refusal import Remedy, refuse
+from resettle.planning.refusal import ObjectRef, Remedy, refuse
 from resettle.planning.rules import Rule, Violations
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod, PlannedMove, Verdict
@@ -22,6 +23,8 @@ from resettle.planning.verdicts import BlockedPod, PlannedMove, Verdict
 _WOULD_MOVE_AGAIN = refuse(
     "WouldReturn", Remedy.RECONCILE_STRATEGIES, "another strategy would move its replacement again."
 )
+# The obstacles with these remedies end without any change to the workload or the policy.
+_PASSING = (Remedy.WAIT, Remedy.RUN_AGAIN, Remedy.RAISE_LIMIT, Remedy.WAIT_FOR_BUDGET, Remedy.FINISH_ROLLOUT)
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class Search:
         self._fewest_moves = FewestMoves(simulation, self._order)
         self._spread: set[tuple[Rule, Workload]] = set()
         self._emptied_together: set[Rule] = set()
+        self._over_limit: dict[Rule, list[str]] = {}  # The nodes that a limit keeps in use, the emptiest first.
         self.commands: list[Command] = []
         self.blocked: dict[str, BlockedPod] = {}
 
@@ -64,6 +68,14 @@ class Search:
             # The last pass moves nothing, so its reasons hold for the cluster as the plan leaves it.
             while self._one_pass(waiting):
                 pass
+        # This comes last, so that no pod lands on the node that is left half empty.
+        for rule, nodes in self._over_limit.items():
+            command, blocked = plan_over_several_runs(self._simulation, rule, nodes, self._moved)
+            for each in blocked:
+                if each.pod.key not in self.blocked or self.blocked[each.pod.key].cause.strategy == rule.name:
+                    self.blocked[each.pod.key] = each
+            if command:
+                self._keep(command)
 
     def ask_for_new_nodes(self) -> None:
         """Last of all, one pod of each workload that fits nowhere may be evicted, for an autoscaler to act on."""
@@ -90,6 +102,7 @@ class Search:
         commands_before = len(self.commands)
         tried_nodes: set[tuple[Rule, str]] = set()
         self.blocked = {}
+        self._over_limit = {}
         while queue:
             queued_as, _, pod, violations = heapq.heappop(queue)
             if pod.key in self._moved:
@@ -110,7 +123,7 @@ class Search:
             if violations.of_pod:
                 self._take(MovePod, self._verdicts.on(pod, violations.of_pod, self._progress))
             for rule, *_ in violations.of_node:
-                if self._simulation.spec.steer.enabled and rule not in self._emptied_together:
+                if self._simulation.steers and rule not in self._emptied_together:
                     self._empty_together(rule, [pod, *(each.pod for each in sorted(queue))])
                 if pod.key not in self._moved and (rule, pod.node) not in tried_nodes:
                     tried_nodes.add((rule, pod.node))
@@ -148,8 +161,30 @@ class Search:
             self.blocked[verdict.pod.key] = verdict
         elif verdict.pod.key in self._adjustments.barred:
             self.blocked[verdict.pod.key] = verdict.blocked_by(_WOULD_MOVE_AGAIN)
+        elif spare := self._spare_replica_for(verdict):
+            template = (
+                "it is its workload's only replica, and {spare.key} can mend this with no downtime once it moves."
+            )
+            refusal = refuse("Protected", Remedy.WAIT, template, spare=ObjectRef.of_pod(spare.pod))
+            self.blocked[verdict.pod.key] = verdict.blocked_by(refusal.as_transient(spare.refusal.transient))
         else:
             self._keep(kind((verdict.without_landing(),)))
+
+    def _spare_replica_for(self, move: PlannedMove) -> BlockedPod | None:
+        """Return a pod that could move in an only replica's place, and has only to wait."""
+        if not move.downtime or move.cause.violation.rank is None:
+            return None
+        faults = self._shared_faults(move.pod)
+        for other in self.blocked.values():
+            only_waits = other.refusal.transient or other.refusal.remedy in _PASSING
+            is_spare = only_waits and self._simulation.workloads.of(other.pod).size > 1
+            if is_spare and not faults.isdisjoint(self._shared_faults(other.pod)):
+                return other
+        return None
+
+    def _shared_faults(self, pod: Pod) -> set[tuple[Rule, Hashable]]:
+        rules = (each.rule for each in self._simulation.rules.broken_by(pod).of_pod)
+        return {(rule, fault.key) for rule in rules if (fault := rule.strategy.shared_fault(pod))}
 
     def _empty_together(self, rule: Rule, in_order: list[Pod]) -> None:
         self._emptied_together.add(rule)
@@ -169,6 +204,8 @@ class Search:
         if isinstance(result, EmptyNode):
             self._keep(result)
             return
+        if any(blocked.refusal.remedy is Remedy.RAISE_LIMIT for blocked in result):
+            self._over_limit.setdefault(rule, []).append(node)
         for blocked in result:
             # A pod's own violation is the more pressing one to report.
             self.blocked.setdefault(blocked.pod.key, blocked)

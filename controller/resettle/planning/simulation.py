@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from msgspec.structs import replace
 
 from resettle.model.delta import Change, ChangesByKind, Delta
+from resettle.model.known_keys import Meaning
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.planning.at_rest import AtRest
@@ -16,7 +17,7 @@ from resettle.planning.rules import Rules, policy_rules
 from resettle.planning.verdicts import PlannedMove
 from resettle.planning.workload_pods import Workloads
 from resettle.policy.schema import PolicySpec
-from resettle.scheduler.parts import HasParts
+from resettle.scheduler.parts import HasParts, kept
 from resettle.scheduler.scheduler import Scheduler
 
 _FEW_PODS = 1000
@@ -51,6 +52,11 @@ class Simulation(HasParts):
         self.workloads = Workloads(self.scheduler.state)
         self.budgets = BudgetHealth(self.scheduler.state)
         self.evictions = history.requests.copy()
+        self.why_no_steering = history.steering_refused or self.part(_karpenter_at_work)
+
+    @property
+    def steers(self) -> bool:
+        return self.spec.steer.enabled and not self.why_no_steering
 
     def update(self, delta: Delta, history: RunHistory) -> bool:
         """Makes it equal a new simulation of the changed cluster. False if it cannot: it is then of no more use."""
@@ -125,6 +131,16 @@ class Simulation(HasParts):
         self.scheduler.state.add(move.pod)
         self.workloads.of(move.pod).restore(move.pod)
         self.budgets.restore(move.pod)
+
+
+@kept
+def _karpenter_at_work(simulation: Simulation) -> str:
+    """Karpenter takes a PreferNoSchedule taint for a hard one, and would add nodes for the pods that it drains."""
+    nodes = simulation.scheduler.nodes
+    for taint, positions in nodes.tainted.items():
+        if taint.means(Meaning.REPLACED_BY_KARPENTER):
+            return f"Karpenter is draining {nodes.names[positions[0]]}, and would take a tainted node for unusable."
+    return ""
 
 
 def _is_of_images_only(change: Change) -> bool:

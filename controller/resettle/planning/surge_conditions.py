@@ -9,7 +9,7 @@ from resettle.model.pods import Pod
 from resettle.model.selectors import EVERYTHING, Selector, compile_selector
 from resettle.model.snapshot import Snapshot
 from resettle.planning.budget_health import selector_of_budget
-from resettle.planning.checks.annotations import SURGE_ANNOTATION, opts_out_of_surge
+from resettle.planning.checks.annotations import opt_out_of_surge
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.parts import kept_until
@@ -54,8 +54,8 @@ def _by_its_owner(snapshot: Snapshot, pod: Pod, deployment: Owner) -> Iterator[R
         yield _no_surge("its Deployment has the strategy Recreate.")
     elif strategy.rolling_update.max_surge in (0, "0%"):
         yield _no_surge("its Deployment has maxSurge: 0.")
-    if opts_out_of_surge(snapshot, pod, deployment):
-        yield _no_surge("it opts out with {annotation}.", annotation=SURGE_ANNOTATION)
+    if refusal := opt_out_of_surge(snapshot, pod):
+        yield refusal
 
 
 def _by_its_volumes(snapshot: Snapshot, pod: Pod) -> Iterator[Refusal]:

@@ -53,6 +53,7 @@ class PlannedMove:
     alternatives: tuple[str, ...] = ()
     chance: int = 100  # In percent, of a better landing.
     downtime: bool = False
+    last_copies: tuple[str, ...] = ()  # Those of the volumes that it discards whose data may be nowhere else.
     others_available: int = 0  # The pods that its workload has left during the move.
     is_crash_looping: bool = False  # The pod may be Ready just now all the same.
     landing: Landing | None = None
@@ -77,8 +78,7 @@ class PlannedMove:
 
     @property
     def discards(self) -> list[str]:
-        """The emptyDirs whose contents go with the pod. A finished pod's are gone already."""
-        return [] if self.pod.finished else self.pod.shape.spec.empty_dirs
+        return [volume.name for volume in self.pod.discarded_volumes]
 
     def without_landing(self) -> "PlannedMove":
         """For keeping: the masks of thousands of moves would take too much memory."""
@@ -99,7 +99,8 @@ class BlockedPod:
     failed_check: str = ""  # The name of the check that gave the refusal, if one of the pod's own did.
     as_surge: bool = False  # Whether it was a surge that was refused.
     why_no_surge: Refusal | None = None  # As for a move.
-    # These two are known only once the plan is complete.
+    # These three are known only once the plan is complete.
+    last_copies: tuple[str, ...] = ()  # As for a move.
     further_refusals: tuple[Refusal, ...] = ()
     shared_fault: SharedFault | None = None
 

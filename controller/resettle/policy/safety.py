@@ -17,6 +17,9 @@ from resettle.policy.fields import (
     Section,
 )
 
+# In protect.disposableVolumes, this stands for every emptyDir and generic ephemeral volume.
+ALL_DELETED_VOLUMES = "*"
+
 
 class PriorityThreshold(Section):
     value: int | None = None
@@ -41,9 +44,9 @@ class Protect(Section):
     priority_threshold: PriorityThreshold | None = None
     """Pods with this priority or a higher one stay."""
     local_storage: Literal["Disk", "Any", "None", "Data"] = "Disk"
-    """Which hostPaths and emptyDirs keep a pod: Any, None, the template's on Disk, or those that may hold Data."""
+    """Which local volumes keep a pod: Any, None, those in its template (Disk), or possible last copies (Data)."""
     disposable_volumes: list[Name] = []
-    """hostPaths and emptyDirs that keep no pod: VOLUME in any workload, or NAMESPACE/KIND/WORKLOAD/VOLUME in one."""
+    """Local volumes that keep no pod: VOLUME, NAMESPACE/KIND/WORKLOAD/VOLUME, or "*" for all but hostPaths."""
     claims: bool = False
     """Every pod with a PersistentVolumeClaim stays."""
     storage_classes: list[ObjectName] = []
@@ -55,9 +58,12 @@ class Protect(Section):
     min_replicas: Count = 0
     """The pods of an owner with fewer pods than this stay."""
     only_replica: bool = True
-    """A workload's only replica stays, unless it breaks a hard rule."""
+    """A workload's only replica moves only by surge, or for a hard rule under allowDowntime."""
     failed_bare_pods: bool = True
     """Failed pods with no owner stay."""
+
+    def deleting_empty_dirs(self) -> Self:
+        return self.model_copy(update={"disposable_volumes": [*self.disposable_volumes, ALL_DELETED_VOLUMES]})
 
 
 class Limits(Section):

@@ -120,8 +120,8 @@ class PolicySpec(Section):
     """The least chance, in percent, of a better landing. Under 100, a move for a soft rule may miss."""
     allow_unpredictable: bool = False
     """Also move pods whose landing depends on device claims, a pod group, Kueue or an unknown scheduler's scores."""
-    allow_downtime: bool = True
-    """Evict a workload's only replica before another is Ready, where the protections allow. If false, it stays."""
+    allow_downtime: bool = False
+    """Evict a workload's only replica before another is Ready, where the protections allow."""
     surge: Surge = Surge()
     """Whether to start a replacement before its original leaves."""
     steer: Steer = Steer()
@@ -141,6 +141,8 @@ class PolicySpec(Section):
     def _complete(self) -> Self:
         if not any(profile.strategies.enabled() for profile in self.all_profiles):
             raise ValueError("no strategy is on; name at least one under strategies")
+        if not self.strategies_that_move:
+            raise ValueError("every strategy has startsMoves: false, so no pod could ever move")
         if self.queries and not self.prometheus:
             raise ValueError("overloadedNodes has source: Prometheus, but prometheus.url is not set")
         return self
@@ -149,6 +151,12 @@ class PolicySpec(Section):
     def all_profiles(self) -> list[Profile]:
         """The policy's own strategies, as a profile, and then the listed ones."""
         return [Profile(name="default", strategies=self.strategies), *self.profiles]
+
+    @property
+    def strategies_that_move(self) -> list[str]:
+        """The names of the strategies that may start a move, each once."""
+        enabled = (each for profile in self.all_profiles for each in profile.strategies.enabled().items())
+        return list(dict.fromkeys(name for name, settings in enabled if settings.starts_moves))
 
     def turning_on(self, *, surge: bool, steer: bool) -> "PolicySpec":
         """Those that are on already stay on."""

@@ -24,6 +24,8 @@ ExcludedKinds = Annotated[list[KindName], AfterValidator(_direct_owners)]
 class StrategySettings(Section):
     scope: PodScope = PodScope()
     """Narrows the policy's scope for this strategy."""
+    starts_moves: bool = True
+    """If false, it moves no pod itself, and only keeps other strategies' moves from going against it."""
 
 
 class TopologySpread(StrategySettings):

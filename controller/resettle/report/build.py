@@ -66,7 +66,7 @@ def run_report(
     report = _report(
         policy,
         after.snapshot,
-        strategies=[name for profile in spec.all_profiles for name in profile.strategies.enabled()],
+        strategies=spec.strategies_that_move,
         planned=evicted,
         blocked=list(blocked),
         damage=after.damage,

@@ -24,6 +24,7 @@ def move_of(move: PlannedMove, outcome: Outcome | None = None) -> Move:
         outcome=outcome,
         chance=move.chance,
         discards=move.discards,
+        last_copies=list(move.last_copies),
         surge=move.surges,
         why_no_surge=obstacle_alone(move.why_no_surge) if move.why_no_surge else None,
         tainted=sorted(move.tainted),

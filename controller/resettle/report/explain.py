@@ -219,7 +219,7 @@ def _node_groups(
     tainted = scheduler.nodes.only(scheduler.nodes.index[name] for name in (move.tainted if move else ()))
     with simulation.without(pod), scheduler.state.part(Taints).steering(tainted):
         expected = forecast(scheduler, handover, [])
-        candidates = find_candidate_nodes(simulation, pod, forms[0], pressing) if pressing else None
+        candidates = find_candidate_nodes(simulation, handover, pressing) if pressing else None
     fitting = _fitting(scheduler.nodes, pod, expected.placement, expected.winners, candidates)
     return [*fitting, *_rejecting(scheduler.nodes, expected.placement)]
 

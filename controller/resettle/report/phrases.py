@@ -17,6 +17,7 @@ RESULTS = {
     "Unschedulable": "unschedulable",
     "Unknown": "outcome unknown",
 }
+_MOST_VOLUMES = 10
 _GOALS = {
     "UnevenWorkloads": ("workload", "uneven"),
     "OverloadedNodes": ("node", "overloaded"),
@@ -156,14 +157,25 @@ def downtime(report: Report) -> str:
     return f"Downtime for {listed(workloads)}: no other replica serves during the move." if workloads else ""
 
 
+def lost_data(report: Report) -> str:
+    """Name every volume that the moves discard although it may be the last copy, however many there are."""
+    volumes = _volumes((move, name) for move in report.moves for name in move.last_copies)
+    return f"These volumes are lost, and may be the last copy: {listed(volumes, len(volumes))}." if volumes else ""
+
+
 def discarded(report: Report) -> str:
-    """Sums up what each move says for itself, since a short format does not show every move."""
-    number = sum(bool(move.discards) for move in report.moves)
-    if not number:
-        return ""
-    verb = "discards" if number == 1 else "discard"
-    workloads = dict.fromkeys(f"{move.namespace}/{move.workload}" for move in report.moves if move.discards)
-    return f"{counted(number, 'move')} {verb} an emptyDir, in {listed(workloads)}."
+    """Sum up the other volumes that the moves discard, since a short format does not show every move."""
+    volumes = _volumes((move, name) for move in report.moves for name in move.discards if name not in move.last_copies)
+    return f"The moves discard {listed(volumes, _MOST_VOLUMES)}." if volumes else ""
+
+
+def _volumes(of_moves: Iterable[tuple[Move, str]]) -> list[str]:
+    return sorted({f"{move.namespace}/{move.workload}/{name}" for move, name in of_moves})
+
+
+def given_up(remedy: Remedy) -> str:
+    """Name the volumes that a remedy's setting would lose, or return nothing."""
+    return f"That loses the data in {listed(remedy.discards, len(remedy.discards))}." if remedy.discards else ""
 
 
 def gains(report: Report) -> str:
@@ -187,7 +199,7 @@ def why_taken_back(entry: TakenBack) -> str:
 def notes(report: Report) -> list[str]:
     found = list(report.notes)
     if report.namespaces:
-        found.append("The nodes, the notes and how the run ended are those of the whole run.")
+        found.append("The nodes and the run's result are those of the whole run.")
     if report.truncated and report.namespaces:
         found.append("This report was cut to fit into one object, so pods of these namespaces may be missing.")
     elif report.truncated:
@@ -238,7 +250,7 @@ def costs(chance: int, discards: list[str]) -> list[str]:
     if chance < 100:
         found.append(f"{chance}% chance")
     if discards:
-        found.append(f"discards {'emptyDir' if len(discards) == 1 else 'emptyDirs'} {listed(discards, 10)}")
+        found.append(f"discards {'volume' if len(discards) == 1 else 'volumes'} {listed(discards, 10)}")
     return found
 
 

@@ -29,7 +29,7 @@ class PodMoveSpec(Record, frozen=True, kw_only=True):
     expected_node: Annotated[str, described("The replacement's likeliest node. status.node is the real one.")] = ""
     chance: Annotated[int, described("The chance of a better node, in percent, if it was not sure.")] = 100
     downtime: Annotated[bool, described("Whether the workload had no other replica to serve meanwhile.")] = False
-    discards: Annotated[tuple[str, ...], described("The emptyDirs whose contents went with the pod.")] = ()
+    discards: Annotated[tuple[str, ...], described("The volumes whose contents went with the pod.")] = ()
     started_at: Annotated[datetime, described_time("When the move began.")]
     keep_until: Annotated[datetime, described_time("resettle deletes this object after that time.")]
 

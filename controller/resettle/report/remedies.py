@@ -14,6 +14,7 @@ from resettle.report.remedy_texts import what_to_do
 from resettle.strategies.base import SharedFault
 
 _MOST_WORKLOADS = 20
+_GIVE_UP_VOLUMES = (Remedy.MARK_VOLUME_DISPOSABLE, Remedy.PROTECT_ONLY_DATA)
 
 
 class _Key(NamedTuple):
@@ -78,4 +79,15 @@ def _remedy(
         freed=moves_needed(each for each in pods if obstacles[each.pod.key] == 1),
         workloads=[name for name, _ in workloads.most_common(_MOST_WORKLOADS)],
         snippet=lines.text,
+        discards=sorted({volume for case in cases for volume in _given_up(case)}) if key.setting else [],
     )
+
+
+def _given_up(case: Case) -> list[str]:
+    """Return the volumes that the pod loses once this obstacle's setting is changed."""
+    if case.refusal.remedy in _GIVE_UP_VOLUMES:
+        return [str(case.refusal.facts["entry"])]
+    blocked = case.blocked
+    if any(refusal.remedy in _GIVE_UP_VOLUMES for refusal in blocked.refusals):
+        return []
+    return [f"{blocked.workload.key}/{volume}" for volume in blocked.last_copies]

@@ -4,7 +4,7 @@ from resettle.model.codes import Reason
 from resettle.planning.refusal import Remedy
 
 _BY_SETTING = {
-    "allowDowntime": "Add a second replica, or use surge. Or accept the downtime.",
+    "allowDowntime": "Add a second replica, or use --surge. Or accept the downtime, as with --allow-downtime.",
     "protect.claims": "Let pods with a PersistentVolumeClaim move. Their volumes follow them.",
     "protect.minPodAge": "Wait until the pods are older than protect.minPodAge, or lower it.",
     "protect.minReplicas": "Let the pods of owners with fewer replicas move.",
@@ -27,9 +27,11 @@ _BY_REMEDY = {
     Remedy.ENABLE_AUTOSCALER: "Count on an autoscaler, if one adds nodes for Pending pods. They go one at a time.",
     Remedy.EXPECT_EVERY_ZONE: "Let pods with zonal volumes wait for a node, if the new pool covers their zones.",
     Remedy.LOWER_CONFIDENCE: "Accept a chance of a miss. A miss restarts a pod for nothing, and breaks no hard rule.",
-    Remedy.MARK_VOLUME_DISPOSABLE: "Name the volumes that may be lost. Check each: it may hold the only copy.",
-    Remedy.PROTECT_ONLY_DATA: "Keep a pod for an emptyDir only where that may be the one copy of something.",
+    Remedy.MARK_VOLUME_DISPOSABLE: "Check each volume, as it may hold the last copy. Name those that may be lost, or "
+    "give up all but hostPaths with --delete-emptydir-data.",
+    Remedy.PROTECT_ONLY_DATA: "Keep a pod for a local volume only where that may be the last copy of something.",
     Remedy.RAISE_LIMIT: "Run again, or raise the limit.",
+    Remedy.RAISE_ZERO_LIMIT: "Raise the limit. At 0, no run moves a pod.",
     Remedy.RECONCILE_STRATEGIES: "Mend or relax what rules out the nodes where they fit. Their messages name it.",
     Remedy.WIDEN_SCOPE: "Widen the policy's scope to the other pods of their nodes.",
     Remedy.ADD_OWNER: "Give pods with no owner a controller, or delete them yourself.",
@@ -57,10 +59,11 @@ _BY_REMEDY = {
     Remedy.PACK: "Steer the pods away from the nodes to empty. That needs the right to patch nodes.",
     Remedy.STEER_MORE_NODES: "Raise steer.maxNodes. Their messages say how many nodes steering would taint.",
     Remedy.REPAIR_NEW_PODS: "Mend what keeps their workloads' new pods from running. The old ones run on.",
-    Remedy.ALLOW_CHANGES: "Mend what keeps resettle from patching a pod or a node. Their messages name it.",
+    Remedy.ALLOW_CHANGES: "Mend what keeps resettle from patching their pods. Their messages name it.",
     Remedy.RAISE_QUOTA: "Raise the ResourceQuotas that would refuse their replacements.",
     Remedy.REPAIR_NODES: "Mend the nodes that are not Ready, or that are tainted as unhealthy.",
     Remedy.REPAIR_OBJECT: "Restore the objects that their messages name as missing or unreadable.",
+    Remedy.RESUME_STEERING: "Run again once pods can be steered. A note says why they cannot.",
 }
 
 

@@ -48,7 +48,8 @@ class Move(Part, frozen=True, kw_only=True):
     downtime: bool = False
     outcome: Outcome | None = None
     chance: int = 100  # In percent, that the replacement lands on a better node.
-    discards: list[str] = []  # The emptyDirs whose contents are lost.
+    discards: list[str] = []  # The emptyDirs and generic ephemeral volumes whose contents are lost.
+    last_copies: list[str] = []  # Those of them whose data may be nowhere else.
     surge: bool = False  # Whether the replacement starts first.
     why_no_surge: str | None = None  # Set for a plain eviction under a policy that has surge on.
     tainted: list[str] = []  # The nodes that the replacement is steered away from.
@@ -104,6 +105,7 @@ class Remedy(Part, frozen=True, kw_only=True):
     freed: int  # How many of those it is the only obstacle to.
     workloads: list[str] = []  # Some of those that it concerns.
     snippet: str | None = None  # YAML for the policy, or commands.
+    discards: list[str] = []  # The volumes that the setting would give up, as NAMESPACE/KIND/WORKLOAD/VOLUME.
 
 
 class Goal(Part, frozen=True, kw_only=True):
@@ -186,7 +188,8 @@ class Skew(Part, frozen=True, kw_only=True):
 class Run(Part, frozen=True, kw_only=True):
     """How a live run went."""
 
-    # Halted: it was unsafe to go on. Stopped: it was told to end. Failed: the cluster could not be reached or read.
+    # Halted: it was unsafe to go on, or it has left a workload worse off. Stopped: it was told to end.
+    # Failed: the cluster could not be reached or read.
     result: Literal["Completed", "Halted", "Stopped", "Failed"]
     message: str
     started_at: datetime

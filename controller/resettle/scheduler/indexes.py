@@ -68,6 +68,10 @@ def terminating_pods(state: State) -> Collection[Pod]:
     return pods_that(state, _is_terminating)
 
 
+def migrating_pods(state: State) -> Collection[Pod]:
+    return pods_that(state, _is_migrating)
+
+
 def balloons(state: State) -> Collection[Pod]:
     return pods_that(state, _is_balloon)
 
@@ -88,6 +92,10 @@ def _namespace_of(item: Any) -> Hashable:
 
 def _is_terminating(pod: Pod) -> bool:
     return pod.deleted is not None
+
+
+def _is_migrating(pod: Pod) -> bool:
+    return pod.is_migrating and pod.active
 
 
 def _is_balloon(pod: Pod) -> bool:

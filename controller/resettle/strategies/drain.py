@@ -17,9 +17,7 @@ class DrainStrategy(Strategy[Mask]):
     def violation(self, pod: Pod) -> Violation | None:
         if pod.left_by_drain or not self.settings[self.state.position(pod)]:
             return None
-        loses = any(volume.empty_dir for volume in pod.shape.spec.volumes)
-        message = f"{pod.node} is drained" + (", and its emptyDir data is lost" if loses else "")
-        return Violation(Tier.HARD, message)
+        return Violation(Tier.HARD, f"{pod.node} is drained")
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
         yield Effect(Tier.HARD, ~self.settings, self.nodes.none)

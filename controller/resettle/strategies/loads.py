@@ -10,7 +10,7 @@ from resettle.model.pods import Pod
 from resettle.model.quantities import amount
 from resettle.model.shapes import Shape
 from resettle.scheduler.arrays import Floats
-from resettle.scheduler.indexes import balloons, terminating_pods
+from resettle.scheduler.indexes import balloons, migrating_pods, terminating_pods
 from resettle.strategies.base import Context
 from resettle.wording import listed
 
@@ -19,7 +19,7 @@ _STALE_AFTER = 300
 
 
 class Loads:
-    """One row for each resource, one column for each node. Terminating pods and balloons do not count."""
+    """One row for each resource, one column for each node. Balloons and pods that are leaving do not count."""
 
     # Why there is nothing to go by.
     problem = ""
@@ -34,6 +34,10 @@ class Loads:
         self.capacity = np.array([self._capacity(resource) for resource in self.resources], dtype=np.float64)
         self.divisor = np.maximum(self.capacity, 1)
         self.used, self.at_start = self._measure()
+        for pod in migrating_pods(self._state):
+            if pod.key in self._state.pods:
+                self.used[:, self._state.position(pod)] -= self.of(pod)
+                self.at_start[:, self._state.position(pod)] -= self.of(pod)
         self.version = 0  # Lets callers cache what they derive.
         self._state.follow(self)
 
@@ -70,7 +74,7 @@ class Loads:
         return True
 
     def change(self, pod: Pod, node: int, step: int) -> None:
-        if pod.deleted is None and not pod.is_balloon:
+        if pod.deleted is None and not pod.is_balloon and not pod.is_migrating:
             for row, load in enumerate(self.of(pod).tolist()):
                 self.used[row, node] += step * load
             self.version += 1

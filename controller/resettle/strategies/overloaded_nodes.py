@@ -76,7 +76,7 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
             mean = total / np.maximum(has_resource.sum(axis=1, keepdims=True), 1)
             low = np.clip(mean - low, 0, 100)
             high = np.clip(mean + high, 0, 100)
-        under_low = np.logical_and.reduce(percent <= low)
+        under_low = np.logical_and.reduce(percent <= low) & np.logical_or.reduce(loads.capacity > 0)
         overloaded = np.logical_or.reduce(percent > high) & loads.counted
         return _Utilization(percent, high, under_low, overloaded)
 
@@ -103,15 +103,17 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         loads = self._loads
         node = self.state.position(pod)
         percent, high, _, overloaded = self._utilization_at(loads.version)
-        if loads.problem or not overloaded[node] or pod.belongs_to_node or not loads.knows(pod):
+        if loads.problem or not overloaded[node] or pod.belongs_to_node or pod.is_migrating or not loads.knows(pod):
             return None
-        if not (self._underused() & self.context.eligible(pod)).any():
+        underused = self._underused() & self.context.eligible(pod)
+        if not underused.any():
             return None
         excess = (percent[:, node] - high[:, 0]).tolist()
         pod_percent = (100 * loads.of(pod) / loads.divisor[:, node]).tolist()
         # Moving a pod helps only with the resources that it uses.
         rows = [row for row, share in enumerate(pod_percent) if share > 0 and excess[row] > 0]
-        if not rows:
+        # A node without a resource, such as a GPU, is no relief for it.
+        if not rows or not loads.capacity[rows][:, underused].all(axis=0).any():
             return None
         thresholds = listed(dict.fromkeys(f"{high.item(row):.0f}%" for row in rows))
         message = f"{pod.node} is at {loads.describe(percent[:, node], rows)}, over the threshold of {thresholds}"

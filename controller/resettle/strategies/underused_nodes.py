@@ -45,7 +45,7 @@ class _PodsToMove:
 
     def includes(self, pod: Pod) -> bool:
         """Whether the node cannot be removed while this pod is on it."""
-        if pod.terminating or pod.belongs_to_node:
+        if pod.terminating or pod.is_migrating or pod.belongs_to_node:
             return False
         return self._resources is None or any(name == "pods" or pod.held.requests.get(name) for name in self._resources)
 
@@ -68,6 +68,9 @@ class UnderusedNodesStrategy(Strategy[UnderusedNodes]):
         # A node with a balloon is shrunk instead.
         with_balloon = (self.state.position(pod) for pod in balloons(self.state) if pod.key in self.state.pods)
         self._may_be_emptied &= ~self.nodes.only(with_balloon)
+        # A node without a resource, such as a GPU, uses none of it however busy it is.
+        self._has_resources: Mask = np.logical_and.reduce(self._loads.capacity > 0)
+        self._may_be_emptied &= self._has_resources
         # A node that has filled up with this run's moves still counts, or another would be left half empty.
         self._underused_at_start = self._under(self._loads.at_start) & self._may_be_emptied
         requested = tuple(self._loads.resources) if settings.only_pods_requesting else None
@@ -116,10 +119,10 @@ class UnderusedNodesStrategy(Strategy[UnderusedNodes]):
     def notes(self) -> list[str]:
         in_use = self._under(self._loads.at_start) & (self._to_move.counts > 0)
         kept: dict[str, list[str]] = defaultdict(list)
-        for name in self.nodes.named(in_use):
+        for name in self.nodes.named(in_use & self._has_resources):
             if row := self._kept_by.get(name):
-                kept[row.pattern].append(name)
-        return [
-            f"underusedNodes does not empty {listed(names)}: with {annotation}, no autoscaler would remove the node."
-            for annotation, names in kept.items()
-        ]
+                kept[f"with {row.pattern}, no autoscaler would remove the node"].append(name)
+        for resource, capacity in zip(self._loads.resources, self._loads.capacity, strict=True):
+            if names := self.nodes.named(in_use & (capacity == 0)):
+                kept[f"low names {resource}, and the node has none"] = names
+        return [f"underusedNodes does not empty {listed(names)}: {why}." for why, names in kept.items()]

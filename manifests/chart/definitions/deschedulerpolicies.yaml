@@ -279,6 +279,12 @@ spec:
                                   - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
                                     message: In and NotIn take one or more values, and Exists and DoesNotExist take none
                                 nullable: true
+                      startsMoves:
+                        description: If false, it moves no pod itself, and only keeps other strategies' moves from going against
+                          it.
+                        type: boolean
+                        default: true
+                        nullable: true
                       hard:
                         description: Enforce DoNotSchedule constraints.
                         type: boolean
@@ -401,6 +407,12 @@ spec:
                                   - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
                                     message: In and NotIn take one or more values, and Exists and DoesNotExist take none
                                 nullable: true
+                      startsMoves:
+                        description: If false, it moves no pod itself, and only keeps other strategies' moves from going against
+                          it.
+                        type: boolean
+                        default: true
+                        nullable: true
                       required:
                         description: Enforce required terms.
                         type: boolean
@@ -523,6 +535,12 @@ spec:
                                   - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
                                     message: In and NotIn take one or more values, and Exists and DoesNotExist take none
                                 nullable: true
+                      startsMoves:
+                        description: If false, it moves no pod itself, and only keeps other strategies' moves from going against
+                          it.
+                        type: boolean
+                        default: true
+                        nullable: true
                       required:
                         description: Enforce required terms.
                         type: boolean
@@ -645,6 +663,12 @@ spec:
                                   - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
                                     message: In and NotIn take one or more values, and Exists and DoesNotExist take none
                                 nullable: true
+                      startsMoves:
+                        description: If false, it moves no pod itself, and only keeps other strategies' moves from going against
+                          it.
+                        type: boolean
+                        default: true
+                        nullable: true
                       required:
                         description: Enforce required terms.
                         type: boolean
@@ -767,6 +791,12 @@ spec:
                                   - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
                                     message: In and NotIn take one or more values, and Exists and DoesNotExist take none
                                 nullable: true
+                      startsMoves:
+                        description: If false, it moves no pod itself, and only keeps other strategies' moves from going against
+                          it.
+                        type: boolean
+                        default: true
+                        nullable: true
                       preferNoSchedule:
                         description: Also act on PreferNoSchedule taints.
                         type: boolean
@@ -904,6 +934,12 @@ spec:
                                   - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
                                     message: In and NotIn take one or more values, and Exists and DoesNotExist take none
                                 nullable: true
+                      startsMoves:
+                        description: If false, it moves no pod itself, and only keeps other strategies' moves from going against
+                          it.
+                        type: boolean
+                        default: true
+                        nullable: true
                       excludeOwnerKinds:
                         description: Leave the pods of these kinds of owner alone.
                         type: array
@@ -1023,6 +1059,12 @@ spec:
                                   - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
                                     message: In and NotIn take one or more values, and Exists and DoesNotExist take none
                                 nullable: true
+                      startsMoves:
+                        description: If false, it moves no pod itself, and only keeps other strategies' moves from going against
+                          it.
+                        type: boolean
+                        default: true
+                        nullable: true
                       topologyKeys:
                         description: The node labels to even replicas out over, the most important first.
                         type: array
@@ -1161,6 +1203,12 @@ spec:
                                   - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
                                     message: In and NotIn take one or more values, and Exists and DoesNotExist take none
                                 nullable: true
+                      startsMoves:
+                        description: If false, it moves no pod itself, and only keeps other strategies' moves from going against
+                          it.
+                        type: boolean
+                        default: true
+                        nullable: true
                       low:
                         description: Percent by resource. A node at or under all of these is underused, and takes pods.
                         type: object
@@ -1344,6 +1392,12 @@ spec:
                                   - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
                                     message: In and NotIn take one or more values, and Exists and DoesNotExist take none
                                 nullable: true
+                      startsMoves:
+                        description: If false, it moves no pod itself, and only keeps other strategies' moves from going against
+                          it.
+                        type: boolean
+                        default: true
+                        nullable: true
                       low:
                         description: Percent of allocatable that is requested, by resource. A node at or under all of these
                           is emptied.
@@ -1482,6 +1536,12 @@ spec:
                                   - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
                                     message: In and NotIn take one or more values, and Exists and DoesNotExist take none
                                 nullable: true
+                      startsMoves:
+                        description: If false, it moves no pod itself, and only keeps other strategies' moves from going against
+                          it.
+                        type: boolean
+                        default: true
+                        nullable: true
                       maxAge:
                         description: Replace pods that are older than this.
                         type: string
@@ -1670,6 +1730,12 @@ spec:
                                   - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
                                     message: In and NotIn take one or more values, and Exists and DoesNotExist take none
                                 nullable: true
+                      startsMoves:
+                        description: If false, it moves no pod itself, and only keeps other strategies' moves from going against
+                          it.
+                        type: boolean
+                        default: true
+                        nullable: true
                       threshold:
                         description: Replace pods whose containers have together restarted at least this often.
                         type: integer
@@ -1802,6 +1868,12 @@ spec:
                                   - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
                                     message: In and NotIn take one or more values, and Exists and DoesNotExist take none
                                 nullable: true
+                      startsMoves:
+                        description: If false, it moves no pod itself, and only keeps other strategies' moves from going against
+                          it.
+                        type: boolean
+                        default: true
+                        nullable: true
                       minAge:
                         description: Remove only failed pods that are at least this old.
                         type: string
@@ -2073,8 +2145,8 @@ spec:
                       message: set either value or className
                     nullable: true
                   localStorage:
-                    description: 'Which hostPaths and emptyDirs keep a pod: Any, None, the template''s on Disk, or those that
-                      may hold Data.'
+                    description: 'Which local volumes keep a pod: Any, None, those in its template (Disk), or possible last
+                      copies (Data).'
                     type: string
                     enum:
                     - Disk
@@ -2084,8 +2156,8 @@ spec:
                     default: Disk
                     nullable: true
                   disposableVolumes:
-                    description: 'hostPaths and emptyDirs that keep no pod: VOLUME in any workload, or NAMESPACE/KIND/WORKLOAD/VOLUME
-                      in one.'
+                    description: 'Local volumes that keep no pod: VOLUME, NAMESPACE/KIND/WORKLOAD/VOLUME, or "*" for all but
+                      hostPaths.'
                     type: array
                     items:
                       type: string
@@ -2121,7 +2193,7 @@ spec:
                     default: 0
                     nullable: true
                   onlyReplica:
-                    description: A workload's only replica stays, unless it breaks a hard rule.
+                    description: A workload's only replica moves only by surge, or for a hard rule under allowDowntime.
                     type: boolean
                     default: true
                     nullable: true
@@ -2312,6 +2384,12 @@ spec:
                                           message: In and NotIn take one or more values, and Exists and DoesNotExist take
                                             none
                                       nullable: true
+                            startsMoves:
+                              description: If false, it moves no pod itself, and only keeps other strategies' moves from going
+                                against it.
+                              type: boolean
+                              default: true
+                              nullable: true
                             hard:
                               description: Enforce DoNotSchedule constraints.
                               type: boolean
@@ -2437,6 +2515,12 @@ spec:
                                           message: In and NotIn take one or more values, and Exists and DoesNotExist take
                                             none
                                       nullable: true
+                            startsMoves:
+                              description: If false, it moves no pod itself, and only keeps other strategies' moves from going
+                                against it.
+                              type: boolean
+                              default: true
+                              nullable: true
                             required:
                               description: Enforce required terms.
                               type: boolean
@@ -2562,6 +2646,12 @@ spec:
                                           message: In and NotIn take one or more values, and Exists and DoesNotExist take
                                             none
                                       nullable: true
+                            startsMoves:
+                              description: If false, it moves no pod itself, and only keeps other strategies' moves from going
+                                against it.
+                              type: boolean
+                              default: true
+                              nullable: true
                             required:
                               description: Enforce required terms.
                               type: boolean
@@ -2687,6 +2777,12 @@ spec:
                                           message: In and NotIn take one or more values, and Exists and DoesNotExist take
                                             none
                                       nullable: true
+                            startsMoves:
+                              description: If false, it moves no pod itself, and only keeps other strategies' moves from going
+                                against it.
+                              type: boolean
+                              default: true
+                              nullable: true
                             required:
                               description: Enforce required terms.
                               type: boolean
@@ -2812,6 +2908,12 @@ spec:
                                           message: In and NotIn take one or more values, and Exists and DoesNotExist take
                                             none
                                       nullable: true
+                            startsMoves:
+                              description: If false, it moves no pod itself, and only keeps other strategies' moves from going
+                                against it.
+                              type: boolean
+                              default: true
+                              nullable: true
                             preferNoSchedule:
                               description: Also act on PreferNoSchedule taints.
                               type: boolean
@@ -2952,6 +3054,12 @@ spec:
                                           message: In and NotIn take one or more values, and Exists and DoesNotExist take
                                             none
                                       nullable: true
+                            startsMoves:
+                              description: If false, it moves no pod itself, and only keeps other strategies' moves from going
+                                against it.
+                              type: boolean
+                              default: true
+                              nullable: true
                             excludeOwnerKinds:
                               description: Leave the pods of these kinds of owner alone.
                               type: array
@@ -3074,6 +3182,12 @@ spec:
                                           message: In and NotIn take one or more values, and Exists and DoesNotExist take
                                             none
                                       nullable: true
+                            startsMoves:
+                              description: If false, it moves no pod itself, and only keeps other strategies' moves from going
+                                against it.
+                              type: boolean
+                              default: true
+                              nullable: true
                             topologyKeys:
                               description: The node labels to even replicas out over, the most important first.
                               type: array
@@ -3215,6 +3329,12 @@ spec:
                                           message: In and NotIn take one or more values, and Exists and DoesNotExist take
                                             none
                                       nullable: true
+                            startsMoves:
+                              description: If false, it moves no pod itself, and only keeps other strategies' moves from going
+                                against it.
+                              type: boolean
+                              default: true
+                              nullable: true
                             low:
                               description: Percent by resource. A node at or under all of these is underused, and takes pods.
                               type: object
@@ -3402,6 +3522,12 @@ spec:
                                           message: In and NotIn take one or more values, and Exists and DoesNotExist take
                                             none
                                       nullable: true
+                            startsMoves:
+                              description: If false, it moves no pod itself, and only keeps other strategies' moves from going
+                                against it.
+                              type: boolean
+                              default: true
+                              nullable: true
                             low:
                               description: Percent of allocatable that is requested, by resource. A node at or under all of
                                 these is emptied.
@@ -3543,6 +3669,12 @@ spec:
                                           message: In and NotIn take one or more values, and Exists and DoesNotExist take
                                             none
                                       nullable: true
+                            startsMoves:
+                              description: If false, it moves no pod itself, and only keeps other strategies' moves from going
+                                against it.
+                              type: boolean
+                              default: true
+                              nullable: true
                             maxAge:
                               description: Replace pods that are older than this.
                               type: string
@@ -3734,6 +3866,12 @@ spec:
                                           message: In and NotIn take one or more values, and Exists and DoesNotExist take
                                             none
                                       nullable: true
+                            startsMoves:
+                              description: If false, it moves no pod itself, and only keeps other strategies' moves from going
+                                against it.
+                              type: boolean
+                              default: true
+                              nullable: true
                             threshold:
                               description: Replace pods whose containers have together restarted at least this often.
                               type: integer
@@ -3869,6 +4007,12 @@ spec:
                                           message: In and NotIn take one or more values, and Exists and DoesNotExist take
                                             none
                                       nullable: true
+                            startsMoves:
+                              description: If false, it moves no pod itself, and only keeps other strategies' moves from going
+                                against it.
+                              type: boolean
+                              default: true
+                              nullable: true
                             minAge:
                               description: Remove only failed pods that are at least this old.
                               type: string
@@ -4142,8 +4286,8 @@ spec:
                             message: set either value or className
                           nullable: true
                         localStorage:
-                          description: 'Which hostPaths and emptyDirs keep a pod: Any, None, the template''s on Disk, or those
-                            that may hold Data.'
+                          description: 'Which local volumes keep a pod: Any, None, those in its template (Disk), or possible
+                            last copies (Data).'
                           type: string
                           enum:
                           - Disk
@@ -4153,8 +4297,8 @@ spec:
                           default: Disk
                           nullable: true
                         disposableVolumes:
-                          description: 'hostPaths and emptyDirs that keep no pod: VOLUME in any workload, or NAMESPACE/KIND/WORKLOAD/VOLUME
-                            in one.'
+                          description: 'Local volumes that keep no pod: VOLUME, NAMESPACE/KIND/WORKLOAD/VOLUME, or "*" for
+                            all but hostPaths.'
                           type: array
                           items:
                             type: string
@@ -4190,7 +4334,7 @@ spec:
                           default: 0
                           nullable: true
                         onlyReplica:
-                          description: A workload's only replica stays, unless it breaks a hard rule.
+                          description: A workload's only replica moves only by surge, or for a hard rule under allowDowntime.
                           type: boolean
                           default: true
                           nullable: true
@@ -4214,10 +4358,9 @@ spec:
                 type: boolean
                 default: false
               allowDowntime:
-                description: Evict a workload's only replica before another is Ready, where the protections allow. If false,
-                  it stays.
+                description: Evict a workload's only replica before another is Ready, where the protections allow.
                 type: boolean
-                default: true
+                default: false
               surge:
                 description: Whether to start a replacement before its original leaves.
                 type: object

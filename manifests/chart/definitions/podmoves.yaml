@@ -127,7 +127,7 @@ spec:
                 description: Whether the workload had no other replica to serve meanwhile.
                 type: boolean
               discards:
-                description: The emptyDirs whose contents went with the pod.
+                description: The volumes whose contents went with the pod.
                 type: array
                 items:
                   type: string

@@ -13,22 +13,23 @@ spec:
   strategies:
     underusedNodes:
       low: {cpu: 35, memory: 35}
-    # These keep packing from gathering replicas in one zone or on one node, or going against their own rules.
-    replicaSpread: {}
+    # These move no pod. They keep packing from gathering replicas in one zone, or going against their own rules.
+    replicaSpread:
+      startsMoves: false
     topologySpread:
+      startsMoves: false
       soft: true
     podAntiAffinity:
+      startsMoves: false
       preferred: true
   surge:
     enabled: true
   steer:
     enabled: true
-  # Saving a node is not worth an outage.
-  allowDowntime: false
   protect:
     # A new node is underused at first.
     minPodAge: 30m
-    # An emptyDir keeps its pod only where it may be the one copy of something.
+    # An emptyDir keeps its pod only where it may be the last copy of something.
     localStorage: Data
   limits:
     perRun: 100

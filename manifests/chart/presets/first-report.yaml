@@ -22,5 +22,5 @@ spec:
       soft: true
     replicaSpread: {}
   protect:
-    # An emptyDir keeps its pod only where it may be the one copy of something.
+    # An emptyDir keeps its pod only where it may be the last copy of something.
     localStorage: Data

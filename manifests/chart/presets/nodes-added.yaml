@@ -21,7 +21,7 @@ spec:
     namespaces:
       exclude: [kube-system]
   protect:
-    # An emptyDir keeps its pod only where it may be the one copy of something.
+    # An emptyDir keeps its pod only where it may be the last copy of something.
     localStorage: Data
   limits:
     perRun: 50

@@ -28,9 +28,8 @@ def validate(paths: Sequence[str | Path]) -> None:
 
 def _summary(policy: Policy) -> str:
     spec = policy.spec
-    strategies = dict.fromkeys(name for profile in spec.all_profiles for name in profile.strategies.enabled())
     mode = "dry run" if spec.dry_run else "evicts"
     if spec.suspend:
         mode = "suspended, in dry run" if spec.dry_run else "suspended"
     timing = f"at {printable(spec.schedule)} ({spec.time_zone})" if spec.schedule else "no schedule"
-    return f"{listed(strategies, 20)}; {mode}; {timing}"
+    return f"{listed(spec.strategies_that_move, 20)}; {mode}; {timing}"

@@ -1,28 +1,29 @@
-"""How a pod opts out of eviction, or in. An opt-out beats an opt-in."""
+"""How a pod opts out of eviction, or in. An opt-out beats an opt-in.
+
+resettle's own annotations count on the pod, on its owners and on its namespace. Other tools' count on the pod alone.
+"""
+
+from collections.abc import Iterator
 
 from resettle.model import known_keys
 from resettle.model.durations import parse_duration, show_duration
-from resettle.model.owners import Owner
+from resettle.model.meta import Annotations, Labels, Metadata
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
+from resettle.model.workloads import owners_of
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 
-_OURS = "resettle.dev/evict"
-SURGE_ANNOTATION = "resettle.dev/surge"
+_EVICT = "resettle.dev/evict"
+_SURGE = "resettle.dev/surge"
 
 
 def opt_out(snapshot: Snapshot, pod: Pod) -> Refusal | None:
     given = pod.annotations
-    if _is_not_true(given.evict) or _is_not_true(pod.labels.get(_OURS)):
-        return _opted_out(_OURS)
-    if _namespace_opts_out(snapshot, pod.namespace):
-        return refuse(
-            "Protected",
-            Remedy.REMOVE_OPT_OUT,
-            "its namespace opts out with {annotation}.",
-            annotation=_OURS,
-            namespace=ObjectRef("Namespace", pod.namespace),
-        )
+    if any(map(_is_not_true, evict_values(given, pod.labels))):
+        return _opted_out(_EVICT)
+    for kind, metadata in _owners_and_namespace(snapshot, pod):
+        if any(map(_is_not_true, evict_values(metadata.annotations, metadata.labels))):
+            return _opted_out_by(kind, metadata, _EVICT)
     if _is_not_true(given.safe_to_evict):
         return _opted_out(known_keys.SAFE_TO_EVICT)
     if _is_not_false(given.do_not_evict):
@@ -54,28 +55,51 @@ def _not_to_be_disrupted(snapshot: Snapshot, pod: Pod) -> Refusal | None:
     return refuse("Protected", Remedy.WAIT, template, annotation=known_keys.DO_NOT_DISRUPT, left=show_duration(left))
 
 
-def opts_out_of_surge(snapshot: Snapshot, pod: Pod, deployment: Owner) -> bool:
-    given = [pod.annotations.surge, deployment.metadata.annotations.surge]
-    if namespace := snapshot.namespaces.get(pod.namespace):
-        given.append(namespace.metadata.annotations.surge)
-    return any(map(_is_not_true, given))
+def opt_out_of_surge(snapshot: Snapshot, pod: Pod) -> Refusal | None:
+    if _is_not_true(pod.annotations.surge):
+        return _opted_out(_SURGE)
+    for kind, metadata in _owners_and_namespace(snapshot, pod):
+        if _is_not_true(metadata.annotations.surge):
+            return _opted_out_by(kind, metadata, _SURGE)
+    return None
 
 
 def opts_in(pod: Pod) -> bool:
     return _is_not_false(pod.annotations.upstream_evict)
 
 
-def says_it_is_safe(pod: Pod) -> bool:
-    """Whether it says that it has no local data to lose."""
-    given = (pod.annotations.safe_to_evict, pod.annotations.evict, pod.labels.get(_OURS))
+def says_it_is_safe(snapshot: Snapshot, pod: Pod) -> bool:
+    """Return whether the pod is said to have no local data to lose."""
+    given = [pod.annotations.safe_to_evict, *evict_values(pod.annotations, pod.labels)]
+    for kind, metadata in _owners_and_namespace(snapshot, pod):
+        # A copy that the Deployment no longer has must not cost any data.
+        if not _has_copied_annotations(kind, metadata):
+            given += evict_values(metadata.annotations, metadata.labels)
     return any(_says(value, "true") for value in given)
 
 
-def _namespace_opts_out(snapshot: Snapshot, name: str) -> bool:
-    namespace = snapshot.namespaces.get(name)
-    if namespace is None:
-        return False
-    return _is_not_true(namespace.metadata.annotations.evict) or _is_not_true(namespace.metadata.labels.get(_OURS))
+def evict_values(annotations: Annotations, labels: Labels) -> tuple[str | None, str | None]:
+    """Return what an object says under resettle.dev/evict, as an annotation and as a label."""
+    return annotations.evict, labels.get(_EVICT)
+
+
+def _owners_and_namespace(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[str, Metadata]]:
+    yield from owners_of(snapshot, pod)
+    if namespace := snapshot.namespaces.get(pod.namespace):
+        yield "Namespace", namespace.metadata
+
+
+def _has_copied_annotations(kind: str, metadata: Metadata) -> bool:
+    """A Deployment copies its annotations to its ReplicaSet, and never removes one from there."""
+    return kind == "ReplicaSet" and metadata.controller is not None
+
+
+def _opted_out_by(kind: str, metadata: Metadata, annotation: str) -> Refusal:
+    template = "its {object.kind} {object} opts out with {annotation}."
+    if _has_copied_annotations(kind, metadata):
+        template += " A ReplicaSet keeps the annotations that its owner has had."
+    ref = ObjectRef.of_key(kind, metadata.key)
+    return refuse("Protected", Remedy.REMOVE_OPT_OUT, template, annotation=annotation, object=ref)
 
 
 def _opted_out(annotation: str) -> Refusal:

@@ -11,6 +11,7 @@ from resettle.model.pods import Pod
 from resettle.model.topology_labels import bound_to
 from resettle.model.workloads import Workload, workload_of
 from resettle.planning.checks.exemptions import Exemption
+from resettle.planning.checks.local_storage import last_copies
 from resettle.planning.damage import is_crash_looping
 from resettle.planning.placement.candidate_nodes import CandidateNodes, find_candidate_nodes
 from resettle.planning.placement.forecast import Handover
@@ -97,7 +98,7 @@ class Candidate:
     def nodes(self) -> CandidateNodes:
         """Which nodes would be better."""
         with self._simulation.without(self.pod):
-            return find_candidate_nodes(self._simulation, self.pod, self.replacement, self.violations)
+            return find_candidate_nodes(self._simulation, self.handover, self.violations)
 
     @cached_property
     def may_miss(self) -> bool:
@@ -126,14 +127,16 @@ class Candidate:
     def move(self) -> PlannedMove:
         """The move, for when the checks on its landing have passed."""
         cause = self.violations[0].cause
+        lost = last_copies(self._simulation, self.pod)
         if self.pod.finished:
-            return PlannedMove(self.pod, self.workload, cause)
+            return PlannedMove(self.pod, self.workload, cause, last_copies=lost)
         with_no_node = PlannedMove(
             pod=self.pod,
             workload=self.workload,
             cause=cause,
             replacement=self.replacement,
             downtime=self.pod.ready and self.workload_pods.size == 1 and not self.surges,
+            last_copies=lost,
             surges=self.surges,
             others_available=self.workload_pods.others_available(self.pod),
             is_crash_looping=is_crash_looping(self.pod, self._simulation.snapshot.taken_at),

@@ -5,6 +5,7 @@ from resettle.planning.checks.candidate import Candidate
 from resettle.planning.history import Pause
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
+from resettle.scheduler.indexes import migrating_pods
 from resettle.strategies.base import Tier
 
 
@@ -31,23 +32,23 @@ def violation_outlasts_migrations(candidate: Candidate, simulation: Simulation) 
     It counts only here: the pod's room is not free for another until it has really left.
     """
     state = simulation.scheduler.state
-    leaving = []
+    leaving = {pod.key: pod for pod in migrating_pods(state) if pod.key in state.pods}
     arriving = []
     for move in simulation.history.migrations:
         pod = state.pods.get(move.pod.key)
         if pod and pod.uid == move.pod.uid and pod.uid != candidate.pod.uid:
-            leaving.append(pod)
+            leaving[pod.key] = pod
             if move.replacement and move.to in state.nodes.index:
                 arriving.append(move.replacement)
+    leaving.pop(candidate.pod.key, None)
     if not leaving:
         return None
-    with state.supposing(added=arriving, removed=leaving):
+    with state.supposing(added=arriving, removed=leaving.values()):
         if any(each.rule.strategy.violation(candidate.pod) for each in candidate.violations):
             return None
-    nearest_first = sorted(leaving, key=lambda pod: pod.node != candidate.pod.node)
-    return refuse(
-        "EvictionRefused",
-        Remedy.RUN_AGAIN,
-        "a webhook refused the eviction of {pods}, and may have begun a migration, which would mend this too.",
-        pods=[ObjectRef.of_pod(pod) for pod in nearest_first],
-    )
+    nearest_first = sorted(leaving.values(), key=lambda pod: (pod.node != candidate.pod.node, pod.key))
+    nearest = ObjectRef.of_pod(nearest_first[0])
+    if nearest_first[0].is_migrating:
+        return refuse("Protected", Remedy.WAIT, "{pod.key} is being migrated, which will mend this too.", pod=nearest)
+    template = "a webhook refused the eviction of {pod.key}, and may have begun a migration, which would mend this too."
+    return refuse("EvictionRefused", Remedy.RUN_AGAIN, template, pod=nearest)

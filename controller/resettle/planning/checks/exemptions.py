@@ -18,3 +18,5 @@ class Exemption(Enum):
     NEW_NODE = "a new node"
     # The original runs on until its replacement is Ready.
     SURGE = "a surge"
+    # The question is whether a node could be emptied at all, however many runs that takes.
+    SEVERAL_RUNS = "several runs"

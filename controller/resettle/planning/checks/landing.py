@@ -161,6 +161,8 @@ def _with_what_steering_does(refusal: Refusal, candidate: Candidate, simulation:
         template = " Steering would taint {needed:node}, more than steer.maxNodes ({most})."
         refusal = refusal.followed_by(template, needed=needed, most=settings.max_nodes)
         return replace(refusal, remedy=Remedy.STEER_MORE_NODES).lifted_by("steer.maxNodes")
+    if settings.enabled and not simulation.steers:
+        return replace(refusal, remedy=Remedy.RESUME_STEERING).followed_by(" Steering is off for now.")
     if settings.enabled:
         tolerates = not untolerated(STEERING, candidate.replacement.shape.tolerations)
         return refusal.followed_by(" It tolerates the steering taint." if tolerates else " Steering would not do.")

@@ -31,13 +31,17 @@ def limit_reached(move: PlannedMove, limits: Limits, used: EvictionCounts) -> Re
     )
     for name, limit, count in rows:
         if limit is not None and count >= limit:
-            refusal = refuse("LimitReached", Remedy.RAISE_LIMIT, "{name} ({limit}) is reached.", name=name, limit=limit)
-            return refusal.lifted_by("limits")
+            return _reached("{name} ({limit}) is reached.", name, limit).lifted_by("limits")
     own_limit = move.cause.per_node
     if own_limit is not None and used.by_rule_and_node[rule_and_node(move)] >= own_limit:
-        template = "the limit per node of {strategy} ({limit}) is reached."
-        return refuse("LimitReached", Remedy.RAISE_LIMIT, template, strategy=move.cause.strategy, limit=own_limit)
+        return _reached("the limit per node of {name} ({limit}) is reached.", move.cause.strategy, own_limit)
     return None
+
+
+def _reached(template: str, name: str, limit: int) -> Refusal:
+    """Under a limit of 0, a later run can do no more than this one."""
+    remedy = Remedy.RAISE_LIMIT if limit else Remedy.RAISE_ZERO_LIMIT
+    return refuse("LimitReached", remedy, template, name=name, limit=limit)
 
 
 def too_many_unready_nodes(simulation: Simulation) -> Refusal | None:

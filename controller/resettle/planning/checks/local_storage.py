@@ -1,28 +1,37 @@
-"""Which hostPath and emptyDir volumes keep their pod, by `protect.localStorage`."""
+"""Which of a pod's local volumes keep it where it is, by `protect.localStorage`.
+
+A hostPath stays behind on its node. An emptyDir, on disk or in memory, and a generic ephemeral volume are deleted with
+their pod. Under `Data`, those keep the pod only if they may hold the last copy of something.
+"""
 
 import posixpath
 from collections.abc import Iterator
 
 from resettle.model import known_keys
 from resettle.model.known_keys import Meaning, On
+from resettle.model.meta import LONG_AGO
 from resettle.model.pod_spec import Volume
 from resettle.model.pods import Pod
 from resettle.model.snapshot import is_built_in
 from resettle.model.workloads import Workload, workload_of
+from resettle.planning.budget_health import is_healthy
 from resettle.planning.checks.annotations import says_it_is_safe
 from resettle.planning.refusal import Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
-from resettle.policy.safety import Protect
+from resettle.policy.safety import ALL_DELETED_VOLUMES, Protect
+from resettle.scheduler.claims import ClaimUsers
 
-# A program must expect to find these empty when it starts.
-_SCRATCH_PATHS = ("/tmp/", "/var/tmp/", "/run/", "/var/run/", "/var/lock/", "/var/cache/", "/dev/shm/")
-# Their pods stand in for each other, so none can have what the others lack.
+# Programs keep real data in folders under these, as Kafka does by default, so only the folder itself is scratch.
+_TEMPORARY_FOLDERS = ("/tmp/", "/var/tmp/")
+# A program must expect to find these, and every folder under them, empty when it starts.
+_SCRATCH_TREES = ("/run/", "/var/run/", "/var/lock/", "/var/cache/", "/dev/shm/")
+# Their pods are interchangeable, so the one that has run the longest is taken to hold what the others do.
 _OWNERS_OF_LIKE_PODS = ("ReplicaSet", "ReplicationController")
 
 
 def volumes_that_keep(simulation: Simulation, pod: Pod, protect: Protect) -> Iterator[Refusal]:
     for volume in pod.shape.spec.volumes:
-        if not (volume.empty_dir or volume.host_path):
+        if not (volume.is_deleted_with_pod or volume.host_path):
             continue
         workload = workload_of(simulation.snapshot, pod)
         if _is_disposable(volume, workload, protect) or not _keeps(protect.local_storage, simulation, pod, volume):
@@ -30,32 +39,42 @@ def volumes_that_keep(simulation: Simulation, pod: Pod, protect: Protect) -> Ite
         yield _refusal(simulation, pod, workload, volume)
 
 
+def last_copies(simulation: Simulation, pod: Pod) -> tuple[str, ...]:
+    """Return the volumes that an eviction would discard although `Data` would keep the pod for them."""
+    return tuple(volume.name for volume in pod.discarded_volumes if _keeps("Data", simulation, pod, volume))
+
+
 def _is_disposable(volume: Volume, workload: Workload, protect: Protect) -> bool:
-    return volume.name in protect.disposable_volumes or f"{workload.key}/{volume.name}" in protect.disposable_volumes
+    named = protect.disposable_volumes
+    if volume.is_deleted_with_pod and ALL_DELETED_VOLUMES in named:
+        return True
+    return volume.name in named or f"{workload.key}/{volume.name}" in named
 
 
 def _keeps(mode: str, simulation: Simulation, pod: Pod, volume: Volume) -> bool:
     if mode == "Any":
         return True
-    if mode == "None" or _is_named_as_safe(pod, volume) or _is_in_memory(volume):
+    if mode == "None" or _is_named_as_safe(pod, volume) or _is_working_memory(pod, volume):
         return False
     if mode == "Disk":
         return not _is_injected(simulation, pod, volume)
-    if says_it_is_safe(pod):
+    if says_it_is_safe(simulation.snapshot, pod):
         return False
     if volume.host_path:
         return True
     if _is_injected(simulation, pod, volume) or _is_scratch(pod, volume):
         return False
-    return bool(_why_only_copy(simulation, pod))
+    return bool(_why_last_copy(simulation, pod, volume))
 
 
 def _is_named_as_safe(pod: Pod, volume: Volume) -> bool:
     return volume.name in (name.strip() for name in pod.annotations.safe_local_volumes.split(","))
 
 
-def _is_in_memory(volume: Volume) -> bool:
-    return volume.empty_dir is not None and volume.empty_dir.medium.startswith(("Memory", "Huge"))
+def _is_working_memory(pod: Pod, volume: Volume) -> bool:
+    """Huge pages can only be mapped into a process, so no program stores files in them."""
+    medium = volume.empty_dir.medium if volume.empty_dir else ""
+    return medium.startswith("HugePages") or (medium == "Memory" and _is_scratch(pod, volume))
 
 
 def _is_injected(simulation: Simulation, pod: Pod, volume: Volume) -> bool:
@@ -75,26 +94,58 @@ def _is_scratch(pod: Pod, volume: Volume) -> bool:
 
 
 def _is_scratch_path(path: str) -> bool:
-    return path.startswith(_SCRATCH_PATHS) or Meaning.DISPOSABLE_VOLUME in known_keys.meanings(On.MOUNT_PATH, path)
+    if path in _TEMPORARY_FOLDERS or path.startswith(_SCRATCH_TREES):
+        return True
+    return Meaning.DISPOSABLE_VOLUME in known_keys.meanings(On.MOUNT_PATH, path)
 
 
-def _why_only_copy(simulation: Simulation, pod: Pod) -> str:
-    """Empty if what the pod holds must also be somewhere else."""
+def _why_last_copy(simulation: Simulation, pod: Pod, volume: Volume) -> str:
+    """Return why the volume may hold the last copy of something, or "" if its data must also be elsewhere."""
     if pod.owner is None or simulation.workloads.of(pod).size <= 1:
         return "it has no other replica"
-    if pod.claim_volumes or (pod.owner_kind in _OWNERS_OF_LIKE_PODS and is_built_in(pod.owner)):
+    if pod.owner_kind in _OWNERS_OF_LIKE_PODS and is_built_in(pod.owner):
+        is_elsewhere = pod.finished or _has_replica_as_old(simulation, pod, volume)
+        return "" if is_elsewhere else "no other Ready replica is as old"
+    if _has_own_claim(simulation, pod):
         return ""
-    return f"it is a pod of {pod.owner_kind} {pod.owner.name} with no claim"
+    return f"it is a pod of {pod.owner_kind} {pod.owner.name} with no claim of its own"
+
+
+def _has_replica_as_old(simulation: Simulation, pod: Pod, volume: Volume) -> bool:
+    """A replacement starts empty, so only a replica that the plan has not moved counts."""
+    placed = simulation.scheduler.state.pods
+    for other in simulation.workloads.of(pod).pods:
+        stays = other.name != pod.name and other.key in placed and not other.is_migrating
+        is_as_old = (other.created or LONG_AGO) <= (pod.created or LONG_AGO)
+        if stays and is_as_old and is_healthy(simulation.snapshot, other) and volume in other.shape.spec.volumes:
+            return True
+    return False
+
+
+def _has_own_claim(simulation: Simulation, pod: Pod) -> bool:
+    """A claim that replicas share, as for backups or assets, says nothing of where this one keeps its data."""
+    owner = simulation.snapshot.owner(pod.namespace, pod.owner)
+    if owner:
+        per_pod = {claim.metadata.name for claim in owner.spec.volume_claim_templates}
+        return any(volume.name in per_pod for volume in pod.claim_volumes)
+    # An operator's own kind is not read, so only the claim itself can tell.
+    users = simulation.scheduler.state.part(ClaimUsers)
+    for key in pod.claims:
+        claim = simulation.snapshot.claims.get(key)
+        if claim and claim.single_node and all(user.name == pod.name for user in users.of(key)):
+            return True
+    return False
 
 
 def _refusal(simulation: Simulation, pod: Pod, workload: Workload, volume: Volume) -> Refusal:
-    kind = "hostPath" if volume.host_path else "emptyDir"
+    kind = "hostPath" if volume.host_path else "emptyDir" if volume.empty_dir else "ephemeral"
+    entry = f"{workload.key}/{volume.name}"
+    facts = {"type": kind, "volume": volume.name, "entry": entry}
     template = "its {type} volume {volume} would be lost"
     if not _keeps("Data", simulation, pod, volume):
-        refusal = refuse("Protected", Remedy.PROTECT_ONLY_DATA, template + ".", type=kind, volume=volume.name)
+        refusal = refuse("Protected", Remedy.PROTECT_ONLY_DATA, template + ".", **facts)
         return refusal.lifted_by("protect.localStorage", "Data")
-    entry = f"{workload.key}/{volume.name}"
-    refusal = refuse("Protected", Remedy.MARK_VOLUME_DISPOSABLE, template, type=kind, volume=volume.name, entry=entry)
-    if volume.empty_dir:
-        refusal = refusal.followed_by(", and may be the one copy: {why}", why=_why_only_copy(simulation, pod))
+    refusal = refuse("Protected", Remedy.MARK_VOLUME_DISPOSABLE, template, **facts)
+    if volume.is_deleted_with_pod:
+        refusal = refusal.followed_by(", and may be the last copy: {why}", why=_why_last_copy(simulation, pod, volume))
     return refusal.followed_by(".").lifted_by("protect.disposableVolumes", entry)

@@ -55,7 +55,7 @@ def _fixed_protections(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterat
     # stranger's pod that has it only stays where it is.
     if pod.labels.get("app.kubernetes.io/name") == "resettle":
         yield refuse("Protected", Remedy.NONE, "it is resettle's own pod.")
-    if pod.terminating or pod.annotations.eviction_in_progress is not None:
+    if pod.terminating or pod.is_migrating:
         yield refuse("Protected", Remedy.WAIT, "it is already on its way out.")
     node = snapshot.nodes.get(pod.node)
     if node and not node.ready:

@@ -34,6 +34,7 @@ BROKEN_POD = Exemption.BROKEN_POD
 BROKEN_RENEWAL = Exemption.BROKEN_RENEWAL
 NEW_NODE = Exemption.NEW_NODE
 SURGE = Exemption.SURGE
+SEVERAL_RUNS = Exemption.SEVERAL_RUNS
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,5 +102,5 @@ CHECKS = (
     Check(pod_affinity.dependent_pods_can_follow, in_series=True),
     Check(limits.few_nodes_are_unready, not_for=(DRAIN,), also_finished_pods=True),
     Check(holds.damage_is_under_max_failures, not_for=(DRAIN,), also_finished_pods=True),
-    Check(limits.limits_are_not_reached, not_for=(DRAIN,), also_finished_pods=True, in_series=True),
+    Check(limits.limits_are_not_reached, not_for=(DRAIN, SEVERAL_RUNS), also_finished_pods=True, in_series=True),
 )

@@ -1,9 +1,15 @@
-"""Empties a node: all of its pods move, or none."""
+"""Empties a node: all of its pods move, or none.
+
+A node with more pods than the limits allow in one run is emptied over several, as long as all of its pods could move.
+"""
 
 from collections.abc import Container
 
 from resettle.model.pods import Pod
 from resettle.model.workloads import workload_of
+from resettle.planning.checks.exemptions import Exemption
+from resettle.planning.checks.limits import limit_reached
+from resettle.planning.eviction_counts import EvictionCounts
 from resettle.planning.judge import judge
 from resettle.planning.order import Order
 from resettle.planning.plan import Command
@@ -11,7 +17,9 @@ from resettle.planning.refusal import ObjectRef, Remedy, refuse
 from resettle.planning.rules import Rule, RuleViolation, Violations
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod, Verdict
+from resettle.policy.safety import Limits
 
+_NO_LIMITS = frozenset([Exemption.SEVERAL_RUNS])
 _JUST_MOVED = refuse("LimitReached", Remedy.RUN_AGAIN, "it has just been moved there, and a pod moves once in a run.")
 _OUT_OF_SCOPE = refuse("Protected", Remedy.WIDEN_SCOPE, "it is outside the policy's scope.")
 _STAYS_WITH_ANOTHER_TEAM = (
@@ -25,7 +33,7 @@ class EmptyNode(Command):
         violations = simulation.rules.broken_by(pod).of_node
         if not violations:
             return None
-        result = plan_emptying(simulation, violations[0].rule, pod.node, together=self.emptied_together)
+        result = plan_emptying(simulation, violations[0].rule, pod.node, (), self.emptied_together, _NO_LIMITS)
         if isinstance(result, EmptyNode):
             return judge(simulation, pod, [violations[0]._replace(emptied_with=self.emptied_together)])
         return next(blocked for blocked in result if blocked.pod is pod)
@@ -36,7 +44,12 @@ class EmptyNode(Command):
 
 
 def plan_emptying(
-    simulation: Simulation, rule: Rule, node: str, moved: Container[str] = (), together: frozenset[str] = frozenset()
+    simulation: Simulation,
+    rule: Rule,
+    node: str,
+    moved: Container[str] = (),
+    together: frozenset[str] = frozenset(),
+    exemptions: frozenset[Exemption] = frozenset(),
 ) -> EmptyNode | list[BlockedPod]:
     """The command, or else why each pod stays. `moved` has the keys of the pods that may not move again.
 
@@ -46,13 +59,51 @@ def plan_emptying(
     moves = []
     with simulation.trial():
         for pod, violation in pods:
-            verdict = _judge(simulation, pod, violation._replace(emptied_with=together), moved)
+            verdict = _judge(simulation, pod, violation._replace(emptied_with=together), moved, exemptions)
             if isinstance(verdict, BlockedPod):
                 reported = [(each, found) for each, found in pods if rule.in_scope(each) and each.key not in moved]
                 return [_stays_with(simulation, verdict, each, found) for each, found in reported]
             simulation.apply(verdict)
             moves.append(verdict.without_landing())
     return EmptyNode(tuple(moves), together)
+
+
+def plan_over_several_runs(
+    simulation: Simulation, rule: Rule, nodes: list[str], moved: Container[str]
+) -> tuple[EmptyNode | None, list[BlockedPod]]:
+    """Begin the first of these nodes that only the limits keep in use, if no run could empty it whole.
+
+    Return this run's part, and the pods that stay for another reason than they were given. No second node is begun,
+    so that runs do not leave many nodes half empty.
+    """
+    blocked = []
+    for node in nodes:
+        whole = plan_emptying(simulation, rule, node, moved, exemptions=_NO_LIMITS)
+        if not isinstance(whole, EmptyNode):
+            blocked += whole
+            continue
+        if _fits_one_run(whole, simulation.spec.limits):
+            break
+        moves = []
+        with simulation.trial():
+            for pod, violation in _pods_to_move(simulation, rule, node):
+                verdict = judge(simulation, pod, [violation])
+                if isinstance(verdict, BlockedPod):
+                    blocked.append(verdict)
+                else:
+                    simulation.apply(verdict)
+                    moves.append(verdict.without_landing())
+        return EmptyNode(tuple(moves)) if moves else None, blocked
+    return None, blocked
+
+
+def _fits_one_run(command: EmptyNode, limits: Limits) -> bool:
+    counts = EvictionCounts()
+    for move in command.moves:
+        if limit_reached(move, limits, counts):
+            return False
+        counts.add(move)
+    return True
 
 
 def _pods_to_move(simulation: Simulation, rule: Rule, node: str) -> list[tuple[Pod, RuleViolation]]:
@@ -71,13 +122,15 @@ def _pods_to_move(simulation: Simulation, rule: Rule, node: str) -> list[tuple[P
     return [(pod, violation) for _, pod, violation in found]
 
 
-def _judge(simulation: Simulation, pod: Pod, violation: RuleViolation, moved: Container[str]) -> Verdict:
+def _judge(
+    simulation: Simulation, pod: Pod, violation: RuleViolation, moved: Container[str], exemptions: frozenset[Exemption]
+) -> Verdict:
     if pod.key in moved:
         refusal = _JUST_MOVED
     elif not violation.rule.in_scope(pod):
         refusal = _OUT_OF_SCOPE
     else:
-        return judge(simulation, pod, [violation])
+        return judge(simulation, pod, [violation], exemptions)
     return BlockedPod(pod, workload_of(simulation.snapshot, pod), violation.cause, refusal)
 
 

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from resettle.model.known_keys import Meaning
 from resettle.model.pods import Pod
 from resettle.model.taints import Taint
+from resettle.planning.placement.forecast import Handover
+from resettle.planning.placement.unsafe_nodes import gathering, unable_to_start
 from resettle.planning.rules import Rule, RuleViolation
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask
@@ -85,27 +87,31 @@ class CandidateNodes:
         return [pods[key] for key in sorted(pods)]
 
 
-def find_candidate_nodes(
-    simulation: Simulation, original: Pod, replacement: Pod, violations: list[RuleViolation]
-) -> CandidateNodes:
+def find_candidate_nodes(simulation: Simulation, handover: Handover, violations: list[RuleViolation]) -> CandidateNodes:
     """Call it with the original off its node. The violations are all of one tier."""
     nodes = simulation.scheduler.nodes
+    original = handover.original
+    replacement = handover.forms[0]
     tier = violations[0].violation.tier
     # A move for a soft rule may harm no rule. Any other may harm soft ones.
     least_protected = Tier.SOFT if tier == Tier.SOFT else Tier.HARD
     by_rule = {each.rule: nodes.all if tier == Tier.RENEWAL else nodes.none for each in violations}
     harms = list(simulation.part(_unusable_nodes))
+    harms += (Harm(*each) for each in unable_to_start(simulation, original, replacement, handover.surges))
     if tier == Tier.SOFT:
         harms += simulation.part(_discouraged_nodes)
+        if (gathered := gathering(simulation, original, replacement)) is not None:
+            # A surge that lands there is taken back.
+            harms.append(Harm("would have all of its replicas", gathered, is_bearable=handover.surges))
     dependents = []
     mending_most = nodes.all
     undone: list[tuple[Harm, Mask]] = []
     # Every strategy judges the move, not only those that ask for it, so that none undoes another's work.
-    for rule in simulation.rules:
+    for rule in (*simulation.rules, *simulation.rules.restraints):
         for effect in rule.strategy.effects(original, replacement):
             if effect.tier == tier and rule in by_rule:
                 by_rule[rule] = by_rule[rule] | effect.better
-                if simulation.spec.steer.enabled and effect.better.any():
+                if simulation.steers and effect.better.any():
                     mending_most = mending_most & (effect.better if effect.best is None else effect.best)
             if effect.tier > least_protected:
                 continue

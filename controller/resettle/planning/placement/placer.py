@@ -49,7 +49,7 @@ class Placer:
 
         settings = self._simulation.spec.steer
         unsteered = self._predict(handover, nodes, terminating, with_chance)
-        if not settings.enabled:
+        if not self._simulation.steers:
             return unsteered
         best = nodes.only_the_best()
         could_mend_less = (unsteered.forecast.feasible & nodes.better & ~best.better).any()

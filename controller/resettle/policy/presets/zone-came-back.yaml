@@ -25,7 +25,7 @@ spec:
   protect:
     # Pods that have only just been replaced may mean that the outage is not over.
     minPodAge: 30m
-    # An emptyDir keeps its pod only where it may be the one copy of something.
+    # An emptyDir keeps its pod only where it may be the last copy of something.
     localStorage: Data
   limits:
     perRun: 50

@@ -35,7 +35,9 @@ def _blocks(report: Report) -> Iterator[str]:
     yield f"**{_text(phrases.headline(report))}** {_text(phrases.extent(report))}."
     if report.run:
         yield _text(phrases.ending(report.run))
-    yield from map(_text, filter(None, (phrases.downtime(report), phrases.discarded(report), phrases.gains(report))))
+    for phrase in (phrases.downtime, phrases.lost_data, phrases.discarded, phrases.gains):
+        if words := phrase(report):
+            yield _text(words)
     if report.damage:
         yield f"### Worse off ({len(report.damage):,})"
         yield "\n".join(f"- {_text(phrases.what_happened(damage))}" for damage in report.damage)
@@ -115,6 +117,8 @@ def _blocked(pods: list[Blocked]) -> list[str]:
 
 def _remedy(remedy: Remedy) -> Iterator[str]:
     yield f"**{phrases.what_it_frees(remedy)}**, in {_text(listed(remedy.workloads))}. {_text(remedy.message)}"
+    if warning := phrases.given_up(remedy):
+        yield _text(warning)
     yield from _code(remedy.snippet, "yaml" if remedy.setting else "sh")
 
 

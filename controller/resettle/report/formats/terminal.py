@@ -73,7 +73,7 @@ def _top(screen: Screen, report: Report) -> None:
     if report.run:
         completed = "" if report.damage else "green"
         screen.line((phrases.ending(report.run), "bold red" if failed else completed))
-    if warning := phrases.downtime(report):
+    for warning in filter(None, (phrases.downtime(report), phrases.lost_data(report))):
         screen.line((warning, "red"))
     if warning := phrases.discarded(report):
         screen.line((warning, "yellow"))
@@ -141,6 +141,8 @@ def _remedy(screen: Screen, remedy: Remedy) -> None:
     screen.line((phrases.what_it_frees(remedy), "bold"), "  ", (remedy.reason, "yellow"), indent=2, hang=4)
     screen.line(remedy.message, indent=4)
     screen.line((f"In {listed(remedy.workloads)}.", "dim"), indent=4)
+    if warning := phrases.given_up(remedy):
+        screen.line((warning, "yellow"), indent=4)
     for line in (remedy.snippet or "").splitlines():
         screen.line((line, "cyan"), indent=6, wrap=False)
 

@@ -9,7 +9,7 @@ from resettle.model.delta import ChangesByKind
 from resettle.model.nodes import Node
 from resettle.model.pods import Pod
 from resettle.policy.scheduler import SchedulerProfile
-from resettle.scheduler.arrays import Ints
+from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.parts import kept
 from resettle.scheduler.state import State
 
@@ -57,10 +57,16 @@ def _sizes_on(node: Node) -> dict[str, int]:
     return {name: image.size_bytes for image in reversed(node.status.images) for name in image.names or ()}
 
 
-def _with_tag(image: str) -> str:
+def with_tag(image: str) -> str:
     # A colon before the last slash belongs to the registry's port.
     has_tag = image.rfind(":") > image.rfind("/")
     return image if has_tag else f"{image}:latest"
+
+
+def nodes_with_image(state: State, names: list[str]) -> Mask:
+    """Return the nodes that list an image under one of these names."""
+    nodes_with = state.part(_Images).nodes_with
+    return state.nodes.only(position for name in names for position in nodes_with.get(name, ()))
 
 
 def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
@@ -69,7 +75,7 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
     with_volumes = pod.shape.images + pod.shape.volume_images
     summed = with_volumes if version >= _SUMS_VOLUMES_FROM else pod.shape.images
     counted = with_volumes if version >= _WIDENS_RANGE_FOR_VOLUMES_FROM else pod.shape.images
-    present = [name for name in map(_with_tag, summed) if images.nodes_with.get(name)]
+    present = [name for name in map(with_tag, summed) if images.nodes_with.get(name)]
     if not present:
         return None
     sums = state.nodes.zeros()
