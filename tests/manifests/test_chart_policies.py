@@ -68,6 +68,27 @@ def test_a_mistake_is_named_and_nothing_is_installed(tmp_path, entry, words):
     assert words in done.stderr
 
 
+def test_argo_cd_prunes_nothing_that_helm_keeps(tmp_path):
+    sync, compare = "argocd.argoproj.io/sync-options", "argocd.argoproj.io/compare-options"
+    keep = {"helm.sh/resource-policy": "keep"}
+    entries = {
+        "plain": {"spec": TAINTS},
+        "kept": {"spec": TAINTS, "annotations": keep},
+        "own-options": {"spec": TAINTS, "annotations": keep | {sync: "Replace=true"}},
+    }
+    objects = rendered(values_file(tmp_path, {"policies": entries}))
+    annotations = {each["metadata"]["name"]: each["metadata"].get("annotations", {}) for each in objects}
+    assert {name: (each[sync], each.get(compare)) for name, each in annotations.items() if sync in each} == {
+        "plain": ("SkipDryRunOnMissingResource=true", None),
+        "kept": ("SkipDryRunOnMissingResource=true,Prune=false", "IgnoreExtraneous"),
+        "own-options": ("Replace=true,Prune=false", "IgnoreExtraneous"),
+        "deschedulerpolicies.resettle.dev": ("Prune=false", "IgnoreExtraneous"),
+        "deschedulerruns.resettle.dev": ("Prune=false", "IgnoreExtraneous"),
+        "podmoves.resettle.dev": ("Prune=false", "IgnoreExtraneous"),
+    }
+    assert all("Prune=false" in each[sync] for each in annotations.values() if keep.items() <= each.items())
+
+
 def installed(plane):
     return {each["metadata"]["name"]: each for each in plane.items(POLICIES)}
 

@@ -34,6 +34,18 @@ missing. Hence only `false` turns the chart off, and templates write `(.Values.s
 {{- end }}
 
 {{/*
+Takes an object's annotations, and changes them in place. Argo CD obeys Helm's `keep` only when the Application is
+deleted, so these options also keep the object from a prune, and from showing the Application as OutOfSync.
+*/}}
+{{- define "resettle.keepUnderArgo" -}}
+{{- if eq (get . "helm.sh/resource-policy") "keep" }}
+  {{- range $key, $option := dict "argocd.argoproj.io/sync-options" "Prune=false" "argocd.argoproj.io/compare-options" "IgnoreExtraneous" }}
+    {{- $_ := set $ $key (list (get $ $key) $option | compact | join ",") }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/*
 Names are fixed, so that Helm refuses a second release: it would have a Lease of its own, and its runs could overlap.
 */}}
 {{- define "resettle.clusterMetadata" -}}

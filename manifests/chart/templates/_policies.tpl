@@ -11,6 +11,7 @@
   {{- include "resettle.merge" (dict "into" $annotations "from" $entry.annotations) }}
   {{- /* It tells the chart's policies from those of a parent chart, and shows whether an entry has changed. */}}
   {{- $_ := set $annotations "resettle.dev/values-checksum" (list $spec $labels $annotations | toJson | sha256sum | trunc 16) }}
+  {{- include "resettle.keepUnderArgo" $annotations }}
   {{- $metadata := dict "name" $name "labels" $labels "annotations" $annotations }}
   {{- $_ := set $policies $name (dict "apiVersion" "resettle.dev/v1alpha1" "kind" "DeschedulerPolicy" "metadata" $metadata "spec" $spec) }}
 {{- end }}

@@ -3,6 +3,7 @@
 {{- range $path, $_ := .Files.Glob "definitions/*.yaml" }}
 {{- $definition := $.Files.Get $path | fromYaml }}
 {{- $_ := set $definition.metadata "annotations" (dict "helm.sh/resource-policy" "keep") }}
+{{- include "resettle.keepUnderArgo" $definition.metadata.annotations }}
 ---
 {{ toYaml $definition }}
 {{- end }}
