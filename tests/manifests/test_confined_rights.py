@@ -4,6 +4,7 @@ Each change is a row of a table and not a test of its own, so that all of them s
 """
 
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -366,6 +367,18 @@ def test_helm_grants_and_takes_away_each_right_in_the_release_s_namespace(plane)
     assert not plane.call("GET", "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies").get("items")
 
 
+def test_helm_binds_no_right_if_the_api_server_rejects_its_policy(plane, tmp_path):
+    chart = shutil.copytree(CHART, tmp_path / "chart")
+    template = chart / "templates/surge.yaml"
+    template.write_text(template.read_text().replace("object.spec == oldObject.spec", "unknownFunction()"))
+    flags = [f"--kubeconfig={plane.kubeconfig()}", "--namespace=default", "--set=crds.install=false,surge.enabled=true"]
+    # The install fails, so the second command is an upgrade.
+    for command in ("install", "upgrade"):
+        done = helm(command, "resettle", chart, *flags)
+        assert done.returncode and "resettle-trial-surge" in done.stderr and "unknownFunction" in done.stderr
+        assert plane.find("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/resettle-surge") is None
+
+
 @pytest.mark.parametrize(
     ("name", "gained"),
     [
@@ -385,6 +398,9 @@ def test_a_feature_adds_only_its_own_rights_and_binds_them_after_its_policy(name
     added = [each for each in objects if each not in shipped()]
     kinds = ["ClusterRole", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "ClusterRoleBinding"]
     assert [each["kind"] for each in added] == kinds
+    # Argo CD goes by sync wave, and within a wave it creates a ClusterRoleBinding first.
+    waves = [int(each["metadata"].get("annotations", {}).get("argocd.argoproj.io/sync-wave", 0)) for each in added]
+    assert waves == [0, -1, -1, 0]
     assert added == shipped(name), "Run `make manifests`."
     assert (added[1]["spec"]["failurePolicy"], added[2]["spec"]["validationActions"]) == ("Fail", ["Deny"])
 

@@ -71,14 +71,30 @@ labels:
 Gives a feature's ClusterRole to the operator, with the policy that confines it. Takes `root`, `feature`, and the
 `resource` that it may patch. The template "resettle.<feature>Rules" has the policy's variables and validations.
 
-Helm creates a ClusterRoleBinding before any kind that it does not know, such as the policy, but it keeps the order
-within a List. The ClusterRole stays outside the List, so that it is the first to be deleted.
+Each tool would create the ClusterRoleBinding before the policy, and each needs its own remedy:
+- Helm keeps the order within a List. The ClusterRole stays outside the List, so that it is the first to be deleted.
+- Argo CD ignores that order, and follows the sync waves.
+- A post-renderer, which Flux always uses, undoes the List. So a hook first creates a copy of the policy. If the API
+  server rejects the copy, Helm stops before it binds the right. `helm template` sees no cluster, and prints no hook.
 */}}
 {{- define "resettle.confinedBinding" -}}
 {{- if .root.Values.reportOnly }}
 {{- fail (printf "reportOnly and %s.enabled cannot both be true: reportOnly grants no right to move a pod, and %s needs to change %s. Turn one of them off." .feature .feature .resource) }}
 {{- end }}
-{{- $user := printf "system:serviceaccount:%s:resettle" .root.Release.Namespace -}}
+{{- $user := printf "system:serviceaccount:%s:resettle" .root.Release.Namespace }}
+{{- $spec := include "resettle.admissionPolicySpec" (dict "feature" .feature "resource" .resource "user" $user) }}
+{{- if lookup "v1" "Namespace" "" "kube-system" -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: resettle-trial-{{ .feature }}
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade,pre-rollback
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed
+spec:
+  {{- $spec | nindent 2 }}
+---
+{{ end -}}
 apiVersion: v1
 kind: List
 metadata:
@@ -88,19 +104,16 @@ items:
     kind: ValidatingAdmissionPolicy
     metadata:
       {{- include "resettle.featureMetadata" .feature | nindent 6 }}
+      annotations:
+        argocd.argoproj.io/sync-wave: "-1"
     spec:
-      failurePolicy: Fail
-      matchConstraints:
-        resourceRules:
-          - {apiGroups: [""], apiVersions: [v1], resources: [{{ .resource }}], operations: [UPDATE]}
-      matchConditions:
-        - name: only-resettle
-          expression: request.userInfo.username == {{ quote $user }}
-      {{- include (printf "resettle.%sRules" .feature) . | nindent 6 }}
+      {{- $spec | nindent 6 }}
   - apiVersion: admissionregistration.k8s.io/v1
     kind: ValidatingAdmissionPolicyBinding
     metadata:
       {{- include "resettle.featureMetadata" .feature | nindent 6 }}
+      annotations:
+        argocd.argoproj.io/sync-wave: "-1"
     spec:
       policyName: resettle-{{ .feature }}
       validationActions: [Deny]
@@ -113,6 +126,18 @@ items:
       # The ServiceAccount, by the same user name as in the policy. kustomize would move a subject of the kind
       # ServiceAccount to an overlay's namespace and leave the policy behind, so that nothing confined the right.
       - {apiGroup: rbac.authorization.k8s.io, kind: User, name: {{ quote $user }}}
+{{- end }}
+
+{{/* Takes a `feature`, the `resource` that it may patch, and the `user` whom the policy confines. */}}
+{{- define "resettle.admissionPolicySpec" -}}
+failurePolicy: Fail
+matchConstraints:
+  resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], resources: [{{ .resource }}], operations: [UPDATE]}
+matchConditions:
+  - name: only-resettle
+    expression: request.userInfo.username == {{ quote .user }}
+{{ include (printf "resettle.%sRules" .feature) . }}
 {{- end }}
 
 {{/* CEL that is true if the maps `new` and `old` differ at most in the keys `but`. */}}

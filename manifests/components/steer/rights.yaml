@@ -19,6 +19,8 @@ metadata:
   labels:
     app.kubernetes.io/name: resettle
     app.kubernetes.io/component: steer
+  annotations:
+    argocd.argoproj.io/sync-wave: "-1"
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -66,6 +68,8 @@ metadata:
   labels:
     app.kubernetes.io/name: resettle
     app.kubernetes.io/component: steer
+  annotations:
+    argocd.argoproj.io/sync-wave: "-1"
 spec:
   policyName: resettle-steer
   validationActions: [Deny]

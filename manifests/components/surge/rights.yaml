@@ -27,6 +27,8 @@ metadata:
   labels:
     app.kubernetes.io/name: resettle
     app.kubernetes.io/component: surge
+  annotations:
+    argocd.argoproj.io/sync-wave: "-1"
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -152,6 +154,8 @@ metadata:
   labels:
     app.kubernetes.io/name: resettle
     app.kubernetes.io/component: surge
+  annotations:
+    argocd.argoproj.io/sync-wave: "-1"
 spec:
   policyName: resettle-surge
   validationActions: [Deny]
