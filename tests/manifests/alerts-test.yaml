@@ -8,6 +8,8 @@ tests:
       - {series: 'resettle_leader{pod="b"}', values: 0+0x40}
       - {series: 'resettle_policy_ready{policy="p"}', values: 1+0x40}
       - {series: 'resettle_damaged_workloads{policy="p"}', values: 1+0x30 0+0x10}
+      # One check came just before the API server began to enforce a new policy.
+      - {series: 'resettle_right_unconfined{feature="surge"}', values: 0+0x38 1 0}
       - {series: 'resettle_runs_total{policy="p",result="Halted"}', values: 0+0x40}
       - {series: 'resettle_runs_total{policy="p",result="Failed"}', values: 0 1+0x40}
       - {series: 'resettle_last_success_timestamp_seconds{policy="p"}', values: 120+0x40}
@@ -20,6 +22,7 @@ tests:
       - {series: 'resettle_landings_total{result="no_better"}', values: 0+1x40}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 40m, exp_samples: []}
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 39m, exp_samples: []}
   - name: no operator
     interval: 1m
     input_series: []
@@ -32,6 +35,8 @@ tests:
     input_series:
       - {series: resettle_leader, values: 0+0x90}
       - {series: 'resettle_policy_ready{policy="p"}', values: 0+0x90}
+      - {series: 'resettle_right_unconfined{feature="surge"}', values: 1+0x90}
+      - {series: 'resettle_right_unconfined{feature="steer"}', values: 0+0x90}
       - {series: 'resettle_damaged_workloads{policy="p"}', values: 1+0x90}
       - {series: 'resettle_runs_total{policy="p",result="Halted"}', values: 0+0x60 1+0x30}
       - {series: 'resettle_runs_total{policy="p",result="Failed"}', values: 0+1x90}
@@ -46,6 +51,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="ResettleNoLeader"}', value: 1}
           - {labels: '{alertname="ResettlePolicyInvalid"}', value: 1}
+          - {labels: '{alertname="ResettleRightUnconfined"}', value: 1}
           - {labels: '{alertname="ResettleRunHalted"}', value: 1}
           - {labels: '{alertname="ResettleWorkloadsDamaged"}', value: 1}
           - {labels: '{alertname="ResettleRunsFailing"}', value: 1}

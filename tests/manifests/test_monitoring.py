@@ -26,7 +26,7 @@ def promtool(*arguments):
 
 def families():
     policy = entry(schedule="@hourly")
-    metrics = Metrics(lambda: True, lambda: [with_status(policy, status.observed(policy, at("01:00")))], list)
+    metrics = Metrics(lambda: True, lambda: [with_status(policy, status.observed(policy, at("01:00")))], list, list)
     metrics.track([policy.name])
     return [family for family in metrics.registry.collect() if family.name.startswith("resettle_")]
 

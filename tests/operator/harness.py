@@ -87,6 +87,11 @@ def wait_confined(plane, component, account=ACCOUNT):
         plane.call("DELETE", path_of(probe))
 
 
+def is_proof(request):
+    message = request["responseStatus"].get("message", "")
+    return "dryRun=All" in request["requestURI"] and "ValidatingAdmissionPolicy 'resettle-" in message
+
+
 def condition(policy, kind):
     return next((each for each in policy.get("status", {}).get("conditions", []) if each["type"] == kind), {})
 
@@ -296,7 +301,9 @@ class Installation:
         return [entry for entry in self.plane.audit() if entry["user"].get("username") == ACCOUNT]
 
     def forbidden(self):
-        return [(each["verb"], each["requestURI"]) for each in self.requests() if each["responseStatus"]["code"] == 403]
+        """Leaves out the dry runs that an admission policy refused, which prove that a right is confined."""
+        refused = (each for each in self.requests() if each["responseStatus"]["code"] == 403)
+        return [(each["verb"], each["requestURI"]) for each in refused if not is_proof(each)]
 
     def revoke(self, resource):
         """Takes a resource out of the ClusterRole."""

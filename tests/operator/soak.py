@@ -182,7 +182,8 @@ class Soak:
         }
 
     def _patches(self):
-        return [(verb, path) for verb, path in self.staged.writes() if verb == "patch" and "/events/" not in path]
+        patches = [(verb, path) for verb, path in self.staged.writes() if verb == "patch"]
+        return [(verb, path) for verb, path in patches if "/events/" not in path and "dryRun=All" not in path]
 
     @staticmethod
     def _growth(samples):

@@ -116,6 +116,8 @@ class SoakFaults:
         self._deck = self._deck or dice.sample(list(cards), counts=cards.values(), k=sum(cards.values()))
         kind = "kill" if may_kill and dice.random() < 0.25 else self._deck.pop()
         moment = dice.choice(MOMENTS)
+        # A run's first patch of a pod, and of a node, is the dry run that proves the right to be confined.
+        skip = 1 if moment[0] == "PATCH" else 0
         if kind == "none" or kind in CAUSES:
             return kind, None
         if kind == "network":
@@ -135,10 +137,10 @@ class SoakFaults:
             return "taint removed in mid-run", on(*EVICTION, faults.after(lambda _: self.taint(None)))
         if kind == "restart":
             program = dice.choice(["etcd", "kube-apiserver"])
-            return f"restart: {program}", on(*moment, faults.after(lambda _: self._restart(program)))
+            return f"restart: {program}", on(*moment, faults.after(lambda _: self._restart(program)), skip=skip)
         leader = max(self.operators, key=lambda operator: operator.metric("resettle_leader") or 0)
         strike = leader.kill if kind == "kill" else lambda: self._freeze(leader.process)
-        return f"{kind} the leader", on(*moment, faults.after(lambda _: strike()))
+        return f"{kind} the leader", on(*moment, faults.after(lambda _: strike()), skip=skip)
 
     @contextlib.contextmanager
     def cause(self, kind):

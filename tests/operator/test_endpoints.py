@@ -21,7 +21,7 @@ from tests.operator.entries import at, entry, with_status
 
 def test_healthz_fails_while_the_cron_loop_does_not_turn():
     clock = SimpleNamespace(now=0.0)
-    metrics = Metrics(lambda: False, list, list)
+    metrics = Metrics(lambda: False, list, list, list)
     policies = SimpleNamespace(list_again=lambda: None, known={}, changed=threading.Event())
     cron = CronLoop(policies, None, SimpleNamespace(metrics=metrics), print, threading.Event(), lambda: clock.now)
     listener = listen_on(("127.0.0.1", 0))
@@ -61,7 +61,7 @@ def test_addresses():
 
 def test_a_policy_s_series_start_at_zero_follow_its_last_run_and_go_with_it():
     known = [entry(run_now="1")]
-    metrics = Metrics(lambda: True, lambda: known, list)
+    metrics = Metrics(lambda: True, lambda: known, list, list)
     metrics.track(["nightly"])
 
     def value(name, **labels):

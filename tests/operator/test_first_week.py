@@ -90,6 +90,7 @@ def test_a_policy_reports_on_its_schedule_and_moves_pods_once_dry_run_is_off(sta
     }
 
     assert (site.forbidden(), staged.deletions()) == ([], 0)
+    assert operator.metric("resettle_right_unconfined") == 0
     assert [line for line in operator.lines() if line["level"] != "info"] == []
     operator.kill()
     assert "finalizers" not in policy["metadata"]

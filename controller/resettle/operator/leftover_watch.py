@@ -13,6 +13,7 @@ from resettle.execution.clock import Clock
 from resettle.execution.undo import undo
 from resettle.model.detached import DETACHED_LABEL
 from resettle.model.leftovers import Leftovers
+from resettle.operator.confinement import Confinement
 from resettle.operator.election import Elector
 
 _LOOK_EVERY_SECONDS = 30.0
@@ -23,8 +24,9 @@ log = logging.getLogger(__name__)
 
 
 class LeftoverWatch:
-    def __init__(self, api: Api, elector: Elector, stopping: threading.Event) -> None:
+    def __init__(self, api: Api, confinement: Confinement, elector: Elector, stopping: threading.Event) -> None:
         self._api = api
+        self._confinement = confinement
         self._cluster = ClusterChanges(api, stopping)
         self._elector = elector
         self._stopping = stopping
@@ -43,12 +45,15 @@ class LeftoverWatch:
 
     def _look(self) -> float:
         """Returns the seconds until the next look."""
+        granted = [right for right in (PATCH_PODS, PATCH_NODES) if may(self._api, right)]
+        # What follows also uses a right that is not confined, since no pod may stay detached.
+        self._confinement.check(granted)
         # Both lists are costly in a large cluster. An operator that cannot act only warns of pods, and seldom.
         pods = []
-        if may(self._api, PATCH_PODS) or time.monotonic() >= self._next_warning:
+        if PATCH_PODS in granted or time.monotonic() >= self._next_warning:
             pods = self._cluster.list_pods("", DETACHED_LABEL)
             self._next_warning = time.monotonic() + _WARN_EVERY_SECONDS
-        nodes = self._cluster.list_nodes() if may(self._api, PATCH_NODES) else []
+        nodes = self._cluster.list_nodes() if PATCH_NODES in granted else []
         leftovers = Leftovers.among(pods, nodes)
         now = datetime.now(UTC)
         for problem in undo(self._cluster, Clock(), leftovers.due_by(now), lambda done: log.warning("%s", done)):

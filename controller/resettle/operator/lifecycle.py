@@ -15,6 +15,7 @@ from resettle.cluster.resources.lease import RUN_LEASE, Leases
 from resettle.cluster.resources.memory import MemoryMap
 from resettle.coordination import run_lease
 from resettle.coordination.lease_holder import new_identity
+from resettle.operator.confinement import Confinement
 from resettle.operator.cron import CronLoop
 from resettle.operator.damage_watch import DamageWatch
 from resettle.operator.election import Elector
@@ -50,7 +51,13 @@ class Operator:
         elector = Elector(Leases(api, namespace, timeout=lease_seconds / 3), identity, lease_seconds)
         events = Writer(lambda error: log.warning("Cannot post an event: %s", error))
         watch = DamageWatch(api, namespace, self.policies, elector, self.stopping)
-        metrics = Metrics(lambda: bool(elector.term()), lambda: self.policies.known.values(), lambda: watch.damage)
+        confinement = Confinement(api)
+        metrics = Metrics(
+            leading=lambda: bool(elector.term()),
+            policies=lambda: self.policies.known.values(),
+            damage=lambda: watch.damage,
+            unproven=lambda: confinement.unproven,
+        )
         telemetry = Telemetry(lambda event: events.submit(partial(post_event, api, event, identity)), metrics)
         new_lease = partial(run_lease.RunLease, api, namespace, identity, min(lease_seconds, run_lease.SECONDS))
         run_leases = Leases(api, namespace, TIMEOUT, RUN_LEASE)
@@ -68,7 +75,7 @@ class Operator:
         self._others = [
             self._thread("cron", cron.run),
             self._thread("damage", watch.run),
-            self._thread("leftovers", LeftoverWatch(api, elector, self.stopping).run),
+            self._thread("leftovers", LeftoverWatch(api, confinement, elector, self.stopping).run),
             self._thread("records", RecordUpkeep(api, run_leases, elector, self.stopping).run),
             self._thread("events", events.run),
         ]

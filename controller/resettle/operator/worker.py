@@ -107,8 +107,8 @@ class Worker:
         conditions = StopConditions(self._policies, self._elector, term, self._stopping, parsed.object, record)
         lease = self._new_lease()
         records = RunRecords(self._api, parsed.policy, record.name, self._elector.identity, is_operator=True)
-        run = PolicyRun(parsed, record, self._policies, conditions, lease, store, records, self._telemetry)
-        ended, report = run.execute(self._api)
+        run = PolicyRun(self._api, parsed, record, self._policies, conditions, lease, store, records, self._telemetry)
+        ended, report = run.execute()
         self._write("save what was learnt of the moves", store.save)
         # Before the run is closed, so that whoever sees it closed also sees what it has cost.
         if self._elector.term() == term and not self._stopping.is_set():

@@ -15,6 +15,13 @@ groups:
         annotations:
           summary: The policy {{ $labels.policy }} is not valid, and does not run.
           description: Its Ready condition names the cause.
+      - alert: ResettleRightUnconfined
+        expr: max by (feature) (resettle_right_unconfined) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The operator's right to patch, for {{ $labels.feature }}, is not proven to be confined.
+          description: Its log names the cause. Restore the ValidatingAdmissionPolicy resettle-{{ $labels.feature }} and its binding, or take the right away.
       - alert: ResettleRunHalted
         expr: sum by (policy) (increase(resettle_runs_total{result="Halted"}[1h])) > 0
         labels: {severity: warning}

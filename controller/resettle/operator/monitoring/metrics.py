@@ -1,6 +1,7 @@
 """The Prometheus metrics. Their names and labels are public."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
+from functools import partial
 from importlib.metadata import version
 from typing import get_args
 
@@ -9,6 +10,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from resettle.cluster.resources.records import RunRecord, RunResult
+from resettle.cluster.rights import PATCH_RIGHTS
 from resettle.execution.hooks import CountedAnswer
 from resettle.model.codes import Reason
 from resettle.model.workloads import Workload
@@ -78,6 +80,7 @@ class Metrics:
         leading: Callable[[], bool],
         policies: Callable[[], Iterable[ParsedPolicy]],
         damage: Callable[[], Iterable[PastMove]],
+        unproven: Callable[[], Container[str]],
     ) -> None:
         registry = CollectorRegistry()
         self.registry = registry
@@ -87,6 +90,14 @@ class Metrics:
         # A standby leaves these out, so that a sum over the replicas is right.
         registry.register(PolicyGauges(lambda: policies() if leading() else []))
         registry.register(DamageGauge(lambda: policies() if leading() else [], lambda: damage() if leading() else []))
+
+        def is_unconfined(feature: str) -> bool:
+            return leading() and feature in unproven()
+
+        about = "Whether the operator has the feature's right to patch, with no proof that it is confined."
+        unconfined = Gauge("resettle_right_unconfined", about, ["feature"], registry=registry)
+        for feature in PATCH_RIGHTS:
+            unconfined.labels(feature).set_function(partial(is_unconfined, feature))
 
         def counter(name: str, text: str, *labels: str) -> Counter:
             return Counter(f"resettle_{name}", text, labels, registry=registry)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from resettle.cluster.client.api import Api
 from resettle.cluster.client.retries import is_transient
 from resettle.cluster.resources.records import PolicyStatus, Progress, RunRecord
+from resettle.cluster.rights import require_confined_rights
 from resettle.coordination.memory_store import MemoryStore
 from resettle.coordination.run_lease import RunLease
 from resettle.coordination.shared_run import LEASE_LOST, SharedRun
@@ -35,6 +36,7 @@ log = logging.getLogger(__name__)
 class PolicyRun(SharedRun):
     def __init__(
         self,
+        api: Api,
         parsed: ParsedPolicy,
         record: RunRecord,
         policies: Policies,
@@ -46,6 +48,7 @@ class PolicyRun(SharedRun):
     ) -> None:
         assert parsed.policy
         super().__init__(parsed.policy, record.name, lease, store, records)
+        self._api = api
         self._object = parsed.object
         self._policy = with_limits_left(parsed.policy, record.attempts)
         self._record = record
@@ -58,7 +61,7 @@ class PolicyRun(SharedRun):
         self._shown = status.NO_PROGRESS
         self._next_showing = 0.0
 
-    def execute(self, api: Api) -> tuple[RunRecord, Report | None]:
+    def execute(self) -> tuple[RunRecord, Report | None]:
         """The record of how it ended. Never raises: whatever goes wrong with one policy's run, the others go on."""
         report = None
         try:
@@ -66,7 +69,7 @@ class PolicyRun(SharedRun):
                 # A live run does these once it has the Lease.
                 self._store.load()
                 self._records.open()
-            report = run_policy(api, self._policy, hooks=self)
+            report = run_policy(self._api, self._policy, hooks=self)
             stop = self._ending_of(report)
         except Interrupted:
             stop = self._conditions.check() or Stop("Interrupted", "The run was cut short.")
@@ -82,6 +85,11 @@ class PolicyRun(SharedRun):
         summary = report.summary if report else None
         ended = status.ended(self._record, stop.result, message, datetime.now(UTC), summary=summary, retry=stop.retry)
         return ended, report
+
+    def take_turn(self) -> None:
+        super().take_turn()
+        # The wait for the Lease can be long, so the proof comes after it.
+        require_confined_rights(self._api, self._policy.spec)
 
     def stop_reason(self) -> str | None:
         if self._lease.is_lost:
