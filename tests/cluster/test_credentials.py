@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from itertools import product
 
 import pytest
 from kubernetes.config import incluster_config
@@ -10,6 +11,7 @@ from kubernetes.config import incluster_config
 from resettle.cluster.cache import reading
 from resettle.cluster.client import credentials
 from resettle.cluster.client.api import Api
+from resettle.cluster.client.proxies import proxy_for
 from tests.support import binaries, faults
 from tests.support.kubeconfigs import NOWHERE, cluster_of, failure, piped, who, write
 from tests.support.processes import free_port
@@ -18,7 +20,7 @@ from tests.support.processes import free_port
 @pytest.fixture(autouse=True)
 def no_other_cluster(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
-    for name in ("KUBECONFIG", "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"):
+    for name in ("KUBECONFIG", "KUBERC", "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"):
         monkeypatch.delenv(name, raising=False)
 
 
@@ -127,6 +129,38 @@ def test_a_client_certificate_that_is_replaced(plane, tmp_path):
     assert who(api)["username"] == "second"
 
 
+def test_a_path_starts_at_the_file_that_has_it(tmp_path, monkeypatch):
+    user = {"client-certificate": "client.crt", "client-certificate-data": "", "client-key": "client.key"}
+    clusters = write(tmp_path / "clusters/config", {"server": NOWHERE, "certificate-authority": "ca.crt"}, {})
+    clusters.write_text(json.dumps(json.loads(clusters.read_text()) | {"users": []}))
+    write(tmp_path / "users/config", {}, user)
+    for folder, name in product(["clusters", "users"], ["ca.crt", "client.crt", "client.key"]):
+        (tmp_path / folder / name).touch()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("KUBECONFIG", os.pathsep.join(["clusters/config", "users/config"]))
+
+    found = credentials.Credentials(None, None).latest.configuration
+
+    assert found.ssl_ca_cert == f"{tmp_path}/clusters/ca.crt"
+    assert (found.cert_file, found.key_file) == (f"{tmp_path}/users/client.crt", f"{tmp_path}/users/client.key")
+
+
+@pytest.mark.parametrize(
+    ("token", "in_file", "sent"),
+    [("old", "rotated\n", "rotated"), ("", "rotated", "rotated"), ("old", "\n", "old"), ("old", None, "old")],
+)
+def test_a_token_file_that_can_be_read_beats_the_token(tmp_path, token, in_file, sent):
+    if in_file:
+        (tmp_path / "token").write_text(in_file)
+    path = write(tmp_path / "config", {"server": NOWHERE}, {"token": token, "tokenFile": "token"})
+
+    assert Api.connect(path).login().headers == [("Authorization", f"Bearer {sent}")]
+
+
+def test_a_missing_token_file_with_no_token_is_named(tmp_path):
+    assert f"{tmp_path}/gone" in failure(write(tmp_path / "config", {"server": NOWHERE}, {"tokenFile": "gone"}))
+
+
 def test_expired_credentials(plane):
     path = plane.kubeconfig(token="expired")
 
@@ -218,3 +252,53 @@ def test_proxy_url_applies_to_loopback_but_the_environments_proxy_does_not(plane
     assert who(Api.connect(write(tmp_path / "config", cluster_of(plane), user)))["username"] == "resettle"
     message = failure(write(tmp_path / "config", cluster_of(plane) | {"proxy-url": closed}, user))
     assert message == f"Cannot connect to the API server at {plane.url} through its proxy: connection refused."
+
+
+@pytest.fixture
+def chosen_proxy(tmp_path, monkeypatch):
+    """Return the proxy for a server under these variables. No request is made."""
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+    def choose(server, **variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        path = write(tmp_path / "config", {"server": server}, {})
+        return proxy_for(credentials.Credentials(str(path), None).latest)
+
+    return choose
+
+
+@pytest.mark.parametrize(
+    ("scheme", "variables", "proxy"),
+    [
+        ("https", {"ALL_PROXY": "http://a", "all_proxy": "http://a", "HTTP_PROXY": "http://a"}, None),
+        ("http", {"ALL_PROXY": "http://a", "HTTPS_PROXY": "http://a"}, None),
+        ("http", {"http_proxy": "a:3128"}, "http://a:3128"),
+        ("https", {"HTTPS_PROXY": "http://a", "https_proxy": "http://b"}, "http://a"),
+        ("https", {"HTTPS_PROXY": "", "https_proxy": "http://b"}, "http://b"),
+        ("https", {"HTTPS_PROXY": "http://a", "NO_PROXY": "other", "no_proxy": "*"}, "http://a"),
+    ],
+)
+def test_only_kubectls_variables_choose_a_proxy(chosen_proxy, scheme, variables, proxy):
+    assert chosen_proxy(f"{scheme}://api.corp.test", **variables) == proxy
+
+
+@pytest.mark.parametrize(
+    ("host", "exempting", "others"),
+    [
+        (
+            "api.corp.test",
+            ["*", "a, CORP.test", ".corp.test", "*.corp.test", "api.corp.test:443"],
+            ["", "orp.test", ".api.corp.test", "api.corp.test:6443"],
+        ),
+        ("192.0.2.1:6443", ["192.0.2.1", "192.0.2.0/24", "192.0.2.1:6443"], ["192.0.2.1:443", "2001:db8::/32"]),
+        ("[2001:db8::1]", ["2001:db8::1", "2001:db8::/32", "[2001:db8::1]:443"], ["2001:db8::2"]),
+    ],
+)
+def test_no_proxy_is_read_as_kubectl_reads_it(chosen_proxy, host, exempting, others):
+    found = {
+        each: chosen_proxy(f"https://{host}", HTTPS_PROXY="http://a", NO_PROXY=each) for each in exempting + others
+    }
+
+    assert found == dict.fromkeys(exempting) | dict.fromkeys(others, "http://a")

@@ -27,6 +27,7 @@ VERSION = "client.authentication.k8s.io/v1"
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("KUBERC", "off")
     monkeypatch.setattr(credentials, "FIRST_PAUSE", 60)
 
 

@@ -7,7 +7,8 @@ import aiohttp
 from aiohttp_socks import ProxyConnector
 
 from resettle.cluster.client.login import Login
-from resettle.cluster.client.transport import proxy_for, tls_context
+from resettle.cluster.client.proxies import proxy_for
+from resettle.cluster.client.transport import tls_context
 
 _PAUSE_AFTER_401 = 1.0
 

@@ -14,6 +14,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from resettle.cluster.client.failures import one_line
+from resettle.cluster.client.kuberc import check_allowed
 from resettle.errors import ClusterError
 
 _EXTENSION = "client.authentication.k8s.io/exec"
@@ -54,6 +55,8 @@ def run_plugin(section: Any, folder: Path, cluster: dict[str, Any], ca_file: str
         settings = msgspec.convert(section, _Settings)
     except msgspec.ValidationError as error:
         raise ClusterError(f"{plugin} is not set up properly: {error}.") from None
+    command = os.path.normpath(folder / settings.command) if os.sep in settings.command else settings.command
+    check_allowed(command, source)
     interactive = _is_interactive(settings, plugin)
     spec: dict[str, Any] = {"interactive": interactive}
     if settings.provide_cluster_info:
@@ -64,7 +67,7 @@ def run_plugin(section: Any, folder: Path, cluster: dict[str, Any], ca_file: str
     try:
         # Its standard error is ours, so that a prompt shows while it waits.
         done = subprocess.run(
-            [_program(settings.command, folder), *(settings.args or ())],
+            [_program(command), *(settings.args or ())],
             env=environment,
             stdin=None if interactive else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -92,10 +95,12 @@ def _is_interactive(settings: _Settings, plugin: str) -> bool:
     return at_terminal and settings.interactive_mode != "Never"
 
 
-def _program(command: str, folder: Path) -> str:
-    if os.sep in command:
-        return str(folder / command)
-    return shutil.which(command) or command  # Our own PATH comes before one that `env` sets.
+def _program(command: str) -> str:
+    """Only our own PATH counts. With the one that `env` sets, any program could take an allowed name."""
+    program = command if os.sep in command else shutil.which(command)
+    if not program:
+        raise FileNotFoundError(command)
+    return program
 
 
 def _cluster_info(cluster: dict[str, Any], ca_file: str | None) -> dict[str, Any]:

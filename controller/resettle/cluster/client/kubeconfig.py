@@ -14,10 +14,12 @@ from kubernetes.config.kube_config import ConfigNode, FileOrData, KubeConfigLoad
 from resettle.cluster.client import oidc
 from resettle.cluster.client.exec_plugin import run_plugin
 from resettle.cluster.client.failures import one_line
+from resettle.cluster.client.kuberc import check_allowed
 from resettle.cluster.client.login import Login
 from resettle.errors import ClusterError
 
 _SECTIONS = ("clusters", "contexts", "users")
+_USER_FILES = ("client-certificate", "client-key", "tokenFile")
 # The sections, each with its entries by name. An entry is the library's ConfigNode, which knows its file.
 _Merged = dict[str, dict[str, Any]]
 
@@ -64,8 +66,21 @@ def _merge(files: dict[str, Any]) -> _Merged:
         for section in _SECTIONS:
             for entry in file.get(section) or ():
                 name = entry["name"]
+                if section == "users":
+                    _resolve_paths(entry, Path(path).absolute().parent)
                 merged[section].setdefault(name, ConfigNode(f"{path}, {section}[name={name}]", entry, path))
     return merged
+
+
+def _resolve_paths(entry: dict[str, Any], folder: Path) -> None:
+    """A user's paths start at the user's file. The library would look for a certificate beside the cluster's."""
+    user = dict(entry.get("user") or {})
+    for key in _USER_FILES:
+        if user.get(key):
+            user[key] = str(folder / user[key])
+    if user:
+        # The library takes an empty text as a value, and kubectl does not.
+        entry["user"] = {key: value for key, value in user.items() if value or key == "password"}
 
 
 def _known_context(merged: _Merged, chosen: str, where: str) -> str:
@@ -79,6 +94,23 @@ def _known_context(merged: _Merged, chosen: str, where: str) -> str:
 
 class _Loader(KubeConfigLoader):  # type: ignore[misc]
     """Leaves plugins and OIDC to us. The library would spend a refresh token, and drop or unsafely save the next."""
+
+    def _load_user_token(self) -> Any:
+        """As for kubectl, tokenFile comes before token, because only the file is rotated."""
+        user = self._user.value
+        with suppress(KeyError, OSError):
+            if token := Path(user["tokenFile"]).read_text().strip():
+                self.token = f"Bearer {token}"
+                return True
+        return super()._load_user_token()
+
+    def _refresh_gcp_token(self) -> None:
+        """The cmd-path is a credential plugin in all but name, so kuberc applies to it too."""
+        config = self._user.value["auth-provider"].get("config") or {}
+        if command := config.get("cmd-path"):
+            program = command if "cmd-args" in config else command.split()[0]
+            check_allowed(program, f"context {self.current_context['name']}")
+        super()._refresh_gcp_token()
 
     def _load_from_exec_plugin(self) -> None:
         return None

@@ -112,7 +112,7 @@ class Provider:
             raise ClusterError(f"{error}{remedy}") from None
 
     def _pool(self, url: str) -> urllib3.PoolManager:
-        configuration: Any = Configuration(host=url)  # It takes the proxy from the environment.
+        configuration: Any = Configuration(host=url)
         configuration.ssl_ca_cert = self._config.get("idp-certificate-authority")
         encoded = self._config.get("idp-certificate-authority-data")
         if not encoded:

@@ -1,6 +1,5 @@
 """HTTP with a deadline for the whole exchange. Nothing here retries, or follows a redirect."""
 
-import ipaddress
 import ssl
 import threading
 import time
@@ -8,14 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from io import BytesIO
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 import urllib3
-from kubernetes.client.rest import should_bypass_proxies
 from kubernetes.utils.keepalive import tcp_keepalive_socket_options
 
 from resettle.cluster.client.failures import NETWORK_ERRORS, Unreachable, unreachable
 from resettle.cluster.client.login import Login
+from resettle.cluster.client.proxies import proxy_for
 from resettle.errors import ClusterError
 
 CONNECT_SECONDS = 10.0
@@ -111,14 +110,6 @@ class Exchange:
         return part
 
 
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 def pool_for(login: Login, ca_text: str | None = None) -> urllib3.PoolManager:
     """`ca_text` takes the place of the login's CAs."""
     # The kubernetes client's own pool takes no SSLContext, which older CAs need, and lets NO_PROXY override proxy-url.
@@ -138,13 +129,6 @@ def pool_for(login: Login, ca_text: str | None = None) -> urllib3.PoolManager:
         raise ClusterError(f"A certificate or key of the {login.source} cannot be read: {error}") from None
     except (ValueError, urllib3.exceptions.HTTPError):
         raise ClusterError(f"The server or proxy address of the {login.source} is not valid.") from None
-
-
-def proxy_for(login: Login) -> str | None:
-    """As for kubectl, proxy-url always applies, and the environment's proxy never does to loopback."""
-    configuration = login.configuration
-    direct = _is_loopback(configuration.host) or should_bypass_proxies(configuration.host, configuration.no_proxy or "")
-    return login.proxy_url or (None if direct else configuration.proxy)
 
 
 def verifying_context(ca_file: str | None = None, ca_text: str | None = None) -> ssl.SSLContext:
@@ -175,8 +159,6 @@ def _proxied(proxy: str, options: dict[str, Any]) -> urllib3.PoolManager:
 
         # kubectl lets the proxy resolve the server's name.
         return SOCKSProxyManager(proxy.replace("socks5:", "socks5h:", 1), **options)
-    if "://" not in proxy:
-        proxy = f"http://{proxy}"
     # urllib3 does not send the credentials in a proxy's address by itself.
     user = urllib3.util.parse_url(proxy).auth
     headers = urllib3.make_headers(proxy_basic_auth=unquote(user)) if user else None
