@@ -8,16 +8,18 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 import urllib3
 
 from resettle.cluster import prometheus
 from resettle.cluster.client.api import Api
-from resettle.cluster.prometheus import query_loads
-from resettle.errors import InputError
+from resettle.cluster.prometheus import query_all, query_loads
+from resettle.cluster.prometheus_token import token_for
+from resettle.errors import ClusterError, InputError
 from resettle.model.usage import QueryResult
-from resettle.policy.schema import Prometheus
+from resettle.policy.schema import Prometheus, SecretReference
 from tests.policy.texts import HEADER, load
 from tests.support import binaries
 from tests.support.certificates import Authority
@@ -84,9 +86,11 @@ def settings(url, secret=None, certificates=None):
     return Prometheus.model_validate({"url": url, "tokenSecret": secret, "caCertificates": certificates})
 
 
-def store(plane, token=TOKEN):
+def store(plane, url, token=TOKEN):
     data = {"prometheusAuthToken": base64.b64encode(f"{token}\n".encode()).decode()}
-    plane.apply(item("v1", "Secret", "prometheus", "default", data=data))
+    secret = item("v1", "Secret", "prometheus", "default", data=data)
+    secret["metadata"]["annotations"] = {"resettle.dev/prometheus-url": url} if url else {}
+    plane.apply(secret)
 
 
 def test_loads_by_node(server):
@@ -137,11 +141,11 @@ def test_a_server_that_is_down_or_silent(monkeypatch):
 
 
 def test_only_the_named_token_is_sent_and_through_no_proxy(server, api, proxy, plane, monkeypatch):
-    store(plane)
     for name in ("HTTP_PROXY", "http_proxy", "ALL_PROXY"):
         monkeypatch.setenv(name, f"http://127.0.0.1:{free_port()}")
 
     with front(lambda path: (200, urllib3.request("GET", server + path).data, {})) as (url, heard):
+        store(plane, url)
         results = [query_loads(api, settings(url, secret), "node_load").loads for secret in (SECRET, None)]
 
     assert results == [{"a1": 0.9, "b1": 0.25}] * 2
@@ -150,11 +154,11 @@ def test_only_the_named_token_is_sent_and_through_no_proxy(server, api, proxy, p
 
 
 def test_a_redirect_is_not_followed(api, plane):
-    store(plane)
     with (
         front(lambda _: (200, b"", {})) as (other, leaked),
         front(lambda _: (302, b"", {"Location": other})) as (url, _),
     ):
+        store(plane, url)
         result = query_loads(api, settings(url, SECRET), "up")
 
     assert (leaked, "redirects (302), which is not followed" in result.problem) == ([], True)
@@ -170,9 +174,9 @@ def test_a_redirect_is_not_followed(api, plane):
     ],
 )
 def test_a_token_that_is_echoed_reaches_no_message_or_log(api, plane, caplog, status, body, cause):
-    store(plane)
     caplog.set_level(logging.DEBUG)
     with front(lambda _: (status, body, {})) as (url, _):
+        store(plane, url)
         problem = query_loads(api, settings(url, SECRET), "up").problem
 
     assert cause in problem
@@ -186,13 +190,101 @@ def test_without_its_token_prometheus_is_not_asked(api, plane, account):
             return query_loads(client, settings(url, SECRET | secret), "up").problem
 
         assert problem().endswith("the Secret default/prometheus does not exist.")
-        store(plane, "two\nlines")
+        store(plane, url, "two\nlines")
         assert problem().endswith("holds characters that no bearer token has.")
         assert problem(key="other").endswith("has no key other.")
         unprivileged = Api.connect(plane.kubeconfig(token=account("reader")))
         assert problem(unprivileged).startswith("resettle needs a Role that lets it get the Secret default/prometheus")
 
     assert heard == []
+
+
+NOT_ITS_ADDRESS = (
+    "Prometheus was not asked: the annotation resettle.dev/prometheus-url of the token's Secret is missing, or differs "
+    "from prometheus.url. Get the address from whoever issued the token, not from the policy, and run: "
+    "kubectl -n default annotate --overwrite secret prometheus resettle.dev/prometheus-url=ADDRESS"
+)
+
+
+def test_a_secret_for_another_address_or_none_causes_no_request_and_tells_nothing(api, plane):
+    with front(answer_with()) as (url, heard):
+        for annotation in (None, f"{url}/other"):
+            store(plane, annotation)
+            for key in ("prometheusAuthToken", "absent"):
+                result = query_loads(api, settings(url, SECRET | {"key": key}), "up")
+                assert result == QueryResult(problem=NOT_ITS_ADDRESS)
+
+    assert heard == []
+
+
+def test_a_policy_in_upstreams_format_needs_the_annotation_too(api, plane):
+    with front(answer_with()) as (url, heard):
+        provider = {"source": "Prometheus", "prometheus": {"url": url, "authToken": {"secretReference": SECRET}}}
+        arguments = {
+            "thresholds": {"MetricResource": 30},
+            "targetThresholds": {"MetricResource": 70},
+            "metricsUtilization": {"source": "Prometheus", "prometheus": {"query": "up"}},
+        }
+        profile = {
+            "name": "load",
+            "pluginConfig": [{"name": "LowNodeUtilization", "args": arguments}],
+            "plugins": {"balance": {"enabled": ["LowNodeUtilization"]}},
+        }
+        head = {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy"}
+        spec = load(json.dumps(head | {"metricsProviders": [provider], "profiles": [profile]})).spec
+
+        store(plane, None)
+        assert query_all(api, spec) == {"up": QueryResult(problem=NOT_ITS_ADDRESS)}
+        store(plane, url)
+        assert query_all(api, spec) == {"up": QueryResult({"a1": 0.9})}
+
+    assert heard == [f"Bearer {TOKEN}"]
+
+
+def token_with(annotation, url):
+    """Only the addresses are compared, and no request is made."""
+    secret = {
+        "metadata": {"annotations": {"resettle.dev/prometheus-url": annotation}},
+        "data": {"prometheusAuthToken": base64.b64encode(TOKEN.encode()).decode()},
+    }
+    return token_for(SimpleNamespace(json=lambda *_, **__: secret), SecretReference(**SECRET), url)
+
+
+@pytest.mark.parametrize(
+    ("annotation", "url"),
+    [
+        ("https://prom.test/a/", "https://PROM.test:443/a"),
+        ("HTTP://prom.test:80\n", "http://prom.test/"),
+        ("http://[2001:DB8::1]:9090", "http://[2001:db8::1]:9090"),
+    ],
+)
+def test_another_spelling_of_the_address_gets_the_token(annotation, url):
+    assert token_with(annotation, url) == TOKEN
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "http://prom.test/a",
+        "http://prom.test:443/a",
+        "https://prom.test:8443/a",
+        "https://prom.test:port/a",
+        "https://prom.test.other.test/a",
+        "https://prom.test@other.test/a",
+        "https://other.test\\@prom.test/a",
+        "https://user@prom.test/a",
+        "https://prom.test",
+        "https://prom.test/A",
+        "https://prom.test/ab",
+        "https://prom.test/a/b",
+        "https://prom.test/a/../b",
+        "https://prom.test/b/%2e%2e/a",
+        "https://prom.test/a?b",
+    ],
+)
+def test_an_address_that_only_looks_alike_gets_no_token(url):
+    with pytest.raises(ClusterError, match=r"differs from prometheus\.url"):
+        token_with("https://prom.test/a", url)
 
 
 def answer_with(**more):

@@ -1,37 +1,33 @@
 """Asks Prometheus for the nodes' loads.
 
-The token comes from the Secret that the policy names and goes to the address that it names: through no proxy,
-after no redirect, and into no message.
+The token goes only to the address that its Secret names: through no proxy, after no redirect, and into no message.
 """
 
-import base64
 import logging
 import re
 import ssl
-import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 import msgspec
 import urllib3
 
-from resettle.cluster.client.api import Api, ApiError
+from resettle.cluster.client.api import Api
 from resettle.cluster.client.failures import Untrusted, one_line
-from resettle.cluster.client.retries import retry_read
 from resettle.cluster.client.transport import Exchange, verifying_context
+from resettle.cluster.prometheus_token import token_for
 from resettle.cluster.prometheus_warnings import doubts
 from resettle.errors import ClusterError
 from resettle.model.usage import QueryResult
 from resettle.policy.certificates import CERTIFICATE
-from resettle.policy.schema import PolicySpec, Prometheus, SecretReference
+from resettle.policy.schema import PolicySpec, Prometheus
 
 TIMEOUT = 30.0
 # Prometheus itself leaves out a series with no sample in the last five minutes. A cache in front of it may not.
 OLDEST_SECONDS = 300.0
-_SECRET_PATIENCE = 5.0
 _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _POD_CAS = ("ca.crt", "service-ca.crt")  # OpenShift adds the second, which signs its Services' certificates.
 
@@ -65,7 +61,7 @@ def query_loads(api: Api, prometheus: Prometheus, query: str) -> QueryResult:
     """Each node's load by the label `instance`, or else why there is none. A failure is never raised."""
     token = ""
     try:
-        token = _token(api, prometheus.token_secret) if prometheus.token_secret else ""
+        token = token_for(api, prometheus.token_secret, prometheus.url) if prometheus.token_secret else ""
         return QueryResult(_loads(_ask(prometheus, token, query)))
     except ClusterError as error:
         return QueryResult(problem=_without(token, str(error)))
@@ -74,26 +70,6 @@ def query_loads(api: Api, prometheus: Prometheus, query: str) -> QueryResult:
 def _without(token: str, text: str) -> str:
     """A server may quote the request. The text is cut only afterwards, so that no part of the token is left."""
     return one_line(text.replace(token, "[token]") if token else text)
-
-
-def _token(api: Api, secret: SecretReference) -> str:
-    name = f"the Secret {secret.namespace}/{secret.name}"
-    path = f"/api/v1/namespaces/{quote(secret.namespace, safe='')}/secrets/{quote(secret.name, safe='')}"
-    try:
-        body = retry_read(lambda: api.json("GET", path, timeout=10), threading.Event(), _SECRET_PATIENCE)
-    except ApiError as error:
-        if error.status == 403:
-            raise ClusterError(f"resettle needs a Role that lets it get {name}, for the Prometheus token.") from None
-        if error.status == 404:
-            raise ClusterError(f"The Prometheus token cannot be read: {name} does not exist.") from None
-        raise
-    try:
-        token = base64.b64decode(body["data"][secret.key]).strip()
-    except (KeyError, TypeError, ValueError):
-        raise ClusterError(f"The Prometheus token cannot be read: {name} has no key {secret.key}.") from None
-    if not re.fullmatch(rb"[!-~]+", token):
-        raise ClusterError(f"The key {secret.key} of {name} is empty, or holds characters that no bearer token has.")
-    return token.decode()
 
 
 def _tls_context(prometheus: Prometheus) -> ssl.SSLContext:
