@@ -42,12 +42,12 @@ def listing(objects):
     return {"apiVersion": "v1", "items": objects, "kind": "List", "metadata": {"resourceVersion": ""}}
 
 
-def read(folder, content, now=NOW):
+def read(folder, content, now=NOW, **options):
     """`content` is bytes, text, or a value to write as JSON."""
     content = content if isinstance(content, str | bytes) else json.dumps(content, indent=4)
     path = folder / "dump"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_dump([path], now)
+    return read_dump([path], now, **options)
 
 
 def written(snapshot):

@@ -162,11 +162,6 @@ def test_pods_stay_where_the_budgets_could_not_be_collected(tmp_path, files):
     [
         ({BUDGETS: None}, "The dump has no list of the budgets in default, so a live run may move less there."),
         (
-            {"cluster-resources/pods/data.json": None},
-            "The dump covers only some namespaces, with pods in default. It lacks the pods of data. "
-            "Nodes may look emptier than they are, so a pod may not fit where the plan puts it.",
-        ),
-        (
             {"cluster-resources/pvs.json": "", "cluster-resources/pvs-errors.json": '["is \\u001b forbidden"]'},
             r"The persistentvolumes could not be collected (is \x1b forbidden).",
         ),
@@ -177,11 +172,17 @@ def test_what_a_bundle_lacks_is_noted(tmp_path, change, note):
     assert read_folder(tmp_path, TROUBLESHOOT | change).notes[0] == note
 
 
-def test_a_must_gather_has_only_some_namespaces(tmp_path):
-    files = {name: text for name, text in MUST_GATHER.items() if "/kube-" not in name}
-    assert (
-        read_folder(tmp_path, files).notes[0].startswith("The dump covers only some namespaces, with pods in data and")
-    )
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        (TROUBLESHOOT | {"cluster-resources/pods/data.json": None}, "default. It lacks the pods of data."),
+        ({name: text for name, text in MUST_GATHER.items() if "/kube-" not in name}, "data and default."),
+    ],
+    ids=["troubleshoot", "must-gather"],
+)
+def test_a_bundle_of_some_namespaces_is_partial(tmp_path, files, cause):
+    with pytest.raises(InputError, match=f"the dump is partial. It covers only some namespaces, with pods in {cause}"):
+        read_folder(tmp_path, files)
 
 
 def test_a_pod_stays_if_a_selector_is_redacted(tmp_path):

@@ -8,6 +8,7 @@ from resettle.files.dumps import read_dump
 from tests.files.clusters import CASE, OBJECTS, contents, listing, read
 from tests.files.collectors import (
     DUMPED,
+    NAMESPACES,
     as_json,
     as_yaml,
     cluster_info_folder,
@@ -40,9 +41,7 @@ LOGS = {
     "a whole dump": cluster_info_output().replace(b"web-0", b"stranger"),
     "the closing line": b"Cluster info dumped to /tmp/state\n",
 }
-SOME_NAMESPACES = (
-    "Nodes may look emptier than they are, so a pod may not fit where the plan puts it. Make the dump with -A."
-)
+SOME_NAMESPACES = "the dump is partial. It covers only some namespaces, with pods in"
 ABSENT = [
     "The dump has no PodDisruptionBudget objects, so the plan knows of no budget, and a live run may move less.",
     "The dump has no PersistentVolumeClaim and PersistentVolume objects, "
@@ -102,9 +101,20 @@ def test_a_pod_with_a_claim_stays_until_the_other_kinds_are_added(tmp_path):
         (["data", "default", "kube-system", "kube-public"], "data and default"),
     ],
 )
-def test_a_dump_of_some_namespaces_says_so(tmp_path, form, namespaces, with_pods):
-    note = f"The dump covers only some namespaces, with pods in {with_pods}. {SOME_NAMESPACES}"
-    assert read(tmp_path, cluster_info_output(form, namespaces=namespaces)).notes[0] == note
+def test_a_dump_of_some_namespaces_is_partial(tmp_path, form, namespaces, with_pods):
+    with pytest.raises(InputError, match=rf"{SOME_NAMESPACES} {with_pods}\."):
+        read(tmp_path, cluster_info_output(form, namespaces=namespaces))
+
+
+def test_only_a_namespace_that_is_older_than_the_dump_shows_it_partial(tmp_path):
+    def with_namespaces(created):
+        found = [item("v1", "Namespace", name) for name in (*NAMESPACES, "other")]
+        found[-1]["metadata"]["creationTimestamp"] = created
+        return cluster_info_output() + as_json(listing(found)).encode()
+
+    assert "other" in read(tmp_path, with_namespaces(NOW.isoformat())).namespaces
+    with pytest.raises(InputError, match=SOME_NAMESPACES):
+        read(tmp_path, with_namespaces("2020-01-01T00:00:00Z"))
 
 
 @both_forms
@@ -114,10 +124,9 @@ def test_the_output_directory(tmp_path, form):
     assert snapshot.notes == [*ABSENT, "Skipped 6 files in the folder: 6 not named as YAML or JSON."]
 
 
-def test_an_output_directory_that_lacks_a_namespace_s_pods_says_so(tmp_path):
-    snapshot = read_folder(tmp_path, cluster_info_folder() | {"data/pods.json": None})
-    start = "The dump covers only some namespaces, with pods in default. It lacks the pods of data."
-    assert snapshot.notes[0] == f"{start} {SOME_NAMESPACES}"
+def test_an_output_directory_that_lacks_a_namespace_s_pods_is_partial(tmp_path):
+    with pytest.raises(InputError, match=f"{SOME_NAMESPACES} default. It lacks the pods of data."):
+        read_folder(tmp_path, cluster_info_folder() | {"data/pods.json": None})
 
 
 @both_forms

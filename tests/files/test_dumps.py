@@ -119,6 +119,20 @@ class TestBothFormats:
             100,
         )
 
+    @pytest.mark.parametrize(
+        ("given", "cause"),
+        [
+            (item("v1", "Namespace", "a/b"), "the Namespace a/b has the name 'a/b', but no name may hold '/'"),
+            (item("v1", "Node", "a/b"), "the Node a/b has the name 'a/b'"),
+            (item("v1", "Pod", "web", "a/b"), "the Pod web has the namespace 'a/b', but no namespace may hold '/'"),
+            (item("v1", "Pod", "web-0 (replacement)", "default"), "but no name may hold ' '"),
+            (item("apps/v1", "Deployment", "a/b", "default"), "the Deployment a/b has the name 'a/b'"),
+        ],
+    )
+    def test_a_name_that_would_break_a_key_is_refused(self, tmp_path, write, given, cause):
+        with pytest.raises(InputError, match=rf"dump:\d+: .*{cause}"):
+            read(tmp_path, write(listing([given, *OBJECTS[:2]])))
+
     def test_the_last_copy_of_a_repeated_object_is_used(self, tmp_path, write):
         snapshot = read(tmp_path, write(listing([*OBJECTS, item("v1", "Node", "a1")])))
         assert snapshot.nodes["a1"].spec.taints == ()

@@ -42,9 +42,9 @@ def test_cluster_info_dump_and_the_kinds_that_it_leaves_out_give_the_same_cluste
         command = [binaries.tool("kubectl"), f"--kubeconfig={kubeconfig}", f"--cache-dir={tmp_path / 'cache'}"]
         return subprocess.run([*command, *arguments], capture_output=True, check=True).stdout
 
-    some = read(tmp_path, kubectl("cluster-info", "dump"))
+    some = read(tmp_path, kubectl("cluster-info", "dump"), allow_partial=True)
     assert sorted(some.pods) == ["default/cache-0", "default/cache-1", "default/web-0", "default/web-1"]
-    assert some.notes[0].startswith("The dump covers only some namespaces, with pods in default.")
+    assert some.notes[0].startswith("The dump is partial. It covers only some namespaces, with pods in default.")
 
     rest = tmp_path / "rest.json"
     rest.write_bytes(kubectl(*some.notes[-1].partition("--from: kubectl ")[2].split()))

@@ -38,6 +38,7 @@ def plan(
     policy: options.OptionalPolicyFile = None,
     preset: options.Preset = None,
     dumps: options.Dumps = None,
+    allow_partial_dump: options.AllowPartialDump = False,
     demo: options.Demo = False,
     drain: Annotated[
         list[str] | None,
@@ -60,7 +61,7 @@ def plan(
     from resettle.cli import results, sources
     from resettle.cli.commands.plan import plan
 
-    source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace)
+    source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace, allow_partial_dump)
     switches = sources.Switches(surge, steer, allow_downtime, delete_emptydir_data)
     chosen = source.policy(policy, preset, name, scheduler_config, namespaces or [], switches)
     if drain and (surge or steer):
@@ -147,6 +148,7 @@ def explain(
     policy: options.OptionalPolicyFile = None,
     preset: options.Preset = None,
     dumps: options.Dumps = None,
+    allow_partial_dump: options.AllowPartialDump = False,
     demo: options.Demo = False,
     surge: options.Surge = False,
     steer: options.Steer = False,
@@ -164,7 +166,7 @@ def explain(
     from resettle.cli import sources
     from resettle.cli.commands.explain import explain
 
-    source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace)
+    source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace, allow_partial_dump)
     switches = sources.Switches(surge, steer, allow_downtime, delete_emptydir_data)
     chosen = source.policy(policy, preset, name, scheduler_config, [], switches)
     explain(source, chosen, target, namespace, output)
@@ -199,6 +201,7 @@ def snapshot(
     ] = None,
     preset: options.Preset = None,
     dumps: options.Dumps = None,
+    allow_partial_dump: options.AllowPartialDump = False,
     demo: options.Demo = False,
     name: options.PolicyName = None,
     kubeconfig: options.Kubeconfig = None,
@@ -208,7 +211,7 @@ def snapshot(
     from resettle.cli import sources
     from resettle.cli.commands.snapshot import save
 
-    source = sources.Source(dumps or [], demo, kubeconfig, context)
+    source = sources.Source(dumps or [], demo, kubeconfig, context, allow_partial_dump=allow_partial_dump)
     chosen = source.policy(policy, preset, name, None, [], sources.Switches())
     save(source, chosen, file)
 

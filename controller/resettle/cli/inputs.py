@@ -60,6 +60,6 @@ def warn_about(path: str | Path, *warnings: str) -> None:
         print(f"Warning: {source_name(path)}: {warning}", file=sys.stderr)
 
 
-def read_cluster_files(paths: Sequence[str | Path]) -> Snapshot:
+def read_cluster_files(paths: Sequence[str | Path], *, allow_partial: bool = False) -> Snapshot:
     """A snapshot or kubectl's output, from files, folders or "-" for standard input."""
-    return read_dump(paths, datetime.now(UTC))
+    return read_dump(paths, datetime.now(UTC), allow_partial=allow_partial)

@@ -55,6 +55,9 @@ Dumps = Annotated[
     list[str] | None,
     Option("--from", metavar="PATH", help="A snapshot, kubectl's output or a bundle's folder, or -. Can be repeated."),
 ]
+AllowPartialDump = Annotated[
+    bool, Option("--allow-partial-dump", help="Go on although the dump has only a part of the cluster.")
+]
 Demo = Annotated[bool, Option("--demo", help="Use the sample cluster in the package.")]
 Namespaces = Annotated[
     list[str] | None, Option("--namespace", "-n", metavar="NAME", help="Only pods in this namespace. Can be repeated.")

@@ -68,6 +68,7 @@ class Source:
     kubeconfig: str | None
     context: str | None
     operator_namespace: str | None = None
+    allow_partial_dump: bool = False
 
     def __post_init__(self) -> None:
         given = {
@@ -78,6 +79,8 @@ class Source:
         named = [name for name, value in given.items() if value]
         if len(named) > 1:
             raise InputError(f"{named[0]} and {named[1]} name different clusters. Give one of them.")
+        if self.allow_partial_dump and not self.dumps:
+            raise InputError("--allow-partial-dump goes only with --from.")
         # An unset shell variable must not send a run to whichever cluster is current.
         if self.kubeconfig == "":
             raise InputError("--kubeconfig is empty.")
@@ -129,7 +132,7 @@ class Source:
 
             return demo_snapshot()
         if self.dumps:
-            return read_cluster_files(self.dumps)
+            return read_cluster_files(self.dumps, allow_partial=self.allow_partial_dump)
         from resettle.cluster.cache.reading import read_snapshot
         from resettle.cluster.client.threads import in_background
         from resettle.cluster.prometheus import query_all

@@ -21,6 +21,8 @@ from resettle.wording import counted, printable
 
 _GROUPED = {(kind.group, kind.name): kind for kind in KINDS.values()}
 _DECODERS = {name: msgspec.json.Decoder(kind.type).decode for name, kind in KINDS.items()}
+# A slash divides the parts of a key, and a space marks the key of a planned replacement. Kubernetes allows neither.
+_BREAKS_KEY = re.compile("[/ ]")
 _MINOR = re.compile(r"v(1)\.([0-9]{1,3})\b")
 
 
@@ -31,6 +33,7 @@ class _Typed(Value, frozen=True):
 
 class _NodeInfo(Value, frozen=True):
     kubelet_version: str = ""
+    container_runtime_version: str = ""
 
 
 class _NodeStatus(Value, frozen=True):
@@ -50,6 +53,16 @@ def kind_named(api_version: Any, name: Any) -> Kind | None:
     if not api_version:
         return KINDS.get(str(name))
     return _GROUPED.get((api_group(str(api_version)), str(name)))
+
+
+def _check_names(kind: Kind, metadata: Any) -> None:
+    if not isinstance(metadata, dict):
+        return
+    for field in ("name", "namespace") if kind.namespaced else ("name",):
+        value = metadata.get(field)
+        if isinstance(value, str) and (found := _BREAKS_KEY.search(value)):
+            subject = f"the {kind.name} {str(metadata.get('name'))[:253]}"
+            raise ValueError(f"{subject} has the {field} {value[:253]!r}, but no {field} may hold {found[0]!r}")
 
 
 class Assembly:
@@ -96,13 +109,16 @@ class Assembly:
                 # A kind that planning does not read is done with. A nested List, or an object with no kind, is not.
                 return bool(name) and not str(name).endswith("List")
             item = _DECODERS[kind.name](raw)
-            if kind.name == "Node":
-                self._kubelets.add(_versioned(raw).status.node_info.kubelet_version)
+            info = _versioned(raw).status.node_info if kind.name == "Node" else None
         except (msgspec.DecodeError, ValueError, OverflowError):
             return False
         if not item.name or bool(item.metadata.namespace) != kind.namespaced:
             return False
+        if _BREAKS_KEY.search(item.name + item.metadata.namespace):
+            return False
         key = self._builder.add(kind, item)
+        if info:
+            self._add_node_info(key, info)
         if (kind.name, key) in self._snapshot.unreadable:
             return False
         self._added[kind.name] += 1
@@ -116,16 +132,24 @@ class Assembly:
         if not kind:
             return
         try:
-            self._builder.add_plain(kind, given)
+            _check_names(kind, given.get("metadata"))
+            key = self._builder.add_plain(kind, given)
         except ValueError as error:
             raise InputError(f"{where}: {printable(str(error))}. Is the file cut off, or edited?") from None
         self._added[kind.name] += 1
         status = given.get("status")
-        if kind.name == "Node" and isinstance(status, dict):
-            info = status.get("nodeInfo")
-            self._kubelets.add(str(info.get("kubeletVersion")) if isinstance(info, dict) else "")
+        if kind.name == "Node" and isinstance(status, dict) and isinstance(info := status.get("nodeInfo"), dict):
+            self._add_node_info(
+                key, _NodeInfo(str(info.get("kubeletVersion")), str(info.get("containerRuntimeVersion")))
+            )
 
-    def finish(self, sources: str, hint: str) -> Snapshot:
+    def _add_node_info(self, name: str, info: _NodeInfo) -> None:
+        self._kubelets.add(info.kubelet_version)
+        # A kubelet writes it as containerd://2.1.4. A simulated node has another form, or none.
+        if "://" in info.container_runtime_version:
+            self.gaps.add_node_with_runtime(name)
+
+    def finish(self, sources: str, hint: str, allow_partial: bool) -> Snapshot:
         snapshot = self._snapshot
         snapshot.kinds |= set(self._added)
         if self._header:
@@ -135,11 +159,11 @@ class Assembly:
         else:
             # The control plane is never older than its newest kubelet.
             snapshot.version = max(self._kubelet_versions(), default=snapshot.version)
-            snapshot.notes += self.gaps.notes()
             for namespace, cause in self.gaps.unknown_budgets():
                 snapshot.unreadable["PodDisruptionBudget", f"{namespace}/{ALL_BUDGETS}"] = cause
             if self.redacted:
                 self._mark_redacted(sources)
+            snapshot.notes += self.gaps.notes(sources, allow_partial)
         if repeats := sum(map(self._repeats, self._added)):
             snapshot.notes.append(f"The files repeat {counted(repeats, 'object')}. The last copy of each was used.")
         return snapshot

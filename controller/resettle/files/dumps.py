@@ -17,7 +17,7 @@ from resettle.files.text import STDIN, check_text, decoded, read_chunks, source_
 from resettle.model.snapshot import Snapshot
 
 
-def read_dump(sources: Sequence[str | Path], now: datetime) -> Snapshot:
+def read_dump(sources: Sequence[str | Path], now: datetime, *, allow_partial: bool = False) -> Snapshot:
     """Each source is a file, a folder, or "-" for standard input. A snapshot has its own time in place of `now`."""
     assembly = Assembly(now)
     folders = []
@@ -27,7 +27,8 @@ def read_dump(sources: Sequence[str | Path], now: datetime) -> Snapshot:
             folders.append(_read_folder(assembly, Path(given)))
         elif not _read_file(assembly, given, place_of(given), None):
             without_objects.append(given)
-    snapshot = assembly.finish(", ".join(map(source_name, sources)), "".join(folder.hint() for folder in folders))
+    hint = "".join(folder.hint() for folder in folders)
+    snapshot = assembly.finish(", ".join(map(source_name, sources)), hint, allow_partial)
     for given in without_objects:
         # kubectl get --ignore-not-found writes nothing where there is nothing, and so does a command that failed.
         snapshot.notes.append(f"{source_name(given)} holds no Kubernetes objects. Did the command that wrote it fail?")

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from resettle.errors import InputError
+from resettle.files import partial_dumps
 from resettle.files.bundle_errors import FailedList
 from resettle.files.bundles import Place, Tool
 from resettle.model.kinds import KINDS
@@ -13,6 +15,10 @@ _BUDGET = "PodDisruptionBudget"
 # Every cluster has these. The last two hold nothing that kubectl cluster-info dump lists.
 _BUILT_IN = {"default", "kube-system", "kube-public", "kube-node-lease"}
 _MOST_NAMES = 5
+_EFFECT_OF_PARTIAL = (
+    "Nodes may look emptier than they are, so a pod may not fit where the plan puts it, "
+    "and a drain may stall on pods that the dump lacks."
+)
 
 
 def dump_command(kinds: Iterable[str] = KINDS) -> str:
@@ -28,6 +34,7 @@ class Gaps:
         self._failed: list[FailedList] = []
         self._lists_in_output: int | None = None  # The namespaces in cluster-info dump's standard output.
         self._output_is_whole = False
+        self._nodes_with_runtime: set[str] = set()
 
     def add_file(self, place: Place) -> None:
         self._tools.add(place.tool)
@@ -39,6 +46,9 @@ class Gaps:
             self._listed[place.kind.name].add(place.namespace)
         if place.kind:
             self._namespaces.add(place.namespace)
+
+    def add_node_with_runtime(self, name: str) -> None:
+        self._nodes_with_runtime.add(name)
 
     def add_failures(self, failed: Iterable[FailedList]) -> None:
         self._failed += failed
@@ -57,20 +67,31 @@ class Gaps:
             if failed.kind.name == _BUDGET and failed.namespace and failed.namespace not in known:
                 yield failed.namespace, failed.cause
 
-    def notes(self) -> list[str]:
-        notes = (*self._about_namespaces(), *self._about_failures(), *self._about_kinds())
+    def notes(self, sources: str, allow_partial: bool) -> list[str]:
+        """Raise InputError for a dump that shows itself partial, unless that is allowed."""
+        signs = [*self._missing_namespaces(), *partial_dumps.signs(self._snapshot, self._nodes_with_runtime)]
+        details = printable(" ".join([*signs, _EFFECT_OF_PARTIAL]))
+        if signs and not allow_partial:
+            remedy = "Make a dump of the whole cluster, with -A and no selector, or pass --allow-partial-dump."
+            raise InputError(f"{sources}: the dump is partial. {details} {remedy}")
+        extent = [f"The dump is partial. {details}"] if signs else partial_dumps.doubts(self._snapshot)
+        notes = (*extent, *self._about_budgets(), *self._about_failures(), *self._about_kinds())
         return [printable(note) for note in notes]
 
     def _namespaces_of(self, *kinds: str) -> set[str]:
         return {key.partition("/")[0] for kind in kinds for key in self._snapshot.table(kind)}
 
-    def _about_namespaces(self) -> Iterator[str]:
-        """What kubectl get prints does not tell which namespaces were asked for."""
-        if not self._tools:
-            return
+    def _missing_namespaces(self) -> Iterator[str]:
+        """Bundles and cluster-info dump tell which namespaces they list. kubectl get does not."""
         with_pods = self._namespaces_of("Pod")
-        if self._lacks_namespaces(with_pods):
-            yield " ".join(self._sentences_on_missing_namespaces(with_pods))
+        if not self._tools or not self._lacks_namespaces(with_pods):
+            return
+        yield f"It covers only some namespaces, with pods in {_names(with_pods) or 'none'}."
+        if self._lists_in_output is None and self._unlisted(with_pods):
+            yield f"It lacks the pods of {_names(self._unlisted(with_pods))}."
+
+    def _about_budgets(self) -> Iterator[str]:
+        with_pods = self._namespaces_of("Pod")
         if self._listed[_BUDGET]:
             told = {failed.namespace for failed in self._failed if failed.kind.name == _BUDGET}
             if unlisted := with_pods - self._listed[_BUDGET] - self._namespaces_of(_BUDGET) - told:
@@ -78,21 +99,19 @@ class Gaps:
 
     def _lacks_namespaces(self, with_pods: set[str]) -> bool:
         if self._lists_in_output is not None:
-            return not self._output_is_whole or self._lists_in_output < len(self._snapshot.namespaces)
+            return not self._output_is_whole or self._lists_in_output < self._count_older_namespaces()
         # Clusters before 1.14 have no kube-node-lease.
         return bool(self._unlisted(with_pods, _BUILT_IN - {"kube-node-lease"}))
+
+    def _count_older_namespaces(self) -> int:
+        """The namespaces come from a second command, so one that is newer than every pod may be newer than the dump."""
+        newest_pod = partial_dumps.newest_pod_time(self._snapshot)
+        created = (each.metadata.creation_timestamp for each in self._snapshot.namespaces.values())
+        return sum(not time or time <= newest_pod for time in created)
 
     def _unlisted(self, with_pods: set[str], assumed: Iterable[str] = ()) -> set[str]:
         """The namespaces that exist, and whose pods a bundle has no list of."""
         return self._namespaces.union(self._snapshot.namespaces, assumed) - self._listed["Pod"] - with_pods
-
-    def _sentences_on_missing_namespaces(self, with_pods: set[str]) -> Iterator[str]:
-        yield f"The dump covers only some namespaces, with pods in {_names(with_pods) or 'none'}."
-        if self._lists_in_output is None and self._unlisted(with_pods):
-            yield f"It lacks the pods of {_names(self._unlisted(with_pods))}."
-        yield "Nodes may look emptier than they are, so a pod may not fit where the plan puts it."
-        if Tool.CLUSTER_INFO in self._tools:
-            yield "Make the dump with -A."
 
     def _about_failures(self) -> Iterator[str]:
         by_kind: defaultdict[str, list[FailedList]] = defaultdict(list)

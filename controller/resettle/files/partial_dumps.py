@@ -1,0 +1,101 @@
+"""Finds the signs that a dump has only a part of its cluster. kubectl get does not record its -n or -l.
+
+kubectl lists one kind after another while the cluster changes, so small contradictions are no such sign.
+"""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+
+from resettle.model.kinds import KINDS
+from resettle.model.meta import LONG_AGO
+from resettle.model.owners import Owner
+from resettle.model.snapshot import Snapshot
+from resettle.model.workloads import Workload, pods_by_workload
+from resettle.wording import counted, listed
+
+# A Job is left out, because its pods come and go too quickly.
+_OWNER_KINDS = ("Deployment", "ReplicaSet", "StatefulSet", "ReplicationController")
+_LONGEST_DUMP = timedelta(minutes=5)
+# Workloads that are deleted or scaled to zero during a dump can explain this share of the pods.
+_MOST_CHURN = 0.1
+_EKS_COMPUTE_TYPE = "eks.amazonaws.com/compute-type"
+
+
+def signs(snapshot: Snapshot, nodes_with_runtime: Iterable[str]) -> Iterator[str]:
+    """Yield a sentence for each sign. Only a node with a container runtime is real, and not simulated."""
+    if _lacks_system_pods(snapshot, nodes_with_runtime):
+        yield "Its nodes are real, but it has no pod of kube-system."
+    if snapshot.services and not any(key.startswith("default/") for key in snapshot.services):
+        yield "It has Services, but not default/kubernetes, which every cluster has."
+    missing = _workloads_without_pods(snapshot)
+    lacking = sum(missing.values())
+    if lacking > max(1, _MOST_CHURN * (len(snapshot.pods) + lacking)):
+        yield f"It has no pod of {_names(missing)}, whose status counts {counted(lacking, 'pod')}."
+    in_use = {pod.node for pod in snapshot.pods.values() if pod.node and pod.active and not pod.belongs_to_node}
+    # The pods of a deleted node stay for a minute or so.
+    absent = in_use - snapshot.nodes.keys()
+    if len(absent) > 1 and 2 * len(absent) > len(in_use):
+        yield f"It lacks most of the nodes that its pods run on: {listed(sorted(absent))}."
+
+
+def doubts(snapshot: Snapshot) -> Iterator[str]:
+    """Yield a note for each thing that a partial dump would show, but that a whole one can show too."""
+    effect = "nodes look emptier than they are, and a drain may stall on pods that are not in it."
+    namespaced = (snapshot.table(kind.name) for kind in KINDS.values() if kind.namespaced)
+    namespaces = {key.partition("/")[0] for table in namespaced for key in table}
+    if len(namespaces) == 1:
+        yield f"The dump has objects of only one namespace, {namespaces.pop()}. If it was made without -A, {effect}"
+    if missing := _workloads_without_pods(snapshot):
+        yield f"The dump has no pod of {_names(missing)}, whose status counts some. If they still run, {effect}"
+
+
+def newest_pod_time(snapshot: Snapshot) -> datetime:
+    """Return when the newest pod was created. The pods were listed no earlier than that."""
+    return max((pod.created or LONG_AGO for pod in snapshot.pods.values()), default=LONG_AGO)
+
+
+def _lacks_system_pods(snapshot: Snapshot, nodes_with_runtime: Iterable[str]) -> bool:
+    """OpenShift keeps its system pods in namespaces of its own, and the nodes of EKS Auto Mode need none."""
+    namespaces = {pod.namespace for pod in snapshot.pods.values()}
+    if "kube-system" in namespaces or sum(name.startswith("openshift-") for name in namespaces) > 1:
+        return False
+    return any(snapshot.nodes[name].metadata.labels.get(_EKS_COMPUTE_TYPE) != "auto" for name in nodes_with_runtime)
+
+
+def _workloads_without_pods(snapshot: Snapshot) -> dict[Workload, int]:
+    """Return how many pods the status of each counts. During a rollout, a pod of any revision will do."""
+    with_pods = set(pods_by_workload(snapshot))
+    # Where the dump has no ReplicaSet, its name still tells the Deployment.
+    with_pods |= {
+        Workload(each.namespace, "Deployment", each.name.rpartition("-")[0])
+        for each in with_pods
+        if each.kind == "ReplicaSet"
+    }
+    owners = [(kind, owner) for kind in _OWNER_KINDS for owner in snapshot.table(kind).values()]
+    newest_pod = newest_pod_time(snapshot)
+    newest_owner = max((owner.metadata.creation_timestamp or LONG_AGO for _, owner in owners), default=LONG_AGO)
+    missing: dict[Workload, int] = {}
+    for kind, owner in owners:
+        workload = Workload(owner.metadata.namespace, kind, owner.name)
+        if kind == "ReplicaSet" and (controller := owner.metadata.controller):
+            workload = Workload(workload.namespace, controller.kind, controller.name)
+            if snapshot.owner(workload.namespace, controller):
+                continue  # The Deployment's own status counts these pods.
+        created = owner.metadata.creation_timestamp or LONG_AGO
+        may_be_newer_than_pod_list = created > newest_pod and newest_owner - created < _LONGEST_DUMP
+        if workload not in with_pods and _should_have_pods(owner) and not may_be_newer_than_pod_list:
+            missing[workload] = missing.get(workload, 0) + owner.status.replicas
+    return missing
+
+
+def _should_have_pods(owner: Owner) -> bool:
+    """An owner that is starting, stopping or being changed may count pods that the list of pods lacks."""
+    if owner.metadata.deletion_timestamp or owner.stale:
+        return False
+    if any(each.type == "Available" and each.status == "False" for each in owner.status.conditions):
+        return False
+    return owner.spec.replicas > 0 and owner.status.replicas > 0
+
+
+def _names(workloads: Iterable[Workload]) -> str:
+    return listed(f"{each.kind} {each.namespace}/{each.name}" for each in sorted(workloads))
