@@ -124,7 +124,8 @@ def test_settling_takes_no_place_in_flight_however_many_workloads_settle():
 def test_a_replacement_that_fails_while_it_settles_fails_at_once():
     cluster = cluster_of({"web": {"at": ["a1"] * 4, "failsAfter": 10, "budgets": [{"maxUnavailable": 2}]}})
     ran = cluster.run()
-    assert (ran.result, ran.outcomes) == ("Completed", {"web-0": "NotReady"})
+    assert (ran.result, ran.outcomes) == ("Halted", {"web-0": "NotReady"})
+    assert ran.report.run.message == "This run has left 1 workload short of Ready pods."
     assert ran.damage["web-0"].startswith("web-0-new stopped being Ready on a2 after ")
     assert headline(ran.report).startswith("1 workload is worse off after a move: default/Deployment/web. 0 of 1")
     assert cluster.clock.seconds == about(20.5)

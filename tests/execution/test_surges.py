@@ -289,4 +289,5 @@ def test_a_taint_that_is_refused_keeps_the_pod_and_takes_the_others_off():
     fake = FakeCluster({"nodes": nodes, "workloads": workloads, "policy": PACK | {"surge": ON}})
     fake.on_patch = lambda name: name == "a2" and raising(ApiError("No.", 403))(name)
     ran = fake.run()
-    assert (ran.result, ran.stays, fake.taints) == ("Completed", {"one-0": "EvictionRefused"}, [["a1"], []])
+    assert (ran.result, ran.stays, fake.taints) == ("Completed", {"one-0": "WouldReturn"}, [["a1"], []])
+    assert "No pod is steered for now. The cluster has refused the steering taint. No." in ran.report.notes

@@ -45,7 +45,7 @@ SERVICE = item("v1", "Service", "web", "shop")
 PARTIAL = {
     "one namespace": (in_namespaces(cluster(), "shop"), NO_SYSTEM_PODS),
     "two namespaces": (in_namespaces(cluster(), "shop", "billing"), NO_SYSTEM_PODS),
-    "kube-system is known": (without(cluster(), "Pod", "dns"), NO_SYSTEM_PODS),
+    "kube-system is known": (cluster(dns={"at": ["b1"], "namespace": "shop"}), NO_SYSTEM_PODS),
     "one of OpenShift's": (
         in_namespaces(cluster(dns={"at": ["a1"], "namespace": "openshift-dns"}), "openshift-dns"),
         NO_SYSTEM_PODS,
@@ -55,6 +55,15 @@ PARTIAL = {
         "It has Services, but not default/kubernetes, which every cluster has.",
     ),
     "a workload's pods": (without(cluster(), "Pod", "api"), NO_API_PODS),
+    "a small namespace": (without(cluster(web={"at": ["a1"] * 300}), "Pod", "api"), NO_API_PODS),
+    "an only replica": (
+        without(cluster(job={"at": ["a1"], "namespace": "shop"}), "Pod", "job"),
+        "It has no pod of Deployment shop/job, whose status counts 1 pod.",
+    ),
+    "other namespaces are known": (
+        [*in_namespaces(cluster({}), "shop"), item("v1", "Namespace", "billing")],
+        "It has objects of only one namespace, and none of billing.",
+    ),
     "with no ReplicaSets": (without(without(cluster(), "Pod", "api"), "ReplicaSet", ""), NO_API_PODS),
     "with no Deployments": (without(without(cluster(), "Pod", "api"), "Deployment", ""), NO_API_PODS),
     "one node": (without(cluster(), "Node", "a"), "It lacks most of the nodes that its pods run on: a1 and a2."),
@@ -111,13 +120,12 @@ def test_a_whole_dump_is_read_with_no_note_on_its_extent(tmp_path, case):
     ("objects", "start"),
     [
         (in_namespaces(cluster({}), "shop"), "The dump has objects of only one namespace, shop."),
-        (without(cluster({}), "Pod", "dns"), "The dump has no pod of Deployment kube-system/dns,"),
         (
-            without(cluster(web={"at": ["a1"] * 20}), "Pod", "api"),
+            without(cluster(web={"at": ["a1"] * 300, "namespace": "billing"}), "Pod", "api"),
             "The dump has no pod of Deployment billing/api,",
         ),
     ],
-    ids=["one namespace", "one pod", "a small share"],
+    ids=["one namespace", "a small share"],
 )
 def test_a_dump_that_may_be_partial_gets_a_note(tmp_path, objects, start):
     assert [note[: len(start)] for note in notes_on_extent(tmp_path, objects)] == [start]

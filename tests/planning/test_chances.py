@@ -33,7 +33,9 @@ def test_by_default_only_a_sure_move_is_made_and_the_report_names_the_setting():
 def test_a_move_is_made_if_its_chance_is_at_least_the_confidence():
     # Of 150 starting points, 36 lead to a sample with none of the 15 spot nodes.
     plan = planned(BATCH, {"web": WEB}, PREFERRED, confidence=75)
-    assert chances(plan) == {"web-0": 75, "web-1": 75}
+    assert chances(plan) == {"web-0": 75}
+    # A sample may have no other spot node than the one that web-0 has gone to.
+    assert "would have all of its replicas" in plan.why["web-1"]
     assert all(BATCH[node] for move in plan.report.moves for node in [move.to, *move.alternatives])
     assert not planned(BATCH, {"web": WEB}, PREFERRED, confidence=76).moves
 
@@ -42,8 +44,8 @@ def test_nodes_that_are_scattered_by_name_may_still_have_joined_together():
     def is_spot(number):
         return number % 10 == 5
 
-    assert chances(planned(large(is_spot), {"web": WEB}, PREFERRED, confidence=60)) == {"web-0": 99, "web-1": 99}
-    assert chances(planned(large(is_spot, LATER), {"web": WEB}, PREFERRED, confidence=60)) == {"web-0": 75, "web-1": 75}
+    assert chances(planned(large(is_spot), {"web": WEB}, PREFERRED, confidence=60)) == {"web-0": 99}
+    assert chances(planned(large(is_spot, LATER), {"web": WEB}, PREFERRED, confidence=60)) == {"web-0": 75}
 
 
 def test_a_tie_is_a_chance_too():
@@ -66,7 +68,8 @@ def test_nor_a_pod_that_could_land_where_it_breaks_a_hard_rule():
     spread = [{"over": "zone", "labelSelector": {"matchLabels": {"tier": "x"}}}]
     tier = {"labels": {"tier": "x"}}
     workloads = {"web": WEB | tier, "api": {"at": ["c000"], "spread": spread} | tier}
-    assert planned(BATCH, workloads, PREFERRED, confidence=1).moves.keys() == {"web-0", "web-1"}
+    assert planned(BATCH, workloads | {"web": WEB}, PREFERRED, confidence=1).moves.keys() == {"web-0"}
+    assert not planned(BATCH, workloads, PREFERRED, confidence=1).moves
     assert not planned(BATCH, workloads, PREFERRED | {"topologySpread": {}}, confidence=1).moves
 
 

@@ -109,7 +109,8 @@ def test_storage_capacity_is_scored_from_1_37(version, profile, node):
     nodes = {"a1": TAINTED, "a2": {"cpu": 16}, "a3": {}}
     objects = thin_storage(a2="11Gi", a3="1Ti")
     web = {"web": {"at": ["a1"], "spec": WITH_SCRATCH}}
-    assert planned(nodes, web, objects=objects, version=version, scheduler={"profiles": [profile]}) == {"web-0": node}
+    spec = {"scheduler": {"profiles": [profile]}, "protect": {"localStorage": "None"}}
+    assert planned(nodes, web, objects=objects, version=version, **spec) == {"web-0": node}
 
 
 def holding(actuated, allocated, reason=None):

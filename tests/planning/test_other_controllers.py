@@ -12,7 +12,7 @@ from resettle.model.known_keys import Meaning, On
 from resettle.model.meta import Annotations
 from resettle.report.build import drain_report
 from tests.support.objects import item, merged, template
-from tests.support.offline_plans import PAIR, TAINTED, Planned, containers, planned, policy_of
+from tests.support.offline_plans import ONLY_REPLICAS_MOVE, PAIR, TAINTED, Planned, containers, planned, policy_of
 from tests.support.snapshots import snapshot_of
 from tests.support.workloads import HASH
 
@@ -209,8 +209,10 @@ AGENT = {"agent": {"at": ["a1"], "annotations": {known_keys.DAEMON_SET_POD: "tru
 
 
 def test_a_pod_that_comes_with_its_node_stays_and_does_not_keep_it_in_use():
-    workloads = {"web": {"at": ["a1", "a2"]}, "filler": {"at": ["a2"], "cpu": 2}} | AGENT
-    plan = planned({"a1": {}, "a2": {}}, workloads, BALANCE["underusedNodes"], steer={"enabled": True})
+    workloads = {"web": {"at": ["a1"]}, "filler": {"at": ["a2"], "cpu": 2}} | AGENT
+    plan = planned(
+        {"a1": {}, "a2": {}}, workloads, BALANCE["underusedNodes"], steer={"enabled": True}, protect=ONLY_REPLICAS_MOVE
+    )
     assert plan == {"web-0": "a2"}
     assert "it comes and goes with its node" in planned(PAIR, AGENT).why["agent-0"]
 
@@ -231,8 +233,9 @@ def test_a_drain_does_not_know_that_annotation():
 def test_a_node_that_no_autoscaler_would_remove_is_not_emptied(key):
     def plan_with(value, **first):
         nodes = {"a1": annotated(**{key: value}) | first, "a2": {}}
-        workloads = {"web": {"at": ["a1", "a2"]}, "filler": {"at": ["a2"], "cpu": 2}}
-        return planned(nodes, workloads, BALANCE["underusedNodes"] | {"nodeTaints": {}}, steer={"enabled": True})
+        workloads = {"web": {"at": ["a1"]}, "filler": {"at": ["a2"], "cpu": 2}}
+        strategies = BALANCE["underusedNodes"] | {"nodeTaints": {}}
+        return planned(nodes, workloads, strategies, steer={"enabled": True}, protect=ONLY_REPLICAS_MOVE)
 
     assert plan_with("false") == {"web-0": "a2"}
     assert plan_with("true") == {}

@@ -39,7 +39,6 @@ def test_a_default_protection_holds_until_the_policy_or_the_pod_lifts_it(web, wo
         ({"spec": {"priorityClassName": "high"}}, {"priorityThreshold": {"value": 1000}}),
         ({"spec": {"priorityClassName": "high"}}, {"priorityThreshold": {"className": "high"}}),
         ({}, {"priorityThreshold": {"className": "missing"}}),
-        ({"spec": {"volumes": [{"name": "shm", "emptyDir": {"medium": "Memory"}}]}}, {"localStorage": "Any"}),
         ({"pod": {"spec": SCRATCH}}, {"localStorage": "Any"}),
     ],
 )
@@ -81,7 +80,7 @@ def test_a_namespace_can_opt_out():
     namespace = item("v1", "Namespace", "default")
     namespace["metadata"]["annotations"] = {"resettle.dev/evict": "false"}
     plan = planned(PAIR, {"web": WEB}, objects=[namespace])
-    assert plan.why == {"web-0": "default/web-0 stays on a1: its namespace opts out with resettle.dev/evict."}
+    assert plan.why == {"web-0": "default/web-0 stays on a1: its Namespace default opts out with resettle.dev/evict."}
 
 
 @pytest.mark.parametrize(
@@ -89,7 +88,6 @@ def test_a_namespace_can_opt_out():
     [
         {"kind": "Pod"},
         {"labels": {"app.kubernetes.io/name": "resettle"}},
-        {"pod": {"metadata": {"annotations": {"kubernetes.io/config.mirror": "x"}}}},
         {
             "kind": "ReplicaSet",
             "pod": {"metadata": {"ownerReferences": [{"kind": "ReplicaSet", "name": "gone", "controller": True}]}},

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.objects import item
-from tests.support.offline_plans import PAIR, TAINTED, affinity, containers, planned, term
+from tests.support.offline_plans import ONLY_REPLICAS_MOVE, PAIR, TAINTED, affinity, containers, planned, term
 
 TOLERATES = {"tolerations": [{"key": "retiring", "operator": "Exists"}]}
 ONE_CPU_FREE = {"filler": {"at": ["a2"], "cpu": 3}}
@@ -82,10 +82,10 @@ def test_under_an_unknown_scheduler_every_node_that_fits_must_be_better():
     assert planned(PAIR, {"web": {"at": ["a1"], "spec": other}}) == {"web-0": "a2"}
 
     nodes, soft = {"a1": {}, "a2": {"labels": {"spot": "y"}}}, {"nodeAffinity": {"preferred": True}}
-    web = {"web": {"at": ["a1", "a2"], "prefers": {"spot": "y"}, "spec": other}}
-    assert planned(nodes, web, soft) == {"web-0": "Unpredictable"}
-    assert planned(nodes, web, soft, allowUnpredictable=True) == {"web-0": "a2"}
-    assert planned(nodes, web, soft, scheduler={"profiles": [other]}) == {"web-0": "a2"}
+    web = {"web": {"at": ["a1"], "prefers": {"spot": "y"}, "spec": other}}
+    assert planned(nodes, web, soft, protect=ONLY_REPLICAS_MOVE) == {"web-0": "Unpredictable"}
+    assert planned(nodes, web, soft, protect=ONLY_REPLICAS_MOVE, allowUnpredictable=True) == {"web-0": "a2"}
+    assert planned(nodes, web, soft, protect=ONLY_REPLICAS_MOVE, scheduler={"profiles": [other]}) == {"web-0": "a2"}
 
 
 def test_no_move_counts_on_preempting():

@@ -2,11 +2,11 @@
 
 import pytest
 
-from tests.support.offline_plans import PAIR, affinity, planned, term
+from tests.support.offline_plans import ONLY_REPLICAS_MOVE, PAIR, affinity, planned, term
 
 ON = {"enabled": True}
 PACK = {"underusedNodes": {"low": {"cpu": 20}}}
-TWO = {"small": {"at": ["a1", "a2"], "cpu": "200m", "kind": "StatefulSet"}, "large": {"at": ["a2"], "cpu": 2}}
+TWO = {"small": {"at": ["a1"], "cpu": "200m", "kind": "StatefulSet"}, "large": {"at": ["a2"], "cpu": 2}}
 
 
 def nodes(*names):
@@ -19,11 +19,11 @@ def tainted(plan):
 
 def test_a_scheduler_that_spreads_is_steered_off_the_source_and_the_empty_nodes():
     cluster = nodes("a1", "a2", "a3")
-    unsteered = planned(cluster, TWO, PACK)
+    unsteered = planned(cluster, TWO, PACK, protect=ONLY_REPLICAS_MOVE)
     assert unsteered == {"small-0": "WouldReturn"}
     assert unsteered.report.remedies[0].snippet == "spec:\n  steer:\n    enabled: true\n"
 
-    plan = planned(cluster, TWO, PACK, steer=ON)
+    plan = planned(cluster, TWO, PACK, steer=ON, protect=ONLY_REPLICAS_MOVE)
     assert plan == {"small-0": "a2"}
     assert tainted(plan) == {"small-0": ["a1", "a3"]}
     assert [sum("packing needs" in note for note in each.report.notes) for each in (unsteered, plan)] == [1, 0]
@@ -34,7 +34,7 @@ def test_a_move_that_is_sure_taints_nothing():
 
 
 def test_no_more_nodes_are_tainted_than_the_policy_allows():
-    plan = planned(nodes("a1", "a2", "a3", "a4"), TWO, PACK, steer=ON | {"maxNodes": 2})
+    plan = planned(nodes("a1", "a2", "a3", "a4"), TWO, PACK, steer=ON | {"maxNodes": 2}, protect=ONLY_REPLICAS_MOVE)
     assert plan == {"small-0": "WouldReturn"}
     assert plan.why["small-0"].endswith("Steering would taint 3 nodes, more than steer.maxNodes (2).")
     assert [remedy.setting for remedy in plan.report.remedies] == ["steer.maxNodes"]
@@ -42,15 +42,15 @@ def test_no_more_nodes_are_tainted_than_the_policy_allows():
 
 def test_a_pod_that_tolerates_every_taint_is_not_steered():
     small = TWO["small"] | {"spec": {"tolerations": [{"operator": "Exists"}]}}
-    plan = planned(nodes("a1", "a2"), TWO | {"small": small}, PACK, steer=ON)
+    plan = planned(nodes("a1", "a2"), TWO | {"small": small}, PACK, steer=ON, protect=ONLY_REPLICAS_MOVE)
     assert plan == {"small-0": "WouldReturn"}
     assert plan.why["small-0"].endswith("It tolerates the steering taint.")
 
 
 def test_the_model_shows_when_a_taint_is_not_enough():
-    shy = affinity("podAntiAffinity", term("small"), weight=100)
+    shy = affinity("podAntiAffinity", term("large"), weight=100)
     small = TWO["small"] | {"prefers": {"host": "a1"}, "pod": {"spec": shy}}
-    plan = planned(nodes("a1", "a2"), TWO | {"small": small}, PACK, steer=ON)
+    plan = planned(nodes("a1", "a2"), TWO | {"small": small}, PACK, steer=ON, protect=ONLY_REPLICAS_MOVE)
     assert plan == {"small-0": "WouldReturn"}
     assert plan.why["small-0"].endswith("Steering would not do.")
 

@@ -56,12 +56,12 @@ def test_surge_is_off_by_default():
         ({"kind": "ReplicaSet"}, [], "only a Deployment's pod can be replaced before it leaves."),
         ({"unready": [0]}, [], "it is not Ready, so there is nothing to keep running."),
         ({"pod": OPT_OUT}, [], "it opts out with resettle.dev/surge."),
-        ({"owner": OPT_OUT}, [], "it opts out with resettle.dev/surge."),
+        ({"owner": OPT_OUT}, [], "its Deployment solo opts out with resettle.dev/surge."),
         ({"annotations": {"resettle.dev/surge": "flase"}}, [], "it opts out with resettle.dev/surge."),
         (
             {},
             [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default", **OPT_OUT["metadata"]}}],
-            "it opts out with resettle.dev/surge.",
+            "its Namespace default opts out with resettle.dev/surge.",
         ),
         (
             {"volume": "anywhere", "kind": "Deployment", "spec": {"volumes": [CLAIM]}},

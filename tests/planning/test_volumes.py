@@ -72,9 +72,8 @@ def test_an_ephemeral_volume_is_made_anew_wherever_the_pod_goes():
         "storage.k8s.io/v1", "StorageClass", "fast", provisioner="x", volumeBindingMode="WaitForFirstConsumer"
     )
     ephemeral = {"name": "tmp", "ephemeral": {"volumeClaimTemplate": {"spec": {"storageClassName": "fast"}}}}
-    plan = planned(
-        {"a1": TAINTED, "b1": {}}, {"web": {"at": ["a1"], "spec": {"volumes": [ephemeral]}}}, objects=[scratch]
-    )
+    web = {"web": {"at": ["a1"], "spec": {"volumes": [ephemeral]}}}
+    plan = planned({"a1": TAINTED, "b1": {}}, web, objects=[scratch], protect={"localStorage": "None"})
     assert plan == {"web-0": "b1"}
 
 

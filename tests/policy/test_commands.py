@@ -6,7 +6,7 @@ import pytest
 from resettle.cli.commands.convert import convert
 from resettle.cli.commands.validate import validate
 from resettle.cli.inputs import read_policy
-from resettle.cli.sources import Source
+from resettle.cli.sources import Source, Switches
 from resettle.errors import InputError
 from tests.policy.texts import MINIMAL, SCHEDULER, STORED, UPSTREAM, load, upstream
 
@@ -93,14 +93,18 @@ def test_convert_leaves_out_the_warning_that_an_option_meets(much_to_warn_of, ca
 
 
 @pytest.mark.parametrize(
-    ("option", "words"),
-    [({"steer": True}, "packs"), ({"evict": True}, "as a dry run"), ({"namespaces": ["a"]}, "every namespace")],
+    ("namespaces", "switches", "words"),
+    [
+        ([], Switches(steer=True), "packs"),
+        ([], Switches(evict=True), "as a dry run"),
+        (["a"], Switches(), "every namespace"),
+    ],
 )
-def test_a_run_leaves_out_the_warning_that_an_option_meets(much_to_warn_of, capsys, option, words):
+def test_a_run_leaves_out_the_warning_that_an_option_meets(much_to_warn_of, capsys, namespaces, switches, words):
     source = Source([], True, None, None)
-    source.policy(much_to_warn_of, None, None, None, [])
+    source.policy(much_to_warn_of, None, None, None, [], Switches())
     before = capsys.readouterr().err
-    source.policy(much_to_warn_of, None, None, None, **{"namespaces": []} | option)
+    source.policy(much_to_warn_of, None, None, None, namespaces, switches)
     assert (words in before, words in capsys.readouterr().err, "convert --schedule" in before) == (True, False, False)
 
 

@@ -64,8 +64,8 @@ def test_pods_go_back_to_spot_unless_they_have_data():
         "worker": {"at": ["a1", "a2"], "prefers": SPOT},
         "db": {"at": ["a1", "a2"], "prefers": SPOT, "volume": "anywhere"},
     }
-    found = planned(ready("back-to-spot"), {"a1": {}, "a2": {"labels": SPOT}}, workloads)
-    assert found == {"worker-0": "a2", "db-0": "Protected"}
+    found = planned(ready("back-to-spot"), {"a1": {}, "a2": {"labels": SPOT}, "b1": {"labels": SPOT}}, workloads)
+    assert found == {"worker-0": "b1", "db-0": "Protected"}
 
 
 @pytest.mark.parametrize("name", ["volume-can-follow", "affinity-preferred-node-is-back", "affinity-apart-on-one-node"])

@@ -7,8 +7,8 @@ from resettle.report.build import plan_report
 from tests.support.everyday import case_of, work_left
 from tests.support.snapshots import snapshot_of
 
-# In percent. The rest of back-to-spot is only replicas.
-LEAST_DONE = {"zone-came-back": 100, "nodes-added": 80, "retire-node-pool": 100, "back-to-spot": 65}
+# In percent. The rest is mostly only replicas, which move only by surge.
+LEAST_DONE = {"zone-came-back": 100, "nodes-added": 80, "retire-node-pool": 80, "back-to-spot": 65}
 
 
 @pytest.mark.parametrize("job", LEAST_DONE)
@@ -22,7 +22,7 @@ def test_a_preset_does_its_job_and_comes_to_rest(job):
             for move in moves:
                 name, _, ordinal = move.pod.rpartition("-")
                 assert not case["workloads"][name].get("holdsData")
-                assert job == "retire-node-pool" or not move.downtime
+                assert (move.downtime, move.last_copies) == (False, [])
                 case["workloads"][name]["at"][int(ordinal)] = move.to
         assert moves == []
         left += work_left(job, case)

@@ -10,6 +10,7 @@ PROTECT = {"minPodAge": "0s", "allowOwnerKinds": ["*"], "localStorage": "Any", "
 LOAD = {"thresholds": {"cpu": 20}, "targetThresholds": {"cpu": 50}}
 EXPECTED = """
 dryRun: false
+allowDowntime: true
 gracePeriodSeconds: 60
 limits: {perRun: 9, perNode: 2, perNamespace: 0}
 prometheus: {url: "http://prometheus.example:9090", tokenSecret: {namespace: monitoring, name: reader}}
@@ -90,6 +91,7 @@ def test_a_plain_file_evicts_under_upstream_s_defaults():
     text = upstream({"RemovePodsViolatingTopologySpreadConstraint": {}, "RemoveFailedPods": {}})
     assert spec_of(text) == {
         "dryRun": False,
+        "allowDowntime": True,
         "strategies": {"topologySpread": {}, "failedPods": {}},
         "protect": PROTECT,
     }

@@ -85,7 +85,7 @@ BLOCKED_BY_OTHERS = {
         {
             "nodes": {"a1": {}, "a2": {}},
             "workloads": {
-                "web": {"at": ["a1", "a2"]},
+                "web": {"at": ["a1", "a1"]},
                 SECRET: {"at": ["a1"], "kind": "Pod", "namespace": SECRET},
                 "large": {"at": ["a2"], "cpu": 2},
             },

@@ -102,7 +102,7 @@ def test_each_kind_of_move_in_words():
         "    web-1 on a1 → web-2 on b1\n"
         "    Why: nodeTaints: a1 is tainted\n"
         "    Policy nightly, run run-0: eviction, downtime, expected on b2, 80% chance,\n"
-        "      discards emptyDir cache\n"
+        "      discards volume cache\n"
         "\n"
         "Why misplaced pods stay\n"
         "  StatefulSet/db  PinnedByVolume  as of 2026-03-02 09:33 UTC\n"

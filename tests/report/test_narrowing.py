@@ -31,7 +31,7 @@ def test_the_lists_the_totals_and_the_headline_are_those_of_the_namespace():
 def test_a_remedy_that_is_shared_says_so():
     assert [(each.workloads, each.message) for each in narrowed(REPORT, ["db"]).remedies] == [
         (["db/StatefulSet/postgres"], "Move the data."),
-        (["db/Job/x"], "Move the data. Its counts and its lines also cover other namespaces."),
+        (["db/Job/x"], "Move the data. Its counts also cover other namespaces."),
     ]
 
 

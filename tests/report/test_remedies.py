@@ -20,7 +20,7 @@ from tests.support.snapshots import snapshot_of
 RETIRING = {"a1": TAINTED, "a2": TAINTED, "a3": {"cpu": 16}}
 DATA = {"emptyDirs": {"data": "/data"}}
 STUCK = {
-    "web": {"at": ["a1", "a2"]} | DATA,
+    "web": {"at": ["a1", "a2", "a3"]} | DATA,
     "api": {"at": ["a1", "a3"], "emptyDirs": {"work": "/tmp"}},
     "cache": {"at": ["a1", "a3"], "kind": "Redis", "age": 10, "emptyDirs": {"data": "/data", "conf": "/conf"}},
     "dns": {"at": ["a2", "a3"], "spec": {"priorityClassName": "system-cluster-critical"}},
@@ -156,7 +156,7 @@ LOAD = {"overloadedNodes": {"low": {"cpu": 20}, "high": {"cpu": 50}}}
             ZONES,
             {"web": {"at": ["a1", "b1"], "prefers": {"zone": "c"}}},
             {"nodeAffinity": {"preferred": True}},
-            "2 pods on less preferred nodes, then 0. The 2 needed moves would be made.",
+            "2 pods on less preferred nodes, then 1. Of 2 needed moves, 1 would be made and 1 is blocked.",
         ),
     ],
 )
@@ -170,12 +170,12 @@ def test_uneven_workloads_are_not_called_well_placed():
 
 
 @pytest.mark.parametrize("format", get_args(Format))
-def test_every_format_says_which_emptydir_a_move_discards(format):
+def test_every_format_says_which_volume_a_move_discards(format):
     case = {"nodes": PAIR, "workloads": {"web": {"at": ["a1", "a2"], "emptyDirs": {"uploads": "/data"}}}}
     case["policy"] = {"strategies": {"nodeTaints": {}}, "protect": {"localStorage": "Data"}}
     snapshot = snapshot_of(case)
     for report in (plan_report(snapshot, policy_of(case)), drain_report(snapshot, policy_of(case), ["a1"])):
-        assert re.search(r'discards emptyDir uploads|discards"?:[-\s\["]*uploads', rendered(report, format))
+        assert re.search(r'discards volume uploads|discards"?:[-\s\["]*uploads', rendered(report, format))
 
 
 @pytest.mark.parametrize("format", ["terminal", "markdown", "html"])

@@ -5,7 +5,7 @@ import pytest
 from resettle.model.usage import QueryResult
 from resettle.report.build import plan_report
 from tests.support.objects import item, timestamp
-from tests.support.offline_plans import TAINTED, Planned, planned, policy_of
+from tests.support.offline_plans import ONLY_REPLICAS_MOVE, TAINTED, Planned, planned, policy_of
 from tests.support.snapshots import NOW, snapshot_of
 
 TWO = {"a1": {}, "a2": {}}
@@ -153,17 +153,20 @@ def test_a_query_moves_one_pod_from_a_node_in_a_run():
     assert plan == {"web-0": "a2"} | {f"web-{i}": "LimitReached" for i in range(1, 6)}
 
 
-SPARSE = {"web": {"at": ["a1", "a2"]}, "api": {"at": ["a1", "a2"]}, "big": {"at": ["a2"], "cpu": 2, "memory": "8Gi"}}
+SPARSE = {"web": {"at": ["a1"]}, "api": {"at": ["a1"]}, "big": {"at": ["a2"], "cpu": 2, "memory": "8Gi"}}
 
 
 def test_a_node_is_emptied_but_for_its_daemons():
     workloads = SPARSE | {"agent": {"at": ["a1", "a2"], "kind": "DaemonSet"}}
-    assert planned(TWO, workloads, UNDERUSED, scheduler=PACKS) == {"web-0": "a2", "api-0": "a2"}
+    assert planned(TWO, workloads, UNDERUSED, scheduler=PACKS, protect=ONLY_REPLICAS_MOVE) == {
+        "web-0": "a2",
+        "api-0": "a2",
+    }
 
 
 def test_a_node_that_cannot_be_emptied_keeps_all_its_pods():
     workloads = SPARSE | {"z": {"at": ["a1"], "kind": "Pod"}}
-    plan = planned(TWO, workloads, UNDERUSED, scheduler=PACKS)
+    plan = planned(TWO, workloads, UNDERUSED, scheduler=PACKS, protect=ONLY_REPLICAS_MOVE)
     assert plan == dict.fromkeys(["api-0", "web-0", "z-0"], "Protected")
     assert "emptied whole or not at all, and default/z-0 stays: it has no owner" in plan.why["web-0"]
 
@@ -176,7 +179,7 @@ def test_packing_works_when_every_node_is_nearly_idle():
 
 
 def test_under_a_scheduler_that_spreads_the_report_says_why_nothing_moves():
-    plan = planned(TWO, SPARSE, UNDERUSED)
+    plan = planned(TWO, SPARSE, UNDERUSED, protect=ONLY_REPLICAS_MOVE)
     assert plan == {"api-0": "WouldReturn", "web-0": "WouldReturn"}
     assert "packing needs steer, or one set to MostAllocated" in plan.why["web-0"]
     assert any("MostAllocated" in note for note in plan.report.notes)

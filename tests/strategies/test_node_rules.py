@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.offline_plans import planned
+from tests.support.offline_plans import ONLY_REPLICAS_MOVE, planned
 
 WEB = {"web": {"at": ["a1", "a2"]}}
 
@@ -24,7 +24,10 @@ WEB = {"web": {"at": ["a1", "a2"]}}
     ],
 )
 def test_which_taints_count(node, settings, moves):
-    assert planned({"a1": node, "a2": {}}, WEB, {"nodeTaints": settings}) == ({"web-0": "a2"} if moves else {})
+    plan = planned(
+        {"a1": node, "a2": {}}, {"web": {"at": ["a1"]}}, {"nodeTaints": settings}, protect=ONLY_REPLICAS_MOVE
+    )
+    assert plan == ({"web-0": "a2"} if moves else {})
 
 
 def test_trading_one_discouraging_taint_for_another_is_no_move():
@@ -40,7 +43,7 @@ WORKER = {"worker": {"at": ["a1", "a2"], "prefers": {"spot": "y"}, "cpu": 1}}
 
 def test_preferred_node_affinity_counts_only_on_request():
     assert planned(SPOT, WORKER, {"nodeAffinity": {}}) == {}
-    assert planned(SPOT, WORKER, PREFERRED) == {"worker-0": "a2"}
+    assert planned(SPOT | {"a3": SPOT["a2"]}, WORKER, PREFERRED) == {"worker-0": "a3"}
 
 
 def test_a_preference_that_no_node_meets_is_no_violation_but_one_for_a_full_node_is():

@@ -16,7 +16,7 @@ def test_either_pod_of_a_conflict_may_move():
 
 
 def test_the_pod_with_the_most_conflicts_moves():
-    workloads = {"web": {"at": ["a1"], "spec": AVOIDS_DB}, "db": {"at": ["a1", "a1"]}}
+    workloads = {"web": {"at": ["a1", "a2"], "spec": AVOIDS_DB}, "db": {"at": ["a1", "a1"]}}
     assert planned(TWO, workloads, APART) == {"web-0": "a2"}
 
 

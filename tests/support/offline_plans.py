@@ -14,6 +14,9 @@ TAINTED = {"taints": ["retiring:NoSchedule"]}
 # One node to leave, and one to go to.
 PAIR = {"a1": TAINTED, "a2": {}}
 
+# With this, one pod can stand for a workload in a test of a soft rule.
+ONLY_REPLICAS_MOVE = {"onlyReplica": False}
+
 
 def policy_of(case):
     (policy,) = load_policies(json.dumps(objects.policy(case)).encode(), "policy.json")

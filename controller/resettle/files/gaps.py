@@ -12,8 +12,6 @@ from resettle.model.snapshot import Snapshot
 from resettle.wording import listed, printable
 
 _BUDGET = "PodDisruptionBudget"
-# Every cluster has these. The last two hold nothing that kubectl cluster-info dump lists.
-_BUILT_IN = {"default", "kube-system", "kube-public", "kube-node-lease"}
 _MOST_NAMES = 5
 _EFFECT_OF_PARTIAL = (
     "Nodes may look emptier than they are, so a pod may not fit where the plan puts it, "
@@ -58,7 +56,7 @@ class Gaps:
         self._tools.add(Tool.CLUSTER_INFO)
         self._lists_in_output = namespaces + (self._lists_in_output or 0)
         named = self._namespaces_of("Pod", "Service", "ReplicaSet", "Deployment", "DaemonSet")
-        self._output_is_whole |= "default" in named and namespaces >= len(named | _BUILT_IN)
+        self._output_is_whole |= "default" in named and namespaces >= len(named | partial_dumps.BUILT_IN_NAMESPACES)
 
     def unknown_budgets(self) -> Iterator[tuple[str, str]]:
         """Each namespace whose budgets could not be listed, and why. Another file may have them."""
@@ -101,7 +99,7 @@ class Gaps:
         if self._lists_in_output is not None:
             return not self._output_is_whole or self._lists_in_output < self._count_older_namespaces()
         # Clusters before 1.14 have no kube-node-lease.
-        return bool(self._unlisted(with_pods, _BUILT_IN - {"kube-node-lease"}))
+        return bool(self._unlisted(with_pods, partial_dumps.BUILT_IN_NAMESPACES - {"kube-node-lease"}))
 
     def _count_older_namespaces(self) -> int:
         """The namespaces come from a second command, so one that is newer than every pod may be newer than the dump."""

@@ -7,18 +7,20 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 
 from resettle.model.kinds import KINDS
+from resettle.model.known_keys import EKS_COMPUTE_TYPE
 from resettle.model.meta import LONG_AGO
 from resettle.model.owners import Owner
 from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import Workload, pods_by_workload
 from resettle.wording import counted, listed
 
+# Every cluster has these. The last two hold nothing that a dump lists.
+BUILT_IN_NAMESPACES = {"default", "kube-system", "kube-public", "kube-node-lease"}
 # A Job is left out, because its pods come and go too quickly.
 _OWNER_KINDS = ("Deployment", "ReplicaSet", "StatefulSet", "ReplicationController")
 _LONGEST_DUMP = timedelta(minutes=5)
 # Workloads that are deleted or scaled to zero during a dump can explain this share of the pods.
-_MOST_CHURN = 0.1
-_EKS_COMPUTE_TYPE = "eks.amazonaws.com/compute-type"
+_MOST_CHURN = 0.01
 
 
 def signs(snapshot: Snapshot, nodes_with_runtime: Iterable[str]) -> Iterator[str]:
@@ -27,9 +29,13 @@ def signs(snapshot: Snapshot, nodes_with_runtime: Iterable[str]) -> Iterator[str
         yield "Its nodes are real, but it has no pod of kube-system."
     if snapshot.services and not any(key.startswith("default/") for key in snapshot.services):
         yield "It has Services, but not default/kubernetes, which every cluster has."
+    filled = _namespaces_with_objects(snapshot)
+    if len(filled) == 1 and (others := snapshot.namespaces.keys() - filled - BUILT_IN_NAMESPACES):
+        yield f"It has objects of only one namespace, and none of {listed(sorted(others))}."
     missing = _workloads_without_pods(snapshot)
     lacking = sum(missing.values())
-    if lacking > max(1, _MOST_CHURN * (len(snapshot.pods) + lacking)):
+    lacks_a_namespace = {each.namespace for each in missing} - {pod.namespace for pod in snapshot.pods.values()}
+    if lacks_a_namespace or lacking > _MOST_CHURN * len(snapshot.pods):
         yield f"It has no pod of {_names(missing)}, whose status counts {counted(lacking, 'pod')}."
     in_use = {pod.node for pod in snapshot.pods.values() if pod.node and pod.active and not pod.belongs_to_node}
     # The pods of a deleted node stay for a minute or so.
@@ -41,8 +47,7 @@ def signs(snapshot: Snapshot, nodes_with_runtime: Iterable[str]) -> Iterator[str
 def doubts(snapshot: Snapshot) -> Iterator[str]:
     """Yield a note for each thing that a partial dump would show, but that a whole one can show too."""
     effect = "nodes look emptier than they are, and a drain may stall on pods that are not in it."
-    namespaced = (snapshot.table(kind.name) for kind in KINDS.values() if kind.namespaced)
-    namespaces = {key.partition("/")[0] for table in namespaced for key in table}
+    namespaces = _namespaces_with_objects(snapshot)
     if len(namespaces) == 1:
         yield f"The dump has objects of only one namespace, {namespaces.pop()}. If it was made without -A, {effect}"
     if missing := _workloads_without_pods(snapshot):
@@ -54,12 +59,17 @@ def newest_pod_time(snapshot: Snapshot) -> datetime:
     return max((pod.created or LONG_AGO for pod in snapshot.pods.values()), default=LONG_AGO)
 
 
+def _namespaces_with_objects(snapshot: Snapshot) -> set[str]:
+    tables = (snapshot.table(kind.name) for kind in KINDS.values() if kind.namespaced)
+    return {key.partition("/")[0] for table in tables for key in table}
+
+
 def _lacks_system_pods(snapshot: Snapshot, nodes_with_runtime: Iterable[str]) -> bool:
     """OpenShift keeps its system pods in namespaces of its own, and the nodes of EKS Auto Mode need none."""
     namespaces = {pod.namespace for pod in snapshot.pods.values()}
     if "kube-system" in namespaces or sum(name.startswith("openshift-") for name in namespaces) > 1:
         return False
-    return any(snapshot.nodes[name].metadata.labels.get(_EKS_COMPUTE_TYPE) != "auto" for name in nodes_with_runtime)
+    return any(snapshot.nodes[name].metadata.labels.get(EKS_COMPUTE_TYPE) != "auto" for name in nodes_with_runtime)
 
 
 def _workloads_without_pods(snapshot: Snapshot) -> dict[Workload, int]:

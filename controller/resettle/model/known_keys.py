@@ -68,6 +68,7 @@ DO_NOT_CONSOLIDATE = "karpenter.sh/do-not-consolidate"
 UPSTREAM_EVICT = "descheduler.alpha.kubernetes.io/evict"
 PREFER_NO_EVICTION = "descheduler.alpha.kubernetes.io/prefer-no-eviction"
 EVICTION_IN_PROGRESS = "descheduler.alpha.kubernetes.io/eviction-in-progress"
+EKS_COMPUTE_TYPE = "eks.amazonaws.com/compute-type"
 VPA_CONTAINERS = "vpaObservedContainers"
 VPA_UPDATES = "vpaUpdates"
 
@@ -162,7 +163,7 @@ TABLE = (
 
     Row(On.TAINT, "node.gke.io/balloon-pod-resize", Meaning.PASSING, _GKE + "ekvms/types/types.go"),
 
-    Row(On.TAINT, "eks.amazonaws.com/compute-type=fargate", Meaning.MADE_FOR_ONE_POD,
+    Row(On.TAINT, f"{EKS_COMPUTE_TYPE}=fargate", Meaning.MADE_FOR_ONE_POD,
         "https://github.com/aws-ia/terraform-aws-eks-blueprints/issues/568"),
     Row(On.SCHEDULER_NAME, "fargate-scheduler", Meaning.MADE_FOR_ONE_POD, _EKS + "fargate-logging.adoc"),
     Row(On.TAINT, "virtual-kubelet.io/provider", Meaning.VIRTUAL,

@@ -178,8 +178,10 @@ def _with_hints(refusal: Refusal, hints: Iterable[str]) -> Refusal:
 
 
 def _bad_node_to_name(candidate: Candidate, simulation: Simulation) -> int:
-    """The pod's own if that could win, and else one with the top score."""
+    """One that rules out a chance, or the pod's own if that could win, or else one with the top score."""
     bad = candidate.prediction.bad_winners
+    if candidate.confidence < 100 and (bad & candidate.nodes.unbearable).any():
+        bad = bad & candidate.nodes.unbearable
     source = simulation.scheduler.state.position(candidate.pod)
     if bad[source]:
         return source
