@@ -95,6 +95,11 @@ def test_advice_is_silenced_for_one_object(web, silenced, codes):
     assert [code for code, name in found if name.endswith("/api")] == ["UnevenZones", "NoSpread"]
 
 
+def test_a_namespace_silences_the_advice_on_all_that_is_in_it():
+    namespace = merged(item("v1", "Namespace", "shop"), {"metadata": {"annotations": {SILENCE: "NoSpread"}}})
+    assert ranked({"web": TROUBLED["web"]}, objects=[namespace]) == [("UnevenZones", "shop/Deployment/web")]
+
+
 def test_an_object_with_no_namespace_is_silenced_too():
     disks = item("storage.k8s.io/v1", "StorageClass", "disks", provisioner="ebs.csi.aws.com")
     assert ranked({}, objects=[disks]) == [("ImmediateBinding", "StorageClass/disks")]

@@ -8,7 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.files.clusters import listing
 from tests.support.objects import policy
+from tests.support.offline_plans import PAIR
+from tests.support.snapshots import objects_of
 from tests.support.staged_case import RESETTLE
 
 
@@ -126,3 +129,19 @@ def test_a_preset_that_is_wrongly_named(arguments, words):
     done = resettle(*arguments)
     assert (done.returncode, done.stdout) == (2, "")
     assert words in done.stderr
+
+
+def test_downtime_and_lost_data_each_take_their_option(tmp_path):
+    workloads = {"solo": {"at": ["a1"]}, "cache": {"at": ["a1"], "emptyDirs": {"data": "/data"}}}
+    dump = tmp_path / "dump.json"
+    dump.write_text(json.dumps(listing(objects_of({"nodes": PAIR, "workloads": workloads}))))
+    plan = ["--from", dump, "--preset", "first-report"]
+
+    def moved(*options):
+        return {move["pod"]: move["lastCopies"] for move in report(*plan, *options)["moves"]}
+
+    assert moved() == moved("--delete-emptydir-data") == {}
+    assert moved("--allow-downtime") == {"solo-0": []}
+    assert moved("--allow-downtime", "--delete-emptydir-data") == {"solo-0": [], "cache-0": ["data"]}
+    text = " ".join(resettle("plan", *plan, "--allow-downtime", "--delete-emptydir-data").stdout.split())
+    assert "These volumes are lost, and may be the last copy: default/Deployment/cache/data." in text

@@ -291,3 +291,15 @@ def test_a_taint_that_is_refused_keeps_the_pod_and_takes_the_others_off():
     ran = fake.run()
     assert (ran.result, ran.stays, fake.taints) == ("Completed", {"one-0": "WouldReturn"}, [["a1"], []])
     assert "No pod is steered for now. The cluster has refused the steering taint. No." in ran.report.notes
+
+
+def test_after_a_refused_taint_the_run_goes_on_unsteered_and_says_so_once():
+    workloads = {"one": {"at": ["a1"]}, "two": {"at": ["a2"]}, "large": {"at": ["a3"], "cpu": 2}, "old": {"at": ["a4"]}}
+    nodes = {"a1": {}, "a2": {}, "a3": {}, "a4": TAINTED}
+    policy = PACK | {"strategies": PACK["strategies"] | {"nodeTaints": {}}, "surge": ON}
+    fake = FakeCluster({"nodes": nodes, "workloads": workloads, "policy": policy})
+    refused = []
+    fake.on_patch = lambda name: name in nodes and (refused.append(name), raising(ApiError("No.", 403))(name))
+    ran = fake.run()
+    assert (ran.result, ran.outcomes, len(refused)) == ("Completed", {"old-0": "Ready"}, 1)
+    assert sum("refused the steering taint" in note for note in ran.report.notes) == 1

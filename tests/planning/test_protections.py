@@ -76,6 +76,20 @@ def test_an_opt_out_beats_an_opt_in(annotation):
     assert planned(PAIR, {"web": WEB | {"annotations": {EVICT: "true"} | annotation}}) == STAYS
 
 
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "ReplicaSet", "ReplicationController"])
+@pytest.mark.parametrize("where", ["annotations", "labels"])
+def test_an_owner_can_opt_out(kind, where):
+    web = WEB | {"kind": kind, "annotations": {EVICT: "true"}}
+    web["owner"] = {"metadata": {where: {"resettle.dev/evict": "false"}}}
+    plan = planned(PAIR, {"web": web})
+    assert plan.why == {"web-0": f"default/web-0 stays on a1: its {kind} web opts out with resettle.dev/evict."}
+
+
+def test_a_static_pod_breaks_no_rule():
+    static = {"at": ["a1"], "kind": "Pod", "annotations": {"kubernetes.io/config.mirror": "x"}}
+    assert planned({"a1": {"taints": ["node-role.kubernetes.io/control-plane:NoSchedule"]}}, {"etcd": static}) == {}
+
+
 def test_a_namespace_can_opt_out():
     namespace = item("v1", "Namespace", "default")
     namespace["metadata"]["annotations"] = {"resettle.dev/evict": "false"}

@@ -79,3 +79,11 @@ def test_our_taint_is_no_violation_and_does_not_sway_a_plan(steer):
     plan = planned({"a1": PAIR["a1"], "a2": ours}, {"web": {"at": ["a1", "a2"]}}, strategies, steer=steer)
     assert plan == {"web-0": "a2"}
     assert [node.taints for node in plan.report.nodes] == [["retiring:NoSchedule"], []]
+
+
+def test_no_pod_is_steered_while_karpenter_drains_a_node():
+    cluster = nodes("a1", "a2") | {"a3": {"taints": ["karpenter.sh/disrupted:NoSchedule"]}}
+    plan = planned(cluster, TWO, PACK, steer=ON, protect=ONLY_REPLICAS_MOVE)
+    assert plan == {"small-0": "WouldReturn"}
+    note = "No pod is steered for now. Karpenter is draining a3, and would take a tainted node for unusable."
+    assert note in plan.report.notes

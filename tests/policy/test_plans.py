@@ -109,3 +109,10 @@ def test_a_pod_that_upstream_protects_stays(evictor, workload):
     assert planned(upstream(plugins), TAINTED, {"web": {"at": ["a1"], "age": 1}}) == {"web-0": "a2"}
     found = planned(upstream(plugins, evictor), TAINTED, {"web": {"at": ["a1"]} | workload}, objects)
     assert found.get("web-0") in (None, "Protected", "NoNodeFits", "NoBetterNode", "WouldReturn")
+
+
+def test_consolidate_moves_nothing_in_a_full_cluster_however_uneven():
+    nodes = {"a1": {}, "a2": {}, "b1": {}}
+    workloads = {"web": {"at": ["a1"] * 4, "cpu": "400m", "spread": SOFT}, "big": {"at": ["a2", "b1"], "cpu": 2}}
+    assert planned(ready("consolidate"), nodes, workloads) == {}
+    assert planned(ready("zone-came-back"), nodes, workloads)["web-0"] == "b1"

@@ -1,9 +1,16 @@
+from typing import get_args
+
+import pytest
 from msgspec.structs import replace
 
 from resettle.report import phrases
 from resettle.report.narrowing import narrowed
+from resettle.report.render import Format
 from resettle.report.value import Goal, Remedy
 from tests.report import samples
+from tests.support.offline_plans import TAINTED, affinity, planned, term
+
+NEEDS_ANCHOR = affinity("podAffinity", term("anchor", namespaces=["default"]))
 
 
 def remedy(*workloads):
@@ -39,3 +46,24 @@ def test_an_empty_or_a_cut_report_claims_no_more_than_it_knows():
     found = narrowed(replace(REPORT, truncated=True), ["shopp"])
     assert phrases.headline(found) == "This report has no misplaced pod in shopp."
     assert phrases.notes(found)[-1].endswith("pods of these namespaces may be missing.")
+
+
+@pytest.mark.parametrize("format", get_args(Format))
+def test_nothing_in_it_names_another_namespace(format):
+    pinned = {"at": ["a1", "a1", "a1"], "volume": "zone", "kind": "StatefulSet"}
+    keeps_data = {"at": ["c1"], "emptyDirs": {"data": "/data"}}
+    workloads = {
+        "vault": pinned | {"namespace": "secret"},
+        "queue": keeps_data | {"namespace": "secret"},
+        "linked": {"at": ["c1"], "kind": "Pod", "namespace": "secret", "spec": NEEDS_ANCHOR},
+        "anchor": {"at": ["c1"]},
+        "cache": keeps_data,
+    }
+    whole = planned({"a1": {}, "b1": {}, "c1": TAINTED}, workloads, {"nodeTaints": {}, "replicaSpread": {}}).report
+    assert any("secret/" in note for note in whole.notes)
+    assert any("secret/" in pod.message for pod in whole.blocked if pod.namespace == "default")
+
+    found = narrowed(whole, ["default"])
+
+    assert [pod.pod for pod in found.blocked] == ["anchor-0", "cache-0"]
+    assert "secret" not in samples.rendered(found, format)

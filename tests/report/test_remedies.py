@@ -186,3 +186,20 @@ def test_twelve_findings_of_one_code_take_the_room_of_one(format):
     text = rendered(report, format)
     assert text.count("Set resources.requests") == 1
     assert "default/Deployment/app10" in text
+
+
+@pytest.mark.parametrize("format", get_args(Format))
+def test_a_remedy_that_loses_data_names_it_in_every_format(format):
+    report = planned(PAIR, {"db": {"at": ["a1"]} | DATA, "web": {"at": ["a1", "a2"]} | DATA}).report
+    assert {remedy.setting: remedy.discards for remedy in report.remedies} == {
+        "protect.disposableVolumes": ["default/Deployment/db/data"],
+        "protect.localStorage": ["default/Deployment/web/data"],
+    }
+    assert "default/Deployment/web/data" in rendered(report, format)
+
+
+def test_so_does_a_remedy_for_the_only_other_obstacle_to_a_last_copy():
+    report = planned(PAIR, {"db": {"at": ["a1"]} | DATA}, defaults=True, protect={"localStorage": "None"}).report
+    assert [(each.setting, each.discards) for each in report.remedies] == [
+        ("allowDowntime", ["default/Deployment/db/data"])
+    ]

@@ -198,3 +198,51 @@ def test_idle_control_plane_nodes_can_be_left_out_of_the_mean():
     around_mean["overloadedNodes"]["excludeTaintedFromMean"] = True
     report = planned(nodes, even, around_mean).report
     assert (report.goals, [note for note in report.notes if "overloadedNodes" in note]) == ([], [])
+
+
+GPU = "gpu.example/v1"
+MIGRATING = {"metadata": {"annotations": {"descheduler.alpha.kubernetes.io/eviction-in-progress": ""}}}
+
+
+def test_a_node_without_the_resource_is_not_underused():
+    nodes = {"a1": {"resources": {GPU: "8"}}, "a2": {}}
+    workloads = {
+        "train": {"at": ["a1"] * 5, "container": {"resources": {"limits": {GPU: "1"}, "requests": {GPU: "1"}}}},
+        "web": {"at": ["a2", "a2"], "cpu": "1800m"},
+    }
+    plan = planned(nodes, workloads, {"underusedNodes": {"low": {GPU: 40}}}, steer={"enabled": True})
+    assert plan == {}
+    assert f"underusedNodes does not empty a2: low names {GPU}, and the node has none." in plan.report.notes
+    assert planned(nodes, workloads, overloaded(low={GPU: 20}, high={GPU: 50})) == {}
+
+
+def test_a_pod_that_is_being_migrated_is_no_load():
+    workloads = {"vm": {"at": ["a1"], "cpu": "800m"}, "web": {"at": ["a1", "a1"], "cpu": "800m"}}
+    assert planned(TWO, workloads, overloaded()) == {"web-0": "a2"}
+    workloads["vm"] |= {"pod": MIGRATING}
+    assert planned(TWO, workloads, overloaded()) == {}
+
+
+def packed(workloads, **limits):
+    workloads = workloads | {"big": {"at": ["a3"], "cpu": 2}}
+    return planned(THREE, workloads, UNDERUSED, limits=limits, steer={"enabled": True}, surge={"enabled": True})
+
+
+@pytest.mark.parametrize("limit", ["perRun", "perNode", "perNamespace"])
+def test_a_node_with_more_pods_than_a_limit_is_emptied_over_several_runs(limit):
+    workloads = {"one": {"at": ["a1"]}, "two": {"at": ["a1"]}}
+    assert packed(workloads, **{limit: 1}) == {"one-0": "a3", "two-0": "LimitReached"}
+    assert packed(workloads | {"one": {"at": ["a3"]}}, **{limit: 1}) == {"two-0": "a3"}
+
+
+def test_only_one_such_node_is_begun_and_none_that_could_never_be_emptied():
+    workloads = {name: {"at": [node]} for name, node in {"v": "a1", "w": "a1", "x": "a2", "y": "a2"}.items()}
+    assert list(packed(workloads, perNode=1).moves) == ["v-0"]
+    bare = {"z": {"at": ["a1"], "kind": "Pod", "cpu": "10m"}}
+    plan = packed({"v": {"at": ["a1"]}, "w": {"at": ["a1"]}} | bare, perNode=1)
+    assert plan == dict.fromkeys(["v-0", "w-0", "z-0"], "Protected")
+
+
+def test_a_limit_of_zero_promises_no_later_run():
+    (remedy,) = packed({"one": {"at": ["a1"]}}, perRun=0).report.remedies
+    assert remedy.message == "Raise the limit. At 0, no run moves a pod."

@@ -1,0 +1,121 @@
+"""What a move may not do, whichever strategies are on."""
+
+import pytest
+
+from tests.support.offline_plans import PAIR, TAINTED, affinity, planned, term
+
+SPOT = {"labels": {"spot": "y"}}
+PREFERRED = {"nodeAffinity": {"preferred": True}}
+SURGE = {"enabled": True}
+OPT_OUT = {"annotations": {"resettle.dev/evict": "false"}}
+WINDOWS = {"labels": {"kubernetes.io/os": "windows"}}
+ARM = {"labels": {"kubernetes.io/arch": "arm64"}}
+NEVER = {"container": {"image": "shop/web:1", "imagePullPolicy": "Never"}}
+
+
+def test_by_default_an_only_replica_is_not_taken_down():
+    workloads = {"solo": {"at": ["a1"]}, "web": {"at": ["a1", "a2"]}}
+    plan = planned(PAIR, workloads, defaults=True)
+    assert plan == {"solo-0": "Protected", "web-0": "a2"}
+    assert [remedy.setting for remedy in plan.report.remedies] == ["allowDowntime"]
+    assert planned(PAIR, workloads, defaults=True, surge=SURGE) == {"solo-0": "a2", "web-0": "a2"}
+
+
+@pytest.mark.parametrize("only", ["alone", "zulu"])
+def test_a_spare_replica_goes_in_place_of_an_only_one_whatever_their_names(only):
+    workloads = {only: {"at": ["a1"]}, "mid": {"at": ["a1", "a2"], "spec": affinity("podAntiAffinity", term(only))}}
+    assert planned({"a1": {}, "a2": {}, "a3": {}}, workloads, {"podAntiAffinity": {}}) == {"mid-0": "a3"}
+
+
+def test_an_only_replica_waits_for_a_spare_one_that_is_merely_too_young():
+    web = {"at": ["a1", "a2"], "age": 10, "spec": affinity("podAntiAffinity", term("db"))}
+    plan = planned({"a1": {}, "a2": {}, "a3": {}}, {"db": {"at": ["a1"]}, "web": web}, {"podAntiAffinity": {}})
+    assert plan == {"db-0": "Protected", "web-0": "Protected"}
+    assert "default/web-0 can mend this with no downtime once it moves" in plan.why["db-0"]
+
+
+def test_a_preference_leaves_one_replica_off_the_only_spot_node():
+    web = {"web": {"at": ["a1", "a2", "b1"], "prefers": {"spot": "y"}}}
+    plan = planned({"a1": {}, "a2": {}, "b1": {}, "c1": SPOT}, web, PREFERRED, defaults=True)
+    assert plan == {"web-0": "c1", "web-1": "c1", "web-2": "NoBetterNode"}
+    assert "c1: would have all of its replicas" in plan.why["web-2"]
+
+
+@pytest.mark.parametrize(
+    "strategies",
+    [{"underusedNodes": {"low": {"cpu": 20}}}, {"overloadedNodes": {"low": {"cpu": 60}, "high": {"cpu": 70}}}],
+)
+def test_load_does_not_gather_replicas_either(strategies):
+    big = "a2" if "underusedNodes" in strategies else "a1"
+    workloads = {"web": {"at": ["a1", "a2"]}, "big": {"at": [big], "cpu": 3} | OPT_OUT}
+    plan = planned({"a1": {}, "a2": {}}, workloads, strategies, defaults=True, steer={"enabled": True})
+    assert (plan.moves, plan.stays["web-0"]) == ({}, "NoBetterNode")
+
+
+def test_replicas_gather_for_their_own_affinity_or_for_a_hard_rule():
+    close = {"at": ["a1", "a2"], "spec": affinity("podAffinity", term("web"), weight=100)}
+    plan = planned(
+        {"a1": {}, "a2": {}},
+        {"web": close},
+        {"podAffinity": {"preferred": True}},
+        defaults=True,
+        steer={"enabled": True},
+    )
+    assert plan == {"web-0": "a2"}
+    assert planned(PAIR, {"web": {"at": ["a1", "a2"]}}, defaults=True) == {"web-0": "a2"}
+
+
+def test_a_pod_stays_with_one_that_needs_it_although_no_strategy_looks_at_affinity():
+    linked = {"at": ["a1"], "spec": affinity("podAffinity", term("anchor"))} | OPT_OUT
+    plan = planned(PAIR, {"anchor": {"at": ["a1"]}, "linked": linked})
+    assert plan == {"anchor-0": "NoBetterNode", "linked-0": "Protected"}
+
+
+def test_a_move_does_not_break_the_spread_constraint_of_other_pods():
+    tier = {"labels": {"tier": "x"}}
+    spread = {"spread": [{"over": "zone", "labelSelector": {"matchLabels": {"tier": "x"}}}]}
+    workloads = {"web": {"at": ["a1"]} | tier, "api": {"at": ["b1"]} | spread | tier}
+    assert planned({"a1": TAINTED, "a2": {"cpu": "50m"}, "b1": {}}, workloads) == {"web-0": "NoBetterNode"}
+    assert planned({"a1": TAINTED, "a2": {}, "b1": {}}, workloads) == {"web-0": "a2"}
+
+
+def test_a_strategy_that_starts_no_move_still_restrains_the_others():
+    nodes = {"a1": {}, "a2": {}, "b1": {}}
+    uneven = {"web": {"at": ["a1", "a1", "a1"]}}
+    assert planned(nodes, uneven, {"nodeTaints": {}, "replicaSpread": {"startsMoves": False}}) == {}
+
+    workloads = {"web": {"at": ["a1", "b1"]}, "big": {"at": ["a1", "a2"], "cpu": 2}}
+    pack = {"underusedNodes": {"low": {"cpu": 20}}}
+    assert planned(nodes, workloads, pack, steer={"enabled": True}) == {"web-1": "a2"}
+    plan = planned(nodes, workloads, pack | {"replicaSpread": {"startsMoves": False}}, steer={"enabled": True})
+    assert plan == {"web-1": "NoBetterNode"}
+
+
+@pytest.mark.parametrize("policy", [{}, {"surge": SURGE}, {"allowUnpredictable": True}])
+def test_no_pod_is_planned_onto_another_operating_system(policy):
+    plan = planned({"a1": TAINTED, "a2": WINDOWS}, {"web": {"at": ["a1"]}}, **policy)
+    assert plan == {"web-0": "NoBetterNode"}
+    assert "a2: another kubernetes.io/os than its pods run on" in plan.why["web-0"]
+
+
+def test_a_pod_stays_if_the_scheduler_might_choose_such_a_node():
+    nodes = {"a1": TAINTED, "a2": {}, "a3": WINDOWS}
+    assert planned(nodes, {"web": {"at": ["a1"]}}) == {"web-0": "WouldReturn"}
+    assert planned(nodes, {"web": {"at": ["a1"]}}, steer={"enabled": True}) == {"web-0": "a2"}
+
+
+def test_another_architecture_takes_a_replica_there_or_a_surge():
+    nodes = {"a1": TAINTED, "a2": ARM}
+    assert planned(nodes, {"web": {"at": ["a1"]}}) == {"web-0": "NoBetterNode"}
+    assert planned(nodes, {"web": {"at": ["a1", "a2"]}}) == {"web-0": "a2"}
+    assert planned(nodes, {"web": {"at": ["a1"]}}, surge=SURGE) == {"web-0": "a2"}
+    assert planned(nodes, {"web": {"at": ["a1"], "needs": ARM["labels"]}}) == {"web-0": "a2"}
+
+
+def test_an_image_that_is_never_pulled_must_be_on_the_node():
+    plan = planned(PAIR, {"web": {"at": ["a1"]} | NEVER})
+    assert plan == {"web-0": "NoBetterNode"}
+    assert "which has the pull policy Never" in plan.why["web-0"]
+    with_image = {"a1": TAINTED, "a2": {"images": {"docker.io/shop/web:1": 1000}}}
+    assert planned(with_image, {"web": {"at": ["a1"]} | NEVER}) == {"web-0": "a2"}
+    assert planned(PAIR, {"web": {"at": ["a1", "a2"]} | NEVER}) == {"web-0": "a2"}
