@@ -1,6 +1,8 @@
 """What kubectl makes of the manifests and the CRDs, on the real API server."""
 
 import json
+import re
+import shlex
 import subprocess
 
 import pytest
@@ -47,6 +49,19 @@ def test_a_file_means_the_same_after_kubectl_apply(kubectl, control_plane, flags
     assert policy_from_object(stored).spec == from_file.spec
     assert list(from_file.spec.strategies.enabled()) == ["topologySpread", "nodeTaints"]
     assert stored["spec"]["dryRun"] is True
+
+
+def test_the_changelog_finds_and_changes_a_stored_policy_that_allows_downtime(kubectl):
+    changelog = (MANIFESTS.parent / "CHANGELOG.md").read_text()
+    find, change = map(shlex.split, re.findall(r"^kubectl (.*allowDowntime.*)", changelog, re.MULTILINE))
+    for name, more in (("nightly", "  allowDowntime: true\n"), ("new", "")):
+        text = HEADER.replace("given", name) + "  strategies: {nodeTaints: {}}\n" + more
+        assert kubectl("create", "--filename=-", text=text).returncode == 0
+
+    assert kubectl(*find).stdout == "nightly"
+    assert kubectl(*change).returncode == 0
+    assert kubectl(*find).stdout == ""
+    kubectl("delete", "deschedulerpolicies", "nightly", "new")
 
 
 def test_the_ready_policies_mean_the_same_after_kubectl_apply(kubectl):

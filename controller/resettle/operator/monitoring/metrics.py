@@ -44,8 +44,7 @@ class PolicyGauges(Collector):
             summary = status.last_run.summary if status.last_run else None
             if status.last_run and not summary:
                 continue  # The run could not tell, and a zero would say that all is well.
-            profiles = parsed.policy.spec.all_profiles if parsed.policy else []
-            by_strategy = {name: 0 for profile in profiles for name in profile.strategies.enabled()}
+            by_strategy = dict.fromkeys(parsed.policy.spec.strategies_that_move if parsed.policy else [], 0)
             for strategy, count in (by_strategy | (summary.by_strategy if summary else {})).items():
                 violations.add_metric([parsed.name, strategy], count)
             for reason, count in (dict.fromkeys(get_args(Reason), 0) | (summary.by_reason if summary else {})).items():
