@@ -64,6 +64,14 @@ PARTIAL = {
         [*in_namespaces(cluster({}), "shop"), item("v1", "Namespace", "billing")],
         "It has objects of only one namespace, and none of billing.",
     ),
+    "the pods of one node": (
+        [
+            each
+            for each in cluster(api={"at": ["b1", "a1"]})
+            if each["kind"] != "Pod" or each["spec"]["nodeName"] == "b1"
+        ],
+        "It lacks 3 pods that the status of Deployment default/api and Deployment shop/web counts.",
+    ),
     "with no ReplicaSets": (without(without(cluster(), "Pod", "api"), "ReplicaSet", ""), NO_API_PODS),
     "with no Deployments": (without(without(cluster(), "Pod", "api"), "Deployment", ""), NO_API_PODS),
     "one node": (without(cluster(), "Node", "a"), "It lacks most of the nodes that its pods run on: a1 and a2."),
@@ -91,6 +99,7 @@ def without_system_pods(node):
 
 
 NEW_REVISION = next(each for each in cluster() if each["kind"] == "ReplicaSet")
+NEXT = {"metadata": {"name": "web-next"}, "status": {"replicas": 1}}
 WHOLE = {
     "at rest": [*cluster(), SERVICE, item("v1", "Service", "kubernetes", "default")],
     "no ReplicaSets": without(cluster(), "ReplicaSet", ""),
@@ -99,7 +108,7 @@ WHOLE = {
     "edited": with_api_changing({"metadata": {"generation": 2}}),
     "scaled to zero": with_api_changing({"spec": {"replicas": 0}}),
     "scaled from zero": with_api_changing({"status": {"conditions": [{"type": "Available", "status": "False"}]}}),
-    "rollout": [*without(cluster(), "Deployment", ""), merged(NEW_REVISION, {"metadata": {"name": "web-next"}})],
+    "rollout": [*without(cluster(), "Deployment", ""), merged(NEW_REVISION, NEXT)],
     "a Job started": [*cluster(), item("batch/v1", "Job", "backup", "shop", status={"active": 5})],
     "a node deleted": without(cluster(), "Node", "a1"),
     "no kubelets": without_system_pods({}),

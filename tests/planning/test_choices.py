@@ -52,7 +52,7 @@ def test_a_later_move_can_make_room_for_one_that_was_blocked():
 
 
 def test_a_soft_move_may_not_break_another_soft_rule():
-    nodes = {"a1": {}} | dict.fromkeys(["a2", "a3"], {"labels": {"spot": "y"}})
+    nodes = {"a1": {}} | {name: {"labels": {"spot": "y"}} for name in ("a2", "a3")}
     web = {"web": {"at": ["a1", "a2", "a3"], "prefers": {"spot": "y"}}}
     assert planned(nodes, web, {"nodeAffinity": {"preferred": True}}) == {"web-0": "a2"}
     plan = planned(nodes, web, {"nodeAffinity": {"preferred": True}, "duplicates": {}})

@@ -69,7 +69,7 @@ def test_a_pod_that_holds_no_last_copy_moves(web):
         (ONE | mounted(IN_MEMORY, "/data"), "its emptyDir volume data would be lost"),
         (ONE | mounted(EPHEMERAL, "/data"), "its ephemeral volume data would be lost"),
         (TWO | mounted(EPHEMERAL, "/data") | {"kind": "StatefulSet"}, "with no claim of its own."),
-        (TWO | AT_DATA | {"pods": {0: made_at(1), 1: made_at(2)}}, "no other Ready replica is as old."),
+        (TWO | AT_DATA | {"pods": {0: made_at(1), 1: made_at(2)}}, "no Ready replica that stays is as old."),
         (ONE | {"emptyDirs": {"work": "/tmp"}, "spec": {"initContainers": [INIT]}}, "volume work"),
         (ONE | {"emptyDirs": {"work": "/tmp", "data": "/data"}}, "volume data"),
         # As in a snapshot that has no mounts.
@@ -100,9 +100,19 @@ def test_a_deployment_s_oldest_pod_keeps_its_copy(hours, keeper):
     assert plan == dict.fromkeys(["web-0", "web-1", "web-2"], "a2") | {keeper: "Protected"}
 
 
+def test_a_replica_on_a_node_that_is_being_drained_keeps_no_copy():
+    nodes = PAIR | {"a3": {"taints": ["karpenter.sh/disrupted:NoSchedule"]}}
+    assert planned(nodes, {"web": {"at": ["a1", "a3"]} | AT_DATA}, protect=DATA) == {"web-0": "Protected"}
+
+
+def test_a_last_copy_that_an_annotation_gives_up_is_still_marked():
+    web = ONE | AT_DATA | {"annotations": {"resettle.dev/evict": "true"}}
+    assert [move.last_copies for move in planned(PAIR, {"web": web}, protect=DATA).report.moves] == [["data"]]
+
+
 def test_an_older_pod_that_is_not_ready_keeps_no_copy_for_the_others():
     web = TWO | AT_DATA | {"pods": {0: made_at(2), 1: made_at(1)}, "unready": [1]}
-    assert "no other Ready replica is as old" in planned(PAIR, {"web": web}, protect=DATA).why["web-0"]
+    assert "no Ready replica that stays is as old" in planned(PAIR, {"web": web}, protect=DATA).why["web-0"]
 
 
 @pytest.mark.parametrize("mode", ["Disk", "Data", "Any"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.offline_plans import PAIR, TAINTED, affinity, planned, term
+from tests.support.offline_plans import PAIR, TAINTED, affinity, planned, requesting, term
 
 SPOT = {"labels": {"spot": "y"}}
 PREFERRED = {"nodeAffinity": {"preferred": True}}
@@ -119,3 +119,64 @@ def test_an_image_that_is_never_pulled_must_be_on_the_node():
     with_image = {"a1": TAINTED, "a2": {"images": {"docker.io/shop/web:1": 1000}}}
     assert planned(with_image, {"web": {"at": ["a1"]} | NEVER}) == {"web-0": "a2"}
     assert planned(PAIR, {"web": {"at": ["a1", "a2"]} | NEVER}) == {"web-0": "a2"}
+
+
+def test_a_preference_for_one_platform_is_no_leave_to_run_on_another():
+    linux = {"kubernetes.io/os": "linux"}
+    web = {"web": {"at": ["a1"], "prefers": linux}}
+    assert planned({"a1": TAINTED | {"labels": linux}, "a2": WINDOWS}, web) == {"web-0": "NoBetterNode"}
+
+
+@pytest.mark.parametrize(("other", "more"), [({}, NEVER["container"]), (WINDOWS, {})], ids=["image", "Windows"])
+def test_no_pod_waits_for_a_new_node_that_might_not_start_it(other, more):
+    nodes = {"a1": TAINTED, "a2": {"cpu": 1}, "a3": other}
+    workloads = {"web": {"at": ["a1", "a2"], "cpu": "900m"}, "full": {"at": ["a3"], "cpu": 4}}
+    workloads["agent"] = {"at": ["a2"], "kind": "DaemonSet", "cpu": "100m"}
+    workloads["web"]["container"] = more | requesting(2)
+    spec = {"autoscaler": {"enabled": True}}
+    assert planned(nodes, workloads, **spec) == {"web-0": "NoNodeFits"}
+    workloads["web"]["container"] = requesting(2)
+    assert planned(nodes | {"a3": {}}, workloads, **spec) == {"web-0": None}
+
+
+def test_an_affinity_that_is_met_everywhere_does_not_ask_for_one_node():
+    nodes = {"a1": {}, "a2": {}, "c1": SPOT}
+    web = {"at": ["a1", "a2"], "prefers": {"spot": "y"}, "spec": affinity("podAffinity", term("cache"), weight=1)}
+    workloads = {"web": web, "cache": {"at": list(nodes), "kind": "DaemonSet"}}
+    assert planned(nodes, workloads, PREFERRED, defaults=True) == {"web-0": "c1", "web-1": "NoBetterNode"}
+
+
+@pytest.mark.parametrize("more", [OPT_OUT, {}])
+def test_a_pod_stays_with_those_that_need_it_and_are_misplaced_only_while_it_is_there(more):
+    workloads = {
+        "anchor": {"at": ["a1", "a2"], "cpu": 1},
+        "linked": {"at": ["a1", "a1"], "spec": affinity("podAffinity", term("anchor"))} | more,
+        "big": {"at": ["a1", "a2"], "cpu": 2} | OPT_OUT,
+    }
+    load = {"overloadedNodes": {"low": {"cpu": 30}, "high": {"cpu": 70}}}
+    plan = planned({"a1": {}, "a2": {}, "a3": {}}, workloads, load, defaults=True, steer={"enabled": True})
+    assert "anchor-0" not in plan.moves
+
+
+def test_a_limit_does_not_part_a_pod_from_one_that_needs_it():
+    workloads = {
+        "anchor": {"at": ["a1", "a2", "a3"], "cpu": "300m"},
+        "linked": {"at": ["a1", "a2", "a3"], "spec": affinity("podAffinity", term("anchor"))},
+        "big": {"at": ["a2", "a3"], "cpu": 2},
+    }
+
+    def moved(**limits):
+        pack = {"underusedNodes": {"low": {"cpu": 20}}}
+        nodes = {"a1": {}, "a2": {}, "a3": {}}
+        return set(planned(nodes, workloads, pack, steer={"enabled": True}, limits=limits).moves)
+
+    assert moved() == {"anchor-0", "linked-0"}
+    assert moved(perRun=1) <= {"linked-0"}
+
+
+def test_an_only_replica_waits_for_a_spare_one_under_a_spread_over_several_keys():
+    selector = {"labelSelector": {"matchLabels": {"tier": "x"}}}
+    shared = {"labels": {"tier": "x"}, "spread": [{"over": "zone"} | selector, {"over": "host"} | selector]}
+    workloads = {"solo": {"at": ["a1"]} | shared, "web": {"at": ["a2", "a2", "b1"], "age": 10} | shared}
+    plan = planned({"a1": {}, "a2": {}, "b1": {}, "b2": {}}, workloads, {"topologySpread": {}})
+    assert plan == dict.fromkeys(["solo-0", "web-0", "web-1"], "Protected")

@@ -243,6 +243,11 @@ def test_only_one_such_node_is_begun_and_none_that_could_never_be_emptied():
     assert plan == dict.fromkeys(["v-0", "w-0", "z-0"], "Protected")
 
 
+def test_no_such_node_is_begun_in_a_run_that_empties_another():
+    workloads = {"v": {"at": ["a1"]}, "w": {"at": ["a1"]}, "x": {"at": ["a2"], "cpu": "300m"}}
+    assert list(packed(workloads, perNode=1).moves) == ["x-0"]
+
+
 def test_a_limit_of_zero_promises_no_later_run():
     (remedy,) = packed({"one": {"at": ["a1"]}}, perRun=0).report.remedies
     assert remedy.message == "Raise the limit. At 0, no run moves a pod."

@@ -3,6 +3,7 @@
 kubectl lists one kind after another while the cluster changes, so small contradictions are no such sign.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 
@@ -21,6 +22,8 @@ _OWNER_KINDS = ("Deployment", "ReplicaSet", "StatefulSet", "ReplicationControlle
 _LONGEST_DUMP = timedelta(minutes=5)
 # Workloads that are deleted or scaled to zero during a dump can explain this share of the pods.
 _MOST_CHURN = 0.01
+# Workloads that are scaled during a dump can explain this share.
+_MOST_SCALING = 0.1
 
 
 def signs(snapshot: Snapshot, nodes_with_runtime: Iterable[str]) -> Iterator[str]:
@@ -32,11 +35,13 @@ def signs(snapshot: Snapshot, nodes_with_runtime: Iterable[str]) -> Iterator[str
     filled = _namespaces_with_objects(snapshot)
     if len(filled) == 1 and (others := snapshot.namespaces.keys() - filled - BUILT_IN_NAMESPACES):
         yield f"It has objects of only one namespace, and none of {listed(sorted(others))}."
-    missing = _workloads_without_pods(snapshot)
-    lacking = sum(missing.values())
+    missing, short = _missing_pods(snapshot)
+    lacking = missing.total()
     lacks_a_namespace = {each.namespace for each in missing} - {pod.namespace for pod in snapshot.pods.values()}
     if lacks_a_namespace or lacking > _MOST_CHURN * len(snapshot.pods):
         yield f"It has no pod of {_names(missing)}, whose status counts {counted(lacking, 'pod')}."
+    if short.total() > max(1, _MOST_SCALING * len(snapshot.pods)):
+        yield f"It lacks {counted(short.total(), 'pod')} that the status of {_names(short)} counts."
     in_use = {pod.node for pod in snapshot.pods.values() if pod.node and pod.active and not pod.belongs_to_node}
     # The pods of a deleted node stay for a minute or so.
     absent = in_use - snapshot.nodes.keys()
@@ -50,7 +55,8 @@ def doubts(snapshot: Snapshot) -> Iterator[str]:
     namespaces = _namespaces_with_objects(snapshot)
     if len(namespaces) == 1:
         yield f"The dump has objects of only one namespace, {namespaces.pop()}. If it was made without -A, {effect}"
-    if missing := _workloads_without_pods(snapshot):
+    missing, _ = _missing_pods(snapshot)
+    if missing:
         yield f"The dump has no pod of {_names(missing)}, whose status counts some. If they still run, {effect}"
 
 
@@ -72,19 +78,24 @@ def _lacks_system_pods(snapshot: Snapshot, nodes_with_runtime: Iterable[str]) ->
     return any(snapshot.nodes[name].metadata.labels.get(EKS_COMPUTE_TYPE) != "auto" for name in nodes_with_runtime)
 
 
-def _workloads_without_pods(snapshot: Snapshot) -> dict[Workload, int]:
-    """Return how many pods the status of each counts. During a rollout, a pod of any revision will do."""
-    with_pods = set(pods_by_workload(snapshot))
-    # Where the dump has no ReplicaSet, its name still tells the Deployment.
-    with_pods |= {
-        Workload(each.namespace, "Deployment", each.name.rpartition("-")[0])
-        for each in with_pods
-        if each.kind == "ReplicaSet"
-    }
+def _missing_pods(snapshot: Snapshot) -> tuple[Counter[Workload], Counter[Workload]]:
+    """Return how many pods are missing of the workloads that have none, and of those that have some."""
+    found: Counter[Workload] = Counter()
+    for workload, pods in pods_by_workload(snapshot).items():
+        found[workload] += len(pods)
+        if workload.kind == "ReplicaSet":
+            # Where the dump has no ReplicaSet, its name still tells the Deployment.
+            found[Workload(workload.namespace, "Deployment", workload.name.rpartition("-")[0])] += len(pods)
+    lacking = _pods_in_status(snapshot) - found
+    missing = Counter({workload: count for workload, count in lacking.items() if workload not in found})
+    return missing, lacking - missing
+
+
+def _pods_in_status(snapshot: Snapshot) -> Counter[Workload]:
     owners = [(kind, owner) for kind in _OWNER_KINDS for owner in snapshot.table(kind).values()]
     newest_pod = newest_pod_time(snapshot)
     newest_owner = max((owner.metadata.creation_timestamp or LONG_AGO for _, owner in owners), default=LONG_AGO)
-    missing: dict[Workload, int] = {}
+    expected: Counter[Workload] = Counter()
     for kind, owner in owners:
         workload = Workload(owner.metadata.namespace, kind, owner.name)
         if kind == "ReplicaSet" and (controller := owner.metadata.controller):
@@ -93,9 +104,9 @@ def _workloads_without_pods(snapshot: Snapshot) -> dict[Workload, int]:
                 continue  # The Deployment's own status counts these pods.
         created = owner.metadata.creation_timestamp or LONG_AGO
         may_be_newer_than_pod_list = created > newest_pod and newest_owner - created < _LONGEST_DUMP
-        if workload not in with_pods and _should_have_pods(owner) and not may_be_newer_than_pod_list:
-            missing[workload] = missing.get(workload, 0) + owner.status.replicas
-    return missing
+        if _should_have_pods(owner) and not may_be_newer_than_pod_list:
+            expected[workload] += owner.status.replicas
+    return expected
 
 
 def _should_have_pods(owner: Owner) -> bool:

@@ -137,6 +137,8 @@ class Search:
         if not violation.has_several_keys or (rule, workload) in self._spread:
             return False
         self._spread.add((rule, workload))
+        if self._simulation.workloads.of(pod).size == 1:
+            return False  # An only replica has no order to search, and `_take` must ask whether a spare would do.
         pods = self._simulation.workloads.of(pod).pods
         left_out = (self._moved, skipping, self._adjustments.barred)
         free = [each for each in pods if not any(each.key in keys for keys in left_out)]

@@ -39,7 +39,7 @@ def add_failed_creates(api: Api, snapshot: Snapshot) -> None:
         except ClusterError as error:
             unread.append((namespace, error))
     if unread:
-        names = listed(namespace for namespace, _ in unread)
+        names = listed(f"the namespace {namespace}" for namespace, _ in unread)
         snapshot.notes.append(
             f"A StatefulSet or Job lacks pods in {names}, and its events cannot be read. {unread[0][1]}"
         )

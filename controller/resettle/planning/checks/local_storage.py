@@ -40,8 +40,8 @@ def volumes_that_keep(simulation: Simulation, pod: Pod, protect: Protect) -> Ite
 
 
 def last_copies(simulation: Simulation, pod: Pod) -> tuple[str, ...]:
-    """Return the volumes that an eviction would discard although `Data` would keep the pod for them."""
-    return tuple(volume.name for volume in pod.discarded_volumes if _keeps("Data", simulation, pod, volume))
+    """Return the volumes whose data may be lost for good in an eviction, whether or not anyone has given them up."""
+    return tuple(volume.name for volume in pod.discarded_volumes if _may_be_last_copy(simulation, pod, volume))
 
 
 def _is_disposable(volume: Volume, workload: Workload, protect: Protect) -> bool:
@@ -60,9 +60,11 @@ def _keeps(mode: str, simulation: Simulation, pod: Pod, volume: Volume) -> bool:
         return not _is_injected(simulation, pod, volume)
     if says_it_is_safe(simulation.snapshot, pod):
         return False
-    if volume.host_path:
-        return True
-    if _is_injected(simulation, pod, volume) or _is_scratch(pod, volume):
+    return volume.host_path is not None or _may_be_last_copy(simulation, pod, volume)
+
+
+def _may_be_last_copy(simulation: Simulation, pod: Pod, volume: Volume) -> bool:
+    if _is_working_memory(pod, volume) or _is_scratch(pod, volume) or _is_injected(simulation, pod, volume):
         return False
     return bool(_why_last_copy(simulation, pod, volume))
 
@@ -105,7 +107,7 @@ def _why_last_copy(simulation: Simulation, pod: Pod, volume: Volume) -> str:
         return "it has no other replica"
     if pod.owner_kind in _OWNERS_OF_LIKE_PODS and is_built_in(pod.owner):
         is_elsewhere = pod.finished or _has_replica_as_old(simulation, pod, volume)
-        return "" if is_elsewhere else "no other Ready replica is as old"
+        return "" if is_elsewhere else "no Ready replica that stays is as old"
     if _has_own_claim(simulation, pod):
         return ""
     return f"it is a pod of {pod.owner_kind} {pod.owner.name} with no claim of its own"
@@ -115,11 +117,18 @@ def _has_replica_as_old(simulation: Simulation, pod: Pod, volume: Volume) -> boo
     """A replacement starts empty, so only a replica that the plan has not moved counts."""
     placed = simulation.scheduler.state.pods
     for other in simulation.workloads.of(pod).pods:
-        stays = other.name != pod.name and other.key in placed and not other.is_migrating
+        if other.name == pod.name or other.key not in placed or _is_about_to_leave(simulation, other):
+            continue
         is_as_old = (other.created or LONG_AGO) <= (pod.created or LONG_AGO)
-        if stays and is_as_old and is_healthy(simulation.snapshot, other) and volume in other.shape.spec.volumes:
+        if is_as_old and is_healthy(simulation.snapshot, other) and volume in other.shape.spec.volumes:
             return True
     return False
+
+
+def _is_about_to_leave(simulation: Simulation, pod: Pod) -> bool:
+    node = simulation.snapshot.nodes[pod.node]
+    is_being_drained = any(taint.means(Meaning.LEAVING) for taint in node.spec.taints)
+    return pod.is_migrating or is_being_drained or node.metadata.deletion_timestamp is not None
 
 
 def _has_own_claim(simulation: Simulation, pod: Pod) -> bool:

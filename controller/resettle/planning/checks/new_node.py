@@ -5,6 +5,7 @@ from dataclasses import replace
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.placement.autoscaler import Help, new_node_for, pod_waiting_for_new_node
+from resettle.planning.placement.unsafe_nodes import unable_to_start
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy
 from resettle.planning.simulation import Simulation
 from resettle.strategies.base import Tier
@@ -21,8 +22,11 @@ def new_node_would_help(candidate: Candidate, simulation: Simulation) -> Help:
     # If any node fits, the replacement would go there, and no autoscaler would act.
     if forecast.fits:
         return Help.NO
+    allowed = candidate.rule.destinations
+    for _, unfit in unable_to_start(simulation, candidate.pod, candidate.replacement, candidate.surges):
+        allowed = allowed & ~unfit
     with candidate.as_scheduled():
-        return new_node_for(simulation, candidate.replacement, forecast.placement.filters, candidate.rule)
+        return new_node_for(simulation, candidate.replacement, forecast.placement.filters, allowed, candidate.rule)
 
 
 def needs_new_node(refusal: Refusal, candidate: Candidate, simulation: Simulation) -> Refusal | None:

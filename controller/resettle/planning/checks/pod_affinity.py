@@ -5,8 +5,10 @@ from dataclasses import replace
 from resettle.model.pods import Pod
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
+from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod
+from resettle.strategies.base import Tier
 
 
 def dependent_pods_can_follow(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -34,11 +36,20 @@ def _first_blocked(pods: list[Pod], candidate: Candidate, simulation: Simulation
         for pod in pods:
             if simulation.scheduler.state.pods.get(pod.key) is not pod:
                 continue  # It has moved in this trial.
-            violations = simulation.rules.broken_by(pod).of_pod
+            violations = _sure_to_move_it(pod, candidate, simulation)
             if not violations:
-                continue
+                return pod
             verdict = candidate.judge(simulation, pod, violations)
             if isinstance(verdict, BlockedPod):
                 return pod
             simulation.apply(verdict)
     return None
+
+
+def _sure_to_move_it(dependent: Pod, candidate: Candidate, simulation: Simulation) -> list[RuleViolation]:
+    """Return the violations that only this pod's own move can mend. Another pod's move could mend a soft one."""
+    moved_for = candidate.violations[0]
+    if moved_for.rule.strategy.empties_nodes and dependent.node == candidate.pod.node:
+        return [moved_for]
+    broken = simulation.rules.broken_by(dependent).of_pod
+    return [each for each in broken if each.violation.tier == Tier.HARD or each.rule.name == "podAffinity"]

@@ -73,16 +73,18 @@ def plan_over_several_runs(
 ) -> tuple[EmptyNode | None, list[BlockedPod]]:
     """Begin the first of these nodes that only the limits keep in use, if no run could empty it whole.
 
-    Return this run's part, and the pods that stay for another reason than they were given. No second node is begun,
-    so that runs do not leave many nodes half empty.
+    Return this run's part, and the pods that stay for another reason than they were given. A node is begun only in a
+    run that has emptied no other, since the next run would empty further ones onto it.
     """
+    counts = simulation.evictions.by_rule_and_node
+    has_moved_pods = any(count and key[:2] == (rule.profile, rule.name) for key, count in counts.items())
     blocked = []
     for node in nodes:
         whole = plan_emptying(simulation, rule, node, moved, exemptions=_NO_LIMITS)
         if not isinstance(whole, EmptyNode):
             blocked += whole
             continue
-        if _fits_one_run(whole, simulation.spec.limits):
+        if has_moved_pods or _fits_one_run(whole, simulation.spec.limits):
             break
         moves = []
         with simulation.trial():

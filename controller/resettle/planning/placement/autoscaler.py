@@ -37,14 +37,15 @@ class Help(Enum):
     WITH_EVERY_ZONE = auto()
 
 
-def new_node_for(simulation: Simulation, pod: Pod, filters: list[FilterResult], rule: Rule | None = None) -> Help:
-    """`rule` is the one that the pod would move for. A pod that is Pending already has none."""
+def new_node_for(
+    simulation: Simulation, pod: Pod, filters: list[FilterResult], allowed: Mask, rule: Rule | None = None
+) -> Help:
+    """A new node may be like one of `allowed`. `rule` is the one that the pod would move for, unless it is Pending."""
     scheduler = simulation.scheduler
     if _needs_an_existing_node(scheduler, pod):
         return Help.NO
     lasting = [result for result in filters if not result.local]
     # Autoscalers add nodes like those that exist, so one of those would suit the pod if it were empty.
-    allowed = rule.destinations if rule else scheduler.nodes.all
     if _any_is_large_enough(scheduler, pod, passing(allowed, lasting)):
         found = Help.YES
     else:
@@ -63,7 +64,7 @@ def pod_waiting_for_new_node(simulation: Simulation) -> Pod | None:
                 continue
             tried.add(pod.labels)
             filters = simulation.scheduler.filter(pod)
-            if new_node_for(simulation, pod, filters) is Help.YES:
+            if new_node_for(simulation, pod, filters, simulation.scheduler.nodes.all) is Help.YES:
                 return pod
             # Other labels can only rule more nodes out. That makes a new node of use only if this pod could preempt.
             has_label_rules = any(result.by_labels for result in filters)
@@ -143,6 +144,8 @@ def _any_is_large_enough(scheduler: Scheduler, pod: Pod, among: Mask) -> bool:
 
 
 def _needs_an_existing_node(scheduler: Scheduler, pod: Pod) -> bool:
+    if any(pod.shape.spec.images_never_pulled):
+        return True
     for _, volume in bound_volumes(scheduler.state.snapshot, pod):
         if volume.on_a_node_disk or _names_nodes(volume.spec.node_affinity.required):
             return True

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from resettle.model.meta import HOSTNAME
 from resettle.model.pods import Pod
+from resettle.model.selectors import Requirement
 from resettle.planning.budget_health import is_healthy
 from resettle.planning.simulation import Simulation
 from resettle.planning.workload_pods import WorkloadPods
@@ -31,8 +32,9 @@ def unable_to_start(
     for label, topology in simulation.part(_mixed_platforms).items():
         # Many images are built for several architectures, and a surge finds that out at no cost.
         may_try = label != _OS and (surges or simulation.spec.allow_unpredictable)
-        if not may_try and not _selects_by(replacement, label):
+        if not may_try:
             proven = topology.per_domain(_nodes_running(simulation, workload, original))[topology.codes] > 0
+            proven |= topology.accepted(Requirement(label, "In", _values_asked_for(replacement, label)))
             yield f"another {label} than its pods run on", ~proven
     for name, image in replacement.shape.spec.images_never_pulled:
         has_image = nodes_with_image(simulation.scheduler.state, _spellings(image))
@@ -54,11 +56,12 @@ def _mixed_platforms(simulation: Simulation) -> dict[str, Topology]:
     return found
 
 
-def _selects_by(pod: Pod, label: str) -> bool:
-    """A pod that names the label in its node affinity says itself where it can run."""
+def _values_asked_for(pod: Pod, label: str) -> tuple[str, ...]:
+    """A pod that names a value in its node affinity says itself that it can run there."""
     required = [term for selector in pod.shape.required_nodes for term in selector.node_selector_terms]
     preferred = [each.preference for each in pod.shape.preferred_nodes]
-    return any(each.key == label for term in required + preferred for each in term.match_expressions)
+    expressions = (each for term in required + preferred for each in term.match_expressions)
+    return tuple(value for each in expressions if (each.key, each.operator) == (label, "In") for value in each.values)
 
 
 def _nodes_running(simulation: Simulation, workload: WorkloadPods, original: Pod) -> Mask:
@@ -93,17 +96,20 @@ def gathering(simulation: Simulation, original: Pod, replacement: Pod) -> Mask |
     if len(others) != 1:
         return None
     (node,) = others
-    if node == state.position(original) or _has_affinity_to(simulation, replacement, node):
+    source = state.position(original)
+    if node == source or _affinity_asks_for(simulation, replacement, source, node):
         return None
     if simulation.spec.allow_downtime and _began_on_one_node(simulation, workload, original):
         return None
     return state.nodes.only([node])
 
 
-def _has_affinity_to(simulation: Simulation, pod: Pod, node: int) -> bool:
+def _affinity_asks_for(simulation: Simulation, pod: Pod, source: int, node: int) -> bool:
+    """A term that is met on the source too, as by a DaemonSet's pod, gives no reason to move."""
     terms = simulation.scheduler.state.part(Terms)
     to_a_node = (term for term in pod.shape.terms if not term.anti and term.topology_key == HOSTNAME)
-    return any(node in terms.matched(term).active.counts for term in to_a_node)
+    met_on = (terms.matched(term).active.counts for term in to_a_node)
+    return any(node in nodes and source not in nodes for nodes in met_on)
 
 
 def _began_on_one_node(simulation: Simulation, workload: WorkloadPods, original: Pod) -> bool:
