@@ -36,7 +36,7 @@ def test_a_preset_evicts_only_when_told_to_and_says_what_is_discarded(stage):
     assert "To evict, add --evict." in done.stderr
     done = staged.run("run", "--preset", "retire-node-pool", "--evict", "--settle-time", "0s")
     assert (done.returncode, staged.evicted()) == (0, ["default/web-0"])
-    assert "(nodeTaints, discards emptyDir work)" in done.stderr
+    assert "(nodeTaints, discards volume work)" in done.stderr
     assert "1 of 1 node emptied." in done.stdout
 
 

@@ -15,9 +15,9 @@ LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/resettle-run
 PAIRED = {"at": ["a1", "a2"]}
 
 
-def report_of(staged, command, *more):
+def report_of(staged, command, *more, status=0):
     done = staged.run(command, "--policy", staged.policy, "-o", "json", *more)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == status, done.stderr
     return json.loads(done.stdout)
 
 
@@ -31,11 +31,11 @@ def test_a_namespace_that_admits_no_pod_costs_one_and_not_an_only_replica_until_
     staged = stage(taint_case(workloads | {"other": PAIRED}, waitTimeout="1h") | {"closed": ["shop"]})
     held = {"cart-0": "NamespaceHeld", "search-0": "NamespaceHeld"}
 
-    done = staged.run("run", "--policy", staged.policy, "--fail-on", "damage")
-    assert (done.returncode, staged.evicted()) == (4, ["shop/web-0", "default/other-0"])
+    done = staged.run("run", "--policy", staged.policy)
+    assert (done.returncode, staged.evicted()) == (3, ["shop/web-0", "default/other-0"])
     assert done.stdout.splitlines()[1].startswith("1 workload is worse off after a move: shop/Deployment/web.")
     for command in ("run", "plan"):
-        report = report_of(staged, command)
+        report = report_of(staged, command, "--fail-on", "damage", status=4)
         assert (stays(report), [each["pod"] for each in report["damage"]]) == (held, ["web-0"])
         assert 'is forbidden: violates PodSecurity "restricted:latest"' in report["blocked"][0]["message"]
     explained = json.loads(staged.run("explain", "shop/web-1", "-o", "json").stdout)
@@ -59,8 +59,8 @@ def test_a_namespace_that_admits_no_pod_costs_one_and_not_an_only_replica_until_
 
 def test_where_no_new_pod_gets_ready_runs_with_no_operator_cost_two_pods_in_all(stage):
     staged = stage(taint_case(dict.fromkeys("abcd", PAIRED | {"broken": True}), waitTimeout=f"{SHORT_WAIT}s"))
-    for _ in range(2):
-        assert stays(report_of(staged, "run")) == {"c-0": "NamespaceHeld", "d-0": "NamespaceHeld"}
+    for status in (3, 0):  # Only the first run does any damage.
+        assert stays(report_of(staged, "run", status=status)) == {"c-0": "NamespaceHeld", "d-0": "NamespaceHeld"}
     assert staged.evicted() == ["default/a-0", "default/b-0"]
 
     staged.kubelet.mend()

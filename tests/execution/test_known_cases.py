@@ -15,7 +15,8 @@ def test_a_run_does_what_the_plan_said_and_a_second_one_nothing(stage, name):
     broken = bool(staged.kubelet.broken)
     ran = run(staged, timeout=SHORT_WAIT if broken else 20)
 
-    assert ran.result == "Completed"
+    assert ran.result == ("Halted" if ran.damage else "Completed")
+    assert broken or not ran.damage
     assert staged.evictions() == (expect["evictions"], 0)
     if not broken:
         assert ran.strategies == planned.strategies

@@ -64,7 +64,7 @@ def test_moves_that_compete_for_room_do_not_fly_together(stage):
 def test_a_replacement_that_never_gets_ready_stops_its_workload_alone(stage):
     staged = stage(taint_case({"bad": {"at": ["a1", "a1"], "broken": True}, "good": PAIRED}))
     ran = run(staged, timeout=SHORT_WAIT)
-    assert (ran.result, ran.outcomes) == ("Completed", {"bad-0": "NotReady", "good-0": "Ready"})
+    assert (ran.result, ran.outcomes) == ("Halted", {"bad-0": "NotReady", "good-0": "Ready"})
     assert ran.stays == {"bad-1": "WorkloadUnsettled"}
     assert "bad-0, of the same workload, was moved first" in ran.why["bad-1"]
 

@@ -25,10 +25,10 @@ def test_where_no_new_pod_gets_ready_three_runs_cost_two_pods_and_say_so_until_t
         site.add_policy(name, waitTimeout=f"{SHORT_WAIT}s")
     headline = "2 workloads are worse off after a move: default/Deployment/a and default/Deployment/b."
 
-    for name in ("case", "other", "case"):
+    for name, result in (("case", "Halted"), ("other", "Completed"), ("case", "Completed")):
         run = site.run(name)
         assert reasons(run) == {f"{each}-0": "NamespaceHeld" for each in "cdefg"}
-        assert (run["status"]["result"], run["status"]["message"][: len(headline)]) == ("Completed", headline)
+        assert (run["status"]["result"], headline in run["status"]["message"]) == (result, True)
     assert staged.evicted() == ["default/a-0", "default/b-0"]
     damaged = condition(site.policy(), "WorkloadsDamaged")
     assert (damaged["status"], damaged["reason"]) == ("True", "ReplacementNotReady")
@@ -49,9 +49,10 @@ def test_pod_security_in_a_namespace_of_ten_workloads_costs_one_pod_of_the_large
     staged = stage(case)
     site.install().start()
     site.add_policy(waitTimeout="1h")
-    for _ in range(4):
+    for result in ("Halted", "Completed", "Completed", "Completed"):
         run = site.run()
-        assert run["status"]["message"].startswith("1 workload is worse off after a move: default/Deployment/w8.")
+        assert run["status"]["result"] == result
+        assert "1 workload is worse off after a move: default/Deployment/w8." in run["status"]["message"]
         assert "violates PodSecurity" in run["report"]["damage"][0]["message"]
     assert set(reasons(run).values()) == {"NamespaceHeld"}
     assert staged.evicted() == ["default/w8-0"]

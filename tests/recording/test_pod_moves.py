@@ -36,9 +36,9 @@ def notes(report):
     return [note for note in report["notes"] if "no pod metrics" not in note]
 
 
-def run_by_hand(staged, *more):
+def run_by_hand(staged, *more, status=0):
     done = staged.run("run", "--policy", staged.policy, "-o", "json", *more)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == status, done.stderr
     return json.loads(done.stdout)
 
 
@@ -73,7 +73,7 @@ def test_resettle_run_records_a_surge_one_that_is_taken_back_and_a_failure(stage
     case["workloads"]["db"] = {"at": ["a1", "a2"], "broken": True, "kind": "StatefulSet", "namespace": "data"}
     staged = stage(case)
     site.install()
-    run_by_hand(staged)
+    run_by_hand(staged, status=3)
     assert ends(site) == {
         "solo-0": ("Done", "Ready"),
         "stuck-0": ("TakenBack", "TakenBack"),

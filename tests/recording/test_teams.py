@@ -19,7 +19,7 @@ def test_with_only_view_a_team_learns_its_own_story_after_the_policy_and_its_run
     operator = site.install().start()
     site.add_policy(now=True, waitTimeout="6s")
     run = site.wait_for_run()["metadata"]["name"]
-    until(lambda: site.events("DeschedulerPolicy", "RunCompleted"), "the run's event")
+    until(lambda: site.events("DeschedulerPolicy", "RunHalted"), "the run's event")
     operator.kill()
     plane.call("DELETE", f"{POLICIES}/case")
     plane.call("DELETE", RUNS)
