@@ -48,7 +48,7 @@ def test_pod_security_in_a_namespace_of_ten_workloads_costs_one_pod_of_the_large
     case["workloads"] |= {f"w{number}": {"at": ["a1"]} for number in range(6)}
     staged = stage(case)
     site.install().start()
-    site.add_policy(waitTimeout="1h")
+    site.add_policy(waitTimeout="1h", allowDowntime=True)
     for result in ("Halted", "Completed", "Completed", "Completed"):
         run = site.run()
         assert run["status"]["result"] == result
