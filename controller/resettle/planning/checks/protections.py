@@ -166,10 +166,10 @@ def _by_workload(simulation: Simulation, pod: Pod, protect: Protect) -> Iterator
 def _as_only_replica(simulation: Simulation, pod: Pod, protect: Protect, tier: Tier | None) -> Iterator[Refusal]:
     if pod.owner is None:
         return
-    # A hard rule is worth the downtime, and a pod that is not Ready is down already.
+    # For a hard rule allowDowntime alone decides, and a pod that is not Ready is down already.
     worth_downtime = tier == Tier.HARD or (tier == Tier.RENEWAL and not pod.ready)
     if protect.only_replica and pod.active and simulation.workloads.of(pod).size == 1 and not worth_downtime:
-        template = "it is its workload's only replica, which moves only for a hard rule (protect.onlyReplica)."
+        template = "it is its workload's only replica, and no hard rule calls for taking it down (protect.onlyReplica)."
         yield _by_setting("onlyReplica", False, template)
 
 
