@@ -5,9 +5,10 @@ from tests.agreement.chances import measure
 
 @pytest.mark.slow
 def test_moves_land_well_about_as_often_as_their_chance_says(plane, tmp_path):
-    found = measure(plane, tmp_path, 300, "batch", "spot", moves=60, seed=0)
+    found = measure(plane, tmp_path, 300, "batch", "spot", moves=80, seed=0)
     chance = sum(chance for chance, _ in found) / len(found)
     landed_well = 100 * sum(helped for _, helped in found) / len(found)
-    assert len(found) == 60
+    # A workload's second pod stays if it might join the first.
+    assert len(found) >= 40
     assert 60 < chance < 90
     assert landed_well == pytest.approx(chance, abs=15)

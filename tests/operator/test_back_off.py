@@ -45,7 +45,8 @@ def test_two_policies_cannot_pass_a_pod_back_and_forth(stage, site, plane):
     staged = stage({"nodes": {"a1": {}, "b1": {}}, "workloads": {"web": {"at": ["a1"]}}})
     site.install().start()
     for node in ("a1", "b1"):
-        site.add_policy(f"off-{node}", scope={"nodes": {"matchLabels": {"kubernetes.io/hostname": node}}})
+        scope = {"nodes": {"matchLabels": {"kubernetes.io/hostname": node}}}
+        site.add_policy(f"off-{node}", scope=scope, allowDowntime=True)
 
     def push():
         """As an autoscaler might, taints the node that the pod has moved to and frees the other."""
