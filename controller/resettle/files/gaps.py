@@ -67,12 +67,13 @@ class Gaps:
 
     def notes(self, sources: str, allow_partial: bool) -> list[str]:
         """Raise InputError for a dump that shows itself partial, unless that is allowed."""
-        signs = [*self._missing_namespaces(), *partial_dumps.signs(self._snapshot, self._nodes_with_runtime)]
+        signs_in_objects, doubts = partial_dumps.signs_and_doubts(self._snapshot, self._nodes_with_runtime)
+        signs = [*self._missing_namespaces(), *signs_in_objects]
         details = printable(" ".join([*signs, _EFFECT_OF_PARTIAL]))
         if signs and not allow_partial:
             remedy = "Make a dump of the whole cluster, with -A and no selector, or pass --allow-partial-dump."
             raise InputError(f"{sources}: the dump is partial. {details} {remedy}")
-        extent = [f"The dump is partial. {details}"] if signs else partial_dumps.doubts(self._snapshot)
+        extent = [f"The dump is partial. {details}"] if signs else doubts
         notes = (*extent, *self._about_budgets(), *self._about_failures(), *self._about_kinds())
         return [printable(note) for note in notes]
 
@@ -81,16 +82,18 @@ class Gaps:
 
     def _missing_namespaces(self) -> Iterator[str]:
         """Bundles and cluster-info dump tell which namespaces they list. kubectl get does not."""
+        if not self._tools:
+            return
         with_pods = self._namespaces_of("Pod")
-        if not self._tools or not self._lacks_namespaces(with_pods):
+        if not self._lacks_namespaces(with_pods):
             return
         yield f"It covers only some namespaces, with pods in {_names(with_pods) or 'none'}."
         if self._lists_in_output is None and self._unlisted(with_pods):
             yield f"It lacks the pods of {_names(self._unlisted(with_pods))}."
 
     def _about_budgets(self) -> Iterator[str]:
-        with_pods = self._namespaces_of("Pod")
         if self._listed[_BUDGET]:
+            with_pods = self._namespaces_of("Pod")
             told = {failed.namespace for failed in self._failed if failed.kind.name == _BUDGET}
             if unlisted := with_pods - self._listed[_BUDGET] - self._namespaces_of(_BUDGET) - told:
                 yield f"The dump has no list of the budgets in {_names(unlisted)}, so a live run may move less there."

@@ -26,16 +26,27 @@ _MOST_CHURN = 0.01
 _MOST_SCALING = 0.1
 
 
-def signs(snapshot: Snapshot, nodes_with_runtime: Iterable[str]) -> Iterator[str]:
+def signs_and_doubts(snapshot: Snapshot, nodes_with_runtime: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Return the sentences that show the dump to be partial, and the notes on what only suggests it."""
+    filled = _namespaces_with_objects(snapshot)
+    missing, short = _missing_pods(snapshot)
+    return list(_signs(snapshot, nodes_with_runtime, filled, missing, short)), list(_doubts(filled, missing))
+
+
+def _signs(
+    snapshot: Snapshot,
+    nodes_with_runtime: Iterable[str],
+    filled: set[str],
+    missing: Counter[Workload],
+    short: Counter[Workload],
+) -> Iterator[str]:
     """Yield a sentence for each sign. Only a node with a container runtime is real, and not simulated."""
     if _lacks_system_pods(snapshot, nodes_with_runtime):
         yield "Its nodes are real, but it has no pod of kube-system."
     if snapshot.services and not any(key.startswith("default/") for key in snapshot.services):
         yield "It has Services, but not default/kubernetes, which every cluster has."
-    filled = _namespaces_with_objects(snapshot)
     if len(filled) == 1 and (others := snapshot.namespaces.keys() - filled - BUILT_IN_NAMESPACES):
         yield f"It has objects of only one namespace, and none of {listed(sorted(others))}."
-    missing, short = _missing_pods(snapshot)
     lacking = missing.total()
     lacks_a_namespace = {each.namespace for each in missing} - {pod.namespace for pod in snapshot.pods.values()}
     if lacks_a_namespace or lacking > _MOST_CHURN * len(snapshot.pods):
@@ -49,13 +60,12 @@ def signs(snapshot: Snapshot, nodes_with_runtime: Iterable[str]) -> Iterator[str
         yield f"It lacks most of the nodes that its pods run on: {listed(sorted(absent))}."
 
 
-def doubts(snapshot: Snapshot) -> Iterator[str]:
+def _doubts(filled: set[str], missing: Counter[Workload]) -> Iterator[str]:
     """Yield a note for each thing that a partial dump would show, but that a whole one can show too."""
     effect = "nodes look emptier than they are, and a drain may stall on pods that are not in it."
-    namespaces = _namespaces_with_objects(snapshot)
-    if len(namespaces) == 1:
-        yield f"The dump has objects of only one namespace, {namespaces.pop()}. If it was made without -A, {effect}"
-    missing, _ = _missing_pods(snapshot)
+    if len(filled) == 1:
+        (namespace,) = filled
+        yield f"The dump has objects of only one namespace, {namespace}. If it was made without -A, {effect}"
     if missing:
         yield f"The dump has no pod of {_names(missing)}, whose status counts some. If they still run, {effect}"
 
