@@ -131,13 +131,13 @@ def rancher():
     return files
 
 
-def read_folder(folder, files, **options):
+def read_folder(folder, files):
     """A file whose content is None is left out."""
     for name, content in files.items():
         if content is not None:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_dump([folder], NOW, **options)
+    return read_dump([folder], NOW)
 
 
 def outcome(snapshot):

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from resettle.cluster.changes import ClusterChanges
 from resettle.cluster.client.api import Api
-from resettle.cluster.rights import PATCH_NODES, PATCH_PODS, may
+from resettle.cluster.rights import PATCH_NODES, PATCH_PODS, PATCH_RIGHTS, may
 from resettle.errors import ClusterError
 from resettle.execution.clock import Clock
 from resettle.execution.undo import undo
@@ -45,7 +45,7 @@ class LeftoverWatch:
 
     def _look(self) -> float:
         """Returns the seconds until the next look."""
-        granted = [right for right in (PATCH_PODS, PATCH_NODES) if may(self._api, right)]
+        granted = [right for right in PATCH_RIGHTS.values() if may(self._api, right)]
         # What follows also uses a right that is not confined, since no pod may stay detached.
         self._confinement.check(granted)
         # Both lists are costly in a large cluster. An operator that cannot act only warns of pods, and seldom.
