@@ -219,20 +219,12 @@ def test_a_kubeconfig_from_a_pipe_is_read_once_and_kept(plane, monkeypatch):
 
 @pytest.mark.parametrize("name", ["azure", "gcp"])
 def test_an_auth_provider_that_kubectl_has_dropped_is_named(tmp_path, name):
-    message = failure(write(tmp_path / "config", {"server": NOWHERE}, {"auth-provider": {"name": name}}))
+    provider = {"name": name, "config": {"access-token": "old", "cmd-path": "touch", "cmd-args": f"{tmp_path}/ran"}}
+
+    message = failure(write(tmp_path / "config", {"server": NOWHERE}, {"auth-provider": provider}))
 
     assert f"has the auth-provider {name}, which kubectl does not support either. Use a credential plugin" in message
-
-
-def test_gcloud_is_run_once_for_the_life_of_its_token(tmp_path, monkeypatch):
-    monkeypatch.setattr(credentials, "RELOAD_SECONDS", 0)
-    answer = json.dumps({"credential": {"access_token": "new", "token_expiry": "2099-01-01T00:00:00Z"}})
-    (tmp_path / "gcloud").write_text(f"echo run >> {tmp_path}/runs; echo '{answer}'")
-    provider = {"name": "gcp", "config": {"cmd-path": "sh", "cmd-args": str(tmp_path / "gcloud")}}
-    api = Api.connect(write(tmp_path / "config", {"server": NOWHERE}, {"auth-provider": provider}))
-
-    assert api.login().headers == [("Authorization", "Bearer new")]
-    assert (tmp_path / "runs").read_text() == "run\n"
+    assert not (tmp_path / "ran").exists()
 
 
 def test_impersonation_is_honoured(plane, tmp_path):

@@ -139,11 +139,5 @@ def test_a_kuberc_from_a_pipe_still_holds_at_the_next_login(monkeypatch):
         assert all(refusal(kubeconfig("")).endswith("DenyAll.") for _ in range(2))
 
 
-def test_the_gcp_providers_command_is_a_plugin_too():
-    user = {"auth-provider": {"name": "gcp", "config": {"cmd-path": "get-token --json"}}}
-
-    assert "get-token, was not run: the kuberc" in refusal(kubeconfig(DENY, user=user))
-
-
 def test_a_login_with_no_plugin_is_not_affected():
     assert logs_in(kubeconfig(DENY, user={"token": "new"}))

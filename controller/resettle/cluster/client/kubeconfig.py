@@ -14,7 +14,6 @@ from kubernetes.config.kube_config import ConfigNode, FileOrData, KubeConfigLoad
 from resettle.cluster.client import oidc
 from resettle.cluster.client.exec_plugin import run_plugin
 from resettle.cluster.client.failures import one_line
-from resettle.cluster.client.kuberc import check_allowed
 from resettle.cluster.client.login import Login
 from resettle.errors import ClusterError
 
@@ -93,7 +92,7 @@ def _known_context(merged: _Merged, chosen: str, where: str) -> str:
 
 
 class _Loader(KubeConfigLoader):  # type: ignore[misc]
-    """Leaves plugins and OIDC to us. The library would spend a refresh token, and drop or unsafely save the next."""
+    """Skips exec and auth-provider. The library would spend a refresh token, and lose or unsafely save the next."""
 
     def _load_user_token(self) -> Any:
         """As for kubectl, tokenFile comes before token, because only the file is rotated."""
@@ -104,24 +103,10 @@ class _Loader(KubeConfigLoader):  # type: ignore[misc]
                 return True
         return super()._load_user_token()
 
-    def _refresh_gcp_token(self) -> None:
-        """The cmd-path is a credential plugin in all but name, so kuberc applies to it too."""
-        config = self._user.value["auth-provider"].get("config") or {}
-        if command := config.get("cmd-path"):
-            program = command if "cmd-args" in config else command.split()[0]
-            check_allowed(program, f"context {self.current_context['name']}")
-        super()._refresh_gcp_token()
-
     def _load_from_exec_plugin(self) -> None:
         return None
 
-    def _load_oid_token(self, provider: Any) -> None:
-        return None
-
-    def _load_gcp_token(self, provider: Any) -> Any:
-        """It spends nothing. With neither a cmd-path nor Google's library, it trips over its own None."""
-        with suppress(AttributeError):
-            return super()._load_gcp_token(provider)
+    def _load_auth_provider_token(self) -> None:
         return None
 
 
@@ -146,8 +131,6 @@ def _login(merged: _Merged, context: str, where: str) -> Login:
         proxy_url=cluster.get("proxy-url"),
         impersonation=_impersonation(user),
     )
-    if hasattr(loader, "expiry"):  # Only the gcp provider sets it, which runs gcloud.
-        login = replace(login, expires=loader.expiry, runs_plugin=True)
     # As for kubectl, a token or a password in the file comes first.
     if entry and not configuration.api_key:
         login = _with_credentials(login, entry, cluster)
@@ -179,7 +162,8 @@ def _with_credentials(login: Login, entry: Any, cluster: dict[str, Any]) -> Logi
     if provider:
         raise ClusterError(
             f"The {login.source} has the auth-provider {provider}, which kubectl does not support either. "
-            "Use a credential plugin instead: kubelogin for azure, or gke-gcloud-auth-plugin for gcp."
+            "Use a credential plugin instead. For gcp, install gke-gcloud-auth-plugin and run "
+            "gcloud container clusters get-credentials. For azure, run kubelogin convert-kubeconfig."
         )
     return login
 
