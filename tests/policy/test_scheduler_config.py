@@ -80,6 +80,7 @@ def test_what_cannot_be_modelled_is_told(given, known, warning):
         ("operator: In", "operator: NotIn", "a required addedAffinity can be modelled only as"),
         ("defaultingType: List", "defaultingType: System", "needs defaultingType: List"),
         ("schedulerName: packer", "schedulerName: default-scheduler", "the same schedulerName"),
+        ("k8s.io/v1", "k8s.io/v1beta3", r"apiVersion: v1beta3 is not supported, .* Change it to kubescheduler\S+/v1\."),
         ("kind: Kube", "kind: ", "has no KubeSchedulerConfiguration"),
     ],
 )

@@ -99,7 +99,7 @@ class _Extender(Foreign):
 
 
 class _Configuration(Foreign):
-    api_version: Literal["kubescheduler.config.k8s.io/v1", "kubescheduler.config.k8s.io/v1beta3"]
+    api_version: Literal["kubescheduler.config.k8s.io/v1"]
     kind: str
     profiles: list[_Profile] = []
     extenders: list[_Extender] = []
@@ -121,6 +121,9 @@ def load_scheduler_config(data: bytes, source: str) -> tuple[Scheduler, list[str
     if len(found) != 1:
         raise InputError(f"{source}: has {'more than one' if found else 'no'} {_KIND}.")
     document = found[0]
+    if document.string("apiVersion") == "kubescheduler.config.k8s.io/v1beta3":
+        cause = "v1beta3 is not supported, as kube-scheduler dropped it in 1.29."
+        raise document.error(("apiVersion",), f"{cause} Change it to kubescheduler.config.k8s.io/v1.")
     given = validated(_Configuration, document, document.value)
     warnings = ["an extender may rule out nodes that resettle counts on."] if given.extenders else []
     profiles = []
