@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from resettle.cluster.client import credentials, oidc, token_store
+from resettle.cluster.client import credentials, oidc, oidc_provider, token_store
 from resettle.cluster.client.api import Api
 from resettle.cluster.client.kubeconfig_text import with_tokens
 from resettle.errors import ClusterError
@@ -319,6 +319,9 @@ def test_the_new_refresh_token_is_saved_even_with_no_id_token(provider, path):
         ({"idp-certificate-authority": ""}, "local issuer certificate. Name its CA in idp-certificate-authority."),
         ({"idp-certificate-authority": "/absent"}, "cannot be read: [Errno 2] No such file or directory"),
         ({"idp-certificate-authority-data": "x"}, "Its idp-certificate-authority-data is not base64."),
+        ({"idp-issuer-url": NOWHERE.replace("https:", "http:")}, "without https, which gets no token."),
+        ({"idp-issuer-url": "https://"}, "without https, which gets no token."),
+        ({"idp-issuer-url": "https://127.0.0.1:port"}, "is not valid, or redirects too often. Check idp-issuer-url."),
         ({"idp-issuer-url": NOWHERE}, f"Cannot connect to the OIDC provider at {NOWHERE}: connection refused."),
     ],
 )
@@ -338,6 +341,28 @@ def test_no_token_goes_to_an_endpoint_without_https(provider, path):
     provider.endpoint = provider.endpoint.replace("https:", "http:")
 
     assert cause(path).endswith("points to an address without https, which gets no token.")
+
+
+def test_the_token_does_not_follow_a_redirect(provider, path):
+    provider.on_refresh = lambda: (307, {}, {"Location": f"{provider.url}/elsewhere"})
+
+    assert "refused the refresh-token" in cause(path)
+    assert len(provider.presented) == 1
+
+
+def test_tokens_are_saved_from_an_answer_that_oauthlib_would_refuse(provider, path):
+    answer = {"id_token": provider.id_token(3600), "refresh_token": "next", "expires_in": "soon"}
+    provider.on_refresh = lambda: (200, answer)
+
+    assert token_of(Api.connect(path)) == answer["id_token"]
+    assert stored(path)["refresh-token"] == "next"
+
+
+def test_a_provider_that_does_not_answer_is_given_up(provider, path, monkeypatch):
+    provider.on_discovery = lambda: monkeypatch.setattr(oidc_provider, "TIMEOUT", 0.5)
+    provider.on_refresh = lambda: threading.Event().wait(1) or (503, {})
+
+    assert cause(path).endswith("timed out after 0.5 s.")
 
 
 TEXT = """\

@@ -81,11 +81,11 @@ def _refresh(store: TokenStore) -> str:
 
 def _spend(refresh_token: str, provider: Provider, endpoint: str, store: TokenStore) -> str:
     tokens = provider.refresh(endpoint)
-    given = {"id-token": tokens.id_token, "refresh-token": tokens.refresh_token}
-    store.save({key: value for key, value in given.items() if value}, spent=refresh_token)
-    if not tokens.id_token:
+    given = {"id-token": tokens.get("id_token"), "refresh-token": tokens["refresh_token"]}
+    store.save({key: value for key, value in given.items() if value and value != refresh_token}, spent=refresh_token)
+    if not tokens.get("id_token"):
         raise ClusterError(f"The {provider.name} gave no id_token. Log in again, with the scope openid.")
-    return tokens.id_token
+    return tokens["id_token"]
 
 
 def _saved_by_another(store: TokenStore) -> str | None:

@@ -1,13 +1,18 @@
 """The two requests to an OIDC provider: where its token endpoint is, and new tokens for a refresh token."""
 
 import base64
+import logging
 from collections.abc import Mapping
+from io import BytesIO
 from typing import Any
-from urllib.parse import quote_plus, urlencode, urljoin
+from urllib.parse import quote_plus
 
 import msgspec
 import urllib3
 from kubernetes.client import Configuration
+from requests import PreparedRequest, RequestException, Response
+from requests.adapters import BaseAdapter
+from requests_oauthlib import OAuth2Session
 
 from resettle.cluster.client.failures import Untrusted, one_line
 from resettle.cluster.client.login import Login
@@ -17,12 +22,15 @@ from resettle.errors import ClusterError
 TIMEOUT = 60.0  # Generous, since an answer that is not waited for takes the new refresh token with it.
 _MOST_REDIRECTS = 5
 
+# At the level DEBUG, this logger prints the tokens and the client's secret.
+logging.getLogger("requests_oauthlib.oauth2_session").disabled = True
+
 
 class Refused(ClusterError):
     """The provider answered, and gave no tokens."""
 
 
-class Tokens(msgspec.Struct):
+class _Answer(msgspec.Struct, omit_defaults=True):
     id_token: str | None = None
     refresh_token: str | None = None
     error: str | None = None
@@ -34,53 +42,64 @@ class _Metadata(msgspec.Struct):
 
 
 class Provider:
-    """`config` is that of the kubeconfig's auth-provider."""
+    """Makes the two requests to an OIDC provider. `config` is that of the kubeconfig's auth-provider."""
 
     def __init__(self, config: Mapping[str, str]) -> None:
         self._config = config
         self._issuer = config["idp-issuer-url"].rstrip("/")
         self.name = f"OIDC provider at {self._issuer}"
+        self._session = OAuth2Session()
+        self._session.trust_env = False  # Otherwise requests would read ~/.netrc.
+        self._session.max_redirects = _MOST_REDIRECTS
+        self._session.headers = {"Accept": "application/json", "User-Agent": "resettle"}
+        self._session.adapters = {"": _Transport(config, self.name)}
+        self._session.register_compliance_hook("refresh_token_response", self._checked)
 
     def token_endpoint(self) -> str:
-        url = f"{self._issuer}/.well-known/openid-configuration"
-        for _ in range(_MOST_REDIRECTS):
-            status, location, body = self._send("GET", url, {}, None)
-            if not (300 <= status < 400 and location):
-                break
-            url = urljoin(url, location)
+        _check_https(self._issuer, self.name)
         try:
-            return msgspec.json.decode(body, type=_Metadata).token_endpoint
+            response = self._session.get(f"{self._issuer}/.well-known/openid-configuration")
+        except (RequestException, ValueError):
+            cause = "has an address that is not valid, or redirects too often"
+            raise ClusterError(f"The {self.name} {cause}. Check idp-issuer-url.") from None
+        try:
+            return msgspec.json.decode(response.content, type=_Metadata).token_endpoint
         except (msgspec.DecodeError, ValueError):
-            raise ClusterError(
-                f"The {self.name} answered {status}, and named no token endpoint. Check idp-issuer-url."
-            ) from None
+            cause = f"answered {response.status_code}, and named no token endpoint"
+            raise ClusterError(f"The {self.name} {cause}. Check idp-issuer-url.") from None
 
-    def refresh(self, endpoint: str) -> Tokens:
-        """Spends the refresh token. Providers differ in where they want the client's name, so kubectl tries both."""
+    def refresh(self, endpoint: str) -> dict[str, str]:
+        """Spend the refresh token. Providers differ in where they want the client's name, so kubectl tries both."""
+        _check_https(endpoint, self.name)
         client = self._config["client-id"]
-        secret = self._config.get("client-secret", "")
-        grant = {"grant_type": "refresh_token", "refresh_token": self._config["refresh-token"]}
-        in_header = urllib3.make_headers(basic_auth=f"{quote_plus(client)}:{quote_plus(secret)}")
-        in_form = {"client_id": client, "client_secret": secret} if secret else {"client_id": client}
+        secret = self._config.get("client-secret")
         try:
-            return self._post(endpoint, in_header, grant)
+            return self._post(endpoint, auth=(quote_plus(client), quote_plus(secret or "")))
         except Refused as first:
             try:
-                return self._post(endpoint, {}, grant | in_form)
+                return self._post(endpoint, client_id=client, client_secret=secret)
             except Refused as second:
                 # The way that the provider does not take only says that the client is unknown.
                 raise (first if "invalid_grant" in str(first) else second) from None
 
-    def _post(self, endpoint: str, headers: dict[str, str], form: dict[str, str]) -> Tokens:
-        headers = headers | {"Content-Type": "application/x-www-form-urlencoded"}
-        status, _, body = self._send("POST", endpoint, headers, urlencode(form).encode())
+    def _post(self, endpoint: str, **client: Any) -> dict[str, str]:
         try:
-            tokens = msgspec.json.decode(body, type=Tokens)
+            return dict(self._session.refresh_token(endpoint, self._config["refresh-token"], **client))
+        except RequestException:
+            raise ClusterError(f"The {self.name} names a token endpoint that is not a valid address.") from None
+
+    def _checked(self, response: Response) -> Response:
+        """Raise ClusterError unless the provider gave tokens. oauthlib ignores the status, and quotes secrets."""
+        status = response.status_code
+        try:
+            answer = msgspec.json.decode(response.content, type=_Answer)
         except (msgspec.DecodeError, ValueError):
-            tokens = Tokens(error="its answer is not in OAuth's format")
-        if 200 <= status < 300 and not tokens.error:
-            return tokens
-        reason = ": ".join(filter(None, [tokens.error, tokens.error_description])) or "no reason given"
+            answer = _Answer(error="its answer is not in OAuth's format")
+        if 200 <= status < 300 and not answer.error:
+            # oauthlib would drop the new refresh token over a missing access_token or an odd expires_in.
+            response._content = msgspec.json.encode({"access_token": "unused"} | msgspec.to_builtins(answer))
+            return response
+        reason = ": ".join(filter(None, [answer.error, answer.error_description])) or "no reason given"
         reason = self._without_secrets(reason).rstrip(".")
         if status == 429 or status >= 500:
             raise ClusterError(f"The {self.name} failed with {status} ({reason}). Try again later.")
@@ -94,31 +113,48 @@ class Provider:
                 text = text.replace(secret, f"[{name}]").replace(quote_plus(secret), f"[{name}]")
         return one_line(text, 200)
 
-    def _send(
-        self, method: str, url: str, headers: dict[str, str], body: bytes | None
-    ) -> tuple[int, str | None, bytes]:
-        """The answer's status, Location and body."""
-        if self._issuer.startswith("https:") and not url.startswith("https:"):
-            raise ClusterError(f"The {self.name} points to an address without https, which gets no token.")
-        all_headers = (headers | {"Accept": "application/json", "User-Agent": "resettle"}).items()
+
+class _Transport(BaseAdapter):
+    """Sends a session's requests with kubectl's rules for proxies and CAs, and with a deadline for the whole answer."""
+
+    def __init__(self, config: Mapping[str, str], name: str) -> None:
+        self._config = config
+        self._name = name
+
+    def send(self, request: PreparedRequest, *_: Any, **__: Any) -> Response:
+        url = str(request.url)
+        _check_https(url, self._name)
+        body = request.body.encode() if isinstance(request.body, str) else None
+        headers = [(name, str(value)) for name, value in request.headers.items()]
+        response = Response()
+        response.url = url
+        response.request = request
         try:
             with (
                 self._pool(url) as pool,
-                Exchange(pool, f"the {self.name}", method, url, all_headers, body, TIMEOUT) as exchange,
+                Exchange(pool, f"the {self._name}", str(request.method), url, headers, body, TIMEOUT) as exchange,
             ):
-                return exchange.status, exchange.headers.get("Location"), exchange.read()
+                response.status_code = exchange.status
+                response.raw = BytesIO(exchange.read())
         except Untrusted as error:
             remedy = " Name its CA in idp-certificate-authority." if error.lacks_ca else ""
             raise ClusterError(f"{error}{remedy}") from None
+        # Only discovery follows a redirect. The refresh token goes to the endpoint that it names, and no further.
+        if request.method == "GET" and "Location" in exchange.headers:
+            response.headers["Location"] = exchange.headers["Location"]
+        return response
 
     def _pool(self, url: str) -> urllib3.PoolManager:
         configuration: Any = Configuration(host=url)
         configuration.ssl_ca_cert = self._config.get("idp-certificate-authority")
-        encoded = self._config.get("idp-certificate-authority-data")
-        if not encoded:
-            return pool_for(Login(configuration, self.name))
         try:
-            certificates = base64.b64decode(encoded).decode("ascii", errors="ignore")  # Only comments are not ASCII.
+            data = base64.b64decode(self._config.get("idp-certificate-authority-data", ""))
         except ValueError:
             raise ClusterError("Its idp-certificate-authority-data is not base64.") from None
-        return pool_for(Login(configuration, self.name), certificates)
+        # Only the comments between certificates are not ASCII.
+        return pool_for(Login(configuration, self._name), data.decode("ascii", errors="ignore"))
+
+
+def _check_https(url: str, provider: str) -> None:
+    if not url.startswith("https://"):
+        raise ClusterError(f"The {provider} points to an address without https, which gets no token.")
