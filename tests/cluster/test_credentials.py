@@ -294,3 +294,10 @@ def test_no_proxy_is_read_as_kubectl_reads_it(chosen_proxy, host, exempting, oth
     }
 
     assert found == dict.fromkeys(exempting) | dict.fromkeys(others, "http://a")
+
+
+def test_a_kubeconfig_in_a_code_page_is_to_be_saved_as_utf_8(tmp_path):
+    path = write(tmp_path / "config", {"server": NOWHERE}, {"token": "a"})
+    path.write_bytes("# Büro\n".encode("cp1252") + path.read_bytes())
+
+    assert failure(path).endswith("has a character that YAML does not allow. Save it as UTF-8.")

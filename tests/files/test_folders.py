@@ -38,7 +38,7 @@ DAMAGED = {
     "cut YAML": (as_yaml(BUDGETS).partition("kind: List")[0], "has items, but no kind"),
     "cut in the first item": (as_yaml(BUDGETS)[:40], "cut off"),
     "cut after the version": ("apiVersion: v1\n", "an object has no kind"),
-    "cut UTF-16": (as_yaml(BUDGETS).encode("utf-16")[:-1], "starts as UTF-16"),
+    "cut UTF-16": (as_yaml(BUDGETS).encode("utf-16")[:-1], "in the middle of a character"),
     "filled with zeros": (as_json(BUDGETS)[:200].encode() + bytes(99), "is not text"),
     "after a warning": (f"Warning: deprecated\n{as_json(BUDGETS)}", "expected a key and a colon"),
     "after another value": ('{"a": 1}\n' + as_json(BUDGETS), "an object has no kind"),
@@ -102,11 +102,11 @@ def test_the_limits_hold_in_a_bundle_and_between_logs(tmp_path, text, cause):
         read_folder(tmp_path / "dump", {"dump.json": output + f"---\n{text}".encode()})
 
 
-@pytest.mark.parametrize(("form", "what"), [("gztar", "compressed"), ("zip", "compressed"), ("tar", "a tar archive")])
-def test_an_archive_is_to_be_unpacked(tmp_path, form, what):
+@pytest.mark.parametrize("form", ["gztar", "zip", "tar"])
+def test_an_archive_is_to_be_unpacked(tmp_path, form):
     read_folder(tmp_path / "bundle", CLUSTER)
     archive = shutil.make_archive(tmp_path / "packed" / "bundle", form, tmp_path / "bundle")
-    with pytest.raises(InputError, match=rf"is {what}\. Unpack it first\."):
+    with pytest.raises(InputError, match="If it is compressed or an archive, unpack it first"):
         read_dump([archive], NOW)
     with pytest.raises(InputError, match=r"Unpack bundle\.(tar|zip|tar\.gz) first\."):
         read_dump([tmp_path / "packed"], NOW)

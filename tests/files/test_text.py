@@ -16,9 +16,9 @@ def test_a_stray_byte_does_not_garble_the_rest():
     assert document.value == {"note": "größer 😀"}
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32", "utf-32-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "utf-32", "utf-32-le"])
 @pytest.mark.parametrize("missing", [1, 2, 3])
-def test_a_wide_encoding_that_ends_inside_a_character_is_refused(encoding, missing):
+def test_a_file_that_ends_inside_a_character_is_refused(encoding, missing):
     data = TEXT.rstrip().encode(encoding)[:-missing]
     with pytest.raises(InputError, match="cut off"):
         read_documents(data, "given")
@@ -27,12 +27,12 @@ def test_a_wide_encoding_that_ends_inside_a_character_is_refused(encoding, missi
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
 def test_a_character_may_span_two_chunks(encoding):
     data = TEXT.encode(encoding)
-    assert {as_utf8([data[:cut], data[cut:]], "given") for cut in range(4, len(data))} == {TEXT.encode()}
+    assert {as_utf8([data[:cut], data[cut:]]) for cut in range(4, len(data))} == {TEXT.encode()}
 
 
 @pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
 def test_a_compressed_file_is_refused(compress):
-    with pytest.raises(InputError, match="is compressed"):
+    with pytest.raises(InputError, match="If it is compressed or an archive, unpack it first"):
         read_documents(compress(TEXT.encode()), "given")
 
 

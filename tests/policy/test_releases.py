@@ -37,8 +37,9 @@ def values_map(values, name="v", key="values.yaml"):
     return api_object("v1", "ConfigMap", name, data={key: values if isinstance(values, str) else yaml.dump(values)})
 
 
-def secret(values):
-    return api_object("v1", "Secret", "v", data={"values.yaml": base64.b64encode(yaml.dump(values).encode()).decode()})
+def secret(values, encoding="utf-8"):
+    data = base64.b64encode(yaml.dump(values).encode(encoding)).decode()
+    return api_object("v1", "Secret", "v", data={"values.yaml": data})
 
 
 def application(**spec):
@@ -92,6 +93,7 @@ FORMS = {
     "Flux, from a ConfigMap": lambda values: [values_map(values), flux("tidy", valuesFrom=[FROM_MAP])],
     "Flux, from a hashed ConfigMap": lambda values: [flux(valuesFrom=[FROM_MAP]), values_map(values, "v-7g2hk9tm4b")],
     "Flux, from a Secret": lambda values: [flux(valuesFrom=[FROM_MAP | {"kind": "Secret"}]), secret(values)],
+    "a Secret from a file that PowerShell wrote": lambda values: [secret(values, "utf-16")],
     "Flux, with the values file": lambda values: [flux(valuesFrom=[FROM_MAP]), values],
     "Flux, of a parent chart": lambda values: [flux("platform", values={"tidy": values})],
     "a values ConfigMap": lambda values: [values_map(values, key="prod")],

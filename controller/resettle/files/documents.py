@@ -13,7 +13,7 @@ import yaml
 from resettle.errors import InputError
 from resettle.files import limits
 from resettle.files.json_values import json_documents
-from resettle.files.text import as_utf8, check_size
+from resettle.files.text import as_utf8, check_size, check_text
 from resettle.files.yaml_values import Loader, Usage, YamlReader
 from resettle.wording import printable
 
@@ -145,7 +145,9 @@ def read_documents(data: bytes, source: str, first_line: int = 1) -> list[Docume
 
 def _read(data: bytes, source: str, first_line: int, usage: Usage, depth: int) -> list[Document]:
     documents: list[Document] = []
-    for part, line in _texts(as_utf8([data], source), source, first_line):
+    data = as_utf8([data])
+    check_text(data, source)
+    for part, line in _texts(data, source, first_line):
         text = _Text(part, line, usage, depth)
         reader = YamlReader(part, source, line, usage=usage, depth=depth)
         for index, (value, _) in enumerate(reader.documents()):

@@ -13,7 +13,7 @@ from resettle.files.bundle_errors import FailedList, failed_lists
 from resettle.files.bundles import Place, place_of
 from resettle.files.folders import Folder
 from resettle.files.objects import ObjectReader
-from resettle.files.text import STDIN, check_text, decoded, read_chunks, source_name
+from resettle.files.text import STDIN, as_utf8, check_text, read_chunks, source_name
 from resettle.model.snapshot import Snapshot
 
 
@@ -49,7 +49,7 @@ def _read_file(assembly: Assembly, path: str | Path, place: Place | None, folder
     """Whether it holds objects. Only a file that was found in a folder may hold something else."""
     source = source_name(path)
     with _limits_named(source):
-        data, problem = decoded(read_chunks(path, limits.DUMP_BYTES))
+        data = as_utf8(read_chunks(path, limits.DUMP_BYTES))
         if place and place.is_errors:
             assembly.gaps.add_failures(failed_lists(data, place))
             return False
@@ -59,7 +59,7 @@ def _read_file(assembly: Assembly, path: str | Path, place: Place | None, folder
         size = len(data)
         try:
             data = cluster_info.without_logs(data, source)
-            check_text(data, problem, source)
+            check_text(data, source)
             reader.read(data)
             if reader.stray:
                 raise reader.stray

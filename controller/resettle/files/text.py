@@ -15,11 +15,6 @@ from resettle.wording import printable
 
 STDIN = "-"
 _REPLACEMENT = "\ufffd".encode()
-# How gzip, zip, zstd, xz, bzip2 and 7-Zip files start.
-_COMPRESSED = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9", b"7z\xbc\xaf")
-# What a tar file has after its first member's name and attributes.
-_TAR = (b"ustar\0", b"ustar  \0")
-_TAR_OFFSET = 257
 
 
 def source_name(path: str | Path) -> str:
@@ -58,42 +53,23 @@ def check_size(size: int, limit: int, source: str) -> None:
         raise InputError(f"{source}: is larger than the limit of {limit // MIB:,} MiB.")
 
 
-def as_utf8(chunks: Iterable[bytes], source: str) -> bytes:
-    data, problem = decoded(chunks)
-    check_text(data, problem, source)
-    return data
-
-
-def decoded(chunks: Iterable[bytes]) -> tuple[bytes, str]:
-    """The text with no byte-order mark, and what is wrong with it, for check_text."""
+def as_utf8(chunks: Iterable[bytes]) -> bytes:
+    """Return the text in UTF-8. It is decoded chunk by chunk, since a whole dump as a str can take 4 times its size."""
     rest = iter(chunks)
     first = next(rest, b"")
-    if first.startswith(_COMPRESSED):
-        return b"", "is compressed. Unpack it first."
-    if first.startswith(_TAR, _TAR_OFFSET):
-        return b"", "is a tar archive. Unpack it first."
-    encoding = json.detect_encoding(first)
     utf8 = io.BytesIO()
-    # Chunk by chunk, since a whole dump as a str can take four times its size.
     # Kubernetes' names are ASCII, so a byte that is replaced was in free text, such as a comment or an annotation.
-    for text in codecs.iterdecode(chain([first], rest), encoding, "replace"):
-        utf8.write(text.encode())
-    data = utf8.getvalue()
-
-    problem = ""
-    # YAML that is cut short is often valid, and the part that is missing may hold the protections.
-    if encoding.startswith(("utf-16", "utf-32")) and data.endswith(_REPLACEMENT):
-        problem = f"starts as {encoding.upper()} but does not go on so. Is it cut off?"
-    # A search for one byte is many times faster than one for the mark.
-    if codecs.BOM_UTF8[0] not in data:
-        return data, problem
-    # iconv keeps a file's mark beside the one that it adds, and files that were joined with cat have a mark each.
-    return data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n"), problem
+    for text in codecs.iterdecode(chain([first], rest), json.detect_encoding(first), "replace"):
+        # Files that were joined with cat have a byte-order mark each.
+        utf8.write(text.replace("\ufeff", "").encode())
+    return utf8.getvalue()
 
 
-def check_text(data: bytes, problem: str, source: str) -> None:
-    """Apart from decoding, since the logs in a dump may hold any byte."""
+def check_text(data: bytes, source: str) -> None:
+    """Raise InputError unless the result of `as_utf8` is a whole text. A dump's logs must be removed first."""
     if b"\0" in data:
-        raise InputError(f"{source}: is not text, or mixes encodings. Expected YAML or JSON.")
-    if problem:
-        raise InputError(f"{source}: {problem}")
+        cause = "is not text, or mixes encodings. If it is compressed or an archive, unpack it first."
+        raise InputError(f"{source}: {cause}")
+    # YAML that is cut short is often valid, and the part that is missing may hold the protections.
+    if data.endswith(_REPLACEMENT):
+        raise InputError(f"{source}: ends in the middle of a character. Is it cut off? If not, save it as UTF-8.")

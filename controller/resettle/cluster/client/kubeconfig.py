@@ -39,6 +39,8 @@ class Kubeconfig:
             return _login(merged, _known_context(merged, context or current, where), where)
         except ClusterError:
             raise
+        except yaml.reader.ReaderError:
+            raise ClusterError(f"The {where} has a character that YAML does not allow. Save it as UTF-8.") from None
         except yaml.YAMLError as error:  # Its own text quotes the line, which may hold a token.
             mark = getattr(error, "problem_mark", None)
             at_line = f", at line {mark.line + 1}" if mark else ""

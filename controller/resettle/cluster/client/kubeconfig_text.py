@@ -18,9 +18,9 @@ def with_tokens(data: bytes, user: str, tokens: dict[str, str]) -> bytes:
     wanted = yaml.safe_load(data)
     find_user(wanted, user)["auth-provider"]["config"].update(tokens)
     position = [entry["name"] for entry in wanted["users"]].index(user)
-    encoding = yaml.reader.Reader(data).encoding or "utf-8"
+    encoding = str(yaml.reader.Reader(data).encoding)
+    text = data.decode(encoding)  # A byte-order mark stays in the text, and so is written back.
     with suppress(KeyError, yaml.YAMLError):
-        text = data.decode(encoding)
         for key, token in tokens.items():
             text = _with_value(text, position, key, token)
         if yaml.safe_load(text) == wanted:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from resettle.files.documents import Document
+from resettle.files.text import as_utf8
 from resettle.policy.upstream.objects import ByName, kind_of, label_of, name_of, namespace_of
 from resettle.policy.upstream.releases.layers import Elsewhere, Layer, text_values
 from resettle.policy.upstream.releases.release import Release, may_concern_upstream, mentions_policy
@@ -79,11 +80,11 @@ def _entries(store: Document) -> Iterator[Entry]:
 
 
 def _text(field: Document, is_encoded: bool) -> str | None:
-    """None if it cannot be read, as when SOPS has encrypted it."""
+    """Return the field's text, or None if it cannot be read, as when SOPS has encrypted it."""
     text = "" if field.value is None else field.value
     if not isinstance(text, str) or text.startswith("ENC["):
         return None
     try:
-        return base64.b64decode("".join(text.split()), validate=True).decode() if is_encoded else text
+        return as_utf8([base64.b64decode("".join(text.split()), validate=True)]).decode() if is_encoded else text
     except ValueError:
         return None
