@@ -8,10 +8,10 @@ from itertools import product
 import pytest
 from kubernetes.config import incluster_config
 
+from resettle.cluster.auth import credentials
 from resettle.cluster.cache import reading
-from resettle.cluster.client import credentials
 from resettle.cluster.client.api import Api
-from resettle.cluster.client.proxies import proxy_for
+from resettle.cluster.client.transport import proxy_for
 from tests.support import binaries, faults
 from tests.support.kubeconfigs import NOWHERE, cluster_of, failure, piped, who, write
 from tests.support.processes import free_port

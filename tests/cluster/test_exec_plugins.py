@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from resettle.cluster.client import credentials
+from resettle.cluster.auth import credentials
 from resettle.cluster.client.api import Api, ApiError
 from tests.policy.texts import HEADER
 from tests.support import faults

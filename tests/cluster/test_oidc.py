@@ -14,9 +14,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from resettle.cluster.client import credentials, oidc, oidc_provider, token_store
+from resettle.cluster.auth import credentials, oidc, token_store
+from resettle.cluster.auth.token_store import with_tokens
 from resettle.cluster.client.api import Api
-from resettle.cluster.client.kubeconfig_text import with_tokens
 from resettle.errors import ClusterError
 from tests.support import binaries
 from tests.support.control_plane import Plane
@@ -359,7 +359,7 @@ def test_tokens_are_saved_from_an_answer_that_oauthlib_would_refuse(provider, pa
 
 
 def test_a_provider_that_does_not_answer_is_given_up(provider, path, monkeypatch):
-    provider.on_discovery = lambda: monkeypatch.setattr(oidc_provider, "TIMEOUT", 0.5)
+    provider.on_discovery = lambda: monkeypatch.setattr(oidc, "TIMEOUT", 0.5)
     provider.on_refresh = lambda: threading.Event().wait(1) or (503, {})
 
     assert cause(path).endswith("timed out after 0.5 s.")

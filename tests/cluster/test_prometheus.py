@@ -15,8 +15,7 @@ import urllib3
 
 from resettle.cluster import prometheus
 from resettle.cluster.client.api import Api
-from resettle.cluster.prometheus import query_all, query_loads
-from resettle.cluster.prometheus_token import token_for
+from resettle.cluster.prometheus import query_all, query_loads, token_for
 from resettle.errors import ClusterError, InputError
 from resettle.model.usage import QueryResult
 from resettle.policy.schema import Prometheus, SecretReference

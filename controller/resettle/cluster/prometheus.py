@@ -1,29 +1,34 @@
 """Asks Prometheus for the nodes' loads.
 
-The token goes only to the address that its Secret names: through no proxy, after no redirect, and into no message.
+A policy names both the token's Secret and the address, so its author could have any token sent anywhere. The Secret
+must therefore name the address too, and the token goes only there: through no proxy, after no redirect, and into no
+message.
 """
 
+import base64
 import logging
 import re
 import ssl
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import msgspec
 import urllib3
+from urllib3.exceptions import LocationParseError
+from urllib3.util import Url, parse_url
 
-from resettle.cluster.client.api import Api
+from resettle.cluster.client.api import Api, ApiError
 from resettle.cluster.client.failures import Untrusted, one_line
+from resettle.cluster.client.retries import retry_read
 from resettle.cluster.client.transport import Exchange, verifying_context
-from resettle.cluster.prometheus_token import token_for
-from resettle.cluster.prometheus_warnings import doubts
 from resettle.errors import ClusterError
 from resettle.model.usage import QueryResult
 from resettle.policy.certificates import CERTIFICATE
-from resettle.policy.schema import PolicySpec, Prometheus
+from resettle.policy.schema import PolicySpec, Prometheus, SecretReference
 
 TIMEOUT = 30.0
 # Prometheus itself leaves out a series with no sample in the last five minutes. A cache in front of it may not.
@@ -32,6 +37,25 @@ _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _POD_CAS = ("ca.crt", "service-ca.crt")  # OpenShift adds the second, which signs its Services' certificates.
 
 log = logging.getLogger(__name__)
+
+_LEVEL = re.compile(r"^PromQL (info|warning): ")
+# These remarks, from Prometheus's util/annotations, mean that every sample went into the result.
+_HARMLESS = (
+    "metric might not be a counter",
+    "input to histogram_quantile needed to be fixed for monotonicity",
+    "mismatched custom buckets were reconciled",
+    "ratio value should be between -1 and 1",
+    "sort is ineffective for range queries",
+)
+_SAMPLES_DROPPED = (
+    "ignored histogram",
+    "incompatible sample types encountered",
+    "input to histogram_quantile has NaN observations",
+    "input to histogram_fraction has NaN observations",
+)
+
+URL_ANNOTATION = "resettle.dev/prometheus-url"
+_SECRET_PATIENCE = 5.0
 
 
 class _Sample(msgspec.Struct):
@@ -128,7 +152,7 @@ def _check_remarks(answer: _Answer, server: str, token: str) -> None:
         raise ClusterError(f"{server} warns that its result is partial: some of its storage did not answer.")
     warnings = answer.warnings or []
     infos = answer.infos or []
-    serious = doubts(warnings, infos)
+    serious = _doubts(warnings, infos)
     if serious:
         raise ClusterError(f"{server} warns that its result may be wrong: {serious[0]}")
     for remark in warnings + infos:
@@ -139,7 +163,8 @@ def _loads(data: _Data) -> dict[str, float]:
     if data.result_type != "vector":
         raise ClusterError(f"The Prometheus query gives a {data.result_type}, not one value for each node.")
     try:
-        samples = [(each.metric, each.value[0], float(each.value[1])) for each in _samples(data)]
+        series = msgspec.convert(data.result, list[_Sample])
+        samples = [(each.metric, each.value[0], float(each.value[1])) for each in series]
     except (msgspec.ValidationError, ValueError):
         raise ClusterError("The Prometheus query gives values that are not plain numbers.") from None
     if not samples:
@@ -160,5 +185,62 @@ def _loads(data: _Data) -> dict[str, float]:
     return loads
 
 
-def _samples(data: _Data) -> list[_Sample]:
-    return msgspec.convert(data.result, list[_Sample])
+def _doubts(warnings: list[str], infos: list[str]) -> list[str]:
+    """Return the remarks that put a result in doubt: any warning not known to be harmless, and any harmful info.
+
+    Their level does not tell. Some of the level "PromQL info" report dropped samples, and Thanos and Prometheus 2 list
+    every level under `warnings`, beside the stores that did not answer.
+    """
+    serious_warnings = [text for text in warnings if not _says(text, _HARMLESS)]
+    serious_infos = [text for text in infos if _says(text, _SAMPLES_DROPPED)]
+    return serious_warnings + serious_infos
+
+
+def _says(text: str, beginnings: tuple[str, ...]) -> bool:
+    return _LEVEL.sub("", text).startswith(beginnings)
+
+
+def token_for(api: Api, secret: SecretReference, url: str) -> str:
+    """Return the token, if the Secret says that it is for this address."""
+    name = f"the Secret {secret.namespace}/{secret.name}"
+    body = _read_secret(api, secret, name)
+    annotations = body.get("metadata", {}).get("annotations") or {}
+    # This check comes first, so that a policy's author learns nothing about the keys of another Secret.
+    if not _is_same_address(annotations.get(URL_ANNOTATION, "").strip(), url):
+        raise ClusterError(
+            f"Prometheus was not asked: the annotation {URL_ANNOTATION} of the token's Secret is missing, or differs "
+            "from prometheus.url. Get the address from whoever issued the token, not from the policy, and run: "
+            f"kubectl -n {secret.namespace} annotate --overwrite secret {secret.name} {URL_ANNOTATION}=ADDRESS"
+        )
+    try:
+        token = base64.b64decode(body["data"][secret.key]).strip()
+    except (KeyError, TypeError, ValueError):
+        raise ClusterError(f"The Prometheus token cannot be read: {name} has no key {secret.key}.") from None
+    if not re.fullmatch(rb"[!-~]+", token):
+        raise ClusterError(f"The key {secret.key} of {name} is empty, or holds characters that no bearer token has.")
+    return token.decode()
+
+
+def _read_secret(api: Api, secret: SecretReference, name: str) -> Any:
+    path = f"/api/v1/namespaces/{quote(secret.namespace, safe='')}/secrets/{quote(secret.name, safe='')}"
+    try:
+        return retry_read(lambda: api.json("GET", path, timeout=10), threading.Event(), _SECRET_PATIENCE)
+    except ApiError as error:
+        if error.status == 403:
+            raise ClusterError(f"resettle needs a Role that lets it get {name}, for the Prometheus token.") from None
+        if error.status == 404:
+            raise ClusterError(f"The Prometheus token cannot be read: {name} does not exist.") from None
+        raise
+
+
+def _is_same_address(first: str, second: str) -> bool:
+    try:
+        return _normalised(first) == _normalised(second)
+    except LocationParseError:
+        return False
+
+
+def _normalised(address: str) -> Url:
+    """urllib3 sends the request, so its parser decides where an address leads."""
+    url = parse_url(f"{address.rstrip('/')}/")
+    return url._replace(port=url.port or (443 if url.scheme == "https" else 80))

@@ -6,9 +6,7 @@ import logging
 import aiohttp
 from aiohttp_socks import ProxyConnector
 
-from resettle.cluster.client.login import Login
-from resettle.cluster.client.proxies import proxy_for
-from resettle.cluster.client.transport import tls_context
+from resettle.cluster.client.transport import Login, proxy_for, tls_context
 
 _PAUSE_AFTER_401 = 1.0
 

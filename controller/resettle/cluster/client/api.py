@@ -10,11 +10,9 @@ from urllib.parse import urlencode
 import msgspec
 import urllib3
 
-from resettle.cluster.client.credentials import Credentials
+from resettle.cluster.auth.credentials import Credentials
 from resettle.cluster.client.failures import ApiError, Unreachable, refusal
-from resettle.cluster.client.login import Login
-from resettle.cluster.client.proxies import proxy_for
-from resettle.cluster.client.transport import Exchange, pool_for
+from resettle.cluster.client.transport import Exchange, Login, pool_for, proxy_for
 from resettle.errors import ClusterError
 
 __all__ = ["Api", "ApiError", "Unreachable"]

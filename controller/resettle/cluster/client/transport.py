@@ -1,26 +1,51 @@
-"""HTTP with a deadline for the whole exchange. Nothing here retries, or follows a redirect."""
+"""Connects with a login's TLS settings and proxy, and sends HTTP requests with a deadline for the whole exchange.
 
+Nothing here retries a request or follows a redirect.
+"""
+
+import os
 import ssl
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
 from io import BytesIO
+from ipaddress import ip_address, ip_network
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 import urllib3
 from kubernetes.utils.keepalive import tcp_keepalive_socket_options
 
 from resettle.cluster.client.failures import NETWORK_ERRORS, Unreachable, unreachable
-from resettle.cluster.client.login import Login
-from resettle.cluster.client.proxies import proxy_for
 from resettle.errors import ClusterError
 
 CONNECT_SECONDS = 10.0
 MOST_BYTES = 1 << 30
 HEAD_BYTES = 8192
 _CONNECTIONS = 32  # A watch for each kind, and some to spare.
+
+
+@dataclass(frozen=True)
+class Login:
+    """Holds a server's address, and one set of credentials for it."""
+
+    configuration: Any = field(repr=False)  # A kubernetes.client.Configuration.
+    source: str  # Where it came from, in words.
+    context: str | None = None
+    namespace: str | None = None
+    proxy_url: str | None = field(default=None, repr=False)
+    impersonation: tuple[tuple[str, str], ...] = ()
+    expires: datetime | None = None
+    runs_plugin: bool = False  # Loading it again may ask a person to log in.
+    asks_provider: bool = False  # Loading it again may take a request to an OIDC provider.
+
+    @property
+    def headers(self) -> list[tuple[str, str]]:
+        token = self.configuration.api_key.get("BearerToken", "").strip()
+        return [*([("Authorization", token)] if token else []), *self.impersonation]
 
 
 class Exchange:
@@ -163,3 +188,52 @@ def _proxied(proxy: str, options: dict[str, Any]) -> urllib3.PoolManager:
     user = urllib3.util.parse_url(proxy).auth
     headers = urllib3.make_headers(proxy_basic_auth=unquote(user)) if user else None
     return urllib3.ProxyManager(proxy, proxy_headers=headers, **options)
+
+
+def proxy_for(login: Login) -> str | None:
+    """Return the URL of the proxy that kubectl would use, or None.
+
+    The kubeconfig's proxy-url applies whatever the environment says. Python's own lookup does not serve, since it also
+    reads ALL_PROXY and the system's settings.
+    """
+    try:
+        proxy = login.proxy_url or _from_environment(login.configuration.host)
+    except ValueError:
+        raise ClusterError(f"The server address of the {login.source} is not valid.") from None
+    if not proxy:
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _from_environment(server: str) -> str | None:
+    url = urlsplit(server)
+    host = url.hostname or ""
+    port = url.port or (443 if url.scheme == "https" else 80)
+    entries = [entry.strip() for entry in _variable("NO_PROXY").lower().split(",")]
+    if _is_loopback(host) or any(_matches(entry, host, port) for entry in entries if entry):
+        return None
+    return _variable("HTTPS_PROXY" if url.scheme == "https" else "HTTP_PROXY")
+
+
+def _variable(name: str) -> str:
+    """Go prefers the name in upper case, where Python prefers the one in lower case."""
+    return os.environ.get(name) or os.environ.get(name.lower(), "")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _matches(entry: str, host: str, port: int) -> bool:
+    """Follow Go's rules for an entry of NO_PROXY. The library's differ for `*.domain`, `.domain` and default ports."""
+    if entry == "*":
+        return True
+    with suppress(ValueError):
+        return ip_address(host) in ip_network(entry, strict=False)
+    name = entry.removesuffix(f":{port}").strip("[]")
+    if name.startswith((".", "*.")):
+        return host.endswith(name.removeprefix("*"))
+    return host == name or host.endswith(f".{name}")

@@ -1,5 +1,6 @@
 """Saves a user's OIDC tokens in the kubeconfig, beside kubectl and other resettle processes."""
 
+import json
 import os
 import shutil
 import time
@@ -10,7 +11,6 @@ from typing import Any, Self
 
 import yaml
 
-from resettle.cluster.client.kubeconfig_text import find_user, with_tokens
 from resettle.errors import ClusterError
 
 LOCK_SECONDS = 5.0  # kubectl holds its lock for milliseconds.
@@ -94,7 +94,7 @@ class TokenStore:
             ) from None
 
     def _config_in(self, text: bytes) -> dict[str, str]:
-        return provider_config(find_user(yaml.safe_load(text), self._user))
+        return provider_config(_find_user(yaml.safe_load(text), self._user))
 
     def _write(self, text: bytes) -> None:
         """In one step, so that a crash leaves the old file or the new one. Where that cannot be, as kubectl does."""
@@ -165,3 +165,47 @@ def _overwrite(path: Path, data: bytes) -> None:
         file.write(data)
         file.truncate()
         os.fsync(file.fileno())
+
+
+def _find_user(document: Any, name: str) -> Any:
+    """Return the user of this name, or an empty mapping."""
+    entries = (document or {}).get("users") or ()
+    return next((entry.get("user") or {} for entry in entries if entry["name"] == name), {})
+
+
+def with_tokens(data: bytes, user: str, tokens: dict[str, str]) -> bytes:
+    """Return the kubeconfig with the user's tokens changed, and its comments, order, encoding and line ends kept."""
+    wanted = yaml.safe_load(data)
+    _find_user(wanted, user)["auth-provider"]["config"].update(tokens)
+    position = [entry["name"] for entry in wanted["users"]].index(user)
+    encoding = str(yaml.reader.Reader(data).encoding)
+    text = data.decode(encoding)  # A byte-order mark stays in the text, and so is written back.
+    with suppress(KeyError, yaml.YAMLError):
+        for key, token in tokens.items():
+            text = _with_value(text, position, key, token)
+        if yaml.safe_load(text) == wanted:
+            return text.encode(encoding)
+    # With anchors or merge keys, a token may have no place of its own in the text. kubectl always writes it all anew.
+    return yaml.safe_dump(wanted, sort_keys=False).encode()
+
+
+def _with_value(text: str, position: int, key: str, value: str) -> str:
+    config = _child(yaml.compose(text, yaml.SafeLoader), "users").value[position]
+    for step in ("user", "auth-provider", "config"):
+        config = _child(config, step)
+    keys = {name.value: name for name, _ in config.value}
+    quoted = json.dumps(value)  # Valid in both YAML and JSON.
+    if key not in keys:
+        mark = keys["refresh-token"].start_mark
+        line_end = "\r\n" if "\r\n" in text else "\n"
+        entry = f'"{key}": {quoted}, ' if config.flow_style else f"{key}: {quoted}{line_end}{' ' * mark.column}"
+        return text[: mark.index] + entry + text[mark.index :]
+    old = _child(config, key)
+    start = old.start_mark.index
+    written = text[start : old.end_mark.index].rstrip()  # A block scalar reaches to the next key.
+    space = "" if written else " "
+    return text[:start] + space + quoted + text[start + len(written) :]
+
+
+def _child(mapping: Any, key: str) -> Any:
+    return {name.value: value for name, value in mapping.value}[key]

@@ -11,10 +11,10 @@ from kubernetes.client import Configuration
 from kubernetes.config import ConfigException
 from kubernetes.config.kube_config import ConfigNode, FileOrData, KubeConfigLoader
 
-from resettle.cluster.client import oidc
-from resettle.cluster.client.exec_plugin import run_plugin
+from resettle.cluster.auth import oidc
+from resettle.cluster.auth.exec_plugin import run_plugin
 from resettle.cluster.client.failures import one_line
-from resettle.cluster.client.login import Login
+from resettle.cluster.client.transport import Login
 from resettle.errors import ClusterError
 
 _SECTIONS = ("clusters", "contexts", "users")

@@ -11,8 +11,8 @@ from pathlib import Path
 from kubernetes.client import Configuration
 from kubernetes.config import ConfigException, load_incluster_config
 
-from resettle.cluster.client.kubeconfig import Kubeconfig
-from resettle.cluster.client.login import Login
+from resettle.cluster.auth.kubeconfig import Kubeconfig
+from resettle.cluster.client.transport import Login
 from resettle.errors import ClusterError
 
 RELOAD_SECONDS = 60.0

@@ -1,9 +1,16 @@
-"""The two requests to an OIDC provider: where its token endpoint is, and new tokens for a refresh token."""
+"""Gives the ID token of `auth-provider: oidc`, and refreshes it when it has expired.
+
+Many providers take a refresh token only once. So it is spent only when the next one can be saved where kubectl looks.
+"""
 
 import base64
 import logging
+import time
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote_plus
 
@@ -14,10 +21,15 @@ from requests import PreparedRequest, RequestException, Response
 from requests.adapters import BaseAdapter
 from requests_oauthlib import OAuth2Session
 
+from resettle.cluster.auth.token_store import TokenStore, provider_config
 from resettle.cluster.client.failures import Untrusted, one_line
-from resettle.cluster.client.login import Login
-from resettle.cluster.client.transport import Exchange, pool_for
+from resettle.cluster.client.transport import Exchange, Login, pool_for
 from resettle.errors import ClusterError
+
+RACE_SECONDS = 1.0  # For kubectl to save the tokens that it got just before we asked.
+_POLL_SECONDS = 0.05
+_MARGIN = timedelta(seconds=10)  # The same as kubectl's.
+_NEVER_VALID = datetime.fromtimestamp(0, UTC)
 
 TIMEOUT = 60.0  # Generous, since an answer that is not waited for takes the new refresh token with it.
 _MOST_REDIRECTS = 5
@@ -26,7 +38,86 @@ _MOST_REDIRECTS = 5
 logging.getLogger("requests_oauthlib.oauth2_session").disabled = True
 
 
-class Refused(ClusterError):
+class _Claims(msgspec.Struct):
+    exp: float
+
+
+def id_token(user: dict[str, object], name: str, path: Path, source: str) -> str:
+    """For the user of that name, who is in the kubeconfig at `path`."""
+    config = provider_config(user)
+    if _is_valid(config):
+        return config["id-token"]
+    try:
+        _check(config)
+        with TokenStore(path, name) as store:
+            return _refresh(store)
+    except ClusterError as error:
+        raise ClusterError(f"The OIDC login of the {source} has expired, and cannot be refreshed. {error}") from None
+
+
+def good_until(token: str) -> datetime:
+    """The signature is for the API server to check."""
+    try:
+        _, payload, _ = token.split(".")
+        claims = msgspec.json.decode(base64.urlsafe_b64decode(payload + "=="), type=_Claims)
+        return datetime.fromtimestamp(claims.exp, UTC) - _MARGIN
+    except (msgspec.DecodeError, ValueError, OverflowError, OSError):
+        return _NEVER_VALID
+
+
+def _is_valid(config: Mapping[str, str]) -> bool:
+    return datetime.now(UTC) < good_until(config.get("id-token", ""))
+
+
+def _check(config: Mapping[str, str]) -> None:
+    for name in ("refresh-token", "idp-issuer-url", "client-id"):
+        if name not in config:
+            raise ClusterError(f"It has no {name}. Log in again.")
+
+
+def _refresh(store: TokenStore) -> str:
+    config = store.read()
+    if _is_valid(config):  # Another process was first.
+        return config["id-token"]
+    _check(config)
+    provider = _Provider(config)
+    endpoint = provider.token_endpoint()
+    if store.read() != config:  # Some providers end the whole login when they see a spent token again.
+        return _refresh(store)
+    try:
+        # Python waits for this thread before it exits, so that Ctrl-C does not lose the new tokens.
+        with ThreadPoolExecutor(1) as executor:
+            return executor.submit(_spend, config["refresh-token"], provider, endpoint, store).result()
+    except _Refused:
+        token = _saved_by_another(store)
+        if not token:
+            raise
+        return token
+
+
+def _spend(refresh_token: str, provider: "_Provider", endpoint: str, store: TokenStore) -> str:
+    answer = provider.refresh(endpoint)
+    token = answer.get("id_token")
+    given = {"id-token": token, "refresh-token": answer["refresh_token"]}
+    store.save({key: value for key, value in given.items() if value and value != refresh_token}, spent=refresh_token)
+    if not token:
+        raise ClusterError(f"The {provider.name} gave no id_token. Log in again, with the scope openid.")
+    return token
+
+
+def _saved_by_another(store: TokenStore) -> str | None:
+    """kubectl takes no lock before it spends the token, so it may have done so at the same moment."""
+    deadline = time.monotonic() + RACE_SECONDS
+    while True:
+        config = store.read()
+        if _is_valid(config):
+            return config["id-token"]
+        if time.monotonic() >= deadline:
+            return None
+        time.sleep(_POLL_SECONDS)
+
+
+class _Refused(ClusterError):
     """The provider answered, and gave no tokens."""
 
 
@@ -41,7 +132,7 @@ class _Metadata(msgspec.Struct):
     token_endpoint: str
 
 
-class Provider:
+class _Provider:
     """Makes the two requests to an OIDC provider. `config` is that of the kubeconfig's auth-provider."""
 
     def __init__(self, config: Mapping[str, str]) -> None:
@@ -75,10 +166,10 @@ class Provider:
         secret = self._config.get("client-secret")
         try:
             return self._post(endpoint, auth=(quote_plus(client), quote_plus(secret or "")))
-        except Refused as first:
+        except _Refused as first:
             try:
                 return self._post(endpoint, client_id=client, client_secret=secret)
-            except Refused as second:
+            except _Refused as second:
                 # The way that the provider does not take only says that the client is unknown.
                 raise (first if "invalid_grant" in str(first) else second) from None
 
@@ -103,7 +194,7 @@ class Provider:
         reason = self._without_secrets(reason).rstrip(".")
         if status == 429 or status >= 500:
             raise ClusterError(f"The {self.name} failed with {status} ({reason}). Try again later.")
-        raise Refused(f"The {self.name} refused the refresh-token with {status} ({reason}). Log in again.")
+        raise _Refused(f"The {self.name} refused the refresh-token with {status} ({reason}). Log in again.")
 
     def _without_secrets(self, text: str) -> str:
         """Some providers quote the token that they refuse."""
