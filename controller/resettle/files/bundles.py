@@ -1,13 +1,35 @@
-"""Where the tools that collect a cluster into a folder keep each kind."""
+"""Knows support bundles: where each tool keeps each kind, what it failed to list, and which values it changed."""
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import count
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
+import msgspec
+
 from resettle.model.kinds import KINDS, Kind
+from resettle.model.pods import Pod
+from resettle.model.snapshot import Snapshot
+
+_LONGEST_CAUSE = 200
+_RANCHER_FAILURE = re.compile(
+    r"(?m)^Failed to (?:get|parse objects received from) /(?:api|apis/(?P<group>[^/\s]+))/v\w+"
+    r"(?:/namespaces/(?P<namespace>[^/\s]+))?/(?P<resource>[a-z]+): (?P<cause>.*)"
+)
+
+REDACTED = "***HIDDEN***"
+_REDACTED = re.compile(re.escape(REDACTED).encode())
+# The maps and fields in which an empty text differs from none.
+_TEXT_MAPS = {"labels", "annotations", "matchLabels", "nodeSelector", "selector"}
+_TEXT_FIELDS = {"storageClassName"}
+# Addresses are often redacted in these, and no pod is protected or placed by them.
+_HARMLESS = {"image", "images", "message", "volumeHandle"}
+_TOPOLOGY_WORDS = ("hostname", "topology", "failure-domain")
 
 
 class Tool(Enum):
@@ -121,3 +143,91 @@ def _place_in_cluster_info(path: Path) -> Place | None:
     if kind.name == "Node" and _has(path.parent, f"*/{telling}"):
         return Place(Tool.CLUSTER_INFO, kind)
     return None
+
+
+@dataclass(frozen=True)
+class FailedList:
+    kind: Kind
+    namespace: str  # Empty for all, or if it is not told.
+    cause: str
+
+
+def failed_lists(data: bytes, place: Place) -> Iterator[FailedList]:
+    """Yield what a bundle's file of errors says that the tool could not list, of the kinds that planning reads."""
+    if place.tool is Tool.RANCHER:
+        for found in _RANCHER_FAILURE.finditer(data.decode()):
+            if kind := kind_of_resource(found["resource"], found["group"] or "core"):
+                yield FailedList(kind, found["namespace"] or "", _short(found["cause"]))
+    elif place.kind:
+        for namespace, cause in _troubleshoot_causes(data):
+            yield FailedList(place.kind, namespace, _short(cause))
+
+
+def _troubleshoot_causes(data: bytes) -> list[tuple[str, str]]:
+    """A message for each namespace, or a list of messages."""
+    if not data.strip():
+        return []
+    try:
+        causes = msgspec.json.decode(data, type=dict[str, str] | list[str] | None)
+    except msgspec.DecodeError:
+        return [("", "its file of errors cannot be read")]
+    if isinstance(causes, dict):
+        return list(causes.items())
+    return [("", cause) for cause in causes or ()]
+
+
+def _short(cause: str) -> str:
+    return shorten(cause, _LONGEST_CAUSE, placeholder=" ...")
+
+
+def without_null_words(value: Any, field: str = "") -> Any:
+    """Rancher's support-bundle-kit writes the word "null" both for null and for an empty text."""
+    if isinstance(value, list):
+        return [without_null_words(item) for item in value]
+    if not isinstance(value, dict):
+        return "" if value == "null" else value
+    return {
+        key: without_null_words(item, key)
+        for key, item in value.items()
+        if item != "null" or field in _TEXT_MAPS or key in _TEXT_FIELDS
+    }
+
+
+def is_redacted(data: bytes) -> bool:
+    return REDACTED.encode() in data
+
+
+def as_valid_yaml(data: bytes) -> bytes:
+    """troubleshoot redacts text, not values. A number before each mask keeps it from being an alias or a second key."""
+    numbers = count()
+    return _REDACTED.sub(lambda mask: b"%d%s" % (next(numbers), mask[0]), data)
+
+
+def redacted_objects(snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
+    """The kind, key and field of each object in which a value that planning compares is redacted."""
+    for kind in KINDS:
+        for key, item in snapshot.table(kind).items():
+            encoded = msgspec.json.encode(item.as_object() if isinstance(item, Pod) else item)
+            if not is_redacted(encoded):
+                continue
+            paths = (path for path in _redacted_paths(msgspec.json.decode(encoded), ()) if _matters(kind, path))
+            if path := next(paths, None):
+                yield kind, key, ".".join(path)
+
+
+def _redacted_paths(value: Any, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _redacted_paths([key, item], (*path, key))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _redacted_paths(item, path)
+    elif isinstance(value, str) and REDACTED in value:
+        yield path
+
+
+def _matters(kind: str, path: tuple[str, ...]) -> bool:
+    if kind == "Node" and path[:2] == ("metadata", "labels"):
+        # Many nodes have their address as a label. A selector that asks for it is redacted too.
+        return any(word in path[2] for word in _TOPOLOGY_WORDS)
+    return "labels" in path or not _HARMLESS.intersection(path)

@@ -1,15 +1,22 @@
-"""Works out which kinds and namespaces a dump lacks, and says what that means for the plan."""
+"""Works out which kinds, namespaces and pods a dump lacks, and says what that means for the plan.
 
-from collections import defaultdict
+kubectl get does not record its -n or -l, so a partial dump shows only by signs in its objects. kubectl lists one kind
+after another while the cluster changes, so small contradictions are no such sign.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
 
 from resettle.errors import InputError
-from resettle.files import partial_dumps
-from resettle.files.bundle_errors import FailedList
-from resettle.files.bundles import Place, Tool
+from resettle.files.bundles import FailedList, Place, Tool
 from resettle.model.kinds import KINDS
+from resettle.model.known_keys import EKS_COMPUTE_TYPE
+from resettle.model.meta import LONG_AGO
+from resettle.model.owners import Owner
 from resettle.model.snapshot import Snapshot
-from resettle.wording import listed, printable
+from resettle.model.workloads import Workload, pods_by_workload
+from resettle.wording import counted, listed, printable
 
 _BUDGET = "PodDisruptionBudget"
 _MOST_NAMES = 5
@@ -17,6 +24,16 @@ _EFFECT_OF_PARTIAL = (
     "Nodes may look emptier than they are, so a pod may not fit where the plan puts it, "
     "and a drain may stall on pods that the dump lacks."
 )
+
+# Every cluster has these. The last two hold nothing that a dump lists.
+_BUILT_IN_NAMESPACES = {"default", "kube-system", "kube-public", "kube-node-lease"}
+# A Job is left out, because its pods come and go too quickly.
+_OWNER_KINDS = ("Deployment", "ReplicaSet", "StatefulSet", "ReplicationController")
+_LONGEST_DUMP = timedelta(minutes=5)
+# Workloads that are deleted or scaled to zero during a dump can explain this share of the pods.
+_MOST_CHURN = 0.01
+# Workloads that are scaled during a dump can explain this share.
+_MOST_SCALING = 0.1
 
 
 def dump_command(kinds: Iterable[str] = KINDS) -> str:
@@ -56,7 +73,7 @@ class Gaps:
         self._tools.add(Tool.CLUSTER_INFO)
         self._lists_in_output = namespaces + (self._lists_in_output or 0)
         named = self._namespaces_of("Pod", "Service", "ReplicaSet", "Deployment", "DaemonSet")
-        self._output_is_whole |= "default" in named and namespaces >= len(named | partial_dumps.BUILT_IN_NAMESPACES)
+        self._output_is_whole |= "default" in named and namespaces >= len(named | _BUILT_IN_NAMESPACES)
 
     def unknown_budgets(self) -> Iterator[tuple[str, str]]:
         """Each namespace whose budgets could not be listed, and why. Another file may have them."""
@@ -67,7 +84,7 @@ class Gaps:
 
     def notes(self, sources: str, allow_partial: bool) -> list[str]:
         """Raise InputError for a dump that shows itself partial, unless that is allowed."""
-        signs_in_objects, doubts = partial_dumps.signs_and_doubts(self._snapshot, self._nodes_with_runtime)
+        signs_in_objects, doubts = _signs_and_doubts(self._snapshot, self._nodes_with_runtime)
         signs = [*self._missing_namespaces(), *signs_in_objects]
         details = printable(" ".join([*signs, _EFFECT_OF_PARTIAL]))
         if signs and not allow_partial:
@@ -102,11 +119,11 @@ class Gaps:
         if self._lists_in_output is not None:
             return not self._output_is_whole or self._lists_in_output < self._count_older_namespaces()
         # Clusters before 1.14 have no kube-node-lease.
-        return bool(self._unlisted(with_pods, partial_dumps.BUILT_IN_NAMESPACES - {"kube-node-lease"}))
+        return bool(self._unlisted(with_pods, _BUILT_IN_NAMESPACES - {"kube-node-lease"}))
 
     def _count_older_namespaces(self) -> int:
         """The namespaces come from a second command, so one that is newer than every pod may be newer than the dump."""
-        newest_pod = partial_dumps.newest_pod_time(self._snapshot)
+        newest_pod = _newest_pod_time(self._snapshot)
         created = (each.metadata.creation_timestamp for each in self._snapshot.namespaces.values())
         return sum(not time or time <= newest_pod for time in created)
 
@@ -151,3 +168,109 @@ class Gaps:
 
 def _names(namespaces: set[str]) -> str:
     return listed(sorted(namespaces), _MOST_NAMES)
+
+
+def _signs_and_doubts(snapshot: Snapshot, nodes_with_runtime: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Return the sentences that show the dump to be partial, and the notes on what only suggests it."""
+    filled = _namespaces_with_objects(snapshot)
+    missing, short = _missing_pods(snapshot)
+    return list(_signs(snapshot, nodes_with_runtime, filled, missing, short)), list(_doubts(filled, missing))
+
+
+def _signs(
+    snapshot: Snapshot,
+    nodes_with_runtime: Iterable[str],
+    filled: set[str],
+    missing: Counter[Workload],
+    short: Counter[Workload],
+) -> Iterator[str]:
+    """Yield a sentence for each sign. Only a node with a container runtime is real, and not simulated."""
+    if _lacks_system_pods(snapshot, nodes_with_runtime):
+        yield "Its nodes are real, but it has no pod of kube-system."
+    if snapshot.services and not any(key.startswith("default/") for key in snapshot.services):
+        yield "It has Services, but not default/kubernetes, which every cluster has."
+    if len(filled) == 1 and (others := snapshot.namespaces.keys() - filled - _BUILT_IN_NAMESPACES):
+        yield f"It has objects of only one namespace, and none of {listed(sorted(others))}."
+    lacking = missing.total()
+    lacks_a_namespace = {each.namespace for each in missing} - {pod.namespace for pod in snapshot.pods.values()}
+    if lacks_a_namespace or lacking > _MOST_CHURN * len(snapshot.pods):
+        yield f"It has no pod of {_workloads(missing)}, whose status counts {counted(lacking, 'pod')}."
+    if short.total() > max(1, _MOST_SCALING * len(snapshot.pods)):
+        yield f"It lacks {counted(short.total(), 'pod')} that the status of {_workloads(short)} counts."
+    in_use = {pod.node for pod in snapshot.pods.values() if pod.node and pod.active and not pod.belongs_to_node}
+    # The pods of a deleted node stay for a minute or so.
+    absent = in_use - snapshot.nodes.keys()
+    if len(absent) > 1 and 2 * len(absent) > len(in_use):
+        yield f"It lacks most of the nodes that its pods run on: {listed(sorted(absent))}."
+
+
+def _doubts(filled: set[str], missing: Counter[Workload]) -> Iterator[str]:
+    """Yield a note for each thing that a partial dump would show, but that a whole one can show too."""
+    effect = "nodes look emptier than they are, and a drain may stall on pods that are not in it."
+    if len(filled) == 1:
+        (namespace,) = filled
+        yield f"The dump has objects of only one namespace, {namespace}. If it was made without -A, {effect}"
+    if missing:
+        yield f"The dump has no pod of {_workloads(missing)}, whose status counts some. If they still run, {effect}"
+
+
+def _newest_pod_time(snapshot: Snapshot) -> datetime:
+    """Return when the newest pod was created. The pods were listed no earlier than that."""
+    return max((pod.created or LONG_AGO for pod in snapshot.pods.values()), default=LONG_AGO)
+
+
+def _namespaces_with_objects(snapshot: Snapshot) -> set[str]:
+    tables = (snapshot.table(kind.name) for kind in KINDS.values() if kind.namespaced)
+    return {key.partition("/")[0] for table in tables for key in table}
+
+
+def _lacks_system_pods(snapshot: Snapshot, nodes_with_runtime: Iterable[str]) -> bool:
+    """OpenShift keeps its system pods in namespaces of its own, and the nodes of EKS Auto Mode need none."""
+    namespaces = {pod.namespace for pod in snapshot.pods.values()}
+    if "kube-system" in namespaces or sum(name.startswith("openshift-") for name in namespaces) > 1:
+        return False
+    return any(snapshot.nodes[name].metadata.labels.get(EKS_COMPUTE_TYPE) != "auto" for name in nodes_with_runtime)
+
+
+def _missing_pods(snapshot: Snapshot) -> tuple[Counter[Workload], Counter[Workload]]:
+    """Return how many pods are missing of the workloads that have none, and of those that have some."""
+    found: Counter[Workload] = Counter()
+    for workload, pods in pods_by_workload(snapshot).items():
+        found[workload] += len(pods)
+        if workload.kind == "ReplicaSet":
+            # Where the dump has no ReplicaSet, its name still tells the Deployment.
+            found[Workload(workload.namespace, "Deployment", workload.name.rpartition("-")[0])] += len(pods)
+    lacking = _pods_in_status(snapshot) - found
+    missing = Counter({workload: count for workload, count in lacking.items() if workload not in found})
+    return missing, lacking - missing
+
+
+def _pods_in_status(snapshot: Snapshot) -> Counter[Workload]:
+    owners = [(kind, owner) for kind in _OWNER_KINDS for owner in snapshot.table(kind).values()]
+    newest_pod = _newest_pod_time(snapshot)
+    newest_owner = max((owner.metadata.creation_timestamp or LONG_AGO for _, owner in owners), default=LONG_AGO)
+    expected: Counter[Workload] = Counter()
+    for kind, owner in owners:
+        workload = Workload(owner.metadata.namespace, kind, owner.name)
+        if kind == "ReplicaSet" and (controller := owner.metadata.controller):
+            workload = Workload(workload.namespace, controller.kind, controller.name)
+            if snapshot.owner(workload.namespace, controller):
+                continue  # The Deployment's own status counts these pods.
+        created = owner.metadata.creation_timestamp or LONG_AGO
+        may_be_newer_than_pod_list = created > newest_pod and newest_owner - created < _LONGEST_DUMP
+        if _should_have_pods(owner) and not may_be_newer_than_pod_list:
+            expected[workload] += owner.status.replicas
+    return expected
+
+
+def _should_have_pods(owner: Owner) -> bool:
+    """An owner that is starting, stopping or being changed may count pods that the list of pods lacks."""
+    if owner.metadata.deletion_timestamp or owner.stale:
+        return False
+    if any(each.type == "Available" and each.status == "False" for each in owner.status.conditions):
+        return False
+    return owner.spec.replicas > 0 and owner.status.replicas > 0
+
+
+def _workloads(workloads: Iterable[Workload]) -> str:
+    return listed(f"{each.kind} {each.namespace}/{each.name}" for each in sorted(workloads))
