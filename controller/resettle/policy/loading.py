@@ -1,20 +1,20 @@
 """Finds the policies in a file, in whatever format and wrapping."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from resettle.errors import InputError
 from resettle.files.documents import Document, read_documents
-from resettle.policy.names import Found, named_apart
 from resettle.policy.native import read_native
 from resettle.policy.schema import API_VERSION, Policy
 from resettle.policy.upstream.helm import GIVE_RENDERED, HELM_KEY
-from resettle.policy.upstream.installations import Installations
-from resettle.policy.upstream.matching import PolicyFile
+from resettle.policy.upstream.installations import Found, Installations
 from resettle.policy.upstream.objects import group_of, kind_of
-from resettle.policy.upstream.pointers import pointers
-from resettle.policy.upstream.releases.beside import readable_charts
+from resettle.policy.upstream.other_objects import pointers
+from resettle.policy.upstream.releases.charts import readable_charts
 from resettle.policy.upstream.releases.finding import find_releases
 from resettle.policy.upstream.releases.kustomize import is_kustomization
 from resettle.policy.upstream.releases.release import Release, mentions_policy, wraps_policy
@@ -25,6 +25,7 @@ from resettle.policy.upstream.releases.values_files import (
     take_values_files,
     values_release,
 )
+from resettle.policy.upstream.workloads import PolicyFile
 from resettle.wording import listed, printable
 
 _POLICY_KIND = re.compile(r"""(?m)(^kind|"kind"): *["']?DeschedulerPolicy""")
@@ -52,7 +53,7 @@ def load_policies(data: bytes | str, source: str) -> list[Policy]:
         found = installations.read_releases()
     if not found:
         raise _no_policy(documents, source)
-    return named_apart(found)
+    return _named_apart(found)
 
 
 def policy_from_object(body: dict[str, Any]) -> Policy:
@@ -137,3 +138,23 @@ def _no_policy(documents: list[Document], source: str) -> InputError:
     if kinds:
         cause += f", only {kinds}"
     return next(pointers(documents), InputError(f"{source}: {cause}."))
+
+
+def _named_apart(found: Sequence[Found]) -> list[Policy]:
+    """Give the policies of one file distinct names, so that --name can pick each."""
+    qualifiers: dict[tuple[str, int], set[str]] = defaultdict(set)
+    for each in found:
+        for index, qualifier in enumerate(each.qualifiers):
+            qualifiers[each.policy.name, index].add(qualifier)
+    policies: dict[str, Policy] = {}
+    for each in found:
+        name = each.policy.name
+        for index, qualifier in enumerate(each.qualifiers):
+            # One with no qualifier may be a copy of the other, so that is refused.
+            alike = qualifiers[each.policy.name, index]
+            if len(alike) > 1 and "" not in alike:
+                name += "-" + re.sub("[^a-z0-9]+", "-", qualifier.lower()).strip("-")
+        if name in policies:
+            raise each.document.error((), f"a second policy is named {name}. Keep one, or use two files.")
+        policies[name] = replace(each.policy, name=name)
+    return list(policies.values())

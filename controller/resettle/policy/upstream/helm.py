@@ -9,9 +9,17 @@ from pydantic import ConfigDict, Field, model_validator
 from resettle.files.documents import Document
 from resettle.policy.fields import Foreign
 from resettle.policy.schema import Policy
-from resettle.policy.upstream.flags import DRY_RUN, read_command_line
 from resettle.policy.upstream.reading import RETIRED, is_retired, read_upstream
-from resettle.policy.upstream.running import Running, doubted, every, noted, on_schedule, suspension
+from resettle.policy.upstream.running import (
+    DRY_RUN,
+    Running,
+    doubted,
+    every,
+    noted,
+    on_schedule,
+    read_command_line,
+    suspension,
+)
 from resettle.policy.upstream.shared import TEMPLATE, is_blank
 from resettle.policy.validation import validated
 from resettle.wording import listed, suggestion

@@ -1,24 +1,35 @@
 """Reads each upstream descheduler of a file, with all that the file's other objects say about how it runs."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from resettle.errors import InputError
 from resettle.files.documents import Document
-from resettle.policy.names import Found
+from resettle.policy.schema import Policy
 from resettle.policy.upstream.helm import HELM_KEY, timing_by_values
-from resettle.policy.upstream.matching import Matching, PolicyFile
 from resettle.policy.upstream.objects import name_of, namespace_of
-from resettle.policy.upstream.openshift import is_kube_descheduler, openshift_mode
-from resettle.policy.upstream.other_objects import check_kind, running_by_other_object
+from resettle.policy.upstream.other_objects import (
+    check_kind,
+    is_kube_descheduler,
+    openshift_mode,
+    running_by_other_object,
+)
 from resettle.policy.upstream.reading import read_upstream
-from resettle.policy.upstream.releases.beside import not_read, overridden, passed_over, readable_charts
-from resettle.policy.upstream.releases.charts import charts_of
+from resettle.policy.upstream.releases.charts import charts_of, not_read, overridden, passed_over, readable_charts
 from resettle.policy.upstream.releases.finding import find_patches
-from resettle.policy.upstream.releases.layers import merged
-from resettle.policy.upstream.releases.release import Release, check_count
+from resettle.policy.upstream.releases.release import Release, check_count, merged
 from resettle.policy.upstream.releases.values_files import values_release
 from resettle.policy.upstream.running import Running, doubted, joined, noted
+from resettle.policy.upstream.workloads import Matching, PolicyFile
+
+
+@dataclass(frozen=True)
+class Found:
+    policy: Policy
+    document: Document
+    # What may tell it from another upstream policy of the same name: its namespace, and its place in its object.
+    qualifiers: tuple[str, str] = ("", "")
 
 
 class Installations:

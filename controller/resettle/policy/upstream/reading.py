@@ -1,17 +1,16 @@
 """Turns a whole upstream policy into one of ours."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from resettle.files.documents import Document
 from resettle.policy.fields import ADDRESS, Count, Foreign, Name
 from resettle.policy.schema import Policy, PolicySpec
-from resettle.policy.upstream.leftovers import without_leftovers
 from resettle.policy.upstream.profiles import Converted, UpstreamProfile, convert_profile
 from resettle.policy.upstream.running import Running
 from resettle.policy.upstream.shared import Native, SelectorText, WithLeftovers, is_blank, native_selector
-from resettle.policy.validation import validated
+from resettle.policy.validation import refusal, validated
 from resettle.policy.warnings import NOT_THE_NAME
 from resettle.wording import printable
 
@@ -24,6 +23,16 @@ _ALWAYS = (
     "This is an upstream descheduler policy. Unlike upstream, resettle evicts only when the replacement will run "
     "somewhere better, waits for it, honours opt-outs, and holds off during rollouts and node outages."
 )
+
+_IN_THE_EVICTOR = "the DefaultEvictor's args"
+# Upstream ignores these at the top of its policy, and so evicts less than their author meant.
+_WIDENING = ("evictLocalStoragePods", "evictDaemonSetPods", "evictSystemCriticalPods", "evictFailedBarePods")
+# Ignoring these would evict more. Each is given with its place.
+_NARROWING = {
+    "ignorePvcPods": _IN_THE_EVICTOR,
+    "ignorePodsWithoutPDB": _IN_THE_EVICTOR,
+    "namespaces": "each plugin's args",
+}
 
 
 class _SecretReference(Foreign):
@@ -94,7 +103,7 @@ def read_upstream(document: Document, name: str, running: Running) -> Policy:
     if is_retired(document):
         raise document.error((), RETIRED)
     warnings = [_ALWAYS, *running.warnings()]
-    given = validated(_Policy, document, without_leftovers(document, warnings))
+    given = validated(_Policy, document, _without_leftovers(document, warnings))
     converted = _profiles(given, document, warnings)
     spec: Native = running.native() | _layout(given, converted)
     spec["allowDowntime"] = True  # Upstream evicts an only replica like any other pod.
@@ -161,3 +170,28 @@ def _prometheus(given: _Policy, converted: list[Converted], warnings: list[str])
     if not server.auth_token:
         warnings.append("metricsProviders: with no authToken, no token is sent. Upstream sends its service account's.")
     return server.native()
+
+
+def _without_leftovers(policy: Document, warnings: list[str]) -> dict[str, Any]:
+    """Drop the top-level keys that upstream ignores, most of them left from its retired format.
+
+    Raises InputError for one that is meant to protect pods.
+    """
+    mistakes = []
+    for section in [policy, *policy.entries("profiles")]:
+        for name, place in _NARROWING.items():
+            if _is_set(section.get(name).value):
+                cause = f"upstream ignores this here, so it protects no pod. Move it to {place}, or remove it."
+                mistakes.append(((*section.path[len(policy.path) :], name), cause))
+    if mistakes:
+        raise refusal(policy, mistakes)
+    if _is_set(policy.get("strategies").value):
+        warnings.append("strategies: is left from the retired format. Beside profiles it has no effect, as upstream.")
+    for name in _WIDENING:
+        if _is_set(policy.get(name).value):
+            warnings.append(f"{name}: has no effect here, as upstream. It belongs in {_IN_THE_EVICTOR}.")
+    return {name: value for name, value in policy.value.items() if name not in ("strategies", *_WIDENING, *_NARROWING)}
+
+
+def _is_set(value: Any) -> bool:
+    return value is not False and not is_blank(value)

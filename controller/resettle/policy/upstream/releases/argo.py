@@ -5,12 +5,19 @@ from collections.abc import Iterator
 from posixpath import join, normpath
 
 from resettle.files.documents import Document
-from resettle.policy.upstream.flags import DRY_RUN
 from resettle.policy.upstream.helm import HELM_KEY, may_matter
 from resettle.policy.upstream.objects import kind_of, label_of, name_of
-from resettle.policy.upstream.releases.layers import Elsewhere, Layer, setting, text_values
-from resettle.policy.upstream.releases.release import Release, is_upstream_repository, mentions_policy, names_upstream
-from resettle.policy.upstream.running import Running, doubted
+from resettle.policy.upstream.releases.release import (
+    Elsewhere,
+    Layer,
+    Release,
+    is_upstream_repository,
+    mentions_policy,
+    names_upstream,
+    setting,
+    text_values,
+)
+from resettle.policy.upstream.running import DRY_RUN, Running, doubted
 from resettle.policy.upstream.shared import TEMPLATE, is_blank
 
 GIVE_GENERATED = "Give an Application that it generates instead: kubectl get application NAME -o yaml"

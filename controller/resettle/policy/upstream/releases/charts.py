@@ -1,21 +1,63 @@
-"""The values that upstream's chart gets in a release, and the policy that comes of them."""
+"""Works out the values that upstream's chart gets in a release, and the policy that comes of them.
+
+If the file also holds a policy outright or in a values file, that one is read, and the release only tells how it runs.
+"""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from resettle.errors import InputError
-from resettle.files.documents import Document, dotted
+from resettle.files.documents import Document, FieldPath, dotted
 from resettle.policy.fields import OBJECT_NAME
 from resettle.policy.schema import Policy
 from resettle.policy.upstream.helm import GIVE_RENDERED, HELM_KEY, read_helm_values, running_by_values, sets_policy
 from resettle.policy.upstream.objects import name_of
-from resettle.policy.upstream.releases.layers import Elsewhere, Setting, merged
-from resettle.policy.upstream.releases.nesting import Nested, nested_values
-from resettle.policy.upstream.releases.release import Release, check_count, names_upstream, wraps_policy
+from resettle.policy.upstream.releases.release import (
+    Elsewhere,
+    Release,
+    Setting,
+    check_count,
+    mentions_policy,
+    merged,
+    names_upstream,
+    wraps_policy,
+)
 from resettle.policy.upstream.releases.values_files import is_chart_values
-from resettle.policy.upstream.running import Running, doubted, noted
+from resettle.policy.upstream.running import Running, doubted, joined, noted
+from resettle.policy.upstream.shared import is_blank
 from resettle.wording import listed
+
+# A parent chart has a subchart's values right under its name. These keys are a tool's.
+_TOOL_KEY = re.compile(r"(?i)(helm-)?\w*values\w*|helm|spec")
+
+
+@dataclass(frozen=True)
+class Nested:
+    values: Document
+    # From the outermost values, and on through every text on the way.
+    path: FieldPath
+    in_text: bool = False
+
+    @property
+    def is_subchart(self) -> bool:
+        return not self.in_text and all(isinstance(step, str) and not _TOOL_KEY.fullmatch(step) for step in self.path)
+
+
+def nested_values(document: Document, path: FieldPath = ()) -> Iterator[Nested]:
+    """Find the chart's values within a parent chart's, or within the settings of an unknown tool."""
+    value = document.value
+    if isinstance(value, dict) and HELM_KEY in value:
+        yield Nested(document, path)
+    elif isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            # An exported object has a copy of itself in an annotation, and may have one in its status.
+            if isinstance(item, dict | list | str) and step not in ("metadata", "status"):
+                yield from nested_values(document.part(step), (*path, step))
+    elif isinstance(value, str) and path and "values" in str(path[-1]).lower() and mentions_policy(value):
+        for inner in document.embedded():
+            yield from (replace(nested, in_text=True) for nested in nested_values(inner, path))
 
 
 @dataclass(frozen=True)
@@ -126,3 +168,73 @@ def charts_of(release: Release) -> Iterator[Chart]:
     check_count([release] * len(found))
     for nested in found:
         yield Chart(release, nested, outer)
+
+
+def readable_charts(releases: list[Release]) -> list[Chart]:
+    """Leaves out the releases that have a mistake."""
+    return [chart for release in releases for chart in _charts(release) or ()]
+
+
+def _charts(release: Release) -> list[Chart] | None:
+    try:
+        return list(charts_of(release))
+    except InputError:
+        return None
+
+
+def passed_over(releases: list[Release], policies: list[Document]) -> Running:
+    """What follows for the policies that are read, from the releases that are not."""
+    running = Running()
+    for release in releases:
+        charts = _charts(release)
+        if charts is None:
+            running |= doubted(f"{release.label} cannot be read, and may be what runs this policy.")
+        running |= joined(_as_doubt(chart, policies) for chart in charts or ())
+    return running | not_read(releases)
+
+
+def not_read(releases: list[Release]) -> Running:
+    labels = [chart.release.label for chart in readable_charts(releases) if chart.has_policy]
+    return noted(*(f"{label} is not read, since the file also has a policy. Give it by itself." for label in labels))
+
+
+def _as_doubt(chart: Chart, policies: list[Document]) -> Running:
+    label = chart.release.label
+    running = chart.running().as_doubt(label)
+    own = chart.nested.values.get(HELM_KEY).value
+    if is_blank(own) or any(_is_part_of(own, policy) for policy in policies):
+        return running
+    return running | doubted(f"{label} has a {HELM_KEY} that differs from the one that is read.")
+
+
+def _is_part_of(given: Any, policy: Document) -> bool:
+    """A rendered policy also has what the chart adds."""
+    if not isinstance(given, dict):
+        return False
+    return all(is_blank(value) or policy.get(name).value == value for name, value in given.items())
+
+
+def overridden(alone: Chart, release: Release) -> Running:
+    """What follows where a release changes the values file that it takes, so that it may evict more than the file.
+
+    Raises InputError if the two have no policy together.
+    """
+    chart = next(charts_of(release))
+    if not chart.has_policy:
+        raise chart.refusal()
+    before = alone.running()
+    after = chart.running()
+    running = Running(suspend=before.suspend)
+    if not _has_same_policy(alone.nested.values, chart.nested.values):
+        running |= doubted(f"{release.label} changes the {HELM_KEY} of the values file.")
+    if before.is_dry_run and not after.is_dry_run:
+        running |= doubted(f"{release.label} turns off the dry run of the values file.")
+    if before.suspend and not after.suspend:
+        running |= doubted(f"{release.label} turns off the suspension of the values file, which is kept.")
+    return running
+
+
+def _has_same_policy(one: Document, other: Document) -> bool:
+    first = one.get(HELM_KEY)
+    second = other.get(HELM_KEY)
+    return _is_part_of(first.value, second) and _is_part_of(second.value, first)

@@ -6,12 +6,15 @@ from resettle.errors import InputError
 from resettle.files.documents import Document
 from resettle.policy.upstream.objects import group_of, kind_of, label_of, name_of, namespace_of
 from resettle.policy.upstream.releases.argo import argo_releases, sources_of
-from resettle.policy.upstream.releases.flux import FluxReleases
-from resettle.policy.upstream.releases.k3s import K3S_GROUP, K3sCharts
-from resettle.policy.upstream.releases.kustomize import is_kustomization, kustomize_releases
-from resettle.policy.upstream.releases.patches import Patch, patches_in, patches_of_folder
+from resettle.policy.upstream.releases.helm_controllers import K3S_GROUP, FluxReleases, K3sCharts, Stores
+from resettle.policy.upstream.releases.kustomize import (
+    Patch,
+    is_kustomization,
+    kustomize_releases,
+    patches_in,
+    patches_of_folder,
+)
 from resettle.policy.upstream.releases.release import Release, check_count, mentions_policy
-from resettle.policy.upstream.releases.stores import Stores
 
 
 def is_application(document: Document) -> bool:

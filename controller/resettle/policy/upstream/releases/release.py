@@ -1,17 +1,192 @@
-"""One release of a chart, whatever tool installs it."""
+"""Describes one release of a chart, whatever tool installs it.
+
+A release's values are a list of layers. `merged` joins them as Helm does, and remembers where each value was written.
+"""
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from resettle.errors import InputError
 from resettle.files import limits
-from resettle.files.documents import Document
-from resettle.policy.upstream.flags import DRY_RUN
+from resettle.files.documents import Document, FieldPath, dotted
 from resettle.policy.upstream.helm import HELM_KEY
-from resettle.policy.upstream.releases.layers import Layer
-from resettle.policy.upstream.running import Running
+from resettle.policy.upstream.running import DRY_RUN, Running
+
+_STEP = re.compile(r"((?:\\.|[^.\[\]\\])+)|\[([0-9]{1,5})\]|\.")
+_WORDS = {"true": True, "false": False, "null": None}
+_LARGEST_GAP = 20
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One value at a path, as helm --set gives it."""
+
+    path: FieldPath
+    value: Any
+    document: Document
+
+
+@dataclass(frozen=True)
+class Elsewhere:
+    """Values that the file does not have."""
+
+    # As a message names them, such as "the file values.yaml".
+    what: str
+    # The field that refers to them.
+    document: Document
+    # What to give, if the release has no other values.
+    remedy: str = "Give that file instead."
+    # Whether a plain values file can take their place.
+    is_values_file: bool = True
+    # Otherwise it is the values.yaml that any chart has.
+    is_listed: bool = True
+
+
+Layer = Document | Setting | Elsewhere
+
+
+def setting(document: Document, name: str, given: Any, *, as_text: bool = False) -> Setting:
+    path: list[str | int] = []
+    for step in _STEP.finditer(name):
+        if step[1]:
+            path.append(re.sub(r"\\(.)", r"\1", step[1]))
+        elif step[2]:
+            path.append(int(step[2]))
+    if not path or isinstance(path[0], int):
+        raise document.error((), f"{name[:60]!r} is not the path of a value, such as cmdOptions.v.")
+    if len(path) > limits.DEPTH:
+        raise document.error((), limits.TOO_DEEP)
+    return Setting(tuple(path), given if as_text else _typed(given), document)
+
+
+def _typed(given: Any) -> Any:
+    if not isinstance(given, str):
+        return given
+    if given.startswith("{") and given.endswith("}") and not given.startswith("{{"):
+        return [_scalar(item) for item in given[1:-1].split(",") if item]
+    return _scalar(given)
+
+
+def _scalar(text: str) -> Any:
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    return int(text) if re.fullmatch("0|-?[1-9][0-9]{0,17}", text) else text.replace("\\,", ",")
+
+
+def inline_values(document: Document) -> list[Layer]:
+    """Of a field that holds them as a mapping."""
+    if document.value in (None, "", [], {}):
+        return []
+    if not isinstance(document.value, dict):
+        raise document.error((), "must be a mapping of the chart's values.")
+    return [document]
+
+
+def text_values(document: Document, text: str | None = None) -> list[Layer]:
+    """Of a field that holds them as text. `text` is that text, once decoded."""
+    if not isinstance(document.value, str):
+        return inline_values(document)
+    found = document.embedded(text=text)
+    # Helm's versions differ in whether they read on after the first.
+    if len(found) > 1:
+        raise found[1].error((), "the chart's values must be one mapping. Is there a stray --- above?")
+    return inline_values(found[0]) if found else []
+
+
+@dataclass(frozen=True)
+class Merged(Document):
+    """Tells of each value as the layer does that set it last."""
+
+    layers: tuple[Document | Setting, ...] = ()
+    release: Document = field(kw_only=True)
+
+    def line(self, path: FieldPath = ()) -> int:
+        document, rest = self._origin(path)
+        return document.line(rest or ())
+
+    def written(self, path: FieldPath) -> str | None:
+        document, rest = self._origin(path)
+        return None if rest is None else document.written(rest)
+
+    def describe(self, path: FieldPath, cause: str) -> str:
+        document, rest = self._origin(path)
+        if rest is not None:
+            return document.describe(rest, cause)
+        return document.describe((), ": ".join(filter(None, [dotted(self.path + path), cause])))
+
+    def embedded(self, *path: str | int, text: str | None = None) -> list[Document]:
+        document, rest = self._origin(path)
+        return document.embedded(*rest or (), text=self.part(*path).value if text is None else text)
+
+    def _origin(self, path: FieldPath) -> tuple[Document, FieldPath | None]:
+        """Where the value was written, and its path there. None if that place only names the path."""
+        whole = self.path + path
+        present = self.path + path[: _steps_found(self.value, path)]
+        # Of a mapping that both have, a values file tells more than a setting within it.
+        within = None
+        for layer in reversed(self.layers):
+            if isinstance(layer, Document):
+                if _steps_found(layer.value, present) == len(present):
+                    return layer, whole
+            elif present[: len(layer.path)] == layer.path:
+                return layer.document, None
+            elif layer.path[: len(present)] == present:
+                within = within or layer.document
+        return within or self.release, None
+
+
+def _steps_found(value: Any, path: FieldPath) -> int:
+    for count, step in enumerate(path):
+        is_key = isinstance(value, dict) and step in value
+        is_index = isinstance(value, list) and isinstance(step, int) and step < len(value)
+        if not (is_key or is_index):
+            return count
+        value = value[step]
+    return len(path)
+
+
+def merged(layers: Sequence[Layer], release: Document) -> Merged:
+    """A later layer wins. Mappings are merged, and lists are replaced."""
+    present = tuple(layer for layer in layers if not isinstance(layer, Elsewhere))
+    values: dict[str, Any] = {}
+    for layer in present:
+        if isinstance(layer, Setting):
+            values = _with_setting(values, layer.path, layer)
+        else:
+            values = _overlaid(values, layer.value)
+    return Merged(values, release.source, layers=present, release=release)
+
+
+def _overlaid(base: Any, given: Any) -> Any:
+    """Changes `base`, and copies from `given`, whose parts aliases may share."""
+    if isinstance(given, list):
+        return [_overlaid(None, item) for item in given]
+    if not isinstance(given, dict):
+        return given
+    mapping = base if isinstance(base, dict) else {}
+    for name, value in given.items():
+        mapping[name] = _overlaid(mapping.get(name), value)
+    return mapping
+
+
+def _with_setting(base: Any, path: FieldPath, given: Setting) -> Any:
+    if not path:
+        return _overlaid(None, given.value)
+    step = path[0]
+    if isinstance(step, str):
+        mapping = base if isinstance(base, dict) else {}
+        mapping[step] = _with_setting(mapping.get(step), path[1:], given)
+        return mapping
+    items = base if isinstance(base, list) else []
+    # Settings come in any order, so a later one may fill the gap.
+    if step > len(items) + _LARGEST_GAP:
+        raise given.document.error((), f"sets item {step} of a list that has {len(items)}.")
+    items += [None] * (step + 1 - len(items))
+    items[step] = _with_setting(items[step], path[1:], given)
+    return items
 
 
 @dataclass(eq=False)

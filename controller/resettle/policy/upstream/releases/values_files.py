@@ -3,8 +3,7 @@
 from typing import Any
 
 from resettle.files.documents import Document
-from resettle.policy.upstream.releases.layers import Elsewhere
-from resettle.policy.upstream.releases.release import Release, mentions_policy, names_upstream
+from resettle.policy.upstream.releases.release import Elsewhere, Release, mentions_policy, names_upstream
 
 # One of these shows that values are the chart's.
 _OWN_KEYS = {
