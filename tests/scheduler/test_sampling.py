@@ -5,7 +5,7 @@ from itertools import zip_longest
 import numpy as np
 import pytest
 
-from resettle.scheduler import sampled_scores
+from resettle.scheduler import ranking
 from resettle.scheduler.sampling import sample_size
 from resettle.scheduler.scheduler import Scheduler
 from tests.agreement.generator.rules import PREFERRED
@@ -41,7 +41,7 @@ def samples(scheduler, pod, feasible, dice):
 
 @pytest.mark.parametrize(("seed", "most_kinds"), [(1, 48), (2, 48), (3, 2)])
 def test_the_best_of_any_sample_is_a_winner(monkeypatch, seed, most_kinds):
-    monkeypatch.setattr(sampled_scores, "_MOST_KINDS", most_kinds)
+    monkeypatch.setattr(ranking, "_MOST_KINDS", most_kinds)
     snapshot, settings, waiting = random_model(seed, size=400, waiting=50)
     scheduler = Scheduler(snapshot, settings)
     dice = random.Random(seed)

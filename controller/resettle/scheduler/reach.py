@@ -9,7 +9,7 @@ from resettle.model.storage import Claim, PersistentVolume
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.claims import bound_volumes
 from resettle.scheduler.nodes import Nodes
-from resettle.scheduler.plugins import volume_binding, volume_zone
+from resettle.scheduler.plugins import volume_binding
 from resettle.scheduler.state import State
 from resettle.wording import counted, listed
 
@@ -21,7 +21,7 @@ class Reach(NamedTuple):
 
 
 def volume_reach(nodes: Nodes, volume: PersistentVolume) -> Mask:
-    return volume_binding.reach(nodes, volume) & volume_zone.reach(nodes, volume)
+    return volume_binding.reach(nodes, volume) & volume_binding.zone_reach(nodes, volume)
 
 
 def reaches(state: State, pod: Pod) -> list[Reach]:

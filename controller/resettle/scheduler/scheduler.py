@@ -13,26 +13,19 @@ from resettle.policy.scheduler import Scheduler as SchedulerSettings
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
-from resettle.scheduler.node_orders import NodeOrders
 from resettle.scheduler.plugins import (
-    balanced_allocation,
+    conflicts,
     image_locality,
     inter_pod_affinity,
     node_affinity,
-    node_declared_features,
-    node_ports,
-    node_resources_fit,
-    node_unschedulable,
+    node_resources,
     node_volume_limits,
     pod_topology_spread,
     taint_toleration,
     volume_binding,
-    volume_restrictions,
-    volume_zone,
 )
-from resettle.scheduler.ranking import Ranking
-from resettle.scheduler.relative_scores import RelativeScore
-from resettle.scheduler.sampling import Sample, Walk, sample_size
+from resettle.scheduler.ranking import Ranking, RelativeScore
+from resettle.scheduler.sampling import NodeOrders, Sample, Walk, sample_size
 from resettle.scheduler.state import State
 
 T = TypeVar("T")
@@ -42,17 +35,17 @@ Relative = Callable[[State, Pod, SchedulerProfile, Ints], RelativeScore | None]
 
 # These look at the node alone, not at its pods or at volumes.
 NODE_FILTERS: dict[str, Filter] = {
-    "NodeUnschedulable": node_unschedulable.filter,
+    "NodeUnschedulable": taint_toleration.filter_cordons,
     "TaintToleration": taint_toleration.filter,
     "NodeAffinity": node_affinity.filter,
-    "NodeDeclaredFeatures": node_declared_features.filter,
+    "NodeDeclaredFeatures": node_affinity.filter_features,
 }
 FILTERS: dict[str, Filter] = NODE_FILTERS | {
     "VolumeBinding": volume_binding.filter,
-    "VolumeZone": volume_zone.filter,
-    "NodePorts": node_ports.filter,
-    "NodeResourcesFit": node_resources_fit.filter,
-    "VolumeRestrictions": volume_restrictions.filter,
+    "VolumeZone": volume_binding.filter_zones,
+    "NodePorts": conflicts.filter_ports,
+    "NodeResourcesFit": node_resources.filter,
+    "VolumeRestrictions": conflicts.filter_volumes,
     "NodeVolumeLimits": node_volume_limits.filter,
     "PodTopologySpread": pod_topology_spread.filter,
     "InterPodAffinity": inter_pod_affinity.filter,
@@ -66,8 +59,8 @@ RELATIVE_SCORES: dict[str, tuple[Relative, str]] = {
 }
 # These give a node the same points, whichever others are scored.
 FIXED_SCORES: dict[str, tuple[Fixed, str]] = {
-    "NodeResourcesFit": (node_resources_fit.score, "node_resources_fit"),
-    "NodeResourcesBalancedAllocation": (balanced_allocation.score, "node_resources_balanced_allocation"),
+    "NodeResourcesFit": (node_resources.score, "node_resources_fit"),
+    "NodeResourcesBalancedAllocation": (node_resources.score_balance, "node_resources_balanced_allocation"),
     "ImageLocality": (image_locality.score, "image_locality"),
     "VolumeBinding": (volume_binding.score, "volume_binding"),
 }

@@ -11,8 +11,7 @@ from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.pod_counts import PodCount
-from resettle.scheduler.relative_scores import RelativeScore
-from resettle.scheduler.sampled_scores import RawScore, scaled_to_range
+from resettle.scheduler.ranking import RawScore, RelativeScore, scaled_to_range
 from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
 from resettle.scheduler.terms import Terms

@@ -1,5 +1,6 @@
-"""NodeAffinity: nodeSelector, and required and preferred node affinity."""
+"""Models NodeAffinity and NodeDeclaredFeatures, which match what a pod asks for with a node's labels and features."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -10,10 +11,12 @@ from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.nodes import Nodes
-from resettle.scheduler.relative_scores import RelativeScore
-from resettle.scheduler.sampled_scores import RawScore, scaled_to_max
+from resettle.scheduler.parts import kept
+from resettle.scheduler.ranking import RawScore, RelativeScore, scaled_to_max
 from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
+
+_CHECKS_FEATURES_FROM = (1, 36)
 
 
 def required(nodes: Nodes, selectors: Iterable[NodeSelector]) -> Mask:
@@ -46,3 +49,22 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Rel
         return None
     weights = state.nodes.preferred(pod.shape.preferred_nodes)[nodes]
     return _Score(weights) if weights.max() > 0 else None
+
+
+@kept
+def _nodes_by_feature(state: State) -> dict[str, list[int]]:
+    found = defaultdict(list)
+    for position, node in enumerate(state.nodes.objects):
+        for feature in node.status.declared_features:
+            found[feature].append(position)
+    return found
+
+
+def filter_features(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
+    """A pod that uses a new feature of the kubelet needs a node that declares it."""
+    for feature in pod.shape.node_features:
+        declaring = state.part(_nodes_by_feature)
+        # An older API server stores a node's features only if the gate is on.
+        if declaring or state.snapshot.version >= _CHECKS_FEATURES_FROM:
+            allowed = state.nodes.only(declaring.get(feature, ()))
+            yield FilterResult("NodeDeclaredFeatures", allowed, f"the kubelet lacks the feature {feature}")

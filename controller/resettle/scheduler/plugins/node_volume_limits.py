@@ -11,8 +11,7 @@ from resettle.model.snapshot import Snapshot
 from resettle.model.storage import PersistentVolumeSpec
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
-from resettle.scheduler.claims import claims_of
-from resettle.scheduler.csi_migration import DRIVERS, MIGRATED
+from resettle.scheduler.claims import DRIVERS, MIGRATED, claims_of
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.parts import kept_until

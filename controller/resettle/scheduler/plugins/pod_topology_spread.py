@@ -13,13 +13,11 @@ from resettle.model.shapes import Shape, Spread
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
-from resettle.scheduler.node_orders import Stretches
 from resettle.scheduler.parts import kept_until
 from resettle.scheduler.plugins import node_affinity
 from resettle.scheduler.plugins.taint_toleration import Taints
-from resettle.scheduler.relative_scores import RelativeScore
-from resettle.scheduler.sampled_scores import RawScore
-from resettle.scheduler.sampling import Sample
+from resettle.scheduler.ranking import RawScore, RelativeScore
+from resettle.scheduler.sampling import Sample, Stretches
 from resettle.scheduler.state import State
 
 _SPREAD_BY_DEFAULT = ("ReplicaSet", "StatefulSet", "ReplicationController")

@@ -1,4 +1,4 @@
-"""TaintToleration."""
+"""Models TaintToleration, and NodeUnschedulable, which treats a cordon as a taint."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,13 +7,12 @@ from functools import lru_cache
 import numpy as np
 
 from resettle.model.pods import Pod
-from resettle.model.taints import STEERING, Taint, Toleration, tolerated
+from resettle.model.taints import CORDON, STEERING, Taint, Toleration, tolerated
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.parts import kept
-from resettle.scheduler.relative_scores import RelativeScore
-from resettle.scheduler.sampled_scores import RawScore, scaled_to_max
+from resettle.scheduler.ranking import RawScore, RelativeScore, scaled_to_max
 from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
 
@@ -90,3 +89,8 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Rel
     if counts is None or not counts[nodes].any():
         return None
     return _Score(counts[nodes])
+
+
+def filter_cordons(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
+    if state.nodes.cordoned.any() and untolerated(CORDON, pod.shape.tolerations):
+        yield FilterResult("NodeUnschedulable", ~state.nodes.cordoned, "cordoned", local=True)

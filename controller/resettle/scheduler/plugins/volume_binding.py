@@ -1,33 +1,118 @@
-"""VolumeBinding: where bound volumes reach, where unbound claims could get one, and how much room that leaves."""
+"""Models VolumeBinding and VolumeZone.
+
+They check which nodes a bound volume reaches, by its node affinity and by its zone labels, and where an unbound claim
+could get a volume. VolumeBinding also scores the storage capacity that this leaves.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from resettle.model.meta import LEGACY_REGION, LEGACY_ZONE, REGION, ZONE
 from resettle.model.pods import Pod
 from resettle.model.quantities import amount
-from resettle.model.selectors import compile_selector
+from resettle.model.selectors import NodeSelector, NodeSelectorTerm, Requirement, Selector, compile_selector
 from resettle.model.snapshot import Snapshot
 from resettle.model.storage import Claim, PersistentVolume, StorageCapacity
 from resettle.policy.scheduler import SchedulerProfile, ShapePoint
 from resettle.scheduler.arrays import Ints, Mask
-from resettle.scheduler.claims import claims_of
-from resettle.scheduler.csi_migration import bound_affinity
-from resettle.scheduler.curves import curve_of
+from resettle.scheduler.claims import bound_affinity, bound_volumes, claims_of
 from resettle.scheduler.filter_result import FilterResult
-from resettle.scheduler.free_volumes import FreeVolumes, selected_by_volume
 from resettle.scheduler.nodes import Nodes
+from resettle.scheduler.plugins.node_resources import curve_of
 from resettle.scheduler.state import State
 
 NAME = "VolumeBinding"
 _SCORES_CAPACITY_FROM = (1, 37)
 DEFAULT_SHAPE = [ShapePoint(utilization=0, score=10), ShapePoint(utilization=100, score=0)]
 
+_MODERN = {ZONE: ZONE, REGION: REGION, LEGACY_ZONE: ZONE, LEGACY_REGION: REGION}
+_UNLABELLED = Selector.of({}, *(Requirement(key, "DoesNotExist") for key in _MODERN))
+
+
+class Binding(NamedTuple):
+    claim: Claim
+    volume: PersistentVolume
+    nodes: Mask  # Where the claim would get this volume.
+
+
+def _selected_by_volume(nodes: Nodes, required: NodeSelector | None) -> Mask:
+    if required is None:
+        return nodes.all
+    mask = nodes.none
+    for term in required.node_selector_terms:
+        # The scheduler shows a volume's selector the node's labels alone, so its fields have no effect.
+        if term.match_fields and not term.match_expressions:
+            return nodes.all
+        by_labels = NodeSelector((NodeSelectorTerm(term.match_expressions),))
+        mask = mask | nodes.selected(by_labels)
+    return mask
+
+
+def _suits(volume: PersistentVolume, claim: Claim) -> bool:
+    if volume.size < claim.spec.size or volume.spec.volume_mode != claim.spec.volume_mode:
+        return False
+    if reserved := volume.spec.claim_ref:
+        return f"{reserved.namespace}/{reserved.name}" == claim.metadata.key
+    selected = claim.spec.selector is None or compile_selector(claim.spec.selector).matches(volume.metadata.labels)
+    modes = set(claim.spec.access_modes) <= set(volume.spec.access_modes)
+    return volume.status.phase == "Available" and selected and modes
+
+
+class FreeVolumes:
+    """Volumes that no claim has yet, less those that planned pods would take."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._by_class: dict[str, list[PersistentVolume]] = defaultdict(list)
+        self._taken: dict[str, set[str]] = {}
+        for volume in state.snapshot.volumes.values():
+            if volume.status.phase != "Bound" and not volume.metadata.deletion_timestamp:
+                self._by_class[volume.spec.storage_class_name].append(volume)
+        for volumes in self._by_class.values():
+            # The scheduler takes the smallest volume that is large enough.
+            volumes.sort(key=lambda volume: (volume.size, volume.name))
+        state.follow(self)
+
+    def change(self, pod: Pod, node: int, step: int) -> None:
+        self._taken.pop(pod.key, None)
+        if step > 0 and self._by_class and pod.has_volumes:
+            unbound = [claim for _, claim in claims_of(self._state.snapshot, pod) if claim and not claim.bound]
+            if unbound:
+                self._taken[pod.key] = {each.volume.name for each in self.assign(unbound) if each.nodes[node]}
+
+    def _candidates(self, claim: Claim) -> list[PersistentVolume]:
+        suitable = [volume for volume in self._by_class.get(claim.storage_class, ()) if _suits(volume, claim)]
+        # A volume that is reserved for the claim is the only one that it can get.
+        reserved = [volume for volume in suitable if volume.spec.claim_ref]
+        return reserved[:1] or suitable
+
+    def assign(self, claims: list[Claim]) -> list[Binding]:
+        """On any one node, a claim gets at most one volume, and a volume at most one claim."""
+        nodes = self._state.nodes
+        taken = set().union(*self._taken.values())
+        bindings = []
+        used: dict[str, Mask] = {}
+        unplaced = (claim for claim in claims if not claim.metadata.annotations.selected_node)
+        for claim in sorted(unplaced, key=lambda claim: claim.spec.size):
+            found = nodes.none
+            for volume in self._candidates(claim):
+                if volume.name in taken:
+                    continue
+                already_used = used.get(volume.name, nodes.none)
+                chosen = _selected_by_volume(nodes, volume.spec.node_affinity.required) & ~found & ~already_used
+                if chosen.any():
+                    bindings.append(Binding(claim, volume, chosen))
+                    found = found | chosen
+                    used[volume.name] = already_used | chosen
+        return bindings
+
 
 def reach(nodes: Nodes, volume: PersistentVolume) -> Mask:
     """The nodes that can use a bound volume."""
-    return selected_by_volume(nodes, bound_affinity(volume))
+    return _selected_by_volume(nodes, bound_affinity(volume))
 
 
 def problem(snapshot: Snapshot, key: str, claim: Claim | None) -> str | None:
@@ -148,3 +233,29 @@ def _use_by_class(state: State, claims: list[Claim]) -> list[tuple[Ints, Ints]]:
             capacity[claim.storage_class][where] = amount("storage", published.capacity)
             to_provision = to_provision & ~served
     return [(requested[name], capacity[name]) for name in requested]
+
+
+def _labelled(nodes: Nodes, key: str, values: tuple[str, ...]) -> Mask:
+    return nodes.matching(Selector((Requirement(key, "In", values),)))
+
+
+def zone_reach(nodes: Nodes, volume: PersistentVolume) -> Mask:
+    """The nodes that the volume's zone and region labels allow."""
+    mask = nodes.all
+    for key, text in volume.metadata.labels.items():
+        values = tuple(value.strip() for value in text.split("__"))
+        if key in _MODERN and all(values):
+            exact = _labelled(nodes, key, values)
+            # An old volume may have the legacy label, and a new node only its successor.
+            by_successor = _labelled(nodes, _MODERN[key], values) & ~nodes.topology(key).present
+            # The scheduler takes a node without any such label for part of a cluster with one zone.
+            mask = mask & (exact | by_successor | nodes.matching(_UNLABELLED))
+    return mask
+
+
+def filter_zones(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
+    for _, volume in bound_volumes(state.snapshot, pod):
+        if volume.metadata.labels:
+            yield FilterResult(
+                "VolumeZone", zone_reach(state.nodes, volume), f"outside the zone of volume {volume.name}"
+            )

@@ -1,7 +1,8 @@
-"""NodeResourcesFit: room for the pod's requests, and the three scoring strategies."""
+"""Models NodeResourcesFit and NodeResourcesBalancedAllocation, which judge a node's room for the pod's requests."""
 
 from collections.abc import Iterator
 from functools import lru_cache, partial
+from itertools import pairwise
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,14 +11,16 @@ from resettle.model.pod_spec import ResourceRequirements
 from resettle.model.pods import Pod
 from resettle.model.quantities import Resources, show_amount
 from resettle.model.requests import pod_requests, scoring_requests
-from resettle.policy.scheduler import SchedulerProfile
+from resettle.policy.scheduler import SchedulerProfile, ShapePoint
 from resettle.scheduler.arrays import Ints
-from resettle.scheduler.curves import curve_of
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.state import State
 
 NAME = "NodeResourcesFit"
 _DEFAULT_WEIGHTS = {"cpu": 1, "memory": 1}
+
+_SKIPS_BEST_EFFORT_FROM = (1, 33)
+_SCORES_THE_CHANGE_FROM = (1, 36)
 
 
 def _shortage(resource: str, wanted: int, free: Ints, node: int) -> str:
@@ -39,7 +42,7 @@ def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Filter
             yield FilterResult(NAME, free >= wanted, why, partial(_shortage, resource, wanted, free), local=True)
 
 
-def is_scored(resource: str, pod: Pod) -> bool:
+def _is_scored(resource: str, pod: Pod) -> bool:
     """An extended resource counts only for a pod that asks for it."""
     return resource in ("cpu", "memory", "ephemeral-storage") or pod.shape.requests.get(resource, 0) > 0
 
@@ -60,7 +63,7 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
     total = np.zeros(len(nodes), dtype=np.int64)
     weights = np.zeros(len(nodes), dtype=np.int64)
     for resource, weight in (strategy.resources or _DEFAULT_WEIGHTS).items():
-        if not is_scored(resource, pod):
+        if not _is_scored(resource, pod):
             continue
         room = state.nodes.allocatable(resource)[nodes]
         used = np.minimum(room, state.scoring_requested[resource][nodes] + wanted.get(resource, 0))
@@ -77,3 +80,49 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
         return total // weights
     # RequestedToCapacityRatio alone rounds to the nearest point.
     return (2 * total + weights) // (2 * weights)
+
+
+def _balance(state: State, requests: Resources, nodes: Ints) -> Ints:
+    """100 where the node's resources would be used in equal shares, and less the more the shares differ."""
+    room = np.array([state.nodes.allocatable(resource)[nodes] for resource in requests])
+    used = np.array([state.requested[resource][nodes] + wanted for resource, wanted in requests.items()])
+    counted = room > 0
+    shares = np.minimum(1, used / np.maximum(room, 1))
+    if len(requests) == 2:
+        deviation = np.abs(shares[0] - shares[1]) / 2 * (counted[0] & counted[1])
+    else:
+        number = np.maximum(counted.sum(axis=0), 1)
+        mean = (shares * counted).sum(axis=0) / number
+        deviation = np.sqrt(((shares - mean) ** 2 * counted).sum(axis=0) / number)
+    points: Ints = ((1 - deviation) * 100).astype(np.int64)
+    return points
+
+
+def score_balance(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
+    """Prefer the nodes whose resources would be used evenly."""
+    requests = {name: pod.shape.requests.get(name, 0) for name in profile.balanced_resources if _is_scored(name, pod)}
+    version = state.snapshot.version
+    if not requests or (version >= _SKIPS_BEST_EFFORT_FROM and not any(requests.values())):
+        return None
+    with_pod = _balance(state, requests, nodes)
+    if version < _SCORES_THE_CHANGE_FROM:
+        return with_pod
+    without_pod = _balance(state, dict.fromkeys(requests, 0), nodes)
+    return 50 + (50 + with_pod - without_pod) // 2
+
+
+def _score_at(shape: list[ShapePoint], percent: int) -> int:
+    """A shape's scores run from 0 to 10, and a plugin's from 0 to 100."""
+    if percent <= shape[0].utilization:
+        return 10 * shape[0].score
+    for low, high in pairwise(shape):
+        if percent <= high.utilization:
+            rise = 10 * (high.score - low.score) * (percent - low.utilization)
+            # Go's division rounds toward zero, and `//` would round a falling line down.
+            return 10 * low.score + int(rise / (high.utilization - low.utilization))
+    return 10 * shape[-1].score
+
+
+def curve_of(shape: list[ShapePoint]) -> Ints:
+    """Return the score for each whole percent of utilization, along the broken line through the shape's points."""
+    return np.array([_score_at(shape, percent) for percent in range(101)], dtype=np.int64)
