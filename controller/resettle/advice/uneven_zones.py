@@ -9,8 +9,7 @@ from resettle.model.pods import Pod
 from resettle.model.workloads import workload_of
 from resettle.policy.strategies import ReplicaSpread
 from resettle.strategies.base import Context
-from resettle.strategies.replica_domains import ReplicaDomains
-from resettle.strategies.replicas import Replicas
+from resettle.strategies.replicas import ReplicaDomains, Replicas
 from resettle.strategies.skew import Counts, Domains
 from resettle.wording import listed
 

@@ -1,4 +1,4 @@
-"""What a strategy is given, and what it answers."""
+"""Defines what a strategy is given and what it answers, with the phrases that several strategies use."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -6,18 +6,23 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
+from resettle.model.meta import HOSTNAME, ZONE
 from resettle.model.pods import Pod
 from resettle.model.shapes import Shape
 from resettle.scheduler.arrays import Ints, Mask
+from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.reach import reaches
 from resettle.scheduler.scheduler import Scheduler
+from resettle.wording import listed
 
 Settings = TypeVar("Settings")
 # Each entry is an array as long as the node list.
 CACHED_ARRAYS = 512
 # A pod goes back into the queue whenever its rank gets worse, so a rank that counts something needs a bound.
 FINEST_RANK = 32
+
+_MOST_CAUSES = 3
 
 
 class Tier(IntEnum):
@@ -153,3 +158,26 @@ class Strategy(ABC, Generic[Settings]):
 
 def by_cost(tier: Tier, before: int, after: Ints) -> Effect:
     return Effect(tier, after < before, after > before, best=after == after.min())
+
+
+def domain_of(nodes: Nodes, key: str, node: int) -> str:
+    """Such as 'zone a', 'node a1' or 'rack=7'."""
+    value = nodes.objects[node].metadata.labels.get(key)
+    if key == HOSTNAME or value is None:
+        return f"node {nodes.names[node]}"
+    return f"zone {value}" if key == ZONE else f"{key}={value}"
+
+
+def why_unusable(nodes: Nodes, among: Mask) -> str:
+    """Such as 'c1 is cordoned; c2 and c3 have the taint gpu:NoSchedule'. For nodes that some pods may not use."""
+    causes = [(~nodes.ready, "is not Ready", "are not Ready"), (nodes.cordoned, "is cordoned", "are cordoned")]
+    for taint in sorted(nodes.tainted, key=str):
+        if taint.effect != "PreferNoSchedule":
+            causes.append((nodes.only(nodes.tainted[taint]), f"has the taint {taint}", f"have the taint {taint}"))
+    causes.append((nodes.all, "does not suit the pods", "do not suit the pods"))
+    parts = []
+    for with_cause, of_one, of_several in causes:
+        if names := nodes.named(among & with_cause):
+            parts.append(f"{listed(names)} {of_one if len(names) == 1 else of_several}")
+            among = among & ~with_cause
+    return "; ".join(parts[:_MOST_CAUSES])

@@ -8,8 +8,7 @@ from resettle.model.selectors import NodeSelector
 from resettle.policy.strategies import Affinity
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.plugins.node_affinity import required
-from resettle.strategies.base import Effect, Strategy, Tier, Violation, by_cost
-from resettle.strategies.messages import why_unusable
+from resettle.strategies.base import Effect, Strategy, Tier, Violation, by_cost, why_unusable
 from resettle.wording import counted
 
 _MOST_NOTES = 3

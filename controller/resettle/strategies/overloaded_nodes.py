@@ -11,9 +11,8 @@ from resettle.model.pods import Pod
 from resettle.policy.strategies import OverloadedNodes
 from resettle.scheduler.arrays import Floats, Mask
 from resettle.scheduler.plugins.taint_toleration import Taints
-from resettle.strategies.base import FINEST_RANK, Context, Effect, SharedFault, Strategy, Tier, Violation
+from resettle.strategies.base import FINEST_RANK, Context, Effect, SharedFault, Strategy, Tier, Violation, why_unusable
 from resettle.strategies.loads import Loads, MeasuredLoads, QueriedLoads
-from resettle.strategies.messages import why_unusable
 from resettle.wording import counted, listed
 
 # A move may leave its destination overloaded if that is this many points less so than the source was.

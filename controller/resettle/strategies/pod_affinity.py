@@ -10,8 +10,7 @@ from resettle.policy.strategies import Affinity
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.plugins.inter_pod_affinity import affinity_satisfied, required_affinity
 from resettle.scheduler.terms import Terms
-from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation, by_cost
-from resettle.strategies.messages import domain_of
+from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation, by_cost, domain_of
 
 
 def _preferred(pod: Pod) -> list[Term]:

@@ -10,8 +10,17 @@ from resettle.policy.strategies import Affinity
 from resettle.scheduler.arrays import Ints
 from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.terms import Terms
-from resettle.strategies.base import FINEST_RANK, Context, Effect, SharedFault, Strategy, Tier, Violation, by_cost
-from resettle.strategies.messages import domain_of
+from resettle.strategies.base import (
+    FINEST_RANK,
+    Context,
+    Effect,
+    SharedFault,
+    Strategy,
+    Tier,
+    Violation,
+    by_cost,
+    domain_of,
+)
 from resettle.wording import counted
 
 

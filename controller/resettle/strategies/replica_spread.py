@@ -16,13 +16,11 @@ from resettle.policy.strategies import Affinity, ReplicaSpread, TopologySpread
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.indexes import OwnerKey
 from resettle.scheduler.plugins.node_affinity import required
-from resettle.strategies.base import Context, Effect, SharedFault, Strategy, Tier, Violation
-from resettle.strategies.messages import why_unusable
+from resettle.strategies.base import Context, Effect, SharedFault, Strategy, Tier, Violation, why_unusable
 from resettle.strategies.node_affinity import NodeAffinityStrategy
 from resettle.strategies.pod_affinity import PodAffinityStrategy
 from resettle.strategies.pod_anti_affinity import PodAntiAffinityStrategy
-from resettle.strategies.replica_domains import ReplicaDomains
-from resettle.strategies.replicas import Replicas, owner_key
+from resettle.strategies.replicas import ReplicaDomains, Replicas, owner_key
 from resettle.strategies.skew import Counts, Domains, rank_among
 from resettle.strategies.topology_spread import TopologySpreadStrategy
 from resettle.wording import counted, listed

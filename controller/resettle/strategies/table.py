@@ -4,15 +4,13 @@ from typing import Any
 
 from resettle.strategies.base import Strategy
 from resettle.strategies.duplicates import DuplicatesStrategy
-from resettle.strategies.failed_pods import FailedPodsStrategy
 from resettle.strategies.node_affinity import NodeAffinityStrategy
 from resettle.strategies.node_taints import NodeTaintsStrategy
 from resettle.strategies.overloaded_nodes import OverloadedNodesStrategy
 from resettle.strategies.pod_affinity import PodAffinityStrategy
 from resettle.strategies.pod_anti_affinity import PodAntiAffinityStrategy
-from resettle.strategies.pod_lifetime import PodLifetimeStrategy
+from resettle.strategies.renewals import FailedPodsStrategy, PodLifetimeStrategy, RestartsStrategy
 from resettle.strategies.replica_spread import ReplicaSpreadStrategy
-from resettle.strategies.restarts import RestartsStrategy
 from resettle.strategies.topology_spread import TopologySpreadStrategy
 from resettle.strategies.underused_nodes import UnderusedNodesStrategy
 
