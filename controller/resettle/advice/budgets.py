@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from resettle.advice.context import AdviceContext
-from resettle.advice.finding import Finding
+from resettle.advice.context import AdviceContext, Finding
 from resettle.model.budgets import Budget
 from resettle.model.operators import ManagedBudget, is_marked_by_operator, managed_budget
 from resettle.model.pods import Pod, PodLabels

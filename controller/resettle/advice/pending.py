@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from resettle.advice.context import AdviceContext, names
-from resettle.advice.finding import Finding
+from resettle.advice.context import AdviceContext, Finding, names
 from resettle.model.codes import AdviceCode
 from resettle.model.pods import Pod
 from resettle.scheduler.arrays import Mask

@@ -1,25 +1,31 @@
-"""NoSpread: replicas that share a node or a zone because nothing asks them not to."""
+"""Checks how replicas are spread over zones and nodes: NoSpread and UnevenZones."""
 
 import json
 import re
 from collections.abc import Iterator
 
-from resettle.advice.context import AdviceContext
-from resettle.advice.finding import Finding
-from resettle.advice.volume_locations import zones_of
+from resettle.advice.context import AdviceContext, Finding, zones_of
 from resettle.model.known_keys import Meaning, On, meanings
 from resettle.model.meta import HOSTNAME, LEGACY_ZONE, ZONE
 from resettle.model.pods import Pod
 from resettle.model.selectors import Selector
 from resettle.model.topology_labels import without_topology_labels
-from resettle.model.workloads import top_owner
+from resettle.model.workloads import top_owner, workload_of
+from resettle.policy.strategies import ReplicaSpread
 from resettle.scheduler.arrays import Mask
+from resettle.strategies.base import Context
+from resettle.strategies.replicas import ReplicaDomains, Replicas
+from resettle.strategies.skew import Counts, Domains
+from resettle.wording import listed
 
 # What every YAML parser reads as this very text.
 _PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)\Z)[a-z][a-z0-9_./-]*", re.IGNORECASE | re.ASCII)
 
+_TRY_THE_PRESET = "The preset zone-came-back evens such workloads out. Try it: resettle plan --preset zone-came-back"
+
 
 def no_spread(context: AdviceContext) -> Iterator[Finding]:
+    """Find replicas that share a node or a zone because nothing asks them not to."""
     zone_of = {node.name: node.zone for node in context.nodes.objects}
     for workload, replicas in context.movable.items():
         pods = [pod for pod in replicas if pod.node in zone_of]
@@ -112,3 +118,54 @@ def _snippet(keys: list[str], selector: Selector, per_revision: bool) -> str:
         if per_revision:
             lines.append("  matchLabelKeys: [pod-template-hash]")
     return "\n".join(lines) + "\n"
+
+
+def uneven_zones(context: AdviceContext) -> Iterator[Finding]:
+    """Find replicas that the preset zone-came-back would spread, and that this policy leaves."""
+    if not context.multi_zone or "replicaSpread" in context.spec.strategies_that_move:
+        return
+    places = Context(context.scheduler, context.nodes.all)
+    replica_domains = ReplicaDomains(places, [ZONE], ReplicaSpread().exclude_owner_kinds)
+    (key,) = replica_domains.keys
+    everywhere = replica_domains.domains(key, context.nodes.all)
+    replicas = context.scheduler.state.part(Replicas)
+    told = set()
+    for owner, pods in replica_domains.pods.items():
+        if everywhere.skew_of(replicas.of[owner]) <= 1:
+            continue
+        workload = workload_of(context.snapshot, pods[0])
+        if workload in context.moved or workload in told or workload not in context.all_pods:
+            continue
+        max_skew = _max_skew(context, replica_domains, pods[0], key)
+        domains = replica_domains.domains(key, replica_domains.usable_by(owner))
+        if max_skew is None or domains.skew_of(replicas.of[owner]) <= max_skew:
+            continue
+        counts = domains.count(replicas.of[owner].array())
+        if any(_could_move(places, pod, domains, counts, max_skew) for pod in pods):
+            told.add(workload)
+            by_zone = listed((f"{number} in {zone}" for zone, number in domains.by_name(counts).items()), 6)
+            yield Finding(
+                "UnevenZones",
+                workload.key,
+                f"Its replicas are uneven over zones: {by_zone}.",
+                _TRY_THE_PRESET,
+                len(pods),
+            )
+
+
+def _max_skew(context: AdviceContext, replica_domains: ReplicaDomains, pod: Pod, key: str) -> int | None:
+    """None if the workload has a rule for zones that the preset would not enforce, or that this policy does."""
+    if key not in replica_domains.keys_with_own_rule(pod):
+        return 1
+    settings = (profile.strategies.topology_spread for profile in context.spec.all_profiles)
+    if any(each and each.soft and each.starts_moves for each in settings):
+        return None
+    return next((each.max_skew for each in pod.shape.spread if each.topology_key == key and not each.hard), None)
+
+
+def _could_move(places: Context, pod: Pod, domains: Domains, counts: Counts, max_skew: int) -> bool:
+    if pod.key not in places.state.pods:
+        return False
+    here = domains.around(counts, places.state.position(pod))
+    emptier = here - counts.by_code[domains.topology.codes] > max_skew
+    return bool((emptier & domains.members & places.usable(pod)).any())

@@ -1,48 +1,37 @@
-"""The one table of advice codes and their checks."""
+"""Lists the advice codes with their checks, and runs them."""
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from typing import get_args
 
-from resettle.advice import (
-    budgets,
-    crashes,
-    data_risks,
-    held_nodes,
-    lost_nodes,
-    pending,
-    probes,
-    requests,
-    spread,
-    storage_classes,
-    uneven_zones,
-)
-from resettle.advice.context import AdviceContext
-from resettle.advice.finding import Finding
-from resettle.advice.silence import Silence
+from resettle.advice import budgets, containers, nodes, pending, spread, volumes
+from resettle.advice.context import AdviceContext, Finding
 from resettle.model.codes import AdviceCode
+from resettle.model.kinds import KINDS
+from resettle.model.meta import Annotations, Object
 from resettle.model.operators import operator_of_pod
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
-from resettle.model.workloads import Workload
+from resettle.model.workloads import Workload, owners_of
 from resettle.policy.schema import PolicySpec
 from resettle.scheduler.scheduler import Scheduler
 
 CHECKS: dict[AdviceCode, Callable[[AdviceContext], Iterable[Finding]]] = {
-    "StuckOnLostNode": lost_nodes.stuck_on_lost_node,
+    "StuckOnLostNode": nodes.stuck_on_lost_node,
     "VolumeConflict": pending.volume_conflict,
     "SpreadLeavesPending": pending.spread_leaves_pending,
-    "CrashLooping": crashes.crash_looping,
-    "FragileData": data_risks.fragile_data,
-    "SingleZoneData": data_risks.single_zone_data,
+    "CrashLooping": containers.crash_looping,
+    "FragileData": volumes.fragile_data,
+    "SingleZoneData": volumes.single_zone_data,
     "BudgetNeverAllows": budgets.budget_never_allows,
     "OverlappingBudgets": budgets.overlapping_budgets,
-    "NodeHeldByVolume": held_nodes.node_held_by_volume,
-    "UnevenZones": uneven_zones.uneven_zones,
+    "NodeHeldByVolume": nodes.node_held_by_volume,
+    "UnevenZones": spread.uneven_zones,
     "NoSpread": spread.no_spread,
-    "ImmediateBinding": storage_classes.immediate_binding,
-    "NoReadinessProbe": probes.no_readiness_probe,
-    "MissingRequests": requests.missing_requests,
-    "RequestsFarFromUsage": requests.requests_far_from_usage,
+    "ImmediateBinding": volumes.immediate_binding,
+    "NoReadinessProbe": containers.no_readiness_probe,
+    "MissingRequests": containers.missing_requests,
+    "RequestsFarFromUsage": containers.requests_far_from_usage,
 }
 _MENDED_IN_TEMPLATE = ("SpreadLeavesPending", "NoSpread", "NoReadinessProbe", "MissingRequests", "RequestsFarFromUsage")
 _NO_METRICS = "RequestsFarFromUsage was not checked: there are no pod metrics from metrics.k8s.io."
@@ -59,7 +48,7 @@ def advise(
     if not codes:
         return [], []
     context = AdviceContext(spec, scheduler, moved, in_scope)
-    silence = Silence(context)
+    silence = _Silence(context)
     findings = []
     for code in codes:
         found = (finding for finding in CHECKS[code](context) if not silence.covers(finding))
@@ -79,3 +68,35 @@ def _through_its_operator(context: AdviceContext, finding: Finding) -> Finding:
     message = f"{finding.message} Its pods are up to {operator.owner}."
     fix = f"{finding.fix} Make the change in the operator's own object, or it will be undone."
     return finding._replace(message=message, fix=fix, operator=operator.owner)
+
+
+class _Silence:
+    """Tells whether a user has silenced a finding for its object, in the policy or by an annotation."""
+
+    def __init__(self, context: AdviceContext) -> None:
+        self._context = context
+        self._by_policy: dict[str, set[str]] = defaultdict(set)
+        for entry in context.spec.advice.silenced:
+            self._by_policy[entry.object].update(entry.codes or get_args(AdviceCode))
+
+    def covers(self, finding: Finding) -> bool:
+        if finding.code in self._by_policy.get(finding.object, ()):
+            return True
+        named = (code.strip() for each in self._annotations(finding.object) for code in each.silence_advice.split(","))
+        return not {finding.code, "*"}.isdisjoint(named)
+
+    def _annotations(self, name: str) -> Iterator[Annotations]:
+        """Yield those of the object and its namespace and, for a workload, those of its pods and their owners."""
+        snapshot = self._context.snapshot
+        parts = name.split("/", 2)
+        namespace, kind, own_name = parts if len(parts) == 3 else ("", *parts)
+        if namespace in snapshot.namespaces:
+            yield snapshot.namespaces[namespace].metadata.annotations
+        if kind in KINDS:
+            found = snapshot.table(kind).get(f"{namespace}/{own_name}".lstrip("/"))
+            if isinstance(found, Object):
+                yield found.metadata.annotations
+        pods = self._context.all_pods.get(Workload(namespace, kind, own_name), ())
+        yield from (pod.annotations for pod in pods if pod.annotations.silence_advice)
+        for pod in {pod.owner: pod for pod in pods}.values():
+            yield from (owner.annotations for _, owner in owners_of(snapshot, pod))

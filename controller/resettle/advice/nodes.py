@@ -1,16 +1,18 @@
-"""NodeHeldByVolume: nodes that should go, and cannot."""
+"""Checks for pods that cannot leave their node: NodeHeldByVolume and StuckOnLostNode."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from resettle.advice.context import AdviceContext
-from resettle.advice.finding import Finding
-from resettle.advice.volume_locations import Disk
+from resettle.advice.context import AdviceContext, Disk, Finding, names
+from resettle.model.durations import show_duration
 from resettle.model.known_keys import Meaning
+from resettle.model.nodes import Node
 from resettle.model.pods import Pod
 from resettle.scheduler.arrays import Floats, Mask
 from resettle.scheduler.plugins.taint_toleration import untolerated
@@ -18,6 +20,8 @@ from resettle.wording import listed
 
 # The share of a node's cpu and memory below which it is nearly empty.
 _NEARLY_EMPTY = 0.15
+
+_OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
 
 class _HeldPod(NamedTuple):
@@ -27,6 +31,7 @@ class _HeldPod(NamedTuple):
 
 
 def node_held_by_volume(context: AdviceContext) -> Iterator[Finding]:
+    """Find nodes that should be removed, but have a pod whose volume no other node reaches."""
     if not context.with_claims:
         return
     for name, pods in _held_pods(context).items():
@@ -100,3 +105,41 @@ def _holding(context: AdviceContext, pod: Pod, at: int) -> Disk | None:
     if not disks or not others.any() or (others & context.places.reach(pod)).any():
         return None
     return min(disks, key=lambda disk: np.count_nonzero(disk.place.nodes))
+
+
+def stuck_on_lost_node(context: AdviceContext) -> Iterator[Finding]:
+    """Find StatefulSet pods that wait for a kubelet that is gone."""
+    lost = {node.name: node for node in context.nodes.objects if _lost(node)}
+    if not lost:
+        return
+    for workload, pods in context.all_pods.items():
+        on_lost = (pod for pod in pods if pod.node in lost and pod.owner_kind == "StatefulSet")
+        stuck = [pod for pod in on_lost if not pod.finished and context.in_scope(pod)]
+        if stuck:
+            hosts = sorted({pod.node for pod in stuck})
+            where = listed(_with_time(lost[name], context.snapshot.taken_at) for name in hosts)
+            yield Finding(
+                "StuckOnLostNode",
+                workload.key,
+                f"{names(stuck)} {'is' if len(stuck) == 1 else 'are'} on {where}. A StatefulSet replaces a pod only "
+                "once it is known to have stopped, so this does not heal until the node answers again.",
+                "Do not force-delete the pod: it may still be running, and its data would have two writers. First "
+                "make sure that the machine is powered off. Only then delete the Node, or run: kubectl taint node "
+                f"{shlex.quote(hosts[0])} {_OUT_OF_SERVICE}=nodeshutdown:NoExecute",
+                len(stuck),
+            )
+
+
+def _lost(node: Node) -> bool:
+    """A node that reports itself as not Ready still has a kubelet, and one marked out of service is being cleared."""
+    taints = {taint.key for taint in node.spec.taints}
+    silent = any(c.type == "Ready" and c.status == "Unknown" for c in node.status.conditions)
+    return (silent or "node.kubernetes.io/unreachable" in taints) and _OUT_OF_SERVICE not in taints
+
+
+def _with_time(node: Node, now: datetime) -> str:
+    times = (c.last_transition_time for c in node.status.conditions if c.type == "Ready" and c.status == "Unknown")
+    since = next(times, None)
+    if since is None:
+        return f"{node.name} (unreachable)"
+    return f"{node.name} (unreachable for {show_duration((now - since).total_seconds())})"
