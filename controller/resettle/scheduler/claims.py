@@ -55,9 +55,7 @@ class ClaimUsers:
 
     def __init__(self, state: State) -> None:
         self._users: dict[str, list[Pod]] = defaultdict(list)
-        for pod in state.pods.values():
-            self.change(pod, state.position(pod), 1)
-        state.follow(self)
+        state.follow(self, state.pods.values())
 
     def change(self, pod: Pod, node: int, step: int) -> None:
         if not pod.claim_volumes:

@@ -52,7 +52,7 @@ def pods_that(state: State, holds: Callable[[Pod], bool]) -> Collection[Pod]:
 
 def pods_of_owner(state: State, owner: OwnerKey) -> Collection[Pod]:
     """With the finished and terminating ones."""
-    return filed(state, "Pod", _owner_of_pod, owner)
+    return filed(state, "Pod", owner_of_pod, owner)
 
 
 def replica_sets_of(state: State, owner: OwnerKey) -> Collection[Any]:
@@ -76,7 +76,7 @@ def balloons(state: State) -> Collection[Pod]:
     return pods_that(state, _is_balloon)
 
 
-def _owner_of_pod(pod: Pod) -> OwnerKey | None:
+def owner_of_pod(pod: Pod) -> OwnerKey | None:
     return (pod.namespace, pod.owner.kind, pod.owner.name) if pod.owner else None
 
 

@@ -28,24 +28,6 @@ class RawScore(NamedTuple):
     most_span: int
 
 
-def scaled_to_max(raw: Ints, sample: Sample, sign: int = 1) -> RawScore | None:
-    """For a score that is scaled to the largest raw value, which is not negative."""
-    most = int(raw.max())
-    if most == raw.min():
-        return None
-    signed = sign * raw
-    return RawScore(low=signed, high=signed, least_span=int(sample.reached(raw)), most_span=most)
-
-
-def scaled_to_range(raw: Ints, sample: Sample) -> RawScore | None:
-    """For a score that is scaled to run from the smallest raw value to the largest."""
-    span = int(np.ptp(raw))
-    if not span:
-        return None
-    least_span = int(sample.reached(raw) + sample.reached(-raw))
-    return RawScore(low=raw, high=raw, least_span=least_span, most_span=span)
-
-
 class Handicaps:
     """For each kind of node, the least that each node gains on it by the scaled scores. Raw scores have weights."""
 
@@ -134,6 +116,25 @@ class RelativeScore(ABC):
         if (least == least[0]).all() and (most == most[0]).all():
             return self.scaled(raw, least[0, 0], most[0, 0])
         return self.scaled(rows, least, most)
+
+
+class ScaledToMax(RelativeScore):
+    """Scales raw scores, which are not negative, to the largest one. With `reverse`, less is better."""
+
+    def __init__(self, raw: Ints, *, reverse: bool = False) -> None:
+        super().__init__(raw)
+        self._reverse = reverse
+
+    def scaled(self, raw: Ints, least: Ints, most: Ints) -> Ints:
+        points: Ints = 100 * raw // np.maximum(most, 1)
+        return 100 - points if self._reverse else points
+
+    def bounds(self, sample: Sample) -> RawScore | None:
+        most = int(self.raw.max())
+        if most == self.raw.min():
+            return None
+        signed = -self.raw if self._reverse else self.raw
+        return RawScore(low=signed, high=signed, least_span=int(sample.reached(self.raw)), most_span=most)
 
 
 class Ranking:

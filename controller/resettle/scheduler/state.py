@@ -1,7 +1,7 @@
 """The scheduler's view of the cluster: which pods are on which nodes. A plan changes it move by move."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
@@ -13,7 +13,7 @@ from resettle.model.quantities import Resources
 from resettle.model.requests import scoring_requests_apart
 from resettle.model.shapes import Shape
 from resettle.model.snapshot import Snapshot
-from resettle.scheduler.arrays import Ints
+from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.parts import HasParts
 from resettle.scheduler.pod_counts import LabelIndex
@@ -108,9 +108,20 @@ class State(HasParts):
             np.add.at(sums[resource], nodes, amounts[resource])
         return sums
 
-    def follow(self, follower: Follower) -> None:
-        """Tells it of every pod that is added or removed: until the next `update`, or as long as it is a part."""
+    def follow(self, follower: Follower, present: Iterable[Pod] = ()) -> None:
+        """Tell the follower of the `present` pods, and then of every pod that is added or removed.
+
+        That lasts until the next `update`, or as long as the follower is a part.
+        """
+        for pod in present:
+            follower.change(pod, self.position(pod), 1)
         self._followers.append(follower)
+
+    def pods_whose_shape(self, holds: Callable[[Shape], object]) -> Iterator[Pod]:
+        return (pod for shape, pods in self.by_shape.items() if holds(shape) for pod in pods.values())
+
+    def pods_on(self, nodes: Mask) -> Iterator[Pod]:
+        return (pod for node in np.flatnonzero(nodes).tolist() for pod in self.on_node[node].values())
 
     def position(self, pod: Pod) -> int:
         return self.nodes.index[pod.node]

@@ -22,11 +22,7 @@ class Terms:
         self._index: SelectorIndex[Term] = SelectorIndex()
         self.pods_with: dict[Term, PodCount] = {}
         self._seen_in: dict[Term, set[str]] = defaultdict(set)  # The namespaces of the pods that have had it.
-        for shape, pods in state.by_shape.items():
-            if shape.terms:
-                for pod in pods.values():
-                    self.change(pod, state.position(pod), 1)
-        state.follow(self)
+        state.follow(self, state.pods_whose_shape(lambda shape: shape.terms))
 
     def change(self, pod: Pod, node: int, step: int) -> None:
         for term in pod.shape.terms:

@@ -160,6 +160,11 @@ def by_cost(tier: Tier, before: int, after: Ints) -> Effect:
     return Effect(tier, after < before, after > before, best=after == after.min())
 
 
+def by_requirement(was_met: bool, met: Mask) -> Effect:
+    """Return the effect on a required affinity, given whether the original meets it, and where a replacement would."""
+    return Effect(Tier.HARD, better=met & (not was_met), worse=~met & was_met)
+
+
 def domain_of(nodes: Nodes, key: str, node: int) -> str:
     """Such as 'zone a', 'node a1' or 'rack=7'."""
     value = nodes.objects[node].metadata.labels.get(key)

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from resettle.model.pods import Pod
 from resettle.scheduler.arrays import Mask
 from resettle.strategies.base import Effect, Strategy, Tier, Violation
@@ -11,8 +9,7 @@ from resettle.strategies.base import Effect, Strategy, Tier, Violation
 
 class DrainStrategy(Strategy[Mask]):
     def suspects(self) -> Iterator[Pod]:
-        for node in np.flatnonzero(self.settings).tolist():
-            yield from self.state.on_node[node].values()
+        return self.state.pods_on(self.settings)
 
     def violation(self, pod: Pod) -> Violation | None:
         if pod.left_by_drain or not self.settings[self.state.position(pod)]:

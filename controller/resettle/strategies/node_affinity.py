@@ -8,7 +8,7 @@ from resettle.model.selectors import NodeSelector
 from resettle.policy.strategies import Affinity
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.plugins.node_affinity import required
-from resettle.strategies.base import Effect, Strategy, Tier, Violation, by_cost, why_unusable
+from resettle.strategies.base import Effect, Strategy, Tier, Violation, by_cost, by_requirement, why_unusable
 from resettle.wording import counted
 
 _MOST_NOTES = 3
@@ -51,10 +51,7 @@ class NodeAffinityStrategy(Strategy[Affinity]):
         if self.settings.required and replacement.shape.required_nodes:
             matching = required(self.nodes, replacement.shape.required_nodes)
             source_matches = required(self.nodes, original.shape.required_nodes)[source]
-            if source_matches:
-                yield Effect(Tier.HARD, better=self.nodes.none, worse=~matching)
-            else:
-                yield Effect(Tier.HARD, better=matching, worse=self.nodes.none)
+            yield by_requirement(bool(source_matches), matching)
         if self.settings.preferred and replacement.shape.preferred_nodes:
             weights = self.nodes.preferred(replacement.shape.preferred_nodes)
             yield by_cost(Tier.SOFT, -int(weights[source]), -weights)

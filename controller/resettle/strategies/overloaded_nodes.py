@@ -95,8 +95,7 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
 
     def suspects(self) -> Iterator[Pod]:
         if not self._loads.problem and self._underused().any():
-            for node in np.flatnonzero(self._overloaded()).tolist():
-                yield from self.state.on_node[node].values()
+            yield from self.state.pods_on(self._overloaded())
 
     def violation(self, pod: Pod) -> Violation | None:
         loads = self._loads

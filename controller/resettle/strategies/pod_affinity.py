@@ -10,7 +10,7 @@ from resettle.policy.strategies import Affinity
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.plugins.inter_pod_affinity import affinity_satisfied, required_affinity
 from resettle.scheduler.terms import Terms
-from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation, by_cost, domain_of
+from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation, by_cost, by_requirement, domain_of
 
 
 def _preferred(pod: Pod) -> list[Term]:
@@ -93,11 +93,7 @@ class PodAffinityStrategy(Strategy[Affinity]):
         source = self.state.position(original)
         if self.settings.required and required_affinity(replacement.shape):
             was_satisfied = not required_affinity(original.shape) or self._satisfied(original, placed=False)[source]
-            satisfied = self._satisfied(replacement, placed=False)
-            if was_satisfied:
-                yield Effect(Tier.HARD, better=self.nodes.none, worse=~satisfied)
-            else:
-                yield Effect(Tier.HARD, better=satisfied, worse=self.nodes.none)
+            yield by_requirement(bool(was_satisfied), self._satisfied(replacement, placed=False))
         if self.settings.preferred and _preferred(replacement):
             missed = self._missed_weight(replacement, placed=False)
             yield by_cost(Tier.SOFT, int(missed[source]), missed)

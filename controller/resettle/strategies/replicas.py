@@ -7,7 +7,7 @@ from functools import cached_property
 from resettle.model.meta import LEGACY_ZONE, ZONE
 from resettle.model.pods import Pod
 from resettle.scheduler.arrays import Mask
-from resettle.scheduler.indexes import OwnerKey, pods_of_owner
+from resettle.scheduler.indexes import OwnerKey, owner_of_pod, pods_of_owner
 from resettle.scheduler.parts import kept
 from resettle.scheduler.plugins.pod_topology_spread import configured_constraints
 from resettle.scheduler.pod_counts import NodeCounts
@@ -18,9 +18,7 @@ from resettle.strategies.skew import Domains
 
 
 def owner_key(pod: Pod) -> OwnerKey | None:
-    if pod.owner is None or pod.belongs_to_node:
-        return None
-    return (pod.namespace, pod.owner.kind, pod.owner.name)
+    return None if pod.belongs_to_node else owner_of_pod(pod)
 
 
 @kept
@@ -28,9 +26,7 @@ class Replicas:
     def __init__(self, state: State) -> None:
         self._state = state
         self.of: dict[OwnerKey, NodeCounts] = defaultdict(lambda: NodeCounts(state.nodes.size))
-        for pod in state.pods.values():
-            self.change(pod, state.position(pod), 1)
-        state.follow(self)
+        state.follow(self, state.pods.values())
 
     def change(self, pod: Pod, node: int, step: int) -> None:
         if pod.terminating:

@@ -8,7 +8,6 @@ import numpy as np
 
 from resettle.model.known_keys import Meaning, Row
 from resettle.model.pods import Pod
-from resettle.policy.scheduler import SchedulerProfile
 from resettle.policy.strategies import UnderusedNodes
 from resettle.scheduler.arrays import Floats, Mask
 from resettle.scheduler.indexes import balloons
@@ -19,10 +18,6 @@ from resettle.strategies.loads import Loads
 from resettle.wording import listed
 
 _SPREADS = "The scheduler prefers empty nodes (LeastAllocated); packing needs steer, or one set to MostAllocated."
-
-
-def _spreads(profile: SchedulerProfile) -> bool:
-    return profile.scoring_strategy.type == "LeastAllocated"
 
 
 @kept
@@ -39,9 +34,7 @@ class _PodsToMove:
     def __init__(self, state: State, resources: tuple[str, ...] | None) -> None:
         self._resources = resources
         self.counts = state.nodes.zeros()
-        for pod in state.pods.values():
-            self.change(pod, state.position(pod), 1)
-        state.follow(self)
+        state.follow(self, state.pods.values())
 
     def includes(self, pod: Pod) -> bool:
         """Whether the node cannot be removed while this pod is on it."""
@@ -86,8 +79,7 @@ class UnderusedNodesStrategy(Strategy[UnderusedNodes]):
         return underused if enough else self.nodes.none
 
     def suspects(self) -> Iterator[Pod]:
-        for node in np.flatnonzero(self._underused()).tolist():
-            yield from self.state.on_node[node].values()
+        return self.state.pods_on(self._underused())
 
     def violation(self, pod: Pod) -> Violation | None:
         node = self.state.position(pod)
@@ -100,7 +92,7 @@ class UnderusedNodesStrategy(Strategy[UnderusedNodes]):
         load = loads.describe(loads.percent_at(node), range(len(loads.resources)))
         message = f"{pod.node} is at {load}, and could be emptied"
         emptiest_first = int(1000 * (loads.used[:, node] / np.maximum(loads.capacity[:, node], 1)).max())
-        hint = _SPREADS if _spreads(self.context.scheduler.profile(pod)) else ""
+        hint = _SPREADS if self.context.scheduler.profile(pod).scoring_strategy.type == "LeastAllocated" else ""
         return Violation(Tier.SOFT, message, rank=emptiest_first, hint=hint)
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:

@@ -35,11 +35,7 @@ class _UsedPorts:
     def __init__(self, state: State) -> None:
         self._state = state
         self.by_port: dict[tuple[str, int], dict[str, NodeCounts]] = defaultdict(dict)
-        for shape, pods in state.by_shape.items():
-            if shape.ports:
-                for pod in pods.values():
-                    self.change(pod, state.position(pod), 1)
-        state.follow(self)
+        state.follow(self, state.pods_whose_shape(lambda shape: shape.ports))
 
     def change(self, pod: Pod, node: int, step: int) -> None:
         for port in _ports(self._state, pod):
@@ -73,11 +69,7 @@ def inline_disks(pod: Pod) -> Iterator[tuple[str, bool]]:
 class _Mounts:
     def __init__(self, state: State) -> None:
         self.of: dict[tuple[str, bool], NodeCounts] = defaultdict(lambda: NodeCounts(state.nodes.size))
-        for shape, pods in state.by_shape.items():
-            if shape.volumes:
-                for pod in pods.values():
-                    self.change(pod, state.position(pod), 1)
-        state.follow(self)
+        state.follow(self, state.pods_whose_shape(lambda shape: shape.volumes))
 
     def change(self, pod: Pod, node: int, step: int) -> None:
         for mount in inline_disks(pod):

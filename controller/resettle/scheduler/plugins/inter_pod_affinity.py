@@ -11,7 +11,7 @@ from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.pod_counts import PodCount
-from resettle.scheduler.ranking import RawScore, RelativeScore, scaled_to_range
+from resettle.scheduler.ranking import RawScore, RelativeScore
 from resettle.scheduler.sampling import Sample
 from resettle.scheduler.state import State
 from resettle.scheduler.terms import Terms
@@ -89,14 +89,17 @@ def _raw(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints
 
 
 class _Score(RelativeScore):
+    """Scales raw scores, which are not all equal, to run from the smallest to the largest."""
+
     def scaled(self, raw: Ints, least: Ints, most: Ints) -> Ints:
         # Dividing first, in floating point, rounds as kube-scheduler does.
         share = (raw - least) / np.maximum(most - least, 1)
         points: Ints = (100 * share).astype(np.int64)
         return points
 
-    def bounds(self, sample: Sample) -> RawScore | None:
-        return scaled_to_range(self.raw, sample)
+    def bounds(self, sample: Sample) -> RawScore:
+        least_span = int(sample.reached(self.raw) + sample.reached(-self.raw))
+        return RawScore(low=self.raw, high=self.raw, least_span=least_span, most_span=int(np.ptp(self.raw)))
 
 
 def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> RelativeScore | None:

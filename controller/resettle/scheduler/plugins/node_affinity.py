@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from resettle.model.pods import Pod
 from resettle.model.selectors import NodeSelector, Requirement, Selector
 from resettle.policy.scheduler import SchedulerProfile
@@ -12,8 +10,7 @@ from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.parts import kept
-from resettle.scheduler.ranking import RawScore, RelativeScore, scaled_to_max
-from resettle.scheduler.sampling import Sample
+from resettle.scheduler.ranking import RelativeScore, ScaledToMax
 from resettle.scheduler.state import State
 
 _CHECKS_FEATURES_FROM = (1, 36)
@@ -35,20 +32,11 @@ def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Filter
         yield FilterResult("NodeAffinity", state.nodes.selected(selector), f"no match for {selector}")
 
 
-class _Score(RelativeScore):
-    def scaled(self, raw: Ints, least: Ints, most: Ints) -> Ints:
-        points: Ints = 100 * raw // np.maximum(most, 1)
-        return points
-
-    def bounds(self, sample: Sample) -> RawScore | None:
-        return scaled_to_max(self.raw, sample)
-
-
 def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> RelativeScore | None:
     if not pod.shape.preferred_nodes:
         return None
     weights = state.nodes.preferred(pod.shape.preferred_nodes)[nodes]
-    return _Score(weights) if weights.max() > 0 else None
+    return ScaledToMax(weights) if weights.max() > 0 else None
 
 
 @kept

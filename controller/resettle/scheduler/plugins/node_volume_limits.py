@@ -54,12 +54,9 @@ class _Attached:
         self.users: dict[Attachable, dict[int, int]] = defaultdict(dict)
         self._attachments: set[tuple[Attachable, int]] = set()
         self._read_limits(nodes)
-        if self.limits:
-            for pod in state.pods.values():
-                self.change(pod, state.position(pod), 1)
+        state.follow(self, state.pods.values() if self.limits else ())
         if state.snapshot.version >= _COUNTS_ATTACHMENTS_FROM:
             self._read_attachments(nodes)
-        state.follow(self)
 
     def _read_limits(self, nodes: Nodes) -> None:
         for name, csi_node in self._snapshot.csi_nodes.items():

@@ -4,16 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
-import numpy as np
-
 from resettle.model.pods import Pod
 from resettle.model.taints import CORDON, STEERING, Taint, Toleration, tolerated
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.parts import kept
-from resettle.scheduler.ranking import RawScore, RelativeScore, scaled_to_max
-from resettle.scheduler.sampling import Sample
+from resettle.scheduler.ranking import RelativeScore, ScaledToMax
 from resettle.scheduler.state import State
 
 Tolerations = tuple[frozenset[Toleration], ...]
@@ -75,20 +72,11 @@ def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Filter
     yield FilterResult("TaintToleration", allowed, "an untolerated taint", detail)
 
 
-class _Score(RelativeScore):
-    def scaled(self, raw: Ints, least: Ints, most: Ints) -> Ints:
-        points: Ints = 100 - 100 * raw // np.maximum(most, 1)
-        return points
-
-    def bounds(self, sample: Sample) -> RawScore | None:
-        return scaled_to_max(self.raw, sample, sign=-1)
-
-
 def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> RelativeScore | None:
     counts = state.part(Taints).discouraged(pod.shape.tolerations)
     if counts is None or not counts[nodes].any():
         return None
-    return _Score(counts[nodes])
+    return ScaledToMax(counts[nodes], reverse=True)
 
 
 def filter_cordons(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
