@@ -58,23 +58,17 @@ class Document:
     index: int = 0
     path: FieldPath = ()  # Of `value`, in the whole document.
 
-    def part(self, *path: str | int) -> "Document":
+    def get(self, *path: str | int) -> "Document":
+        """Return the part at this path. Its value is None if the document, whatever its shape, has no such field."""
         value = self.value
         for step in path:
-            value = value.get(step) if isinstance(value, dict) else value[step]
-        return replace(self, value=value, path=self.path + path)
-
-    def get(self, *path: str) -> "Document":
-        """Like `part`, for a document of any shape. The value is None if there is no such field."""
-        value = self.value
-        for step in path:
-            value = value.get(step) if isinstance(value, dict) else None
+            value = value[step] if _has(value, step) else None
         return replace(self, value=value, path=self.path + path)
 
     def entries(self, *path: str) -> list["Document"]:
         """The items of the list at this path, if there is one."""
         found = self.get(*path)
-        return [found.part(index) for index in range(len(found.value))] if isinstance(found.value, list) else []
+        return [found.get(index) for index in range(len(found.value))] if isinstance(found.value, list) else []
 
     def string(self, *path: str) -> str:
         """The text at this path, if there is one."""
@@ -83,7 +77,7 @@ class Document:
 
     def embedded(self, *path: str | int, text: str | None = None) -> list["Document"]:
         """The documents inside a string, as a ConfigMap holds them. `text` is the string, once decoded."""
-        written = self.part(*path).value if text is None else text
+        written = self.get(*path).value if text is None else text
         data = written.encode(errors="replace")
         usage = self.text.usage if self.text else Usage()
         usage.embedded_bytes += len(data)
@@ -133,14 +127,29 @@ class Document:
         return node, line + self.text.first_line
 
 
+def existing_part(value: Any, path: FieldPath) -> FieldPath:
+    """Return the longest start of the path that the value has."""
+    for count, step in enumerate(path):
+        if not _has(value, step):
+            return path[:count]
+        value = value[step]
+    return path
+
+
+def _has(value: Any, step: str | int) -> bool:
+    if isinstance(value, list):
+        return isinstance(step, int) and step < len(value)
+    return isinstance(value, dict) and step in value
+
+
 def dotted(path: FieldPath) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step[:100]}" for step in path).removeprefix(".")
 
 
-def read_documents(data: bytes, source: str, first_line: int = 1) -> list[Document]:
+def read_documents(data: bytes, source: str) -> list[Document]:
     """Leaves out empty documents, and gives a List's items in its place."""
     check_size(len(data), limits.POLICY_BYTES, source)
-    return _read(data, source, first_line, Usage(), 0)
+    return _read(data, source, 1, Usage(), 0)
 
 
 def _read(data: bytes, source: str, first_line: int, usage: Usage, depth: int) -> list[Document]:
@@ -165,14 +174,14 @@ def _unlisted(document: Document) -> Iterator[Document]:
             raise document.error((), "is a snapshot of a cluster, which goes with --from.")
         if not str(value.get("kind")).endswith("List"):
             raise document.error((), "has items, but no kind: List. kubectl writes that last: is the file cut off?")
-        items = document.part("items")
+        items = document.get("items")
     else:
         yield document
         return
     if not isinstance(items.value, list | None):
         raise items.error((), "must be a list.")
     for index in range(len(items.value or ())):
-        yield from _unlisted(items.part(index))
+        yield from _unlisted(items.get(index))
 
 
 def _texts(data: bytes, source: str, first_line: int) -> list[tuple[bytes, int]]:

@@ -84,13 +84,15 @@ class Gaps:
 
     def notes(self, sources: str, allow_partial: bool) -> list[str]:
         """Raise InputError for a dump that shows itself partial, unless that is allowed."""
-        signs_in_objects, doubts = _signs_and_doubts(self._snapshot, self._nodes_with_runtime)
+        filled = _namespaces_with_objects(self._snapshot)
+        missing, short = _missing_pods(self._snapshot)
+        signs_in_objects = _signs(self._snapshot, self._nodes_with_runtime, filled, missing, short)
         signs = [*self._missing_namespaces(), *signs_in_objects]
         details = printable(" ".join([*signs, _EFFECT_OF_PARTIAL]))
         if signs and not allow_partial:
             remedy = "Make a dump of the whole cluster, with -A and no selector, or pass --allow-partial-dump."
             raise InputError(f"{sources}: the dump is partial. {details} {remedy}")
-        extent = [f"The dump is partial. {details}"] if signs else doubts
+        extent = [f"The dump is partial. {details}"] if signs else _doubts(filled, missing)
         notes = (*extent, *self._about_budgets(), *self._about_failures(), *self._about_kinds())
         return [printable(note) for note in notes]
 
@@ -168,13 +170,6 @@ class Gaps:
 
 def _names(namespaces: set[str]) -> str:
     return listed(sorted(namespaces), _MOST_NAMES)
-
-
-def _signs_and_doubts(snapshot: Snapshot, nodes_with_runtime: Iterable[str]) -> tuple[list[str], list[str]]:
-    """Return the sentences that show the dump to be partial, and the notes on what only suggests it."""
-    filled = _namespaces_with_objects(snapshot)
-    missing, short = _missing_pods(snapshot)
-    return list(_signs(snapshot, nodes_with_runtime, filled, missing, short)), list(_doubts(filled, missing))
 
 
 def _signs(

@@ -1,7 +1,6 @@
 """Reads a DeschedulerPolicy in resettle's own format."""
 
 import json
-from collections.abc import Iterator
 from typing import Any, Literal
 
 from pydantic import BaseModel, model_validator
@@ -42,9 +41,11 @@ def read_native(document: Document) -> Policy:
     given = document.value
     if applied := _last_applied(given):
         given = given | {"spec": _restored(PolicySpec, given.get("spec"), applied)}
-    if blanks := list(_blanks(_Object, given, ())):
+    blanks: list[FieldPath] = []
+    given = _without_nulls(_Object, given, (), blanks)
+    if blanks:
         raise refusal(document, ((path, NO_VALUE) for path in blanks))
-    found = validated(_Object, document, _without_nulls(_Object, given))
+    found = validated(_Object, document, given)
     return Policy(found.metadata.name, found.spec)
 
 
@@ -71,22 +72,10 @@ def _restored(model: type[BaseModel] | None, stored: Any, applied: Any) -> Any:
     return restored
 
 
-def _blanks(model: type[BaseModel], value: Any, path: FieldPath) -> Iterator[FieldPath]:
-    """The fields that have no value, and must."""
+def _without_nulls(model: type[BaseModel], value: Any, path: FieldPath, blanks: list[FieldPath]) -> Any:
+    """Replace each null with what it means. Add those that are mistakes to `blanks`."""
     if isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from _blanks(model, item, (*path, index))
-    elif isinstance(value, dict):
-        for name, field in fields_of(model).items():
-            if name in value and value[name] is None and meaning_of_null(model, name) == "mistake":
-                yield (*path, name)
-            elif section := section_in(field.annotation):
-                yield from _blanks(section, value.get(name), (*path, name))
-
-
-def _without_nulls(model: type[BaseModel], value: Any) -> Any:
-    if isinstance(value, list):
-        return [_without_nulls(model, item) for item in value]
+        return [_without_nulls(model, item, (*path, index), blanks) for index, item in enumerate(value)]
     if not isinstance(value, dict):
         return value
     kept = dict(value)
@@ -94,10 +83,12 @@ def _without_nulls(model: type[BaseModel], value: Any) -> Any:
         if name not in value:
             continue
         if value[name] is not None:
-            section = section_in(field.annotation)
-            kept[name] = _without_nulls(section, value[name]) if section else value[name]
-        elif meaning_of_null(model, name) == "on":
+            if section := section_in(field.annotation):
+                kept[name] = _without_nulls(section, value[name], (*path, name), blanks)
+        elif (meaning := meaning_of_null(model, name)) == "on":
             kept[name] = {}
-        else:
+        elif meaning == "unset":
             del kept[name]
+        else:
+            blanks.append((*path, name))
     return kept

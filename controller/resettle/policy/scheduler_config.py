@@ -268,7 +268,7 @@ def load_scheduler_config(data: bytes, source: str) -> tuple[Scheduler, list[str
     profiles = []
     for index, profile in enumerate(given.profiles or [_Profile()]):
         notes: list[str] = []
-        part = document.part("profiles", index) if given.profiles else document
+        part = document.get("profiles", index) if given.profiles else document
         profiles.append(_described(given, profile, part, notes))
         warnings += [f"{profile.scheduler_name}: {note}" for note in notes]
     settings = {"profiles": profiles}
@@ -323,11 +323,11 @@ def _described(given: _Configuration, profile: _Profile, document: Document, not
 def _arguments(profile: _Profile, document: Document, notes: list[str]) -> Iterator[PluginArguments]:
     seen = set()
     for index, config in enumerate(profile.plugin_config):
-        entry = document.part("pluginConfig", index)
+        entry = document.get("pluginConfig", index)
         if config.name in seen:
             raise entry.error(("name",), f"{config.name} is configured twice in this profile.")
         seen.add(config.name)
         if config.name in ARGUMENTS:
-            yield validated(ARGUMENTS[config.name], entry.part("args"), config.args)
+            yield validated(ARGUMENTS[config.name], entry.get("args"), config.args)
         elif config.name not in _BUILT_IN:
             notes.append(f"the arguments of {config.name} are not used.")

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from resettle.errors import InputError
-from resettle.files.documents import Document, FieldPath
+from resettle.files.documents import Document, FieldPath, existing_part
 from resettle.policy.fields import PATTERN_MEANINGS
 from resettle.policy.introspection import fields_of, section_in
 from resettle.wording import suggestion
@@ -36,7 +36,8 @@ def validated(model: type[M], document: Document, value: Any) -> M:
         mistakes = error.errors(include_url=False)
     causes: dict[FieldPath, str] = {}
     for mistake in mistakes[:100]:
-        path = _path(value, mistake)
+        # pydantic adds steps of its own, for keys and for each type of a union.
+        path = mistake["loc"] if mistake["type"] == "missing" else existing_part(value, mistake["loc"])
         cause = _cause(model, document, path, mistake)
         # A field of two types fails twice. The complaint about the value says more than the one about the type.
         if path not in causes or mistake["type"] not in _EXPECTED:
@@ -50,21 +51,6 @@ def refusal(document: Document, causes: Iterable[tuple[FieldPath, str]]) -> Inpu
     if len(found) > _MOST_SHOWN:
         lines.append("There are more mistakes.")
     return InputError("\n".join(lines))
-
-
-def _path(value: Any, mistake: ErrorDetails) -> FieldPath:
-    """The mistake's place, without the steps that pydantic adds for keys and for each type of a union."""
-    if mistake["type"] == "missing":
-        return mistake["loc"]
-    path = []
-    for step in mistake["loc"]:
-        is_key = isinstance(value, dict) and step in value
-        is_index = isinstance(value, list) and isinstance(step, int)
-        if not (is_key or is_index):
-            break
-        value = value[step]
-        path.append(step)
-    return tuple(path)
 
 
 def _cause(model: type[BaseModel], document: Document, path: FieldPath, mistake: ErrorDetails) -> str:

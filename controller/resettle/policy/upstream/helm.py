@@ -83,7 +83,7 @@ def read_helm_values(document: Document, name: str, running: Running) -> Policy:
         raise document.error((HELM_KEY,), f"holds a template. {GIVE_RENDERED}")
     if unused := others + [f"cmdOptions.{flag}" for flag in values.cmd_options if flag not in _FLAGS_READ]:
         running |= noted(f"These values deploy upstream itself, and are not used: {listed(unused, 6)}.")
-    return read_upstream(document.part(HELM_KEY), name, running)
+    return read_upstream(document.get(HELM_KEY), name, running)
 
 
 def running_by_values(values: Document, label: str) -> Running:

@@ -10,6 +10,7 @@ from resettle.policy.fields import Count, Foreign, KindName, Name, Positive, Tai
 from resettle.policy.strategies import Thresholds
 from resettle.policy.upstream.shared import (
     Arguments,
+    IncludeOrExclude,
     LabelSelector,
     Namespaces,
     Native,
@@ -215,15 +216,8 @@ class _HighNodeUtilization(_Utilization):
         yield f"a node is emptied only if all its pods can leave for good. {NEEDS_PACKING}"
 
 
-class _OwnerKinds(WithEmpties):
-    include: list[Name] = []
+class _OwnerKinds(IncludeOrExclude):
     exclude: list[KindName] = []
-
-    @model_validator(mode="after")
-    def _one(self) -> Self:
-        if self.include and self.exclude:
-            raise ValueError("set either include or exclude")
-        return self
 
 
 class _Condition(Foreign):

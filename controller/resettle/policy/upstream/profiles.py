@@ -242,12 +242,12 @@ def _unknown(name: str) -> str:
 def _configured(profile: UpstreamProfile, document: Document) -> dict[str, tuple[Arguments, Document]]:
     found: dict[str, tuple[Arguments, Document]] = {}
     for index, config in enumerate(profile.plugin_config):
-        entry = document.part("pluginConfig", index)
+        entry = document.get("pluginConfig", index)
         if config.name not in _ARGUMENTS:
             raise entry.error(("name",), _unknown(config.name))
         if config.name in found:
             raise entry.error(("name",), f"{config.name} is configured twice in this profile.")
-        arguments = entry.part("args")
+        arguments = entry.get("args")
         found[config.name] = validated(_ARGUMENTS[config.name], arguments, config.args), arguments
     return found
 

@@ -135,7 +135,7 @@ def read_upstream(document: Document, name: str, running: Running) -> Policy:
 def _profiles(given: _Policy, document: Document, warnings: list[str]) -> dict[str, Converted]:
     converted: dict[str, Converted] = {}
     for index, profile in enumerate(given.profiles):
-        made = convert_profile(profile, document.part("profiles", index))
+        made = convert_profile(profile, document.get("profiles", index))
         name = profile.name or "profile"
         while name in converted:
             name += f"-{index + 1}"

@@ -91,15 +91,19 @@ class LabelSelector(WithEmpties, Labelled):
         return self.model_dump(by_alias=True)
 
 
-class Namespaces(WithEmpties):
+class IncludeOrExclude(WithEmpties):
     include: list[Name] = []
-    exclude: list[NamespaceName] = []
+    exclude: list[str] = []
 
     @model_validator(mode="after")
     def _one(self) -> Self:
         if self.include and self.exclude:
             raise ValueError("set either include or exclude")
         return self
+
+
+class Namespaces(IncludeOrExclude):
+    exclude: list[NamespaceName] = []
 
     def native(self) -> Native:
         return {"include": self.include} if self.include else {"exclude": self.exclude}

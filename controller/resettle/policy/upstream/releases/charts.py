@@ -54,7 +54,7 @@ def nested_values(document: Document, path: FieldPath = ()) -> Iterator[Nested]:
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
             # An exported object has a copy of itself in an annotation, and may have one in its status.
             if isinstance(item, dict | list | str) and step not in ("metadata", "status"):
-                yield from nested_values(document.part(step), (*path, step))
+                yield from nested_values(document.get(step), (*path, step))
     elif isinstance(value, str) and path and "values" in str(path[-1]).lower() and mentions_policy(value):
         for inner in document.embedded():
             yield from (replace(nested, in_text=True) for nested in nested_values(inner, path))
@@ -164,7 +164,7 @@ def charts_of(release: Release) -> Iterator[Chart]:
     found = list(nested_values(outer))
     if not found and release.names_upstream:
         subcharts = [name for name, value in outer.value.items() if names_upstream(name) and isinstance(value, dict)]
-        found = [Nested(outer.part(name), (name,)) for name in subcharts[:1]] or [Nested(outer, ())]
+        found = [Nested(outer.get(name), (name,)) for name in subcharts[:1]] or [Nested(outer, ())]
     check_count([release] * len(found))
     for nested in found:
         yield Chart(release, nested, outer)

@@ -11,7 +11,7 @@ from typing import Any
 
 from resettle.errors import InputError
 from resettle.files import limits
-from resettle.files.documents import Document, FieldPath, dotted
+from resettle.files.documents import Document, FieldPath, dotted, existing_part
 from resettle.policy.upstream.helm import HELM_KEY
 from resettle.policy.upstream.running import DRY_RUN, Running
 
@@ -119,33 +119,23 @@ class Merged(Document):
 
     def embedded(self, *path: str | int, text: str | None = None) -> list[Document]:
         document, rest = self._origin(path)
-        return document.embedded(*rest or (), text=self.part(*path).value if text is None else text)
+        return document.embedded(*rest or (), text=self.get(*path).value if text is None else text)
 
     def _origin(self, path: FieldPath) -> tuple[Document, FieldPath | None]:
         """Where the value was written, and its path there. None if that place only names the path."""
         whole = self.path + path
-        present = self.path + path[: _steps_found(self.value, path)]
+        present = self.path + existing_part(self.value, path)
         # Of a mapping that both have, a values file tells more than a setting within it.
         within = None
         for layer in reversed(self.layers):
             if isinstance(layer, Document):
-                if _steps_found(layer.value, present) == len(present):
+                if existing_part(layer.value, present) == present:
                     return layer, whole
             elif present[: len(layer.path)] == layer.path:
                 return layer.document, None
             elif layer.path[: len(present)] == present:
                 within = within or layer.document
         return within or self.release, None
-
-
-def _steps_found(value: Any, path: FieldPath) -> int:
-    for count, step in enumerate(path):
-        is_key = isinstance(value, dict) and step in value
-        is_index = isinstance(value, list) and isinstance(step, int) and step < len(value)
-        if not (is_key or is_index):
-            return count
-        value = value[step]
-    return len(path)
 
 
 def merged(layers: Sequence[Layer], release: Document) -> Merged:
