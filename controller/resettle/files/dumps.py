@@ -9,8 +9,17 @@ from pathlib import Path
 from typing import NoReturn
 
 from resettle.errors import InputError, LimitError
-from resettle.files import cluster_info, limits
-from resettle.files.bundles import FailedList, Place, Tool, failed_lists, place_of
+from resettle.files import limits
+from resettle.files.bundles import (
+    FailedList,
+    Place,
+    Tool,
+    count_namespaces,
+    failed_lists,
+    has_the_order_of_a_dump,
+    place_of,
+    without_logs,
+)
 from resettle.files.objects import Assembly, ObjectReader
 from resettle.files.text import STDIN, as_utf8, check_text, read_chunks, source_name
 from resettle.model.kinds import KINDS
@@ -176,7 +185,7 @@ def _read_file(assembly: Assembly, path: str | Path, place: Place | None, folder
         taken = assembly.taken
         size = len(data)
         try:
-            data = cluster_info.without_logs(data, source)
+            data = without_logs(data, source)
             check_text(data, source)
             reader.read(data)
             if reader.stray:
@@ -193,8 +202,8 @@ def _read_file(assembly: Assembly, path: str | Path, place: Place | None, folder
         return _close_file_of_bundle(assembly, reader, place, assembly.taken > taken, source)
     if place:
         assembly.gaps.add_file(place)
-    elif cluster_info.has_the_order_of_a_dump(reader.lists) or (len(data) < size and "PodList" in reader.lists):
-        assembly.gaps.add_cluster_info_output(cluster_info.count_namespaces(reader.lists, source))
+    elif has_the_order_of_a_dump(reader.lists) or (len(data) < size and "PodList" in reader.lists):
+        assembly.gaps.add_cluster_info_output(count_namespaces(reader.lists, source))
     # An array that is empty is a list of objects only if someone says so by naming it.
     return bool(reader.objects or any(reader.lists) or (reader.lists and not folder))
 

@@ -1,35 +1,47 @@
-"""Finds the policies in a file, in whatever format and wrapping."""
+"""Finds the policies in a file, in whatever format and wrapping, and reads those in resettle's own format."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
+
+from pydantic import BaseModel, model_validator
 
 from resettle.errors import InputError
-from resettle.files.documents import Document, read_documents
-from resettle.policy.native import read_native
-from resettle.policy.schema import API_VERSION, Policy
+from resettle.files.documents import Document, FieldPath, read_documents
+from resettle.policy.fields import ObjectName, Section
+from resettle.policy.introspection import fields_of, meaning_of_null, section_in
+from resettle.policy.schema import API_VERSION, Policy, PolicySpec
 from resettle.policy.upstream.helm import GIVE_RENDERED, HELM_KEY
-from resettle.policy.upstream.installations import Found, Installations
+from resettle.policy.upstream.installations import Found, Installations, pointers
 from resettle.policy.upstream.objects import group_of, kind_of
-from resettle.policy.upstream.other_objects import pointers
 from resettle.policy.upstream.releases.charts import readable_charts
 from resettle.policy.upstream.releases.finding import find_releases
 from resettle.policy.upstream.releases.kustomize import is_kustomization
-from resettle.policy.upstream.releases.release import Release, mentions_policy, wraps_policy
-from resettle.policy.upstream.releases.values_files import (
+from resettle.policy.upstream.releases.release import (
+    Release,
     is_chart_metadata,
     is_tool_text,
     is_values_file,
+    mentions_policy,
     take_values_files,
     values_release,
+    wraps_policy,
 )
 from resettle.policy.upstream.workloads import PolicyFile
+from resettle.policy.validation import NO_VALUE, refusal, validated
 from resettle.wording import listed, printable
 
 _POLICY_KIND = re.compile(r"""(?m)(^kind|"kind"): *["']?DeschedulerPolicy""")
 _STRAY = "Is there a stray --- above?"
+
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_SET_BY_KUBERNETES = {
+    *("namespace", "generateName", "uid", "resourceVersion", "generation", "selfLink", "managedFields", "finalizers"),
+    *("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "ownerReferences"),
+}
 
 
 def load_policies(data: bytes | str, source: str) -> list[Policy]:
@@ -58,7 +70,7 @@ def load_policies(data: bytes | str, source: str) -> list[Policy]:
 
 def policy_from_object(body: dict[str, Any]) -> Policy:
     """A DeschedulerPolicy as the API server gives it. Raises InputError."""
-    return read_native(Document(body))
+    return _read_native(Document(body))
 
 
 def _is_object(document: Document) -> bool:
@@ -109,7 +121,7 @@ def _policies_in(document: Document, config_map: Document | None = None, key: st
     if group_of(document) == "descheduler":
         yield PolicyFile(document, config_map, key)
     elif _is_native(document):
-        yield Found(read_native(document), document)
+        yield Found(_read_native(document), document)
     elif not config_map:
         yield from _policies_in_config_map(document, any_key=False)
 
@@ -158,3 +170,80 @@ def _named_apart(found: Sequence[Found]) -> list[Policy]:
             raise each.document.error((), f"a second policy is named {name}. Keep one, or use two files.")
         policies[name] = replace(each.policy, name=name)
     return list(policies.values())
+
+
+class _Metadata(Section):
+    name: ObjectName
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _exported(cls, given: Any) -> Any:
+        return {k: v for k, v in given.items() if k not in _SET_BY_KUBERNETES} if isinstance(given, dict) else given
+
+
+class _Object(Section):
+    api_version: Literal["resettle.dev/v1alpha1"]
+    kind: Literal["DeschedulerPolicy"]
+    metadata: _Metadata
+    spec: PolicySpec
+    status: dict[str, Any] = {}
+
+
+def _read_native(document: Document) -> Policy:
+    """Read a DeschedulerPolicy in resettle's own format."""
+    given = document.value
+    if applied := _last_applied(given):
+        given = given | {"spec": _restored(PolicySpec, given.get("spec"), applied)}
+    blanks: list[FieldPath] = []
+    given = _without_nulls(_Object, given, (), blanks)
+    if blanks:
+        raise refusal(document, ((path, NO_VALUE) for path in blanks))
+    found = validated(_Object, document, given)
+    return Policy(found.metadata.name, found.spec)
+
+
+def _last_applied(given: dict[str, Any]) -> Any:
+    try:
+        return json.loads(given["metadata"]["annotations"][_LAST_APPLIED])["spec"]
+    except (KeyError, TypeError, ValueError, RecursionError):
+        return None
+
+
+def _restored(model: type[BaseModel] | None, stored: Any, applied: Any) -> Any:
+    """Puts back what was lost on the way to the cluster: kubectl apply drops nulls, and the server unknown fields."""
+    if isinstance(stored, list) and isinstance(applied, list) and len(stored) == len(applied):
+        return [_restored(model, *pair) for pair in zip(stored, applied, strict=True)] if model else stored
+    if not isinstance(stored, dict) or not isinstance(applied, dict):
+        return stored
+    known = fields_of(model) if model else {}
+    restored = dict(stored)
+    for name, value in applied.items():
+        if name in known and name in stored:
+            restored[name] = _restored(section_in(known[name].annotation), stored[name], value)
+        elif name not in stored and (value is None or (model and name not in known)):
+            restored[name] = value
+    return restored
+
+
+def _without_nulls(model: type[BaseModel], value: Any, path: FieldPath, blanks: list[FieldPath]) -> Any:
+    """Replace each null with what it means. Add those that are mistakes to `blanks`."""
+    if isinstance(value, list):
+        return [_without_nulls(model, item, (*path, index), blanks) for index, item in enumerate(value)]
+    if not isinstance(value, dict):
+        return value
+    kept = dict(value)
+    for name, field in fields_of(model).items():
+        if name not in value:
+            continue
+        if value[name] is not None:
+            if section := section_in(field.annotation):
+                kept[name] = _without_nulls(section, value[name], (*path, name), blanks)
+        elif (meaning := meaning_of_null(model, name)) == "on":
+            kept[name] = {}
+        elif meaning == "unset":
+            del kept[name]
+        else:
+            blanks.append((*path, name))
+    return kept

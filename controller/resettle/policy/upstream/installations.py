@@ -1,5 +1,8 @@
 """Reads each upstream descheduler of a file, with all that the file's other objects say about how it runs."""
 
+import json
+import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -8,20 +11,30 @@ from resettle.errors import InputError
 from resettle.files.documents import Document
 from resettle.policy.schema import Policy
 from resettle.policy.upstream.helm import HELM_KEY, timing_by_values
-from resettle.policy.upstream.objects import name_of, namespace_of
-from resettle.policy.upstream.other_objects import (
-    check_kind,
-    is_kube_descheduler,
-    openshift_mode,
-    running_by_other_object,
-)
+from resettle.policy.upstream.objects import kind_of, label_of, name_of, namespace_of
 from resettle.policy.upstream.reading import read_upstream
+from resettle.policy.upstream.releases.argo import GIVE_GENERATED, sources_of
 from resettle.policy.upstream.releases.charts import charts_of, not_read, overridden, passed_over, readable_charts
-from resettle.policy.upstream.releases.finding import find_patches
-from resettle.policy.upstream.releases.release import Release, check_count, merged
-from resettle.policy.upstream.releases.values_files import values_release
-from resettle.policy.upstream.running import Running, doubted, joined, noted
-from resettle.policy.upstream.workloads import Matching, PolicyFile
+from resettle.policy.upstream.releases.finding import find_patches, is_application, is_flux_kustomization
+from resettle.policy.upstream.releases.kustomize import is_kustomization
+from resettle.policy.upstream.releases.release import (
+    Release,
+    check_count,
+    is_chart_metadata,
+    merged,
+    names_upstream,
+    values_release,
+)
+from resettle.policy.upstream.running import DRY_RUN, POLICY_FLAG, Running, doubted, joined, noted
+from resettle.policy.upstream.workloads import WORKLOAD_KINDS, Matching, PolicyFile, find_workloads
+
+_KINDS_READ = (*WORKLOAD_KINDS, "ConfigMap", "Secret", "HelmRelease", "HelmChart", "HelmChartConfig", "Application")
+_SPELLINGS = {kind.lower(): kind for kind in _KINDS_READ}
+_PAUSED = re.compile(r'"suspend": "?true|"replicas": 0')
+
+_OPENSHIFT_NAMESPACE = "openshift-kube-descheduler-operator"
+
+_GIVE_FOLDER = "Give the file there that has the chart's values, or the output of kustomize build or helm template."
 
 
 @dataclass(frozen=True)
@@ -57,7 +70,7 @@ class Installations:
             if any(file.get(HELM_KEY, "profiles").value for file in release.files):
                 return [self._read_with_files(release)]
         for document in self._objects:
-            check_kind(document)
+            _check_kind(document)
         return list(self._read_charts(self._releases, Running(), []))
 
     def _read_with_files(self, release: Release) -> Found:
@@ -75,8 +88,8 @@ class Installations:
             return next(self._read_charts([alone], running, [chart.nested.values for chart in charts]))
 
     def _beside_files(self) -> Running:
-        openshift = joined(openshift_mode(each) for each in self._objects if is_kube_descheduler(each))
-        others = joined(map(running_by_other_object, self._objects))
+        openshift = joined(_openshift_mode(each) for each in self._objects if _is_kube_descheduler(each))
+        others = joined(map(_running_by_other_object, self._objects))
         names = {"descheduler", *self._matching.names, *(release.name for release in self._releases if release.name)}
         return self._patched(names) | openshift | others
 
@@ -117,3 +130,69 @@ def _may_be_one(release: Release, other: Release) -> bool:
         return False
     namespaces_fit = release.namespace == other.namespace or "" in (release.namespace, other.namespace)
     return release.only_values or other.only_values or (release.name == other.name and namespaces_fit)
+
+
+def _check_kind(document: Document) -> None:
+    """Raises InputError for a kind that is one of those read, but for its spelling."""
+    kind = kind_of(document)
+    meant = _SPELLINGS.get(re.sub("[^a-z]", "", unicodedata.normalize("NFKC", kind).lower()), kind)
+    if meant != kind and names_upstream(json.dumps(document.value)):
+        raise document.error(("kind",), f"{kind[:60]} is not a known kind. Did you mean {meant}?")
+
+
+def _running_by_other_object(document: Document) -> Running:
+    """For whatever else starts upstream, such as a CronWorkflow, or the release of a general-purpose chart."""
+    if kind_of(document) in WORKLOAD_KINDS:
+        return Running()
+    spec = json.dumps(document.get("spec").value)
+    if POLICY_FLAG.search(spec) and (DRY_RUN.search(spec) or _PAUSED.search(spec)):
+        return doubted(f"{label_of(document)} starts upstream, and may do so in dry run or not at all.")
+    return Running()
+
+
+def _is_kube_descheduler(document: Document) -> bool:
+    return kind_of(document) == "KubeDescheduler"
+
+
+def _what_openshift_generates(document: Document) -> str:
+    namespace = document.string("metadata", "namespace")[:63] or _OPENSHIFT_NAMESPACE
+    return (
+        "a KubeDescheduler configures OpenShift's descheduler operator, which makes the policy from the profiles "
+        "that it names. Give that policy instead, with the Deployment that has its mode and interval: "
+        f"oc -n {namespace} get configmap/cluster deployment/descheduler -o yaml"
+    )
+
+
+def _openshift_mode(document: Document) -> Running:
+    """What follows for a policy in the same file. The default mode, Predictive, is a dry run."""
+    return Running(dry_run=document.string("spec", "mode") != "Automatic").as_doubt(label_of(document))
+
+
+def pointers(documents: list[Document]) -> Iterator[InputError]:
+    """Say what to give instead, for each object that leads to upstream's policy but does not hold it."""
+    for document in documents:
+        if _is_kube_descheduler(document):
+            yield document.error((), _what_openshift_generates(document))
+        elif is_application(document):
+            for source in sources_of(document):
+                yield from _folder(document, source)
+            if kind_of(document) == "ApplicationSet" and names_upstream(json.dumps(document.value)):
+                cause = f"{label_of(document)} leaves the chart or its values to its generators."
+                yield document.error((), f"{cause} {GIVE_GENERATED}")
+        elif is_flux_kustomization(document):
+            yield from _folder(document, document.get("spec"))
+        elif is_kustomization(document):
+            yield document.error((), "this kustomization holds no policy. Give the output of kustomize build instead.")
+        elif is_chart_metadata(document):
+            cause = "this is a Chart.yaml, which holds no policy."
+            yield document.error((), f"{cause} Give the values.yaml beside it, or the output of helm template.")
+    for workload in find_workloads(documents):
+        if workload.names_upstream and workload.config_maps:
+            cause = f"{workload.label} reads its policy from the ConfigMap {workload.config_maps[0][:120]}."
+            yield workload.document.error((), f"{cause} Add that to this file, after a line with ---.")
+
+
+def _folder(document: Document, source: Document) -> Iterator[InputError]:
+    folder = source.string("path")
+    if folder and names_upstream(folder, name_of(document)):
+        yield source.error(("path",), f"{label_of(document)} deploys the folder {folder[:200]}. {_GIVE_FOLDER}")

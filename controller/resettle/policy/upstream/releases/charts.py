@@ -19,12 +19,12 @@ from resettle.policy.upstream.releases.release import (
     Release,
     Setting,
     check_count,
+    is_chart_values,
     mentions_policy,
     merged,
     names_upstream,
     wraps_policy,
 )
-from resettle.policy.upstream.releases.values_files import is_chart_values
 from resettle.policy.upstream.running import Running, doubted, joined, noted
 from resettle.policy.upstream.shared import is_blank
 from resettle.wording import listed

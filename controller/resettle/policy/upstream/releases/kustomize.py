@@ -18,12 +18,12 @@ from resettle.policy.upstream.releases.release import (
     Elsewhere,
     Layer,
     Release,
+    has_subchart_values,
     inline_values,
     may_concern_upstream,
     mentions_policy,
     names_upstream,
 )
-from resettle.policy.upstream.releases.values_files import has_subchart_values
 from resettle.policy.upstream.workloads import WORKLOAD_KINDS
 from resettle.wording import listed
 
