@@ -97,7 +97,7 @@ def _failing(container: ContainerStatus, pod: Pod, now: datetime) -> bool:
 
 
 def _may_be_the_node(crashes: list[_Crash], pods: list[Pod]) -> bool:
-    """Whether the crashes are all on one node, while the same pod runs well on another."""
+    """Return whether the crashes are all on one node, while the same pod runs well on another."""
     first = crashes[0].pod
     failing = {crash.pod.key for crash in crashes}
     # A memory limit and the data on a volume follow the pod to any node.

@@ -42,7 +42,7 @@ class Place(NamedTuple):
 
 
 class Disk(NamedTuple):
-    """A claim that outlives its pod, and its volume."""
+    """Holds a claim that outlives its pod, and its volume."""
 
     claim: Claim
     volume: PersistentVolume
@@ -93,7 +93,7 @@ class Places:
         return disks
 
     def reach(self, pod: Pod) -> Mask:
-        """The nodes that all of the pod's volumes reach."""
+        """Return the nodes that all of the pod's volumes reach."""
         mask = self._nodes.all
         for disk in self.disks(pod):
             mask = mask & disk.place.nodes
@@ -137,13 +137,13 @@ class AdviceContext:
 
     @cached_property
     def workloads(self) -> dict[Workload, list[Pod]]:
-        """Each workload's pods that are neither finished nor terminating. No list is empty."""
+        """Return each workload's pods that are neither finished nor terminating. No list is empty."""
         groups = ((workload, [pod for pod in pods if pod.active]) for workload, pods in self.all_pods.items())
         return {workload: pods for workload, pods in groups if pods}
 
     @cached_property
     def movable(self) -> dict[Workload, list[Pod]]:
-        """The same, less DaemonSets and static pods."""
+        """Return the same workloads, without DaemonSets and static pods."""
         return {workload: pods for workload, pods in self.workloads.items() if not pods[0].belongs_to_node}
 
     @cached_property
@@ -159,7 +159,7 @@ class AdviceContext:
         return self.moved[workload][-1]
 
     def eligible(self, pod: Pod) -> Mask:
-        """The ready nodes that the pod's tolerations and node affinity allow."""
+        """Return the ready nodes that the pod's tolerations and node affinity allow."""
         key = (pod.shape.required_nodes, pod.shape.tolerations, pod.shape.scheduler_name)
         if key not in self._eligible:
             self._eligible[key] = self.scheduler.eligible(pod)

@@ -46,7 +46,7 @@ def node_held_by_volume(context: AdviceContext) -> Iterator[Finding]:
 
 
 def _held_pods(context: AdviceContext) -> dict[str, list[_HeldPod]]:
-    """For each node that should go, the pods that a volume keeps on it."""
+    """Return, for each node that should go, the pods that a volume keeps on it."""
     nodes = context.nodes
     load = _load(context)
     nearly_empty = _nearly_empty(load, nodes.ready)
@@ -95,7 +95,7 @@ def _cordon_or_taint(context: AdviceContext, pod: Pod, at: int) -> str:
 
 
 def _holding(context: AdviceContext, pod: Pod, at: int) -> Disk | None:
-    """The disk that keeps the pod from every other node that would take it."""
+    """Return the disk that keeps the pod from every other node that would take it."""
     disks = context.places.disks(pod)
     for disk in disks:
         if disk.place.host:

@@ -57,14 +57,14 @@ def no_spread(context: AdviceContext) -> Iterator[Finding]:
 
 
 def _placed_on_purpose(context: AdviceContext, pods: list[Pod]) -> bool:
-    """Whether some rule asks for spread already, or keeps the pods beside others."""
+    """Return whether some rule asks for spread already, or keeps the pods beside others."""
     by_shape = {pod.shape: pod for pod in pods}
     attracted = any(not term.anti and not term.weight for shape in by_shape for term in shape.terms)
     return attracted or any(map(context.asks_for_spread, by_shape.values()))
 
 
 def _possible_nodes(context: AdviceContext, pods: list[Pod]) -> Mask:
-    """Where a replica could go, as far as node rules and volumes say."""
+    """Return where a replica could go, as far as node rules and volumes say."""
     nodes = context.nodes
     if not all(pod.claim_volumes for pod in pods):
         return context.eligible(pods[0])
@@ -79,7 +79,7 @@ def _possible_nodes(context: AdviceContext, pods: list[Pod]) -> Mask:
 
 
 def _selector(context: AdviceContext, pods: list[Pod]) -> Selector:
-    """The workload's own selector or, where the owner is not known, the labels that its pods share."""
+    """Return the workload's own selector or, where the owner is not known, the labels that its pods share."""
     first = pods[0]
     snapshot = context.snapshot
     owner = snapshot.owner(first.namespace, top_owner(snapshot, first)) or snapshot.owner(first.namespace, first.owner)
@@ -99,7 +99,7 @@ def _scalar(text: str) -> str:
 
 
 def _snippet(keys: list[str], selector: Selector, per_revision: bool) -> str:
-    """Written by hand, since PyYAML would take a millisecond for each workload."""
+    """Write the constraints by hand, since PyYAML would take a millisecond for each workload."""
     labels = {}
     expressions = []
     for rule in selector.requirements:
@@ -154,7 +154,7 @@ def uneven_zones(context: AdviceContext) -> Iterator[Finding]:
 
 
 def _max_skew(context: AdviceContext, replica_domains: ReplicaDomains, pod: Pod, key: str) -> int | None:
-    """None if the workload has a rule for zones that the preset would not enforce, or that this policy does."""
+    """Return None if the workload has a zone rule that the preset would not enforce, or that this policy does."""
     if key not in replica_domains.keys_with_own_rule(pod):
         return 1
     settings = (profile.strategies.topology_spread for profile in context.spec.all_profiles)

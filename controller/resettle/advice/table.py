@@ -40,7 +40,7 @@ _NO_METRICS = "RequestsFarFromUsage was not checked: there are no pod metrics fr
 def advise(
     snapshot: Snapshot, spec: PolicySpec, scheduler: Scheduler, moved: Iterable[Pod], in_scope: Callable[[Pod], bool]
 ) -> tuple[list[Finding], list[str]]:
-    """The findings, most harmful first, and notes on what was not checked.
+    """Return the findings, most harmful first, and notes on what was not checked.
 
     `scheduler` is the model before any move. `in_scope` is also asked about pods that have no node.
     """

@@ -140,7 +140,7 @@ def immediate_binding(context: AdviceContext) -> Iterator[Finding]:
 
 
 def _classes_in_scope(context: AdviceContext) -> set[str]:
-    """All of them, or in a plan for a part of the cluster, those that its claims use."""
+    """Return all StorageClasses or, in a plan for a part of the cluster, those that its claims use."""
     if not context.narrowed:
         return set(context.snapshot.storage_classes)
     keys = (key for pods in context.with_claims.values() for pod in pods for key in pod.claims)

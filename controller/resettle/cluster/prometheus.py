@@ -36,8 +36,6 @@ OLDEST_SECONDS = 300.0
 _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _POD_CAS = ("ca.crt", "service-ca.crt")  # OpenShift adds the second, which signs its Services' certificates.
 
-log = logging.getLogger(__name__)
-
 _LEVEL = re.compile(r"^PromQL (info|warning): ")
 # These remarks, from Prometheus's util/annotations, mean that every sample went into the result.
 _HARMLESS = (
@@ -56,6 +54,8 @@ _SAMPLES_DROPPED = (
 
 URL_ANNOTATION = "resettle.dev/prometheus-url"
 _SECRET_PATIENCE = 5.0
+
+log = logging.getLogger(__name__)
 
 
 class _Sample(msgspec.Struct):
@@ -82,7 +82,7 @@ def query_all(api: Api, spec: PolicySpec) -> dict[str, QueryResult]:
 
 
 def query_loads(api: Api, prometheus: Prometheus, query: str) -> QueryResult:
-    """Each node's load by the label `instance`, or else why there is none. A failure is never raised."""
+    """Return each node's load by the label `instance`, or else why there is none. A failure is never raised."""
     token = ""
     try:
         token = token_for(api, prometheus.token_secret, prometheus.url) if prometheus.token_secret else ""

@@ -55,7 +55,7 @@ class Tool(Enum):
 
 @dataclass(frozen=True)
 class Place:
-    """What a file's path says that it holds."""
+    """Holds what a file's path says about its contents."""
 
     tool: Tool
     kind: Kind | None  # None for one that planning does not read.
@@ -97,7 +97,7 @@ _BY_PLURAL = {kind.plural: kind for kind in KINDS.values() if not kind.is_metric
 
 
 def place_of(path: str | Path) -> Place | None:
-    """By the whole path, so that a part of a bundle is read as the whole is."""
+    """Return what a file holds, by its whole path, so that a part of a bundle is read as the whole is."""
     whole = Path(os.path.abspath(path))  # noqa: PTH100 (a link counts where it is, not where it leads)
     for tool, pattern in _PATHS:
         if found := pattern.search(whole.as_posix()):
@@ -178,7 +178,7 @@ def failed_lists(data: bytes, place: Place) -> Iterator[FailedList]:
 
 
 def _troubleshoot_causes(data: bytes) -> list[tuple[str, str]]:
-    """A message for each namespace, or a list of messages."""
+    """Read troubleshoot's errors, which are a message for each namespace, or a list of messages."""
     if not data.strip():
         return []
     try:
@@ -218,7 +218,7 @@ def as_valid_yaml(data: bytes) -> bytes:
 
 
 def redacted_objects(snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
-    """The kind, key and field of each object in which a value that planning compares is redacted."""
+    """Yield the kind, key and field of each object in which a value that planning compares is redacted."""
     for kind in KINDS:
         for key, item in snapshot.table(kind).items():
             encoded = msgspec.json.encode(item.as_object() if isinstance(item, Pod) else item)
@@ -273,7 +273,7 @@ def count_namespaces(lists: Sequence[str], source: str) -> int:
 
 
 def _logs(data: bytes, source: str) -> list[tuple[int, int]]:
-    """Where each starts and ends, with its markers."""
+    """Return where each log starts and ends, with its markers."""
     logs: list[tuple[int, int]] = []
     starts: dict[bytes, int] = {}
     markers = _MARKER.finditer(data)

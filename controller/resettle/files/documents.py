@@ -34,7 +34,7 @@ class _Text:
 
     @cached_property
     def roots(self) -> list[yaml.Node]:
-        """Only messages need these."""
+        """Compose the YAML nodes, which only messages need."""
         try:
             return list(yaml.compose_all(self.data, Loader))
         except yaml.YAMLError:  # An anchor that is defined twice is legal, but PyYAML refuses it.
@@ -66,17 +66,17 @@ class Document:
         return replace(self, value=value, path=self.path + path)
 
     def entries(self, *path: str) -> list["Document"]:
-        """The items of the list at this path, if there is one."""
+        """Return the items of the list at this path, if there is one."""
         found = self.get(*path)
         return [found.get(index) for index in range(len(found.value))] if isinstance(found.value, list) else []
 
     def string(self, *path: str) -> str:
-        """The text at this path, if there is one."""
+        """Return the text at this path, if there is one."""
         value = self.get(*path).value
         return value if isinstance(value, str) else ""
 
     def embedded(self, *path: str | int, text: str | None = None) -> list["Document"]:
-        """The documents inside a string, as a ConfigMap holds them. `text` is the string, once decoded."""
+        """Return the documents inside a string, as a ConfigMap holds them. `text` is the string, once decoded."""
         written = self.get(*path).value if text is None else text
         data = written.encode(errors="replace")
         usage = self.text.usage if self.text else Usage()
@@ -96,11 +96,11 @@ class Document:
         return _read(data, f"{place} ({printable(str(whole_path[-1])[:100])})", 1, usage, depth)
 
     def line(self, path: FieldPath = ()) -> int:
-        """The line of the field, or of the nearest one around it. 0 if it is not known."""
+        """Return the line of the field, or of the nearest one around it, or 0 if it is not known."""
         return self._find(path)[1]
 
     def written(self, path: FieldPath) -> str | None:
-        """A scalar as it was typed."""
+        """Return a scalar as it was typed."""
         node = self._find(path)[0]
         return str(node.value) if isinstance(node, yaml.ScalarNode) else None
 

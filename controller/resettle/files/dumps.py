@@ -67,7 +67,7 @@ class Folder:
         self.is_bundle = any(place and place.tool is not Tool.CLUSTER_INFO for _, place in self.files)
 
     def may_hold_objects(self, path: Path, data: bytes, parses: bool, is_json: bool) -> bool:
-        """Of a file from which no object could be read. It `parses` if it has no mistake of syntax."""
+        """Return whether a file that gave no object may be a damaged one. It `parses` if its syntax is valid."""
         if self.is_bundle:
             # Its collectors save API objects with no kind, such as their own pods and events.
             is_whole = parses and is_json
@@ -85,7 +85,7 @@ class Folder:
         return not self.is_bundle and bool(_TELLING_NAME.fullmatch(path.stem.lower().replace("_", "-")))
 
     def _has_telling_word(self, path: Path) -> bool:
-        """As pods-shop.json and nodes/a1.json have. Such a file may hold statistics, too."""
+        """Return whether the path is like pods-shop.json or nodes/a1.json. Such a file may hold statistics, too."""
         words = _NAME_PARTS.split(path.relative_to(self._root).as_posix().lower())
         return any(map(_TELLING_NAME.fullmatch, words))
 
@@ -104,7 +104,7 @@ class Folder:
         return [f"Skipped {total} in the folder: {', and '.join(reasons)}."] if reasons else []
 
     def hint(self) -> str:
-        """For when the folder has no cluster."""
+        """Return what to try if the folder has no cluster."""
         archives = [path for path in self._other_names if path.suffix.lower() in _ARCHIVES]
         if archives:
             return f" Unpack {self._names(archives)} first."
@@ -173,7 +173,7 @@ def _read_folder(assembly: Assembly, root: Path) -> Folder:
 
 
 def _read_file(assembly: Assembly, path: str | Path, place: Place | None, folder: Folder | None) -> bool:
-    """Whether it holds objects. Only a file that was found in a folder may hold something else."""
+    """Read a file, and return whether it holds objects. Only one that was found in a folder may hold other things."""
     source = source_name(path)
     with _limits_named(source):
         data = as_utf8(read_chunks(path, limits.DUMP_BYTES))

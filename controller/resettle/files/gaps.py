@@ -76,7 +76,7 @@ class Gaps:
         self._output_is_whole |= "default" in named and namespaces >= len(named | _BUILT_IN_NAMESPACES)
 
     def unknown_budgets(self) -> Iterator[tuple[str, str]]:
-        """Each namespace whose budgets could not be listed, and why. Another file may have them."""
+        """Yield each namespace whose budgets could not be listed, and why. Another file may have them."""
         known = self._namespaces_of(_BUDGET)
         for failed in self._failed:
             if failed.kind.name == _BUDGET and failed.namespace and failed.namespace not in known:
@@ -130,7 +130,7 @@ class Gaps:
         return sum(not time or time <= newest_pod for time in created)
 
     def _unlisted(self, with_pods: set[str], assumed: Iterable[str] = ()) -> set[str]:
-        """The namespaces that exist, and whose pods a bundle has no list of."""
+        """Return the namespaces that exist, and whose pods a bundle has no list of."""
         return self._namespaces.union(self._snapshot.namespaces, assumed) - self._listed["Pod"] - with_pods
 
     def _about_failures(self) -> Iterator[str]:
@@ -154,7 +154,7 @@ class Gaps:
             yield f"{lack} Give the output of this as a second --from: {dump_command(absent)}"
 
     def _effects_of_absence(self) -> Iterator[tuple[list[str], str]]:
-        """The kinds that matter to this cluster, and what it means for the plan to lack them."""
+        """Yield the kinds that matter to this cluster, and what it means for the plan to lack them."""
         pods = self._snapshot.pods.values()
         yield [_BUDGET], "the plan knows of no budget, and a live run may move less"
         if any(pod.claim_volumes for pod in pods):

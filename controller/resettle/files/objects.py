@@ -70,7 +70,7 @@ _versioned = msgspec.json.Decoder(_VersionedNode).decode
 
 
 def _kind_named(api_version: Any, name: Any) -> Kind | None:
-    """None for a kind that planning does not read, such as another group's Service."""
+    """Return the kind, or None for one that planning does not read, such as another group's Service."""
     if not api_version:
         return KINDS.get(str(name))
     return _GROUPED.get((api_group(str(api_version)), str(name)))
@@ -101,7 +101,7 @@ class Assembly:
 
     @property
     def taken(self) -> int:
-        """How many objects and lists have been of use to planning."""
+        """Return how many objects and lists have been of use to planning."""
         return self._added.total() + self._lists
 
     def looked_for(self, api_version: Any, name: Any) -> None:
@@ -123,7 +123,7 @@ class Assembly:
             raise InputError(f"{where}: the snapshot is damaged: {printable(str(error))}.") from None
 
     def add_json(self, raw: msgspec.Raw | bytes, implied: dict[str, Any]) -> bool:
-        """The fast way, which decodes only the fields that we read. False if the object needs a closer look."""
+        """Add an object by decoding only the fields that planning reads. Return False if it needs `add_plain`."""
         try:
             typed = _type_of(raw)
             name = typed.kind or implied.get("kind")

@@ -57,7 +57,7 @@ def _typed(text: str) -> Any:
 
 @dataclass
 class Usage:
-    """What a file has used of its limits, with every text that is embedded in it."""
+    """Counts what a file has used of its limits, with every text that is embedded in it."""
 
     aliased_values: int = 0
     embedded_bytes: int = 0
@@ -87,7 +87,7 @@ class YamlReader:
         self._weight = 0  # The size of all that has been read, with aliases and long texts at their full size.
 
     def documents(self) -> Iterator[tuple[Any, int]]:
-        """Each document, and the line where it starts. An empty one is None."""
+        """Yield each document, and the line where it starts. An empty one is None."""
         try:
             self._next = Loader(self._data).get_event
             while event := self._next():

@@ -45,7 +45,7 @@ _SET_BY_KUBERNETES = {
 
 
 def load_policies(data: bytes | str, source: str) -> list[Policy]:
-    """One or more. `source` names the file in messages. Raises InputError."""
+    """Return the file's policies, or raise InputError. `source` names the file in messages."""
     documents = read_documents(data.encode(errors="replace") if isinstance(data, str) else data, source)
     objects = [document for document in documents if _is_object(document)]
     plain = [document for document in documents if not _is_object(document) and not is_tool_text(document)]
@@ -69,7 +69,7 @@ def load_policies(data: bytes | str, source: str) -> list[Policy]:
 
 
 def policy_from_object(body: dict[str, Any]) -> Policy:
-    """A DeschedulerPolicy as the API server gives it. Raises InputError."""
+    """Read a DeschedulerPolicy as the API server gives it. Raises InputError."""
     return _read_native(Document(body))
 
 

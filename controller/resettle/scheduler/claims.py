@@ -16,7 +16,7 @@ from resettle.scheduler.state import State
 
 
 def _default_class(snapshot: Snapshot) -> str:
-    """The newest of the default classes, as admission chooses. Among equally new ones, the first by name."""
+    """Return the newest default StorageClass, as admission does. Among equally new ones, the first name wins."""
     defaults = [each for each in snapshot.storage_classes.values() if each.is_default]
     defaults.sort(key=lambda each: each.name)
     newest = max(defaults, key=lambda each: each.metadata.creation_timestamp or snapshot.taken_at, default=None)
@@ -24,7 +24,7 @@ def _default_class(snapshot: Snapshot) -> str:
 
 
 def claims_of(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[str, Claim | None]]:
-    """Each claim's key, and the claim if it exists. A pod that is yet to be made gets new ephemeral claims."""
+    """Yield each claim's key, and the claim if it exists. A pod that is yet to be made gets new ephemeral claims."""
     if pod.claim_volumes:
         for key in dict.fromkeys(pod.claims):
             yield key, snapshot.claims.get(key)
@@ -51,7 +51,7 @@ def bound_volumes(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[Claim, Persist
 
 @kept
 class ClaimUsers:
-    """The scheduled pods that mount each claim."""
+    """Finds the scheduled pods that mount each claim."""
 
     def __init__(self, state: State) -> None:
         self._users: dict[str, list[Pod]] = defaultdict(list)
@@ -89,7 +89,7 @@ DRIVERS = {each.provisioner: each.driver for each in MIGRATED}
 
 
 def _zone_key(rules: list[Requirement], labels: Labels) -> str:
-    """The zone label that a volume goes by. Its node affinity counts before its labels."""
+    """Return the zone label that a volume goes by. Its node affinity counts before its labels."""
     for keys in ({rule.key for rule in rules}, labels):
         for key in (ZONE, LEGACY_ZONE):
             if key in keys:
@@ -98,7 +98,7 @@ def _zone_key(rules: list[Requirement], labels: Labels) -> str:
 
 
 def bound_affinity(volume: PersistentVolume) -> NodeSelector | None:
-    """The node affinity that the scheduler applies to a bound volume."""
+    """Return the node affinity that the scheduler applies to a bound volume."""
     required = volume.spec.node_affinity.required
     labels = volume.metadata.labels
     driver_key = next((each.zone_key for each in MIGRATED if getattr(volume.spec, each.field)), None)

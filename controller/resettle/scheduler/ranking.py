@@ -20,7 +20,7 @@ _MOST_KINDS = 48
 
 
 class RawScore(NamedTuple):
-    """A plugin's raw score for each feasible node, where more is better. A lead of one span is worth 100 points."""
+    """Holds a plugin's raw score for each feasible node. More is better, and a lead of one span is worth 100 points."""
 
     low: Ints
     high: Ints  # The same as `low`, unless the raw score itself depends on the sample.
@@ -29,7 +29,7 @@ class RawScore(NamedTuple):
 
 
 class Handicaps:
-    """For each kind of node, the least that each node gains on it by the scaled scores. Raw scores have weights."""
+    """Holds, for each kind of node, the least that each node gains on it by the weighted, scaled scores."""
 
     def __init__(self, sample: Sample, raw_scores: list[tuple[int, RawScore]]) -> None:
         self._sample = sample
@@ -46,13 +46,13 @@ class Handicaps:
             self._gains += points.astype(np.int32).take(value_of_node, axis=1)
 
     def possible_winners(self, fixed: Ints) -> Mask:
-        """One entry for each feasible node. `fixed` sums the scores that no sample changes."""
+        """Return which of the feasible nodes could win. `fixed` sums the scores that no sample changes."""
         totals = np.add(self._gains, fixed, dtype=np.int32)
         return fixed >= self._sample.reached(totals)[self._kinds]
 
 
 def _least_points(lead: Ints, raw_score: RawScore) -> Ints:
-    """The fewest points that a node gains on another by this lead in raw score, which may be negative."""
+    """Return the fewest points that a node gains on another by this lead in raw score, which may be negative."""
     # A lead is worth least in the widest span, and a deficit costs most in the narrowest.
     widest = np.maximum(raw_score.most_span, lead)
     narrowest = np.maximum(max(raw_score.least_span, 1), -lead)
@@ -63,7 +63,7 @@ def _least_points(lead: Ints, raw_score: RawScore) -> Ints:
 
 
 def _distinct(values: Ints) -> tuple[Ints, Ints]:
-    """The distinct values in order, and the place of each value among them. Counting is much faster than sorting."""
+    """Return the distinct values in order, and each value's place among them. Counting is faster than sorting."""
     least = values.min()
     if values.max() - least > 4 * len(values):
         return np.unique(values, return_inverse=True)
@@ -73,7 +73,7 @@ def _distinct(values: Ints) -> tuple[Ints, Ints]:
 
 
 def _kinds(ranks: list[Ints], levels: list[int]) -> tuple[Ints, int]:
-    """A number for each node, and how many there are. For each score come the nodes' ranks, and how many there are."""
+    """Number the nodes by kind, and count the kinds. Each score gives the nodes' ranks, and how many ranks it has."""
     while True:
         kinds = ranks[0]
         count = levels[0]
@@ -88,25 +88,25 @@ def _kinds(ranks: list[Ints], levels: list[int]) -> tuple[Ints, int]:
 
 
 class RelativeScore(ABC):
-    """Of one plugin for one pod. It holds all that it needs, so the state may change afterwards."""
+    """Holds one plugin's score for one pod. It has all that it needs, so the state may change afterwards."""
 
     def __init__(self, raw: Ints) -> None:
         self.raw = raw  # For each feasible node.
 
     @abstractmethod
     def scaled(self, raw: Ints, least: Ints, most: Ints) -> Ints:
-        """The points, among nodes whose raw scores have this range."""
+        """Return the points, among nodes whose raw scores have this range."""
 
     @abstractmethod
     def bounds(self, sample: Sample) -> RawScore | None:
-        """What holds in every sample. None if all nodes score alike."""
+        """Return the bounds that hold in every sample, or None if all nodes score alike."""
 
     def points(self) -> Ints:
         """If all feasible nodes are scored."""
         return self.scaled(self.raw, self.raw.min(), self.raw.max())
 
     def points_in(self, stretches: Stretches, sample: Sample) -> Ints:
-        """A row for each stretch. Or one entry for each feasible node, if that has the same points in all."""
+        """Return a row for each stretch, or one entry for each feasible node if its points are the same in all."""
         return self.scaled_in(stretches, self.raw)
 
     def scaled_in(self, stretches: Stretches, raw: Ints) -> Ints:
@@ -182,7 +182,7 @@ class Ranking:
         return Handicaps(self._sample, raw_scores) if raw_scores else None
 
     def chance_in(self, stretches: Stretches, wanted: Mask) -> float:
-        """That a wanted node wins, if every stretch is as likely as another."""
+        """Return the chance that a wanted node wins, if every stretch is as likely as another."""
         assert self._sample
         of_nodes = self.fixed
         in_rows = []

@@ -26,7 +26,7 @@ _STARTS = 48
 
 
 def sample_size(nodes: int, percentage: int) -> int:
-    """How many feasible nodes the scheduler looks for."""
+    """Return how many feasible nodes the scheduler looks for."""
     if nodes < _ALWAYS_SCORED:
         return nodes
     # With percentageOfNodesToScore unset, kube-scheduler takes a smaller share the larger the cluster is.
@@ -36,7 +36,7 @@ def sample_size(nodes: int, percentage: int) -> int:
 
 @kept
 class Walk:
-    """The order in which the scheduler visits the nodes, as far as it can be known."""
+    """Models the order in which the scheduler visits the nodes, as far as it can be known."""
 
     def __init__(self, state: State) -> None:
         self.zones = Topology.of([f"{node.region}/{node.zone}" for node in state.nodes.objects])
@@ -51,7 +51,7 @@ class Walk:
         return self._sample(feasible.tobytes(), size)
 
     def _fewest_met(self, length: int) -> list[int]:
-        """How many nodes of each zone are in every stretch of this length."""
+        """Return how many nodes of each zone are in every stretch of this length."""
         sizes = np.bincount(self.zones.codes)
         turns = np.concatenate([np.arange(size) for size in sizes])
         walk = np.repeat(np.arange(len(sizes)), sizes)[np.argsort(turns, kind="stable")]
@@ -66,7 +66,7 @@ class Walk:
 
 
 class Sample:
-    """What is sure of the `size` nodes that the scheduler picks from the feasible ones, whichever they are."""
+    """Tells what is sure of the `size` nodes that the scheduler picks from the feasible ones, whichever they are."""
 
     def __init__(self, walk: Walk, feasible: Ints, size: int) -> None:
         self.feasible = feasible
@@ -80,7 +80,7 @@ class Sample:
         self._shares = [(np.flatnonzero(codes == zone), int(sure[zone])) for zone in np.flatnonzero(sure > 0)]
 
     def reached(self, values: NDArray[np.integer[Any]]) -> Ints:
-        """Given a value for each feasible node, one that some picked node reaches. Each row is taken by itself."""
+        """Given a value for each feasible node, return one that some picked node reaches, for each row."""
         # np.partition would do, but it is many times slower than sorting where most values are equal.
         floor: Ints = np.sort(values)[..., self.size - 1]
         for members, picked in self._shares:
@@ -90,7 +90,7 @@ class Sample:
         return floor
 
     def fewest_domains(self, codes: Ints) -> int:
-        """Given each feasible node's domain, or -1 for none, how many domains the picked nodes cover at least."""
+        """Return the fewest domains that a sample covers. `codes` has each feasible node's domain, or -1."""
         key = codes.tobytes()
         if key not in self._covered:
             if len(self._covered) == _CACHED:
@@ -113,7 +113,7 @@ class Sample:
 
 
 class Stretches:
-    """The samples of one order: for each starting point, the first `size` feasible nodes."""
+    """Holds the samples of one order: for each starting point, the first `size` feasible nodes."""
 
     def __init__(self, order: Ints, feasible: Mask, size: int) -> None:
         places = np.flatnonzero(feasible[order])
@@ -125,7 +125,7 @@ class Stretches:
         self._size = size
 
     def of(self, values: NDArray[T]) -> NDArray[T]:
-        """Given a value for each feasible node, a row for each stretch."""
+        """Given a value for each feasible node, return a row for each stretch."""
         walked = values[self._walk]
         shape = (len(walked) - self._size + 1, self._size)
         # As sliding_window_view, whose checks take longer than all the rest.

@@ -26,7 +26,7 @@ _MOST_CAUSES = 3
 
 
 class Tier(IntEnum):
-    """Most pressing first. A move may harm no hard rule, and a move for a soft rule no soft one either."""
+    """Ranks rules, most pressing first. No move may harm a hard rule, and no move for a soft rule a soft one."""
 
     HARD = 0
     SOFT = 1
@@ -48,14 +48,14 @@ class Violation(NamedTuple):
 
 
 class SharedFault(NamedTuple):
-    """What several misplaced pods have in common, where only some of them need to move."""
+    """Names what several misplaced pods have in common, where only some of them need to move."""
 
     key: Hashable
     moves: int
 
 
 class Effect(NamedTuple):
-    """For one rule, the nodes where the replacement would do better than the original, and where worse."""
+    """Says, for one rule, on which nodes the replacement would do better than the original, and on which worse."""
 
     tier: Tier
     better: Mask
@@ -94,7 +94,7 @@ class Context:
         return self._eligible[pod.shape]
 
     def usable(self, pod: Pod) -> Mask:
-        """The eligible nodes that its volumes reach, and that would be large enough if they were empty."""
+        """Return the eligible nodes that its volumes reach, and that would be large enough if they were empty."""
         usable = self.eligible(pod)
         for resource, wanted in pod.shape.requests.items():
             usable = usable & (self.nodes.allocatable(resource) >= wanted)
@@ -106,11 +106,11 @@ class Context:
         return self.nodes.topology(key).per_domain(counts.array())
 
     def near(self, counts: NodeCounts, key: str, node: int) -> int:
-        """The count in this node's domain."""
+        """Return the count in this node's domain."""
         return int(self._per_domain(counts, key, counts.version)[self.nodes.topology(key).codes[node]])
 
     def around(self, counts: NodeCounts, key: str) -> Ints:
-        """For each node, the count in its domain."""
+        """Return, for each node, the count in its domain."""
         return self._per_domain(counts, key, counts.version)[self.nodes.topology(key).codes]
 
 
@@ -134,22 +134,22 @@ class Strategy(ABC, Generic[Settings]):
 
     @abstractmethod
     def violation(self, pod: Pod) -> Violation | None:
-        """What is wrong with a pod that is in the state."""
+        """Return what is wrong with a pod that is in the state."""
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
-        """Asked for every move, whichever strategy wants it, while the original is out of the state."""
+        """Yield how any strategy's move would bear on this one's rules. The original is out of the state."""
         return iter(())
 
     def shared_fault(self, pod: Pod) -> SharedFault | None:
-        """For a pod that has a violation. None if only its own move can mend that."""
+        """Return the fault that a misplaced pod shares with others, or None if only its own move can mend it."""
         return None
 
     def nodes_at_fault(self) -> Mask | None:
-        """For a strategy whose job is about nodes: those that it is to empty or relieve."""
+        """Return the nodes to empty or relieve, if the strategy's job is about nodes."""
         return None
 
     def notes(self) -> list[str]:
-        """What the report should say about this strategy as a whole, such as why it can do nothing."""
+        """Return what the report should say about this strategy as a whole, such as why it can do nothing."""
         return []
 
     def judges_finished_pods(self) -> bool:
@@ -166,7 +166,7 @@ def by_requirement(was_met: bool, met: Mask) -> Effect:
 
 
 def domain_of(nodes: Nodes, key: str, node: int) -> str:
-    """Such as 'zone a', 'node a1' or 'rack=7'."""
+    """Name the node's domain, such as 'zone a', 'node a1' or 'rack=7'."""
     value = nodes.objects[node].metadata.labels.get(key)
     if key == HOSTNAME or value is None:
         return f"node {nodes.names[node]}"

@@ -128,7 +128,7 @@ class PodLifetimeStrategy(Renewal[PodLifetime]):
         return Violation(Tier.RENEWAL, listed(facts, 4), rank=-int(self.age(pod)))
 
     def _state_facts(self, pod: Pod) -> list[str] | None:
-        """A fact for each filter on the pod's state, or None if one of them does not pass."""
+        """Return a fact for each filter on the pod's state, or None if one of them does not pass."""
         settings = self.settings
         status = pod.status
         statuses = _containers(status, settings.init_containers, settings.ephemeral_containers)

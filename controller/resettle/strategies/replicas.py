@@ -54,12 +54,12 @@ class ReplicaDomains:
 
     @cached_property
     def pods(self) -> dict[OwnerKey, list[Pod]]:
-        """Of every owner that has replicas to spread."""
+        """Return the pods of every owner that has replicas to spread."""
         owners = dict.fromkeys(map(owner_key, self._context.snapshot.pods.values()))
         return {owner: pods for owner in owners if owner and (pods := self._replicas_of(owner))}
 
     def _replicas_of(self, owner: OwnerKey) -> list[Pod]:
-        """Empty unless there are some to spread."""
+        """Return the owner's replicas, or an empty list if there are none to spread."""
         pods = [pod for pod in pods_of_owner(self._context.state, owner) if pod.active and not pod.belongs_to_node]
         if len(pods) < 2 or pods[0].owner_kind in self._excluded_kinds:
             return []
@@ -70,7 +70,7 @@ class ReplicaDomains:
         return LEGACY_ZONE if key == ZONE and has_only_legacy_zones else key
 
     def of(self, owner: OwnerKey) -> list[Domains]:
-        """One for each key that its own rules leave open, and that has two domains or more."""
+        """Return the domains of each key that has two or more, and that the owner's own rules leave open."""
         if owner not in self._of_owner:
             self._of_owner[owner] = self._find(owner)
         return self._of_owner[owner]
@@ -105,7 +105,7 @@ class ReplicaDomains:
         return self._shared[basis]
 
     def keys_with_own_rule(self, pod: Pod) -> set[str]:
-        """Those for which the pod itself says how it is to be placed."""
+        """Return the topology keys for which the pod itself says how it is to be placed."""
         state = self._context.state
         constraints = configured_constraints(state, pod, self._context.scheduler.profile(pod))
         keys = {constraint.topology_key for constraint in constraints}

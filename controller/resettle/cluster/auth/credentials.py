@@ -23,7 +23,7 @@ _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 
 class Credentials:
-    """For any number of threads. One of them logs in, for as long as that takes, and the others wait for it."""
+    """Serves any number of threads. One of them logs in, for as long as that takes, and the others wait for it."""
 
     def __init__(self, kubeconfig: str | None, context: str | None) -> None:
         paths = _kubeconfig_paths(kubeconfig, context)
@@ -44,7 +44,7 @@ class Credentials:
         return self.latest
 
     def renew(self, refused: Login) -> None:
-        """After a 401. Loads them again, unless another thread has done so since it got `refused`."""
+        """Log in again after a 401, unless another thread has done so since the caller got `refused`."""
         with self._lock:
             if self.latest is not refused:
                 return
@@ -99,7 +99,7 @@ def _when_due(login: Login) -> float:
 
 
 def _kubeconfig_paths(kubeconfig: str | None, context: str | None) -> list[str]:
-    """The files to merge. None stands for the pod's own ServiceAccount."""
+    """Return the files to merge. An empty list stands for the pod's own ServiceAccount."""
     listed = [path for path in os.environ.get("KUBECONFIG", "").split(os.pathsep) if path]
     named = [kubeconfig] if kubeconfig else listed
     paths = [Path(path).expanduser() for path in named or ["~/.kube/config"]]

@@ -143,7 +143,7 @@ def _login(merged: _Merged, context: str, where: str) -> Login:
 
 
 def _with_credentials(login: Login, entry: Any, cluster: dict[str, Any]) -> Login:
-    """Those that the user's auth-provider or plugin gives, if it has one."""
+    """Return the login with the credentials that the user's auth-provider or plugin gives, if it has one."""
     configuration = login.configuration
     user = entry.value["user"]
     path = Path(entry.path).absolute()
@@ -176,7 +176,7 @@ def _as_file(text: str | None) -> Any:
 
 
 def _impersonation(user: dict[str, Any]) -> tuple[tuple[str, str], ...]:
-    """The library ignores these, and would act with the rights of the real user."""
+    """Return the impersonation headers. The library ignores these fields, and would act as the real user."""
     pairs = [("Impersonate-User", user.get("as")), ("Impersonate-Uid", user.get("as-uid"))]
     pairs += [("Impersonate-Group", group) for group in user.get("as-groups") or ()]
     for key, values in (user.get("as-user-extra") or {}).items():

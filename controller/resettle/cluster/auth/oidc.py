@@ -43,7 +43,7 @@ class _Claims(msgspec.Struct):
 
 
 def id_token(user: dict[str, object], name: str, path: Path, source: str) -> str:
-    """For the user of that name, who is in the kubeconfig at `path`."""
+    """Return a valid ID token for the user of this name in the kubeconfig at `path`."""
     config = provider_config(user)
     if _is_valid(config):
         return config["id-token"]
@@ -56,7 +56,7 @@ def id_token(user: dict[str, object], name: str, path: Path, source: str) -> str
 
 
 def good_until(token: str) -> datetime:
-    """The signature is for the API server to check."""
+    """Return when to refresh an ID token. Its signature is for the API server to check."""
     try:
         _, payload, _ = token.split(".")
         claims = msgspec.json.decode(base64.urlsafe_b64decode(payload + "=="), type=_Claims)

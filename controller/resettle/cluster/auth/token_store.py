@@ -20,7 +20,7 @@ _ROOM_FOR_TOKENS = 1 << 16
 
 
 def provider_config(user: Any) -> dict[str, str]:
-    """The settings of the user's auth-provider that are not empty."""
+    """Return the settings of the user's auth-provider that are not empty."""
     provider = user.get("auth-provider") or {}
     return {key: str(value) for key, value in (provider.get("config") or {}).items() if value}
 
@@ -97,7 +97,7 @@ class TokenStore:
         return provider_config(_find_user(yaml.safe_load(text), self._user))
 
     def _write(self, text: bytes) -> None:
-        """In one step, so that a crash leaves the old file or the new one. Where that cannot be, as kubectl does."""
+        """Replace the file in one step, so that a crash cannot leave half of it. Failing that, write in place."""
         old = self._target.stat()
         _overwrite(self._draft, text)
         if old.st_nlink == 1:
@@ -145,7 +145,7 @@ def _flock(descriptor: int) -> bool:
 
 
 def _take(lock: Path) -> bool:
-    """Whether it is ours now. The tokens are saved either way, as the old ones are spent."""
+    """Take kubectl's lock, and return whether that worked. The tokens are saved either way: the old ones are spent."""
     deadline = time.monotonic() + LOCK_SECONDS
     while time.monotonic() < deadline:
         try:

@@ -114,7 +114,7 @@ class Exchange:
         return body.getvalue()
 
     def lines(self) -> Iterator[bytes]:
-        """Each line as soon as it is whole."""
+        """Yield each line as soon as it is whole."""
         rest = b""
         while part := self._part(None):
             *lines, rest = (rest + part).split(b"\n")
@@ -123,7 +123,7 @@ class Exchange:
             raise unreachable(self._server, EOFError(), self._seconds)
 
     def _part(self, size: int | None) -> bytes:
-        """This many bytes, or with None those that have come."""
+        """Read this many bytes or, with None, those that have come."""
         try:
             part = self._response.read(size) if size else self._response.read1(1 << 20)
         except NETWORK_ERRORS as error:

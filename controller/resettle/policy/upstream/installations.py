@@ -54,7 +54,7 @@ class Installations:
         self._patches = list(find_patches(objects))
 
     def read_outright(self, held: list[Found | PolicyFile], values: list[Release]) -> list[Found]:
-        """The policies and values files that the file has. Its releases only tell how those are run."""
+        """Read the policies and values files that the file has. Its releases only tell how those are run."""
         policies = [file.document for file in self._files]
         policies += [chart.nested.values.get(HELM_KEY) for chart in readable_charts(values)]
         beside = passed_over(self._releases, policies)
@@ -125,7 +125,7 @@ class Installations:
 
 
 def _may_be_one(release: Release, other: Release) -> bool:
-    """Whether the other may be an overlay of this release, or have the rest of its values."""
+    """Return whether the other may be an overlay of this release, or have the rest of its values."""
     if release is other:
         return False
     namespaces_fit = release.namespace == other.namespace or "" in (release.namespace, other.namespace)
@@ -141,7 +141,7 @@ def _check_kind(document: Document) -> None:
 
 
 def _running_by_other_object(document: Document) -> Running:
-    """For whatever else starts upstream, such as a CronWorkflow, or the release of a general-purpose chart."""
+    """Judge anything else that starts upstream, such as a CronWorkflow, or the release of a general-purpose chart."""
     if kind_of(document) in WORKLOAD_KINDS:
         return Running()
     spec = json.dumps(document.get("spec").value)
@@ -164,7 +164,7 @@ def _what_openshift_generates(document: Document) -> str:
 
 
 def _openshift_mode(document: Document) -> Running:
-    """What follows for a policy in the same file. The default mode, Predictive, is a dry run."""
+    """Return what follows for a policy in the same file. The default mode, Predictive, is a dry run."""
     return Running(dry_run=document.string("spec", "mode") != "Automatic").as_doubt(label_of(document))
 
 

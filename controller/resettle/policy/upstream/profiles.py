@@ -203,7 +203,7 @@ class UpstreamProfile(WithLeftovers):
 
 @dataclass
 class Converted:
-    """A profile in our format, with no name."""
+    """Holds a profile in resettle's format, with no name."""
 
     native: Native
     warnings: list[str]
@@ -278,7 +278,7 @@ def _enabled(profile: UpstreamProfile, document: Document, configured: set[str],
 
 
 def _settings(plugin: Plugin, arguments: Document) -> Native | None:
-    """The strategy's settings, checked here so that a mistake is told in upstream's words, at its place."""
+    """Return the strategy's settings. They are checked here, so that a mistake is told in upstream's words."""
     settings = plugin.settings()
     if settings is None:
         return None

@@ -46,7 +46,7 @@ class Running:
     notes: tuple[str, ...] = ()
 
     def __or__(self, other: "Running") -> "Running":
-        """What both tell of one descheduler."""
+        """Return what both tell of one descheduler."""
         return Running(
             self.dry_run or other.dry_run,
             self.suspend or other.suspend,
@@ -72,7 +72,7 @@ class Running:
         return [*(f"{doubt} {READ_AS_DRY_RUN}" for doubt in self.doubts), *self.notes]
 
     def as_doubt(self, label: str) -> "Running":
-        """What follows for a policy that this may or may not run."""
+        """Return what follows for a policy that this may or may not run."""
         if self.dry_run or self.suspend:
             state = "is in dry run" if self.dry_run else "is suspended"
             return doubted(f"{label} {state}, and may be what runs this policy.")
@@ -96,7 +96,7 @@ def noted(*notes: str) -> Running:
 
 
 def suspension(value: Any, label: str) -> Running:
-    """What a field named suspend says. A chart renders the text "true" as the boolean."""
+    """Return what a field named suspend says. A chart renders the text "true" as the boolean."""
     word = str(value).lower()
     if word == "true":
         return Running(suspend=True)
@@ -126,7 +126,7 @@ def every(interval: str) -> Running:
 
 
 def on_schedule(schedule: str, time_zone: str) -> Running:
-    """A CronJob's schedule, in every form that Kubernetes has taken."""
+    """Read a CronJob's schedule, in every form that Kubernetes has taken."""
     if prefixed := _ZONE_PREFIX.fullmatch(schedule.strip()):
         time_zone, schedule = prefixed.groups()
     if schedule.startswith("@every "):
@@ -151,7 +151,7 @@ def _in_zone(name: str) -> Running:
 
 
 def agreed(labelled: Sequence[tuple[str, Running]]) -> Running:
-    """What follows from all the workloads that run one policy."""
+    """Return what follows from all the workloads that run one policy."""
     together = joined(running for _, running in labelled)
     names = listed(label for label, _ in labelled)
     if len({running.dry_run for _, running in labelled}) > 1:
@@ -171,7 +171,7 @@ class Flags:
 
     @property
     def interval(self) -> str:
-        """Empty if upstream runs only once."""
+        """Return the interval, which is empty if upstream runs only once."""
         given = self.values.get("descheduling-interval", "")
         return "" if re.fullmatch("(0+[a-z]*)+", given) else given
 
@@ -203,7 +203,7 @@ def _basename(path: str) -> str:
 
 
 def _script(words: list[str]) -> str | None:
-    """What follows sh -c, bash -euc and the like."""
+    """Return what follows sh -c, bash -euc and the like."""
     in_shell = False
     has_option = False
     for word in words:
@@ -217,7 +217,7 @@ def _script(words: list[str]) -> str | None:
 
 
 def _commands(script: str) -> list[list[str]]:
-    """The words of each simple command. None, if the script cannot be split."""
+    """Return the words of each simple command, or no commands if the script cannot be split."""
     if len(script) > _LONGEST_SCRIPT:
         return []
     # shlex would take a comment's line end with it, and does not join continued lines.
@@ -241,7 +241,7 @@ def _before_comment(words: list[str]) -> list[str]:
 
 
 def _arguments(words: list[str]) -> list[str] | None:
-    """The words after the descheduler's own name, which may follow that of a program such as timeout."""
+    """Return the words after the descheduler's own name, which may follow that of a program such as timeout."""
     for index, word in enumerate(words):
         if word.startswith("--") and word != "--":
             return None
@@ -286,7 +286,7 @@ def _read_flags(words: list[str]) -> Flags:
 
 
 def _check_stray(word: str, flags: Flags) -> None:
-    """For a word that pflag would not take as a flag."""
+    """Add a doubt if a word that pflag would not take as a flag may be meant as --dry-run."""
     if DRY_RUN.search(word):
         flags.doubts.append(f"has {word[:60]!r}, which is not how upstream takes --dry-run, but may be meant so")
     elif _PLACEHOLDER.search(word):

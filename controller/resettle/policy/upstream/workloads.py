@@ -84,7 +84,7 @@ def _is_upstream(name: str, containers: list[Document]) -> bool:
 
 
 def _words(container: Document) -> list[str]:
-    """With $(NAME) filled in where the container itself gives the value."""
+    """Return the command and args, with $(NAME) filled in where the container itself gives the value."""
     variables = {entry.string("name"): entry for entry in container.entries("env")}
 
     def filled(reference: re.Match[str]) -> str:
@@ -126,7 +126,7 @@ def _timing(document: Document, flags: Flags) -> Running:
 
 
 def _policy_source(pod: Document, container: Document, flags: Flags) -> tuple[list[str], str]:
-    """The ConfigMaps of the volume that --policy-config-file points into, and the key. Failing that, all of them."""
+    """Return the ConfigMaps of the volume that --policy-config-file points into, or else all of them, and the key."""
     volumes = {volume.string("name"): _config_maps_of(volume) for volume in pod.entries("volumes")}
     path = PurePosixPath(flags.values.get("policy-config-file", ""))
     mounts = [
@@ -151,7 +151,7 @@ def _config_maps_of(volume: Document) -> list[Document]:
 
 @dataclass(frozen=True, eq=False)
 class PolicyFile:
-    """What upstream's --policy-config-file reads."""
+    """Holds what upstream's --policy-config-file reads."""
 
     document: Document
     config_map: Document | None = None

@@ -52,7 +52,7 @@ def filter_ports(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[
 
 
 def inline_disks(pod: Pod) -> Iterator[tuple[str, bool]]:
-    """Each disk, and whether this pod's mount is one that others may share."""
+    """Yield each disk, and whether this pod's mount is one that others may share."""
     for volume in pod.shape.volumes:
         if disk := volume.aws_elastic_block_store:
             yield f"EBS volume {disk.identity}", False

@@ -22,7 +22,7 @@ def untolerated(taint: Taint, tolerations: Tolerations) -> bool:
 
 @kept
 class Taints:
-    """For given tolerations: the nodes that are allowed, and each node's untolerated PreferNoSchedule taints."""
+    """Finds, for given tolerations, the allowed nodes and each node's untolerated PreferNoSchedule taints."""
 
     def __init__(self, state: State) -> None:
         self._nodes = state.nodes

@@ -111,12 +111,12 @@ class FreeVolumes:
 
 
 def reach(nodes: Nodes, volume: PersistentVolume) -> Mask:
-    """The nodes that can use a bound volume."""
+    """Return the nodes that can use a bound volume."""
     return _selected_by_volume(nodes, bound_affinity(volume))
 
 
 def problem(snapshot: Snapshot, key: str, claim: Claim | None) -> str | None:
-    """Why no node at all can take a pod with this claim."""
+    """Return why no node at all can take a pod with this claim."""
     name = key.partition("/")[2]
     if claim is None:
         return f"claim {name} was not found"
@@ -134,7 +134,7 @@ def problem(snapshot: Snapshot, key: str, claim: Claim | None) -> str | None:
 
 
 def _capacities(state: State, claim: Claim) -> list[tuple[StorageCapacity, Mask]] | None:
-    """Those that are large enough for the claim, each with its nodes. None if its driver publishes none."""
+    """Return the capacities that can hold the claim, each with its nodes, or None if its driver publishes none."""
     snapshot = state.snapshot
     driver = snapshot.csi_drivers.get(snapshot.storage_classes[claim.storage_class].provisioner)
     if not driver or not driver.spec.storage_capacity or not claim.spec.size:
@@ -216,7 +216,7 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Int
 
 
 def _use_by_class(state: State, claims: list[Claim]) -> list[tuple[Ints, Ints]]:
-    """For each storage class: what the claims would take on each node, and out of how much."""
+    """Return, for each StorageClass, what the claims would take on each node, and out of how much."""
     requested: dict[str, Ints] = defaultdict(state.nodes.zeros)
     capacity: dict[str, Ints] = defaultdict(state.nodes.zeros)
     gets_free_volume = state.nodes.none
@@ -240,7 +240,7 @@ def _labelled(nodes: Nodes, key: str, values: tuple[str, ...]) -> Mask:
 
 
 def zone_reach(nodes: Nodes, volume: PersistentVolume) -> Mask:
-    """The nodes that the volume's zone and region labels allow."""
+    """Return the nodes that the volume's zone and region labels allow."""
     mask = nodes.all
     for key, text in volume.metadata.labels.items():
         values = tuple(value.strip() for value in text.split("__"))

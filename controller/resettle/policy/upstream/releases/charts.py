@@ -69,14 +69,14 @@ class Chart:
 
     @property
     def names(self) -> set[str]:
-        """What the names of its objects are made from."""
+        """Return what the names of its objects are made from."""
         overrides = [self.nested.values.string(field) for field in ("nameOverride", "fullnameOverride")]
         subchart = [str(step) for step in self.nested.path[-1:]]
         return set(filter(None, ["descheduler", self.release.name, *overrides, *subchart]))
 
     @property
     def place(self) -> str:
-        """What tells it from another of the same name: its key in a parent chart, or the ConfigMap that holds it."""
+        """Return its key in a parent chart, or the ConfigMap that holds it. That tells it from a namesake."""
         if self.nested.path:
             return str(self.nested.path[-1])
         return name_of(self.release.document)
@@ -133,7 +133,7 @@ class Chart:
         return Running()
 
     def refusal(self) -> InputError:
-        """For one that has no policy: what to give instead."""
+        """Return the error for a chart that has no policy, which says what to give instead."""
         label = self.release.label
         absent = self._absent
         if not absent and wraps_policy(self.outer.value):
@@ -183,7 +183,7 @@ def _charts(release: Release) -> list[Chart] | None:
 
 
 def passed_over(releases: list[Release], policies: list[Document]) -> Running:
-    """What follows for the policies that are read, from the releases that are not."""
+    """Return what follows for the policies that are read, from the releases that are not."""
     running = Running()
     for release in releases:
         charts = _charts(release)
@@ -215,7 +215,7 @@ def _is_part_of(given: Any, policy: Document) -> bool:
 
 
 def overridden(alone: Chart, release: Release) -> Running:
-    """What follows where a release changes the values file that it takes, so that it may evict more than the file.
+    """Return what follows if a release changes its values file, so that it may evict more than the file alone.
 
     Raises InputError if the two have no policy together.
     """

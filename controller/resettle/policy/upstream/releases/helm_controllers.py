@@ -37,7 +37,7 @@ K3S_GROUP = "helm.cattle.io"
 
 @dataclass(eq=False)
 class Entry:
-    """One key of a ConfigMap or a Secret."""
+    """Holds one key of a ConfigMap or a Secret."""
 
     store: Document
     key: str
@@ -61,7 +61,7 @@ class Stores:
             by_name.add(name_of(entry.store), namespace_of(entry.store), entry)
 
     def take(self, kind: str, name: str, namespace: str, key: str) -> Entry | None:
-        """None unless the file has exactly one that fits."""
+        """Return the entry and mark it as used, or return None unless exactly one fits."""
         found = self._by_key.get((kind, key), ByName()).find(name, namespace)
         if len(found) != 1:
             return None
@@ -69,7 +69,7 @@ class Stores:
         return found[0]
 
     def unused(self) -> Iterator[tuple[Release, Entry]]:
-        """The chart's values that no release in the file refers to."""
+        """Yield the chart's values that no release in the file refers to."""
         for entry in self._entries:
             if entry.is_used or not _VALUES_KEY.search(entry.text):
                 continue
@@ -150,7 +150,7 @@ class FluxReleases:
         return names_upstream(name_of(document), *charts, *stores)
 
     def _url(self, reference: Document, namespace: str) -> str:
-        """Empty unless the file has the source."""
+        """Return the source's URL, which is empty unless the file has that source."""
         found = self._sources.find(reference.string("name"), reference.string("namespace") or namespace)
         return next((each.string("spec", "url") for each in found if kind_of(each) == kind_of(reference)), "")
 

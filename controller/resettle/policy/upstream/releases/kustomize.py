@@ -91,7 +91,7 @@ class Patch:
 
 
 def patches_of_folder(kustomization: Document, owner: Document, path: str) -> Iterator[Patch]:
-    """Of a Flux Kustomization or an Application, which most often deploys another program."""
+    """Yield the patches of a Flux Kustomization or an Application, which most often deploys another program."""
     written = json.dumps([kustomization.get(field).value for field in (*_PATCH_LISTS, "components")])
     # The one at the root of a repository reaches every release.
     reaches_further = may_concern_upstream(written) or "HelmRelease" in written
@@ -142,7 +142,7 @@ def _read_patch(entry: Document, label: str) -> Iterator[Patch]:
 
 
 def _changed(patch: Any) -> Iterator[str]:
-    """The names of the fields that a JSON patch's operation, or a partial object, touches."""
+    """Yield the names of the fields that a JSON patch's operation, or a partial object, touches."""
     if not isinstance(patch, dict) or "op" not in patch:
         yield from _keys(patch)
         return

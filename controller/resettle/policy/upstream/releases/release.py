@@ -35,13 +35,13 @@ _COMMON_KEYS = {
     *("priorityClassName", "nodeSelector", "affinity", "topologySpreadConstraints", "tolerations", "dnsConfig"),
     *("securityContext", "podSecurityContext", "rbac", "serviceAccount", "service", "serviceMonitor"),
 }
-# Of kustomize's configurations, and of what Helm prints before a rendered chart.
+# These are keys of kustomize's configurations, and of what Helm prints before a rendered chart.
 _TOOL_KEYS = {"nameReference", "varReference", "Pulled", "NAME", "MANIFEST"}
 
 
 @dataclass(frozen=True)
 class Setting:
-    """One value at a path, as helm --set gives it."""
+    """Holds one value at a path, as helm --set gives it."""
 
     path: FieldPath
     value: Any
@@ -50,7 +50,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Elsewhere:
-    """Values that the file does not have."""
+    """Stands for values that the file does not have."""
 
     # As a message names them, such as "the file values.yaml".
     what: str
@@ -96,7 +96,7 @@ def _scalar(text: str) -> Any:
 
 
 def inline_values(document: Document) -> list[Layer]:
-    """Of a field that holds them as a mapping."""
+    """Return the layers of a field that holds values as a mapping."""
     if document.value in (None, "", [], {}):
         return []
     if not isinstance(document.value, dict):
@@ -105,7 +105,7 @@ def inline_values(document: Document) -> list[Layer]:
 
 
 def text_values(document: Document, text: str | None = None) -> list[Layer]:
-    """Of a field that holds them as text. `text` is that text, once decoded."""
+    """Return the layers of a field that holds values as text. `text` is that text, once decoded."""
     if not isinstance(document.value, str):
         return inline_values(document)
     found = document.embedded(text=text)
@@ -141,7 +141,7 @@ class Merged(Document):
         return document.embedded(*rest or (), text=self.get(*path).value if text is None else text)
 
     def _origin(self, path: FieldPath) -> tuple[Document, FieldPath | None]:
-        """Where the value was written, and its path there. None if that place only names the path."""
+        """Return where the value was written, and its path there. None if that place only names the path."""
         whole = self.path + path
         present = self.path + existing_part(self.value, path)
         # Of a mapping that both have, a values file tells more than a setting within it.
@@ -228,7 +228,7 @@ def is_upstream_repository(url: str) -> bool:
 
 
 def may_concern_upstream(text: str) -> bool:
-    """For a patch or values that nothing ties to a release."""
+    """Return whether a patch or values that nothing ties to a release may be meant for upstream."""
     return names_upstream(text) or "suspend" in text or bool(DRY_RUN.search(text))
 
 
@@ -244,7 +244,7 @@ def check_count(releases: list[Release]) -> None:
 
 
 def wraps_policy(value: Any) -> bool:
-    """Whether the values of a chart other than upstream's hold a whole policy file."""
+    """Return whether the values of a chart other than upstream's hold a whole policy file."""
     return "DeschedulerPolicy" in json.dumps(value)
 
 
@@ -272,12 +272,12 @@ def has_subchart_values(value: Any) -> bool:
 
 
 def is_tool_text(document: Document) -> bool:
-    """Whether it came along with the files of a folder or the output of Helm, and says nothing of upstream."""
+    """Return whether it came along with the files of a folder or the output of Helm, and says nothing of upstream."""
     return bool(document.value.keys() & _TOOL_KEYS) and not is_values_file(document)
 
 
 def is_chart_metadata(document: Document) -> bool:
-    """Whether it is a Chart.yaml."""
+    """Return whether it is a Chart.yaml."""
     keys = document.value.keys()
     return document.string("apiVersion") in ("v1", "v2") and keys >= {"name", "version"} and "kind" not in keys
 
@@ -304,7 +304,7 @@ def take_values_files(releases: list[Release], documents: list[Document]) -> lis
 
 
 def _places(release: Release) -> list[int]:
-    """The layers that a values file can fill, with those first that the release lists."""
+    """Return the layers that a values file can fill, with those first that the release lists."""
     absent = {index: layer for index, layer in enumerate(release.layers) if isinstance(layer, Elsewhere)}
     places = [index for index, layer in absent.items() if layer.is_values_file]
     return sorted(places, key=lambda index: not absent[index].is_listed)
