@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+from functools import partial
 
 import pytest
 
@@ -30,15 +31,16 @@ def test_a_character_may_span_two_chunks(encoding):
     assert {as_utf8([data[:cut], data[cut:]]) for cut in range(4, len(data))} == {TEXT.encode()}
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
-def test_a_compressed_file_is_refused(compress):
-    with pytest.raises(InputError, match="If it is compressed or an archive, unpack it first"):
-        read_documents(compress(TEXT.encode()), "given")
-
-
 @pytest.mark.parametrize(
-    "data", [b"k8s\0\n\x0f", b"\x7fELF\x02\x01\x01\0", bytes(64), b"a: 1\n" + TEXT.encode("utf-16")]
+    "data",
+    [
+        *(compress(TEXT.encode()) for compress in (partial(gzip.compress, mtime=0), bz2.compress, lzma.compress)),
+        b"k8s\0\n\x0f",
+        b"\x7fELF\x02\x01\x01\0",
+        bytes(64),
+        b"a: 1\n" + TEXT.encode("utf-16"),
+    ],
 )
 def test_a_file_that_is_not_text_is_refused(data):
-    with pytest.raises(InputError, match="is not text, or mixes encodings"):
+    with pytest.raises(InputError, match=r"is not text, or mixes encodings\. If it is compressed or an archive"):
         read_documents(data, "given")

@@ -168,8 +168,6 @@ def test_a_mistake_is_told_with_its_line_field_and_cause(added, message):
         (f"{MINIMAL}---\n{MINIMAL}", "p.yaml:7: a second policy is named given."),
         ("apiVersion: v1\nitems:\n- kind: DeschedulerPolicy", "p.yaml:1: has items, but no kind: List."),
         ('{"kind": "DeschedulerPolicy",\n"kind": "Pod"}', "p.yaml:2: the key kind appears twice."),
-        (MINIMAL.encode("utf-16")[:-1], "p.yaml: ends in the middle of a character. Is it cut off?"),
-        (b"\x1f\x8b\x08\x00", "p.yaml: is not text, or mixes encodings. If it is compressed"),
     ],
 )
 def test_a_file_that_holds_no_usable_policy(text, message):
