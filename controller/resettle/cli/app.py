@@ -44,7 +44,7 @@ def plan(
         list[str] | None,
         Option("--drain", metavar="NODE|SELECTOR", help="What if these nodes were drained? Can be repeated."),
     ] = None,
-    surge: options.Surge = False,
+    surge: options.Surge = None,
     steer: options.Steer = False,
     allow_downtime: options.AllowDowntime = False,
     delete_emptydir_data: options.DeleteEmptyDirData = False,
@@ -77,7 +77,7 @@ def run(
     policy: options.PolicyFile = None,
     preset: options.Preset = None,
     evict: Annotated[bool, Option("--evict", help="Evict although the policy has dryRun on, as presets do.")] = False,
-    surge: options.Surge = False,
+    surge: options.Surge = None,
     steer: options.Steer = False,
     allow_downtime: options.AllowDowntime = False,
     delete_emptydir_data: options.DeleteEmptyDirData = False,
@@ -109,10 +109,7 @@ def run(
     source = sources.Source([], False, kubeconfig, context, operator_namespace)
     switches = sources.Switches(surge, steer, allow_downtime, delete_emptydir_data, evict)
     chosen = source.policy(policy, preset, name, scheduler_config, namespaces or [], switches)
-    timeout = None if wait_timeout is None else sources.duration("--wait-timeout", wait_timeout)
-    if settle_time is not None:
-        chosen = sources.with_settle_time(chosen, settle_time)
-    results.show(run(source, chosen, timeout), output, fail_on or [])
+    results.show(run(source, sources.with_times(chosen, wait_timeout, settle_time)), output, fail_on or [])
 
 
 @app.command()
@@ -137,7 +134,7 @@ def undo(
 ) -> None:
     """Put back the pods that a surge has left detached, and remove the steering taints."""
     from resettle.cli import sources
-    from resettle.cli.commands.undo import undo
+    from resettle.cli.commands.run import undo
 
     undo(sources.Source([], False, kubeconfig, context, operator_namespace))
 
@@ -150,7 +147,7 @@ def explain(
     dumps: options.Dumps = None,
     allow_partial_dump: options.AllowPartialDump = False,
     demo: options.Demo = False,
-    surge: options.Surge = False,
+    surge: options.Surge = None,
     steer: options.Steer = False,
     allow_downtime: options.AllowDowntime = False,
     delete_emptydir_data: options.DeleteEmptyDirData = False,
@@ -185,12 +182,13 @@ def history(
     output: options.DetailsOutput = DetailsFormat.terminal,
     kubeconfig: options.Kubeconfig = None,
     context: options.KubeContext = None,
+    operator_namespace: options.OperatorNamespace = None,
 ) -> None:
     """Show what was moved and why, and why pods stay. Needs only the role view in that namespace."""
     from resettle.cli import sources
     from resettle.cli.commands.history import history
 
-    history(sources.Source([], False, kubeconfig, context), target, namespace, output)
+    history(sources.Source([], False, kubeconfig, context, operator_namespace), target, namespace, output)
 
 
 @app.command()
@@ -268,7 +266,7 @@ def convert(
 def operator(
     namespace: Annotated[
         str | None,
-        Option("--namespace", metavar="NAME", help="Holds its Lease and memory. Unless set, its own or resettle."),
+        Option("--namespace", metavar="NAME", help="Holds its Leases. Unless set, its own or resettle."),
     ] = None,
     listen: Annotated[str, Option(metavar="HOST:PORT", help="For /healthz, /readyz and /metrics.")] = "127.0.0.1:8080",
     log_format: Annotated[LogFormat, Option(help="The format of the log.")] = LogFormat.text,

@@ -49,7 +49,7 @@ Kubeconfig = Annotated[str | None, Option("--kubeconfig", metavar="FILE", help="
 KubeContext = Annotated[str | None, Option("--context", metavar="NAME", help="As for kubectl.")]
 OperatorNamespace = Annotated[
     str | None,
-    Option("--operator-namespace", metavar="NAME", help="Where runs keep their Lease and memory. Found, unless set."),
+    Option("--operator-namespace", metavar="NAME", help="Where runs keep their Lease. Found, unless set."),
 ]
 Dumps = Annotated[
     list[str] | None,
@@ -65,7 +65,14 @@ Namespaces = Annotated[
 Namespace = Annotated[
     str | None, Option("--namespace", "-n", metavar="NAME", help="The namespace, if the name is given without one.")
 ]
-Surge = Annotated[bool, Option("--surge", help="Start a Deployment's replacement before its original is evicted.")]
+Surge = Annotated[
+    bool | None,
+    Option(
+        "--surge/--no-surge",
+        help="Start a Deployment's replacement before its original is evicted. Unless set, if you may patch pods.",
+        show_default=False,
+    ),
+]
 Steer = Annotated[bool, Option("--steer", help="Taint the nodes that are no better while a replacement is scheduled.")]
 AllowDowntime = Annotated[
     bool, Option("--allow-downtime", help="Evict a workload's only replica although no other is Ready meanwhile.")

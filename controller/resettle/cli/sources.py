@@ -18,35 +18,35 @@ from resettle.wording import listed, printable
 
 if TYPE_CHECKING:
     from resettle.cluster.client.api import Api
-    from resettle.planning.history import Remembered
+    from resettle.planning.history import History
 
 
 def warn(message: str) -> None:
     print(f"Warning: {printable(message)}", file=sys.stderr)
 
 
-def duration(option: str, text: str) -> float:
+def duration(option: str, text: str, *, may_be_zero: bool = False) -> float:
     try:
         seconds = parse_duration(text)
     except ValueError as error:
         raise InputError(f"{option}: {error}.") from None
-    if not seconds:
+    if not seconds and not may_be_zero:
         raise InputError(f"{option} must be longer than 0.")
     return seconds
 
 
 @dataclass(frozen=True)
 class Switches:
-    """The options that each turn something on in the policy."""
+    """The options that each turn something on or off in the policy."""
 
-    surge: bool = False
+    surge: bool | None = None
     steer: bool = False
     allow_downtime: bool = False
     delete_emptydir_data: bool = False
     evict: bool = False
 
     def applied_to(self, spec: PolicySpec) -> PolicySpec:
-        spec = spec.turning_on(surge=self.surge, steer=self.steer)
+        spec = spec.switching(surge=self.surge, steer=self.steer)
         update: dict[str, object] = {}
         if self.allow_downtime:
             update["allow_downtime"] = True
@@ -144,23 +144,38 @@ class Source:
         snapshot.queries = query_all(api, spec)
         return snapshot
 
-    def remembered(self, snapshot: Snapshot) -> "Remembered | None":
-        """What live runs have left in the cluster. If that cannot be read, the snapshot gets a note."""
+    def to_plan_on(
+        self, policy: Policy, advice: bool, meanwhile: Callable[[], object] = lambda: None
+    ) -> tuple[Policy, Snapshot]:
+        """Return the policy as a live run by this account would have it, and its snapshot. A file tells no rights."""
+        spec = policy.spec
+        notes: list[str] = []
+        if not self.demo and not self.dumps:
+            from resettle.cluster.rights import with_default_surge
+
+            spec, notes = with_default_surge(self.api, spec)
+        snapshot = self.snapshot(spec, spec.kinds_needed(advice), meanwhile)
+        snapshot.notes += notes
+        return replace(policy, spec=spec), snapshot
+
+    def history(self, snapshot: Snapshot) -> "History | None":
+        """Return what live runs have left in the cluster. If that cannot be read, the snapshot gets a note."""
         if self.demo or self.dumps:
             return None
-        from resettle.coordination.home import read_remembered
+        from resettle.moves.home import read_history
 
-        remembered, notes = read_remembered(self.api, self.operator_namespace)
-        snapshot.notes += notes
-        return remembered
+        return read_history(self.api, self.operator_namespace, snapshot)
 
 
-def with_settle_time(policy: Policy, text: str) -> Policy:
-    try:
-        parse_duration(text)
-    except ValueError as error:
-        raise InputError(f"--settle-time: {error}.") from None
-    return replace(policy, spec=policy.spec.model_copy(update={"settle_time": text}))
+def with_times(policy: Policy, wait_timeout: str | None, settle_time: str | None) -> Policy:
+    update = {}
+    if wait_timeout is not None:
+        duration("--wait-timeout", wait_timeout)
+        update["wait_timeout"] = wait_timeout
+    if settle_time is not None:
+        duration("--settle-time", settle_time, may_be_zero=True)
+        update["settle_time"] = settle_time
+    return replace(policy, spec=policy.spec.model_copy(update=update))
 
 
 def namespace_names(given: list[str]) -> list[str]:

@@ -10,9 +10,9 @@ from resettle.cluster.cache.reading import add_object
 from resettle.cluster.client.api import Api
 from resettle.cluster.client.retries import is_transient, retry_on_conflict
 from resettle.cluster.eviction import Answer, evict
-from resettle.cluster.resources.common import MERGE_PATCH, get_or_none
+from resettle.cluster.resources.common import MERGE_PATCH, STRATEGIC_PATCH, get_or_none
 from resettle.errors import ClusterError
-from resettle.model.detached import HASH_LABEL, is_detached
+from resettle.model.detached import is_detached
 from resettle.model.kinds import KINDS
 from resettle.model.nodes import Node
 from resettle.model.pods import Pod
@@ -20,7 +20,6 @@ from resettle.model.snapshot import Snapshot
 from resettle.model.taints import STEERING_KEY, steering_deadline, steering_taint_until
 
 _TIMEOUT = 10.0
-_MOST_ATTEMPTS = 8
 
 
 class ClusterChanges:
@@ -53,13 +52,14 @@ class ClusterChanges:
             return Answer("throttled" if is_transient(error) else "error", str(error))
         if body is None:
             return Answer("gone", "The pod has already left.")
-        if HASH_LABEL in body["metadata"].get("labels", {}):
+        owners = body["metadata"].get("ownerReferences", [])
+        if any(owner.get("controller") and owner["kind"] != "Deployment" for owner in owners):
             return Answer("refused", "Someone else has put the pod back.")
         return evict(self._api, pod, grace, body["metadata"]["resourceVersion"])
 
     def patch_pod(self, pod: Pod, metadata: Mapping[str, Any]) -> None:
         """With its UID, the patch cannot reach another pod of that name."""
-        self._patch(KINDS["Pod"].path(pod.key), {"metadata": {"uid": pod.uid, **metadata}})
+        self._patch(KINDS["Pod"].path(pod.key), {"metadata": {"uid": pod.uid, **metadata}}, STRATEGIC_PATCH)
 
     def taint(self, node: str, until: datetime) -> None:
         taint = steering_taint_until(until)
@@ -84,9 +84,11 @@ class ClusterChanges:
                 return
             # A patch replaces the whole list, so without the version it could drop a taint that came meanwhile.
             version = body["metadata"]["resourceVersion"]
-            self._patch(path, {"metadata": {"resourceVersion": version}, "spec": {"taints": others + wanted}})
+            self._patch(
+                path, {"metadata": {"resourceVersion": version}, "spec": {"taints": others + wanted}}, MERGE_PATCH
+            )
 
-        retry_on_conflict(update, _MOST_ATTEMPTS)
+        retry_on_conflict(update)
 
-    def _patch(self, path: str, body: Mapping[str, Any]) -> None:
-        self._api.request("PATCH", path, body=body, content_type=MERGE_PATCH, timeout=_TIMEOUT)
+    def _patch(self, path: str, body: Mapping[str, Any], content_type: str) -> None:
+        self._api.request("PATCH", path, body=body, content_type=content_type, timeout=_TIMEOUT)

@@ -4,20 +4,24 @@ import re
 import secrets
 import threading
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
 from resettle.cluster.cache.reading import FIRST_CONTACT_PATIENCE
 from resettle.cluster.client.api import Api, ApiError, Unreachable
 from resettle.cluster.client.retries import is_transient, retry_read
-from resettle.cluster.resources.common import MERGE_PATCH, TIMEOUT
+from resettle.cluster.resources.common import MERGE_PATCH, STRATEGIC_PATCH, TIMEOUT
 from resettle.errors import ClusterError
-from resettle.model.kinds import KINDS, KINDS_FOR_SURGE
+from resettle.model.detached import HASH_LABEL, Detachment
+from resettle.model.kinds import KINDS, POD_AUTOSCALER
+from resettle.model.meta import OwnerReference
 from resettle.policy.schema import PolicySpec
 
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 # A dry run on one object can fail for reasons of its own, such as a pod that has just been deleted.
 _MOST_DRY_RUNS = 5
+_DRY_RUN = {"dryRun": "All"}
 
 
 class Right(NamedTuple):
@@ -45,40 +49,83 @@ def may(api: Api, right: Right) -> bool:
     return bool(answer["status"]["allowed"])
 
 
-def require_rights(api: Api, spec: PolicySpec) -> None:
-    """Raises ClusterError, naming every permission that is missing."""
-    lacking: dict[str, list[Right]] = {}
-    for setting, right in _needed(spec):
-        if not may(api, right):
-            lacking.setdefault(setting, []).append(right)
-    if not lacking:
-        return
-    needs = [f"{setting} needs the permission to {', '.join(map(str, rights))}." for setting, rights in lacking.items()]
-    advice = f"Nothing was changed. For the operator, set the chart's {' and '.join(lacking)}."
-    raise ClusterError(" ".join([*needs, advice]))
+def require_rights(api: Api, spec: PolicySpec, must_be_confined: bool) -> None:
+    """Raise ClusterError if the policy asks for a feature that this account may not use."""
+    asked = {"surge": spec.surge.enabled, "steer": spec.steer.enabled}
+    problems = (_problem(api, spec, feature, must_be_confined) for feature, is_on in asked.items() if is_on)
+    if found := [problem for problem in problems if problem]:
+        raise ClusterError(" ".join([*found, "Nothing was changed."]))
 
 
-def _needed(spec: PolicySpec) -> Iterator[tuple[str, Right]]:
-    if spec.surge.enabled:
-        for namespace in spec.scope.namespaces.include or [""]:
-            yield "surge.enabled", PATCH_PODS._replace(namespace=namespace)
-            yield "surge.enabled", Right("create", "pods", subresource="eviction", namespace=namespace)
-        for kind in (KINDS[name] for name in KINDS_FOR_SURGE):
-            for verb in ("list", "watch"):
-                yield "surge.enabled", Right(verb, kind.plural, kind.group)
-    if spec.steer.enabled:
-        yield "steer.enabled", PATCH_NODES
-        for namespace in [] if spec.surge.enabled else spec.scope.namespaces.include or [""]:
-            yield "steer.enabled", Right("create", "pods", subresource="eviction", namespace=namespace)
+def with_default_surge(api: Api, spec: PolicySpec, must_be_confined: bool = False) -> tuple[PolicySpec, list[str]]:
+    """Turn surge on if the policy leaves that open and this account has the rights. Return a note if it has not."""
+    if spec.surge.enabled is not None:
+        return spec, []
+    try:
+        problem = _problem(api, spec, "surge", must_be_confined)
+    except ApiError as error:
+        if is_transient(error):
+            raise
+        problem = f"This account's rights are not known. {error}"
+    return spec.switching(surge=not problem), [f"No pod surges. {problem}"] if problem else []
 
 
-def require_confined_rights(api: Api, spec: PolicySpec) -> None:
-    """Raise ClusterError unless each right to patch that this policy would use is proven to be confined."""
-    if spec.surge.enabled:
-        for namespace in spec.scope.namespaces.include or [""]:
-            prove_confined(api, "surge", namespace)
-    if spec.steer.enabled:
-        prove_confined(api, "steer")
+def _problem(api: Api, spec: PolicySpec, feature: str, must_be_confined: bool) -> str:
+    """Return why the feature cannot be used, with every permission that is missing."""
+    namespaces = spec.scope.namespaces.include or [""]
+    if lacking := [str(right) for right in _needed(spec, feature, namespaces) if not may(api, right)]:
+        advice = f"For the operator, set the chart's {feature}.enabled."
+        return f"{feature}.enabled needs the permission to {', '.join(lacking)}. {advice}"
+    for namespace in namespaces if feature == "surge" else [""]:
+        if feature == "surge" and _is_change_of_owner_refused(api, namespace):
+            return (
+                "This cluster lets only those who may delete a pod change its owner "
+                "(OwnerReferencesPermissionEnforcement), so surge needs the permission to delete pods."
+            )
+        try:
+            if must_be_confined:
+                prove_confined(api, feature, namespace)
+        except ClusterError as error:
+            if is_transient(error):
+                raise
+            return str(error)
+    return ""
+
+
+def _needed(spec: PolicySpec, feature: str, namespaces: list[str]) -> Iterator[Right]:
+    if feature == "steer":
+        yield PATCH_NODES
+    else:
+        yield from (PATCH_PODS._replace(namespace=namespace) for namespace in namespaces)
+        autoscalers = KINDS[POD_AUTOSCALER]
+        yield from (Right(verb, autoscalers.plural, autoscalers.group) for verb in ("list", "watch"))
+    # A pod or a node must not be changed for an eviction that is sure to be refused.
+    if not spec.dry_run and getattr(spec, feature).enabled:
+        yield from (Right("create", "pods", subresource="eviction", namespace=namespace) for namespace in namespaces)
+
+
+def _is_change_of_owner_refused(api: Api, namespace: str) -> bool:
+    """Only a server-side dry run tells whether that admission plugin is on, as it is on OpenShift."""
+    if may(api, Right("delete", "pods", namespace=namespace)):
+        return False
+    query = {"limit": str(_MOST_DRY_RUNS), "labelSelector": HASH_LABEL}
+    for pod in api.json("GET", KINDS["Pod"].path(f"{namespace}/"), query=query, timeout=TIMEOUT).get("items") or []:
+        metadata = pod["metadata"]
+        template_hash = metadata["labels"][HASH_LABEL]
+        for owner in metadata.get("ownerReferences", []):
+            marks = Detachment(template_hash, owner["name"], owner["uid"], datetime.now(UTC))
+            deployment = OwnerReference("Deployment", owner["name"].removesuffix(f"-{template_hash}"), "apps/v1", "any")
+            path = KINDS["Pod"].path(f"{metadata['namespace']}/{metadata['name']}")
+            patch = {"metadata": marks.to_detach(deployment)}
+            try:
+                api.request("PATCH", path, query=_DRY_RUN, body=patch, content_type=STRATEGIC_PATCH, timeout=TIMEOUT)
+            except ApiError as error:
+                # Another refusal may concern only this pod.
+                if "cannot set an ownerRef" in error.message:
+                    return True
+            else:
+                return False
+    return False
 
 
 def prove_confined(api: Api, feature: str, namespace: str = "") -> None:
@@ -91,7 +138,7 @@ def prove_confined(api: Api, feature: str, namespace: str = "") -> None:
         _require_refusal(api, policy, paths)
     except ClusterError as error:
         message = (
-            f"The operator starts no run with {feature}, because its right to {right} is not proven to be confined. "
+            f"The operator does not use {feature}, because its right to {right} is not proven to be confined. "
             f"{str(error).rstrip('.')}. "
             f"Check that the ValidatingAdmissionPolicy {policy} and its binding exist and deny the operator's account. "
             f"To restore them, apply the chart or the kustomize component {feature} again."
@@ -114,7 +161,7 @@ def _require_refusal(api: Api, policy: str, paths: list[str]) -> None:
     failure = ClusterError("The cluster has no such object to try a patch on.")
     for path in paths:
         try:
-            api.request("PATCH", path, query={"dryRun": "All"}, body=patch, content_type=MERGE_PATCH, timeout=TIMEOUT)
+            api.request("PATCH", path, query=_DRY_RUN, body=patch, content_type=MERGE_PATCH, timeout=TIMEOUT)
         except ApiError as error:
             if _is_refusal_by(policy, error):
                 return

@@ -20,6 +20,7 @@ class BudgetStatus(Value, frozen=True):
     current_healthy: int = 0
     desired_healthy: int = 0
     expected_pods: int = 0
+    disrupted_pods: dict[str, str] = {}
 
 
 class Budget(Object, frozen=True):

@@ -16,6 +16,7 @@ Reason = Literal[
     "NamespaceHeld",
     "NoBetterNode",
     "TakenBack",
+    "NotRecorded",
 ]
 
 GoalCode = Literal["NodesToEmpty", "UnevenWorkloads", "PeakLoad", "OverloadedNodes", "PodsOffPreferredNodes"]

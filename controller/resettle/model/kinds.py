@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from resettle.model import storage
+from resettle.model.autoscalers import PodAutoscaler
 from resettle.model.budgets import Budget
-from resettle.model.context import DaemonSet, NetworkPolicy, PriorityClass, Quota, Service
+from resettle.model.context import PriorityClass, Quota, Service
 from resettle.model.meta import Object, api_group
 from resettle.model.nodes import Node
 from resettle.model.owners import Owner
@@ -12,8 +13,7 @@ from resettle.model.pods import PodObject
 from resettle.model.usage import NodeMetrics, PodMetrics
 
 METRICS_API = "metrics.k8s.io/v1beta1"
-# They may select a pod that is detached. The default installation may not read them.
-KINDS_FOR_SURGE = ("DaemonSet", "NetworkPolicy")
+POD_AUTOSCALER = "HorizontalPodAutoscaler"
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Kind:
     @property
     def optional(self) -> bool:
         """Whether only some policies need it, and a plan can be made without."""
-        return self.is_metrics or self.name in KINDS_FOR_SURGE
+        return self.is_metrics or self.name in ("DaemonSet", POD_AUTOSCALER)
 
     @property
     def group(self) -> str:
@@ -70,8 +70,8 @@ KINDS = {
         Kind("CSIDriver", _STORAGE, "csidrivers", storage.CsiDriver, "csi_drivers"),
         Kind("CSIStorageCapacity", _STORAGE, "csistoragecapacities", storage.StorageCapacity, "capacities", True),
         Kind("VolumeAttachment", _STORAGE, "volumeattachments", storage.VolumeAttachment, "attachments"),
-        Kind("DaemonSet", "apps/v1", "daemonsets", DaemonSet, "daemon_sets", True),
-        Kind("NetworkPolicy", "networking.k8s.io/v1", "networkpolicies", NetworkPolicy, "network_policies", True),
+        Kind("DaemonSet", "apps/v1", "daemonsets", Object, "daemon_sets", True),
+        Kind(POD_AUTOSCALER, "autoscaling/v2", "horizontalpodautoscalers", PodAutoscaler, "pod_autoscalers", True),
         Kind("NodeMetrics", METRICS_API, "nodes", NodeMetrics, "node_metrics"),
         Kind("PodMetrics", METRICS_API, "pods", PodMetrics, "pod_metrics", True),
     )

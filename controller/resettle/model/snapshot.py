@@ -6,9 +6,10 @@ from datetime import datetime
 from typing import Any
 
 from resettle.model import storage
+from resettle.model.autoscalers import PodAutoscaler
 from resettle.model.budgets import Budget
-from resettle.model.context import DaemonSet, NetworkPolicy, PriorityClass, Quota, Service
-from resettle.model.kinds import KINDS, KINDS_FOR_SURGE
+from resettle.model.context import PriorityClass, Quota, Service
+from resettle.model.kinds import KINDS
 from resettle.model.meta import Labels, Object, OwnerReference
 from resettle.model.nodes import Node
 from resettle.model.owners import FailedCreate, Owner
@@ -54,18 +55,14 @@ class Snapshot:
     csi_drivers: dict[str, storage.CsiDriver] = field(default_factory=dict)
     capacities: dict[str, storage.StorageCapacity] = field(default_factory=dict)
     attachments: dict[str, storage.VolumeAttachment] = field(default_factory=dict)
-    daemon_sets: dict[str, DaemonSet] = field(default_factory=dict)
-    network_policies: dict[str, NetworkPolicy] = field(default_factory=dict)
+    daemon_sets: dict[str, Object] = field(default_factory=dict)
+    pod_autoscalers: dict[str, PodAutoscaler] = field(default_factory=dict)
     node_metrics: dict[str, NodeMetrics] = field(default_factory=dict)
     pod_metrics: dict[str, PodMetrics] = field(default_factory=dict)
 
     def table(self, kind: str) -> dict[str, Any]:
         table: dict[str, Any] = getattr(self, KINDS[kind].field)
         return table
-
-    @property
-    def lacks_for_surge(self) -> list[str]:
-        return [KINDS[name].plural for name in KINDS_FOR_SURGE if name not in self.kinds]
 
     def copy(self) -> "Snapshot":
         """New tables of the same immutable objects."""

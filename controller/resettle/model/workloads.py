@@ -42,8 +42,8 @@ def owners_of(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[str, Metadata]]:
             yield "DaemonSet", daemon_set.metadata
         return
     reference = pod.owner
-    # A pod that a surge has detached still answers to the owners that it had.
-    if reference is None and (marks := Detachment.of(pod)):
+    # A pod that a surge has detached still answers to its ReplicaSet.
+    if marks := Detachment.of(pod):
         reference = OwnerReference("ReplicaSet", marks.replica_set)
     direct = snapshot.owner(pod.namespace, reference)
     if reference is None or direct is None:

@@ -1,7 +1,6 @@
 """The in-cluster controller: it runs policies on their schedules, and records what each run did.
 
-Start at `handlers`, which is all that kopf calls. From there a policy goes to `cron`, to `worker`, and to `run`.
-
-What must outlive the process is in the cluster: a policy's status says which runs are due, and `coordination` keeps
-the moves under way and what earlier ones have taught. So any replica can take over at any step.
+kopf calls only `handlers`. They keep a copy of the `policies`, in which the `cron` loop finds those that are due. The
+`worker` runs these one at a time, and the `sweep` looks after damage, marks and old records in between. All that must
+outlive the process is in the cluster, in the policies' status and in PodMoves, so any replica can take over.
 """

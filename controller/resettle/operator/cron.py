@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 from resettle.errors import ClusterError
 from resettle.operator import status, timetable
 from resettle.operator.election import Elector
-from resettle.operator.monitoring.logs import fields
-from resettle.operator.monitoring.telemetry import Telemetry
+from resettle.operator.logs import fields
 from resettle.operator.policies import ParsedPolicy, Policies
+from resettle.operator.telemetry import Telemetry
 
 # Longer than any one request can take with its retries, so that an outage of the API server restarts no pod.
 STUCK_SECONDS = 120.0
@@ -30,6 +30,7 @@ class CronLoop:
         elector: Elector,
         telemetry: Telemetry,
         offer: Callable[[list[ParsedPolicy]], None],
+        require_current_crds: Callable[[], None],
         stopping: threading.Event,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
@@ -37,12 +38,12 @@ class CronLoop:
         self._elector = elector
         self._telemetry = telemetry
         self._offer = offer
+        self._require_current_crds = require_current_crds
         self._stopping = stopping
         self._clock = clock
         self._heartbeat = clock()
         self._list_at = clock()
         self._unready: str | None = "The policies have not been read yet."
-        self._looked_at: set[str] = set()  # The UIDs of policies.
 
     def stuck(self) -> str | None:
         """The liveness probe."""
@@ -73,7 +74,6 @@ class CronLoop:
             return False
         known = self._policies.known
         self._telemetry.metrics.track(known)
-        self._looked_at &= {parsed.object.uid for parsed in known.values()}
         all_well = True
         with_work = []
         # One time for all, so that policies with the same schedule are offered together.
@@ -95,8 +95,10 @@ class CronLoop:
     def _list(self) -> bool:
         try:
             self._policies.list_again()
+            if self._unready:
+                self._require_current_crds()
         except ClusterError as error:
-            self._unready = f"Cannot read the policies: {error}"
+            self._unready = f"Cannot run the policies: {error}"
             log.warning("%s", self._unready)
             return False
         if self._unready:
@@ -107,7 +109,7 @@ class CronLoop:
 
     def _reconcile(self, parsed: ParsedPolicy, now: datetime) -> bool:
         """Whether the policy has work for the worker."""
-        if status.is_outdated(parsed, now) or self._lacks_state(parsed):
+        if status.observed(parsed, now) != parsed.status:
             update = self._policies.update(parsed.object, lambda fresh: status.observed(fresh, now))
             if update is None:
                 return False
@@ -115,12 +117,6 @@ class CronLoop:
             parsed = update.after
         # The worker also closes an active run that its operator did not live to finish.
         return bool(parsed.status.active_run or timetable.due(parsed, now))
-
-    def _lacks_state(self, parsed: ParsedPolicy) -> bool:
-        """True only once: the CRD of an earlier release drops that field, and it would be written for ever."""
-        is_first_look = parsed.object.uid not in self._looked_at
-        self._looked_at.add(parsed.object.uid)
-        return is_first_look and parsed.status.state is None
 
     def _announce_news(self, before: ParsedPolicy, now: datetime) -> None:
         """Says what the status that has just been replaced did not know. So each thing is said once."""

@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable
 
 from resettle.cluster.client.retries import has_status
-from resettle.coordination.lease_holder import LeaseHolder
 from resettle.errors import ClusterError
+from resettle.runs.leases import LeaseHolder
 
 log = logging.getLogger(__name__)
 

@@ -9,25 +9,20 @@ from functools import partial
 from importlib.metadata import version
 
 from resettle.cluster.client.api import Api
-from resettle.cluster.resources.common import TIMEOUT
 from resettle.cluster.resources.events import post_event
-from resettle.cluster.resources.lease import RUN_LEASE, Leases
-from resettle.cluster.resources.memory import MemoryMap
-from resettle.coordination import run_lease
-from resettle.coordination.lease_holder import new_identity
-from resettle.operator.confinement import Confinement
+from resettle.cluster.resources.lease import Leases
+from resettle.cluster.writer import Writer
+from resettle.moves.home import Home
+from resettle.moves.stores import ObjectStore
 from resettle.operator.cron import CronLoop
-from resettle.operator.damage_watch import DamageWatch
 from resettle.operator.election import Elector
-from resettle.operator.leftover_watch import LeftoverWatch
-from resettle.operator.monitoring.endpoints import Endpoints
-from resettle.operator.monitoring.logs import fields
-from resettle.operator.monitoring.metrics import Metrics
-from resettle.operator.monitoring.telemetry import Telemetry
+from resettle.operator.endpoints import Endpoints
+from resettle.operator.logs import fields
 from resettle.operator.policies import Policies
-from resettle.operator.record_upkeep import RecordUpkeep
+from resettle.operator.sweep import Sweep
+from resettle.operator.telemetry import Metrics, Telemetry
 from resettle.operator.worker import Worker
-from resettle.recording.writer import Writer, close_all
+from resettle.runs.leases import RUN_LEASE_SECONDS, RunLease, new_identity
 
 # Long enough for an eviction that was just sent. With the steps after it, this fits the pod's grace period of 60 s.
 _RUN_END_SECONDS = 40.0
@@ -50,20 +45,19 @@ class Operator:
         identity = new_identity()
         elector = Elector(Leases(api, namespace, timeout=lease_seconds / 3), identity, lease_seconds)
         events = Writer(lambda error: log.warning("Cannot post an event: %s", error))
-        watch = DamageWatch(api, namespace, self.policies, elector, self.stopping)
-        confinement = Confinement(api)
+        home = Home(api, namespace)
+        sweep = Sweep(home, self.policies, elector, self.stopping)
         metrics = Metrics(
             leading=lambda: bool(elector.term()),
             policies=lambda: self.policies.known.values(),
-            damage=lambda: watch.damage,
-            unproven=lambda: confinement.unproven,
+            damage=lambda: sweep.damage,
+            unproven=lambda: sweep.unproven,
         )
         telemetry = Telemetry(lambda event: events.submit(partial(post_event, api, event, identity)), metrics)
-        new_lease = partial(run_lease.RunLease, api, namespace, identity, min(lease_seconds, run_lease.SECONDS))
-        run_leases = Leases(api, namespace, TIMEOUT, RUN_LEASE)
-        memory_map = MemoryMap(api, namespace)
-        worker = Worker(api, self.policies, memory_map, new_lease, watch, elector, telemetry, self.stopping)
-        cron = CronLoop(self.policies, elector, telemetry, worker.offer, self.stopping)
+        new_lease = partial(RunLease, api, namespace, identity, min(lease_seconds, RUN_LEASE_SECONDS))
+        worker = Worker(home, self.policies, new_lease, sweep, elector, telemetry, self.stopping)
+        require_current_crds = partial(ObjectStore(api).require_current_crd, namespace)
+        cron = CronLoop(self.policies, elector, telemetry, worker.offer, require_current_crds, self.stopping)
 
         self._namespace = namespace
         self._endpoints = Endpoints(listener, {"/healthz": cron.stuck, "/readyz": cron.unready}, metrics.registry)
@@ -74,9 +68,7 @@ class Operator:
         self._elector = self._thread("elector", lambda: elector.run(self._run_ended, cron.list_again))
         self._others = [
             self._thread("cron", cron.run),
-            self._thread("damage", watch.run),
-            self._thread("leftovers", LeftoverWatch(api, confinement, elector, self.stopping).run),
-            self._thread("records", RecordUpkeep(api, run_leases, elector, self.stopping).run),
+            self._thread("sweep", sweep.run),
             self._thread("events", events.run),
         ]
         self._release = self._thread("release", elector.step_down)
@@ -109,7 +101,7 @@ class Operator:
         if not self._worker.is_alive() and not self._elector.is_alive():
             self._release.start()
             self._release.join(_STEP_SECONDS)
-        close_all([self._events], is_hurried=lambda: True)
+        self._events.close(is_hurried=lambda: True)
 
     def _thread(self, name: str, work: Callable[[], None]) -> threading.Thread:
         def guarded() -> None:

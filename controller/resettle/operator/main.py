@@ -11,10 +11,9 @@ from prometheus_client import disable_created_metrics
 
 from resettle.cluster.client.api import Api
 from resettle.errors import InputError
-from resettle.operator import handlers
+from resettle.operator import handlers, logs
+from resettle.operator.endpoints import listen_on, parse_address
 from resettle.operator.lifecycle import Operator
-from resettle.operator.monitoring import logs
-from resettle.operator.monitoring.endpoints import listen_on, parse_address
 
 _RESTART_SECONDS = 1.0
 
@@ -82,7 +81,7 @@ async def _stop_kopf_with(operator: Operator, started: asyncio.Event, stop: asyn
     await started.wait()
     # With kopf's own signal handler, a run would go on evicting until kopf had closed its watch.
     loop = asyncio.get_running_loop()
-    for number in (signal.SIGTERM, signal.SIGINT):
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         loop.add_signal_handler(number, _on_signal, operator, number)
     # Polled, since any of the operator's threads may set it.
     while not operator.stopping.is_set():

@@ -14,8 +14,6 @@ from resettle.policy.loading import policy_from_object
 from resettle.policy.schedule import Schedule
 from resettle.policy.schema import Policy
 
-_MOST_ATTEMPTS = 5
-
 
 @dataclass(frozen=True)
 class ParsedPolicy:
@@ -107,7 +105,7 @@ class Policies:
             return StatusUpdate(before, self._keep(after))
 
         # After a 404, the next read finds out whether it was deleted.
-        return retry_on_conflict(attempt, _MOST_ATTEMPTS, statuses=(404, 409))
+        return retry_on_conflict(attempt, statuses=(404, 409))
 
     def _keep(self, parsed: ParsedPolicy) -> ParsedPolicy:
         if parsed.object.deleting:

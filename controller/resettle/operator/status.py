@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from resettle.cluster.resources.records import (
+    Attempts,
     PolicyState,
     PolicyStatus,
     Progress,
@@ -16,9 +17,10 @@ from resettle.cluster.resources.records import (
     StatusCondition,
 )
 from resettle.model.durations import parse_duration
+from resettle.model.pod_moves import PodMove
 from resettle.operator import timetable
 from resettle.operator.policies import ParsedPolicy
-from resettle.planning.damage import PastMove
+from resettle.planning.history import EvictionCounts
 from resettle.report.entries import damage_of
 from resettle.report.phrases import what_happened, worse_off
 from resettle.report.value import Summary
@@ -46,11 +48,6 @@ def observed(parsed: ParsedPolicy, now: datetime) -> PolicyStatus:
     return _with_conditions(parsed, status, now)
 
 
-def is_outdated(parsed: ParsedPolicy, now: datetime) -> bool:
-    """The state follows from the conditions, so it is left aside."""
-    return replace(observed(parsed, now), state=parsed.status.state) != parsed.status
-
-
 def started(parsed: ParsedPolicy, now: datetime) -> PolicyStatus:
     """The status with a new run under way, if one is due. That run serves everything that is due."""
     trigger = timetable.due(parsed, now)
@@ -75,8 +72,24 @@ def started(parsed: ParsedPolicy, now: datetime) -> PolicyStatus:
     return _with_conditions(parsed, status, now)
 
 
-def advanced(parsed: ParsedPolicy, run: RunRecord) -> PolicyStatus:
-    return replace(parsed.status, active_run=run) if is_active(parsed, run) else parsed.status
+def counting_since(parsed: ParsedPolicy) -> datetime | None:
+    """Return when the first of the runs began that share their limits with the one under way, or to be resumed."""
+    last = parsed.status.last_run
+    run = parsed.status.active_run or (last if last and last.resume_at else None)
+    if run is None or parsed.policy is None:
+        return None
+    # A resumed run keeps the first one's deadline.
+    return min(run.started_at, run.deadline - timedelta(seconds=parse_duration(parsed.policy.spec.max_run_duration)))
+
+
+def with_attempts(run: RunRecord, counts: EvictionCounts) -> RunRecord:
+    attempts = Attempts(
+        per_run=counts.total,
+        per_node=max(counts.by_node.values(), default=0),
+        per_namespace=max(counts.by_namespace.values(), default=0),
+        per_workload=max(counts.by_workload.values(), default=0),
+    )
+    return replace(run, attempts=attempts)
 
 
 def with_progress(parsed: ParsedPolicy, run: RunRecord, progress: Progress) -> PolicyStatus:
@@ -114,7 +127,7 @@ def closed(parsed: ParsedPolicy, run: RunRecord, now: datetime) -> PolicyStatus:
     return _with_conditions(parsed, status, now)
 
 
-def with_damage(parsed: ParsedPolicy, moves: list[PastMove], now: datetime) -> PolicyStatus:
+def with_damage(parsed: ParsedPolicy, moves: list[PodMove], now: datetime) -> PolicyStatus:
     """The status that tells of these moves of the policy, and of no others."""
     if not parsed.status.conditions:
         return parsed.status  # The cron loop has yet to read the policy.

@@ -1,32 +1,35 @@
-"""The one thread that runs policies, one after another so that no two runs overlap, and records how each ended."""
+"""The one thread that carries moves out. It runs the policies one after another, and records how each run ended.
+
+Between runs, it finishes the moves that another process has left open.
+"""
 
 import logging
 import math
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 
 from resettle.allocator import give_memory_back
-from resettle.cluster.client.api import Api
 from resettle.cluster.client.retries import Outage, retry_write
-from resettle.cluster.resources.memory import MemoryMap
 from resettle.cluster.resources.policies import PolicyObject
 from resettle.cluster.resources.records import RunRecord
 from resettle.cluster.resources.runs import create_run, find_record, prune_runs
-from resettle.coordination.memory_store import MemoryStore
-from resettle.coordination.run_lease import RunLease
 from resettle.errors import ClusterError
+from resettle.moves.home import Home
 from resettle.operator import status, timetable
-from resettle.operator.damage_watch import DamageWatch
 from resettle.operator.election import Elector
-from resettle.operator.monitoring.logs import fields
-from resettle.operator.monitoring.telemetry import Telemetry
+from resettle.operator.logs import fields
 from resettle.operator.policies import ParsedPolicy, Policies
-from resettle.operator.run.policy_run import PolicyRun
-from resettle.operator.run.stop_conditions import StopConditions
-from resettle.recording.run_records import RunRecords
+from resettle.operator.policy_run import NOT_LEADING, Leader, PolicyRun
+from resettle.operator.sweep import Sweep, attempt
+from resettle.operator.telemetry import Telemetry
+from resettle.planning.history import EvictionCounts
 from resettle.report.value import Report
+from resettle.runs.leases import RunLease
+from resettle.runs.policies import recover
+from resettle.runs.session import Interrupted, Stop
 
 _IDLE_SECONDS = 0.1
 _RETRY_SECONDS = 1.0
@@ -37,24 +40,25 @@ log = logging.getLogger(__name__)
 class Worker:
     def __init__(
         self,
-        api: Api,
+        home: Home,
         policies: Policies,
-        memory_map: MemoryMap,
         new_lease: Callable[[], RunLease],
-        damage_watch: DamageWatch,
+        sweep: Sweep,
         elector: Elector,
         telemetry: Telemetry,
         stopping: threading.Event,
     ) -> None:
-        self._api = api
+        self._home = home
+        self._api = home.api
         self._policies = policies
-        self._memory_map = memory_map
         self._new_lease = new_lease
-        self._damage_watch = damage_watch
+        self._sweep = sweep
         self._elector = elector
         self._telemetry = telemetry
         self._stopping = stopping
         self._lock = threading.Lock()
+        # A Lease expires only for one who has watched it stand still, so the same is tried until it is taken.
+        self._lease = new_lease()
         self._offered: dict[str, datetime] = {}  # Since when, by the policy's name.
 
     def offer(self, policies: list[ParsedPolicy]) -> None:
@@ -68,7 +72,10 @@ class Worker:
         while not self._stopping.is_set():
             policy = self._longest_waiting()
             if policy is None:
-                self._stopping.wait(_IDLE_SECONDS)
+                has_open_moves = self._sweep.has_open_moves.is_set()
+                if has_open_moves:
+                    attempt("finish the moves that are left open", self._recover)
+                self._stopping.wait(_RETRY_SECONDS if has_open_moves else _IDLE_SECONDS)
                 continue
             try:
                 term = self._elector.term()
@@ -103,19 +110,49 @@ class Worker:
 
         about = fields(policy=parsed.name, run=record.name, trigger=record.trigger)
         log.info("Starting a %s run.", "dry" if record.dry_run else "live", extra=about)
-        store = MemoryStore(self._memory_map)
-        conditions = StopConditions(self._policies, self._elector, term, self._stopping, parsed.object, record)
-        lease = self._new_lease()
-        records = RunRecords(self._api, parsed.policy, record.name, self._elector.identity, is_operator=True)
-        run = PolicyRun(self._api, parsed, record, self._policies, conditions, lease, store, records, self._telemetry)
-        ended, report = run.execute()
-        self._write("save what was learnt of the moves", store.save)
-        # Before the run is closed, so that whoever sees it closed also sees what it has cost.
-        if self._elector.term() == term and not self._stopping.is_set():
-            self._damage_watch.look()
-        self._record(parsed, ended, report)
-        lease.release()
+        run = PolicyRun(partial(self._handover, term), self._policies, self._telemetry, parsed, record)
+        ended, report = run.execute(self._home, self._lease)
+        if self._lease.is_taken:
+            self._lease = self._new_lease()
+        # This comes first, so that whoever sees the run closed also sees what it has cost.
+        if not self._handover(term):
+            attempt("tell which workloads are worse off", self._sweep.review)
+        self._record(parsed, self._with_attempts(parsed, ended), report)
         return True
+
+    def _recover(self) -> None:
+        """While a run of the command line holds the Lease, the open moves are its own."""
+        term = self._elector.term()
+        if not term or not self._lease.try_to_take():
+            return
+        lease = self._lease
+        self._lease = self._new_lease()
+        self._sweep.has_open_moves.clear()
+        try:
+            if self._home.store().load_open():
+                leader = Leader(partial(self._handover, term), self._policies, self._telemetry)
+                for problem in recover(self._home, lease, leader):
+                    log.error("%s To try with other credentials: resettle undo", problem)
+                give_memory_back()
+        except Interrupted as error:
+            log.warning("Cannot finish the moves that are left open: %s", error)
+        finally:
+            lease.release()
+
+    def _handover(self, term: int) -> Stop | None:
+        """Return why this replica must leave its moves to the next leader."""
+        if self._stopping.is_set():
+            return Stop("Interrupted", "The operator was shut down.", leaves=True)
+        return None if self._elector.term() == term else NOT_LEADING
+
+    def _with_attempts(self, parsed: ParsedPolicy, record: RunRecord) -> RunRecord:
+        """Sum the requests up from the PodMoves, which also tell of a run that died."""
+        since = status.counting_since(parsed)
+        with suppress(ClusterError):
+            if since and not record.dry_run:
+                moves = (move for move in self._home.store().load() if move.spec.policy == parsed.name)
+                return status.with_attempts(record, EvictionCounts.of(m for m in moves if m.spec.started_at >= since))
+        return record
 
     def _close_abandoned(self, parsed: ParsedPolicy, record: RunRecord, term: int) -> None:
         """Only the leader runs policies, and only in this thread. So while we lead, nobody is at work on this run."""
@@ -123,7 +160,7 @@ class Worker:
             return
         lost = status.ended(record, "Interrupted", "The operator did not see the run to its end.", datetime.now(UTC))
         # Its operator may have lived to store the report, though not to close the status.
-        self._record(parsed, find_record(self._api, record.name) or lost, None)
+        self._record(parsed, find_record(self._api, record.name) or self._with_attempts(parsed, lost), None)
 
     def _record(self, parsed: ParsedPolicy, record: RunRecord, report: Report | None) -> None:
         """Needs no Lease: it starts nothing, and a run that another replica has closed stays as it is."""

@@ -1,19 +1,16 @@
-"""Which of resettle's moves have left a workload worse off, for as long as that lasts."""
+"""Finds which moves have left a workload worse off, for as long as that lasts."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from msgspec.structs import replace
-
 from resettle.model.kinds import KINDS
-from resettle.model.meta import Time, Value
 from resettle.model.owners import Owner
+from resettle.model.pod_moves import PodMove
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import Workload, workload_of
+from resettle.planning.back_off import failed_late, last_counted
 
-# A replacement that stops being Ready this soon after its move is put down to the move.
-BLAME_FOR = timedelta(hours=1)
 # A crash-looping pod can be Ready for a moment after each restart.
 _STEADY_AFTER_RESTART = timedelta(minutes=1)
 _RESTARTS_OF_A_LOOP = 5
@@ -21,31 +18,22 @@ _RESTARTS_OF_A_LOOP = 5
 _UNSEEN_OWNER_FOR = timedelta(days=1)
 
 
-class PastMove(Value, frozen=True, kw_only=True):
-    """The move of a pod that was Ready, once it is over. The memory stores it in this form."""
-
-    namespace: str
-    workload: str  # Such as Deployment/web.
-    pod: str
-    uid: str
-    policy: str
-    at: Time  # When it ended, or when its replacement recovered.
-    revision: str  # From `revision_of`.
-    ready_before: int  # The workload's Ready pods.
-    replacement: str = ""
-    failure: str = ""  # Empty if the replacement was Ready when it was last seen.
-
-    @property
-    def of_workload(self) -> Workload:
-        return Workload.parse(f"{self.namespace}/{self.workload}")
-
-    @property
-    def replacement_key(self) -> str:
-        return f"{self.namespace}/{self.replacement}"
+def reviewed(moves: Sequence[PodMove], snapshot: Snapshot) -> list[PodMove]:
+    """Note which finished moves have recovered, and which have failed since. The others are returned as they are."""
+    now = snapshot.taken_at
+    result = list(moves)
+    for position, move in enumerate(moves):
+        if move.is_damage:
+            if not _has_same_revision(move, snapshot) or not _is_still_down(move, snapshot):
+                # A pod that flaps can be Ready at this one look, so it is watched as after its move.
+                result[position] = move.with_status(recovered_at=now)
+        elif _has_failed_since(move, snapshot):
+            result[position] = _as_failed(move, result, now)
+    return result
 
 
 def revision_of(snapshot: Snapshot, workload: Workload) -> str:
-    """It changes with the workload's template. Empty if the workload is gone, or is of an operator's own kind."""
+    """Return a value that changes with the workload's template. It is empty if the workload is gone or not built in."""
     owner = _owner(snapshot, workload)
     if owner is None:
         return ""
@@ -54,56 +42,61 @@ def revision_of(snapshot: Snapshot, workload: Workload) -> str:
     return f"{owner.metadata.uid}/{revision}"
 
 
-def damage_among(moves: Iterable[PastMove], snapshot: Snapshot) -> list[PastMove]:
-    """The moves whose replacements are missing, Pending or unready now. Each has a `failure`."""
-    damage = []
-    for move in moves:
-        if revision_of(snapshot, move.of_workload) != move.revision:
-            continue
-        if move.failure:
-            if _is_still_down(move, snapshot):
-                damage.append(move)
-        elif _has_failed_since(move, snapshot):
-            damage.append(replace(move, failure=f"{move.replacement} stopped being Ready soon after the move."))
-    return damage
-
-
 def is_crash_looping(pod: Pod, now: datetime) -> bool:
     return pod.restarts >= _RESTARTS_OF_A_LOOP and not _is_steady(pod, now)
 
 
-def _is_still_down(move: PastMove, snapshot: Snapshot) -> bool:
+def _as_failed(move: PodMove, moves: list[PodMove], now: datetime) -> PodMove:
+    status = move.status
+    if status.recovered_at:
+        return move.with_status(recovered_at=None)
+    message = f"{status.replacement} was Ready{f' on {status.node}' if status.node else ''}, and is no longer."
+    failed = move.with_status(phase="Failed", outcome="NotReady", cause="NotRunning", message=message, finished_at=now)
+    last = last_counted(each for each in moves if each.workload == move.workload).get(move.workload)
+    return failed_late(failed, last.status.counters if last else None, now)
+
+
+def _is_still_down(move: PodMove, snapshot: Snapshot) -> bool:
     if replacement := _replacement(move, snapshot):
         return not _is_steady(replacement, snapshot.taken_at)
-    # It was never made, or another pod has taken its place.
-    workload = move.of_workload
+    # The replacement was never made, or another pod has taken its place.
+    workload = move.workload
+    ready_before = move.spec.ready_before
     in_namespace = (pod for pod in snapshot.pods.values() if pod.namespace == move.namespace)
     pods = [pod for pod in in_namespace if pod.active and workload_of(snapshot, pod) == workload]
     ready = sum(_is_steady(pod, snapshot.taken_at) for pod in pods)
     owner = _owner(snapshot, workload)
     if owner is None:
-        may_want_more = snapshot.taken_at - move.at < _UNSEEN_OWNER_FOR
-        return ready < move.ready_before and (ready < len(pods) or may_want_more)
+        may_want_more = snapshot.taken_at - (move.status.finished_at or move.spec.started_at) < _UNSEEN_OWNER_FOR
+        return ready < ready_before and (ready < len(pods) or may_want_more)
     if workload.kind == "Job":
-        return not owner.finished and ready < move.ready_before
+        return not owner.finished and ready < ready_before
     wanted = owner.spec.replicas
-    return len(pods) < wanted or ready < min(wanted, move.ready_before)
+    return len(pods) < wanted or ready < min(wanted, ready_before)
 
 
-def _has_failed_since(move: PastMove, snapshot: Snapshot) -> bool:
+def _has_failed_since(move: PodMove, snapshot: Snapshot) -> bool:
     pod = _replacement(move, snapshot)
-    # A StatefulSet gives its later pods the same name.
-    if pod is None or pod.ready or (pod.created and pod.created > move.at):
+    if pod is None or pod.ready:
         return False
+    until = move.watched_until
+    well_since = move.status.recovered_at or move.status.finished_at
+    if until is None or well_since is None or not _has_same_revision(move, snapshot):
+        return False
+    if pod.created and pod.created > well_since:
+        return False  # A StatefulSet gives its later pods the same name.
     node = snapshot.nodes.get(pod.node)
     if node and not node.ready:
         return False  # The loss of its node is no fault of the move.
     changes = (each.last_transition_time for each in pod.status.conditions if each.type == "Ready")
-    unready_since = next(changes, None) or snapshot.taken_at
-    return unready_since - move.at < BLAME_FOR
+    return (next(changes, None) or snapshot.taken_at) < until
 
 
-def _replacement(move: PastMove, snapshot: Snapshot) -> Pod | None:
+def _has_same_revision(move: PodMove, snapshot: Snapshot) -> bool:
+    return revision_of(snapshot, move.workload) == move.spec.revision
+
+
+def _replacement(move: PodMove, snapshot: Snapshot) -> Pod | None:
     pod = snapshot.pods.get(move.replacement_key)
     return pod if pod and pod.active else None
 

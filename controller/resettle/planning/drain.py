@@ -9,7 +9,7 @@ from resettle.model.selectors import parse_selector
 from resettle.model.snapshot import Snapshot
 from resettle.model.taints import CORDON
 from resettle.planning.checks.exemptions import Exemption
-from resettle.planning.history import RunHistory
+from resettle.planning.history import History
 from resettle.planning.plan import Plan
 from resettle.planning.planner import make_plan
 from resettle.planning.rules import Rule, Rules
@@ -45,7 +45,7 @@ def chosen_nodes(snapshot: Snapshot, targets: list[str]) -> list[str]:
 def simulate_drain(snapshot: Snapshot, spec: PolicySpec, names: list[str]) -> Simulation:
     """The cluster with these nodes cordoned, and with one rule in place of the policy's: their pods must go."""
 
-    def drain_rule(scheduler: Scheduler, spec: PolicySpec, history: RunHistory) -> Rules:
+    def drain_rule(scheduler: Scheduler, spec: PolicySpec, history: History) -> Rules:
         nodes = scheduler.nodes
         drained = nodes.only(nodes.index[name] for name in names)
         rule = Rule(
@@ -60,7 +60,7 @@ def simulate_drain(snapshot: Snapshot, spec: PolicySpec, names: list[str]) -> Si
         return Rules(scheduler, [rule])
 
     # A drain only evicts.
-    spec = spec.model_copy(update={"surge": Surge(), "steer": Steer()})
+    spec = spec.model_copy(update={"surge": Surge(enabled=False), "steer": Steer()})
     return Simulation(_cordoned(snapshot, names), spec, make_rules=drain_rule)
 
 

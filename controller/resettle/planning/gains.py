@@ -21,7 +21,7 @@ class Gains(NamedTuple):
 
 def gains_of_surge_and_steer(simulation: Simulation, plan: Plan) -> Gains | None:
     """None if both are on, or would change nothing. The simulation is left as it was."""
-    if simulation.spec.surge.enabled and simulation.spec.steer.enabled:
+    if simulation.spec.surges and simulation.spec.steer.enabled:
         return None
     outages = [move for move in plan.moves if move.downtime]
     helped = [each.pod.key for each in plan.blocked if each.surge_would_help]

@@ -1,60 +1,64 @@
-"""What a plan must know beside the cluster: what earlier runs taught, and what this run has done so far."""
+"""What a plan must know beside the cluster: the moves on record, and what its own run has done so far."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
+from resettle.model.pod_moves import PodMove
 from resettle.model.pods import Pod
 from resettle.model.workloads import Workload
-from resettle.planning.damage import PastMove
-from resettle.planning.eviction_counts import EvictionCounts
-from resettle.planning.refusal import Refusal
 from resettle.planning.verdicts import PlannedMove
 from resettle.strategies.base import EarlierMove
 
 
-class Pause(NamedTuple):
-    """A workload's back-off."""
+@dataclass
+class EvictionCounts:
+    """Evictions, counted in each of the ways that a policy can limit them."""
 
-    why: str
-    soft_only: bool = False  # Whether its pods may still move for a hard rule or a renewal.
+    total: int = 0
+    by_node: Counter[str] = field(default_factory=Counter)
+    by_namespace: Counter[str] = field(default_factory=Counter)
+    by_workload: Counter[Workload] = field(default_factory=Counter)
+    by_rule_and_node: Counter[tuple[int, str, str]] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, moves: Iterable[PodMove]) -> "EvictionCounts":
+        """Count every request, granted or not, since a webhook may have acted on one that it refused."""
+        counts = cls()
+        for move in moves:
+            spec = move.spec
+            counts._add(move.workload, (spec.profile, spec.strategy, spec.source), move.requests)
+        return counts
+
+    def add(self, move: PlannedMove, count: int = 1) -> None:
+        self._add(move.workload, rule_and_node(move), count)
+
+    def _add(self, workload: Workload, rule_and_node: tuple[int, str, str], count: int) -> None:
+        self.total += count
+        self.by_node[rule_and_node[2]] += count
+        self.by_namespace[workload.namespace] += count
+        self.by_workload[workload] += count
+        self.by_rule_and_node[rule_and_node] += count
+
+
+def rule_and_node(move: PlannedMove) -> tuple[int, str, str]:
+    return move.cause.profile, move.cause.strategy, move.pod.node
 
 
 @dataclass(frozen=True)
-class Remembered:
-    """What the runs of all policies have left in the memory."""
-
-    pauses: Mapping[str, Pause] = field(default_factory=dict)  # By the workload's key.
-    past_moves: Sequence[PastMove] = ()
-    # The UIDs of owners that cannot create pods, and that a user has said are no reason to hold their namespace.
+class History:
+    moves: Sequence[PodMove] = ()  # These are of all policies.
+    # These owners, by UID, cannot create pods, and a user has said that they are no reason to hold their namespace.
     ignored_owners: Container[str] = ()
-
-
-@dataclass(frozen=True)
-class RunHistory:
-    remembered: Remembered = field(default_factory=Remembered)
-    # Every request to the Eviction API, granted or not.
-    requests: EvictionCounts = field(default_factory=EvictionCounts)
-    moves: Sequence[EarlierMove] = ()
-    # The UIDs of the replacements whose moves are under way.
-    under_way: Container[str] = ()
-    # The moves that a webhook refused, and may be making by itself.
-    migrations: Sequence[PlannedMove] = ()
-    # The pods, by UID, and the workloads that this run will not touch again.
-    excluded_pods: Mapping[str, Refusal] = field(default_factory=dict)
-    excluded_workloads: Mapping[Workload, Refusal] = field(default_factory=dict)
-    # The namespaces in which replacements have failed, so that only a surge is still safe there.
-    surges_only: Mapping[str, Refusal] = field(default_factory=dict)
-    surged: Container[str] = ()  # The UIDs of the pods that this run has detached.
-    left_detached: Container[str] = ()  # Those of them that it could not put back.
-    surplus: Sequence[Pod] = ()  # The replacements whose surges were taken back.
-    takes_chances: bool = True  # Until too many of its moves have missed.
-    steering_refused: str = ""  # The sentence that says so, once the cluster has refused a taint.
+    # The rest is for a live run. A record does not have the pods themselves, which the model needs.
+    run: str | None = None
+    limited: Sequence[PodMove] = ()  # These count against the limits: the run's own, and those of runs that it resumes.
+    moved: Sequence[EarlierMove] = ()
+    # Other pods leave because of resettle too: the replacements of surges that were taken back, and adopted originals.
+    also_leaving: Sequence[Pod] = ()
+    migrations: Sequence[PlannedMove] = ()  # A webhook refused these moves, and may be making them by itself.
 
     @property
     def leaving(self) -> list[Pod]:
-        """The pods that go, or have gone, because of this run."""
-        return [*(move.original for move in self.moves), *self.surplus]
-
-    def exclusion(self, pod: Pod, workload: Workload) -> Refusal | None:
-        return self.excluded_pods.get(pod.uid) or self.excluded_workloads.get(workload)
+        """Return the pods that go, or have gone, because of this run."""
+        return [*(move.original for move in self.moved), *self.also_leaving]

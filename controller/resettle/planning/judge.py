@@ -20,14 +20,14 @@ def judge(
     simulation: Simulation, pod: Pod, violations: list[RuleViolation], exemptions: frozenset[Exemption] = frozenset()
 ) -> Verdict:
     """`violations` come most pressing first. The simulation is left as it was."""
-    if not simulation.spec.surge.enabled or pod.finished:
+    if not simulation.spec.surges or pod.finished:
         return _verdict(simulation, pod, violations, exemptions)
     if obstacle := surge_obstacle(simulation, pod):
         return replace(_verdict(simulation, pod, violations, exemptions), why_no_surge=obstacle)
 
     as_surge = _verdict(simulation, pod, violations, exemptions | {Exemption.SURGE})
     # What passes in a moment is no reason to take the pod down, and neither is what its own last try has left.
-    was_tried = pod.uid in simulation.history.surged
+    was_tried = pod.uid in simulation.surged
     if isinstance(as_surge, PlannedMove) or as_surge.refusal.transient or was_tried:
         return as_surge
     plain = _verdict(simulation, pod, violations, exemptions)

@@ -1,6 +1,7 @@
 """What the reader of a plan should know about its reach."""
 
 from resettle.model.budgets import ALL_BUDGETS
+from resettle.model.kinds import POD_AUTOSCALER
 from resettle.model.snapshot import NEWEST_VERSION, Snapshot
 from resettle.planning.rules import Rule
 from resettle.planning.simulation import Simulation
@@ -10,13 +11,15 @@ from resettle.wording import counted, listed
 _MOST_UNREADABLE = 5
 
 
-def notes(simulation: Simulation) -> tuple[str, ...]:
+def notes(simulation: Simulation, has_surges: bool) -> tuple[str, ...]:
     snapshot = simulation.snapshot
     found = [*_about_version(snapshot), *snapshot.notes]
     for rule in simulation.rules:
         found += rule.strategy.notes()
         found += _about_scope(simulation, rule)
-    found += _about_surge_and_steer(simulation)
+    if has_surges and POD_AUTOSCALER not in snapshot.kinds:
+        found.append("The horizontalpodautoscalers were not read, and may rule some surges out.")
+    found += _about_steering(simulation)
     # A list of budgets that is missing has a note of its own.
     unreadable = sorted((name, why) for name, why in snapshot.unreadable.items() if not name[1].endswith(ALL_BUDGETS))
     for (kind, key), problem in unreadable[:_MOST_UNREADABLE]:
@@ -38,11 +41,9 @@ def _about_version(snapshot: Snapshot) -> list[str]:
     ]
 
 
-def _about_surge_and_steer(simulation: Simulation) -> list[str]:
+def _about_steering(simulation: Simulation) -> list[str]:
     spec = simulation.spec
     found = []
-    if spec.surge.enabled and (lacking := simulation.snapshot.lacks_for_surge):
-        found.append(f"The {listed(lacking)} were not read, and their selectors may rule some surges out.")
     if spec.steer.enabled and not simulation.steers:
         found.append(f"No pod is steered for now. {simulation.why_no_steering}")
     for rule in simulation.rules:

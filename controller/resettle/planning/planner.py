@@ -5,7 +5,6 @@ from dataclasses import replace
 from msgspec.structs import replace as with_values
 
 from resettle.model.pods import Pod
-from resettle.planning.checks.holds import too_much_damage
 from resettle.planning.checks.limits import too_many_unready_nodes
 from resettle.planning.commands.empty_node import EmptyNode, plan_emptying
 from resettle.planning.commands.move_pod import MovePod
@@ -15,6 +14,7 @@ from resettle.planning.notes import notes
 from resettle.planning.obstacles import with_all_obstacles
 from resettle.planning.plan import Plan
 from resettle.planning.refusal import Refusal
+from resettle.planning.restrictions import CLUSTER, Blocks
 from resettle.planning.search import Adjustments, Search
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove
@@ -40,7 +40,7 @@ def make_plan(simulation: Simulation) -> Plan:
                 return Plan(
                     commands=tuple(search.commands),
                     blocked=tuple(search.blocked[key] for key in sorted(search.blocked)),
-                    notes=notes(simulation),
+                    notes=notes(simulation, any(move.surges for each in search.commands for move in each.moves)),
                     halt=cause_to_halt(simulation),
                 )
         adjustments = adjusted
@@ -48,7 +48,7 @@ def make_plan(simulation: Simulation) -> Plan:
 
 
 def cause_to_halt(simulation: Simulation) -> Refusal | None:
-    return too_many_unready_nodes(simulation) or too_much_damage(simulation)
+    return too_many_unready_nodes(simulation) or simulation.restriction(CLUSTER, Blocks.EVERYTHING)
 
 
 def _adjust(simulation: Simulation, search: Search, adjustments: Adjustments) -> Adjustments | None:

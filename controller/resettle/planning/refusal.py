@@ -15,6 +15,7 @@ class Remedy(Enum):
     NONE = auto()
     WAIT = auto()  # The obstacle ends by itself.
     RUN_AGAIN = auto()
+    WAIT_FOR_NEW_PODS = auto()  # Those that this plan makes must prove themselves first.
     # With `resettle resume`.
     END_HOLD = auto()
     END_PAUSE = auto()
@@ -41,6 +42,7 @@ class Remedy(Enum):
     CHANGE_TEMPLATE = auto()
     FINISH_ROLLOUT = auto()
     MOVE_BY_HAND = auto()
+    OPT_OUT_OF_SURGE = auto()
     REMOVE_OPT_OUT = auto()
     REPAIR_NEW_PODS = auto()
     REPAIR_WORKLOAD = auto()
@@ -62,6 +64,7 @@ class Remedy(Enum):
     ADD_ROOM = auto()
     ALLOW_CHANGES = auto()  # Those that a surge makes.
     ALLOW_EVICTION = auto()
+    ALLOW_RECORDS = auto()
     # Nothing fits, but an autoscaler would add a node for a Pending pod. The planner applies this remedy itself.
     EVICT_FOR_NEW_NODE = auto()
     RAISE_QUOTA = auto()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from resettle.model.pods import Pod
 from resettle.model.selectors import EVERYTHING, Selector
 from resettle.planning.checks.exemptions import Exemption
-from resettle.planning.history import RunHistory
+from resettle.planning.history import History
 from resettle.planning.scope import ScopeFilter
 from resettle.planning.verdicts import Cause
 from resettle.policy.safety import Protect
@@ -92,17 +92,17 @@ class Rules:
         return Violations(found) if found else _NONE
 
 
-def policy_rules(scheduler: Scheduler, spec: PolicySpec, history: RunHistory) -> Rules:
+def policy_rules(scheduler: Scheduler, spec: PolicySpec, history: History) -> Rules:
     nodes = scheduler.nodes
     rules: list[Rule] = []
     restraints: list[Rule] = []
     for number, profile in enumerate([*spec.all_profiles, _hard_rules_left_out(spec)]):
         sources = nodes.matching(spec.scope.nodes.selector & profile.scope.nodes.selector)
         destinations = spec.scope.destinations.selector & profile.scope.destinations.selector
-        with_all_nodes = Context(scheduler, sources, history.moves)
+        with_all_nodes = Context(scheduler, sources, history.moved)
         with_machines = with_all_nodes
         if nodes.virtual.any():
-            with_machines = Context(scheduler, sources & ~nodes.virtual, history.moves)
+            with_machines = Context(scheduler, sources & ~nodes.virtual, history.moved)
         enabled = profile.strategies.enabled()
         for name, make_strategy in STRATEGIES.items():
             if settings := enabled.get(name):

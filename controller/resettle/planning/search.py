@@ -24,7 +24,14 @@ _WOULD_MOVE_AGAIN = refuse(
     "WouldReturn", Remedy.RECONCILE_STRATEGIES, "another strategy would move its replacement again."
 )
 # The obstacles with these remedies end without any change to the workload or the policy.
-_PASSING = (Remedy.WAIT, Remedy.RUN_AGAIN, Remedy.RAISE_LIMIT, Remedy.WAIT_FOR_BUDGET, Remedy.FINISH_ROLLOUT)
+_PASSING = (
+    Remedy.WAIT,
+    Remedy.WAIT_FOR_NEW_PODS,
+    Remedy.RUN_AGAIN,
+    Remedy.RAISE_LIMIT,
+    Remedy.WAIT_FOR_BUDGET,
+    Remedy.FINISH_ROLLOUT,
+)
 
 
 @dataclass(frozen=True)
@@ -206,7 +213,7 @@ class Search:
         if isinstance(result, EmptyNode):
             self._keep(result)
             return
-        if any(blocked.refusal.remedy is Remedy.RAISE_LIMIT for blocked in result):
+        if any(blocked.refusal.remedy in (Remedy.RAISE_LIMIT, Remedy.WAIT_FOR_NEW_PODS) for blocked in result):
             self._over_limit.setdefault(rule, []).append(node)
         for blocked in result:
             # A pod's own violation is the more pressing one to report.

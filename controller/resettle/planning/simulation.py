@@ -11,8 +11,10 @@ from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.planning.at_rest import AtRest
 from resettle.planning.budget_health import BudgetHealth
-from resettle.planning.damage import damage_among
-from resettle.planning.history import RunHistory
+from resettle.planning.damage import reviewed
+from resettle.planning.history import EvictionCounts, History
+from resettle.planning.refusal import Refusal
+from resettle.planning.restrictions import CLUSTER, Blocks, Restriction, restrictions
 from resettle.planning.rules import Rules, policy_rules
 from resettle.planning.verdicts import PlannedMove
 from resettle.planning.workload_pods import Workloads
@@ -30,38 +32,50 @@ class Simulation(HasParts):
         self,
         snapshot: Snapshot,
         spec: PolicySpec,
-        history: RunHistory | None = None,
-        make_rules: Callable[[Scheduler, PolicySpec, RunHistory], Rules] = policy_rules,
+        history: History | None = None,
+        make_rules: Callable[[Scheduler, PolicySpec, History], Rules] = policy_rules,
     ) -> None:
         super().__init__()
-        history = history or RunHistory()
+        history = history or History()
         self._at_rest = AtRest(snapshot)
         self._make_rules = make_rules
-        self.snapshot = self._at_rest.first_snapshot(history.left_detached)
+        self.snapshot = self._at_rest.first_snapshot(_staying(history))
         self.spec = spec
         self.scheduler = Scheduler(self.snapshot, spec.scheduler)
         self._applied: list[PlannedMove] = []
         self._start_from(history)
 
-    def _start_from(self, history: RunHistory) -> None:
+    def _start_from(self, history: History) -> None:
         """Nothing here passes over all pods, since a live run comes here for every look."""
         self.history = history
-        self.damage = damage_among(history.remembered.past_moves, self.snapshot)
+        snapshot = self.snapshot
+        self.moves = reviewed(history.moves, snapshot)
+        self.damage = [move for move in self.moves if move.is_damage]
+        self.unsettled = {move.status.replacement_uid for move in self.moves if move.is_open}
+        self.surged = {move.spec.pod_uid for move in history.limited if move.surges}
+        self.restrictions: dict[str, list[Restriction]] = {}
+        max_failures = self.spec.limits.max_failures
+        for each in restrictions(self.moves, snapshot, snapshot.taken_at, max_failures=max_failures, run=history.run):
+            self.restrictions.setdefault(each.scope, []).append(each)
         # These follow every move, as the scheduler does.
         self.rules = self._make_rules(self.scheduler, self.spec, history)
         self.workloads = Workloads(self.scheduler.state)
         self.budgets = BudgetHealth(self.scheduler.state)
-        self.evictions = history.requests.copy()
-        self.why_no_steering = history.steering_refused or self.part(_karpenter_at_work)
+        self.evictions = EvictionCounts.of(history.limited)
+        refused = self.restriction(CLUSTER, Blocks.STEERING)
+        self.why_no_steering = str(refused.facts["said"]) if refused else self.part(_karpenter_at_work)
+
+    def restriction(self, scope: str, *any_of: Blocks) -> Refusal | None:
+        return next((each.refusal for each in self.restrictions.get(scope, ()) if each.blocks in any_of), None)
 
     @property
     def steers(self) -> bool:
         return self.spec.steer.enabled and not self.why_no_steering
 
-    def update(self, delta: Delta, history: RunHistory) -> bool:
+    def update(self, delta: Delta, history: History) -> bool:
         """Makes it equal a new simulation of the changed cluster. False if it cannot: it is then of no more use."""
         assert not self._applied
-        delta = self._at_rest.delta(delta, history.left_detached)
+        delta = self._at_rest.delta(delta, _staying(history))
         changes = delta.changes_to(self.snapshot)
         if not self._can_follow(delta, changes):
             return False
@@ -111,7 +125,7 @@ class Simulation(HasParts):
     def with_surge_and_steer(self) -> Iterator[None]:
         """Both are on meanwhile. Nothing that the simulation keeps depends on them."""
         spec = self.spec
-        self.spec = spec.turning_on(surge=True, steer=True)
+        self.spec = spec.switching(surge=True, steer=True)
         try:
             yield
         finally:
@@ -131,6 +145,13 @@ class Simulation(HasParts):
         self.scheduler.state.add(move.pod)
         self.workloads.of(move.pod).restore(move.pod)
         self.budgets.restore(move.pod)
+
+
+def _staying(history: History) -> set[str]:
+    """Return the UIDs of the pods whose surges are being taken back, or have been."""
+    surges = [move for move in history.moves if move.surges]
+    going_on = {move.spec.pod_uid for move in surges if move.is_open and move.status.phase != "TakingBack"}
+    return {move.spec.pod_uid for move in surges} - going_on
 
 
 @kept

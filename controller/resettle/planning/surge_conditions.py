@@ -1,32 +1,51 @@
-"""Whether a pod may have its replacement started beside it, wherever that would land."""
+"""Whether a pod may surge, and what can come in the way of its eviction in the minutes that its replacement takes."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
-from resettle.model.detached import HASH_LABEL, as_detached
+from resettle.model.budgets import Budget
+from resettle.model.detached import HASH_LABEL, is_detached
+from resettle.model.kinds import POD_AUTOSCALER
+from resettle.model.nodes import Node
 from resettle.model.owners import Owner
 from resettle.model.pods import Pod
-from resettle.model.selectors import EVERYTHING, Selector, compile_selector
+from resettle.model.selectors import compile_selector
 from resettle.model.snapshot import Snapshot
-from resettle.planning.budget_health import selector_of_budget
-from resettle.planning.checks.annotations import opt_out_of_surge
+from resettle.model.taints import CORDON
+from resettle.planning.budget_health import is_healthy
+from resettle.planning.checks.annotations import opt_out, opt_out_of_surge
+from resettle.planning.checks.budgets import too_few_healthy
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
-from resettle.scheduler.parts import kept_until
-
-# Each adopts any pod with no owner that its selector matches.
-_KINDS_THAT_ADOPT = ("DaemonSet", "ReplicaSet", "ReplicationController", "Job")
-_KINDS_THAT_SELECT = ("Service", "PodDisruptionBudget", "NetworkPolicy", "DaemonSet")
-_ANY_NAMESPACE = "*"  # The peers of a NetworkPolicy may be in another.
+from resettle.scheduler.indexes import in_namespace
+from resettle.scheduler.plugins.taint_toleration import untolerated
 
 
 def may_surge(simulation: Simulation, pod: Pod) -> bool:
-    return simulation.spec.surge.enabled and surge_obstacle(simulation, pod) is None
+    return simulation.spec.surges and surge_obstacle(simulation, pod) is None
 
 
 def surge_obstacle(simulation: Simulation, pod: Pod) -> Refusal | None:
-    """Why the pod can move only by plain eviction."""
+    """Return why the pod can move only by plain eviction."""
     return next(_obstacles(simulation, pod), None)
+
+
+def last_objection(snapshot: Snapshot, pod: Pod, allow_zero_budgets: bool) -> Refusal | None:
+    """Return why a detached pod, whose replacement has settled, may not be evicted after all."""
+    if refusal := opt_out(snapshot, pod):
+        return refusal
+    for budget in snapshot.budgets.values():
+        is_near = budget.metadata.namespace == pod.namespace
+        covers = is_near and compile_selector(budget.spec.selector).matches(pod.labels)
+        if covers and pod.ready and (refusal := _refused_by(snapshot, budget, allow_zero_budgets)):
+            return refusal
+    return None
+
+
+def is_open_to(pod: Pod, node: Node) -> bool:
+    """Return whether the scheduler would still put the pod on the node, room aside."""
+    taints = [*node.spec.taints, CORDON] if node.spec.unschedulable else node.spec.taints
+    is_barred = any(each.effect != "PreferNoSchedule" and untolerated(each, pod.shape.tolerations) for each in taints)
+    return node.ready and not node.metadata.deletion_timestamp and not is_barred
 
 
 def _obstacles(simulation: Simulation, pod: Pod) -> Iterator[Refusal]:
@@ -43,9 +62,10 @@ def _obstacles(simulation: Simulation, pod: Pod) -> Iterator[Refusal]:
     yield from _by_its_volumes(snapshot, pod)
     if pod.shape.spec.resource_claims:
         yield _no_surge("its devices may serve one pod at a time.")
-    if replica_set.selector.matches(as_detached(pod).labels):
-        yield _no_surge("its ReplicaSet does not select by {label}, and would not let go of it.", label=HASH_LABEL)
-    yield from _by_selectors(simulation, pod)
+    # The admission policy that confines the operator ties the two together by these names.
+    if replica_set.name != f"{deployment.name}-{pod.labels.get(HASH_LABEL)}":
+        yield _no_surge("its ReplicaSet is not named after its Deployment and its {label}.", label=HASH_LABEL)
+    yield from _by_autoscalers(simulation, deployment)
 
 
 def _by_its_owner(snapshot: Snapshot, pod: Pod, deployment: Owner) -> Iterator[Refusal]:
@@ -70,70 +90,32 @@ def _by_its_volumes(snapshot: Snapshot, pod: Pod) -> Iterator[Refusal]:
             yield _no_surge("its volume {volume} is a disk for one pod at a time.", volume=volume.name)
 
 
-def _by_selectors(simulation: Simulation, pod: Pod) -> Iterator[Refusal]:
-    without_hash = as_detached(pod).labels
-    selectors = simulation.part(_selectors_by_namespace)
-    for ref, selector in (*selectors.get(pod.namespace, ()), *selectors.get(_ANY_NAMESPACE, ())):
-        if selector is None:
-            yield _no_surge("{object.kind} {object} could not be read, and may select it.", object=ref)
-        elif ref.kind in _KINDS_THAT_ADOPT:
-            if selector.matches(without_hash):
-                yield _no_surge("{object.kind} {object} would adopt it once it is detached.", object=ref)
-        elif selector.matches(pod.labels) != selector.matches(without_hash):
-            yield _no_surge("{object.kind} {object} selects by {label}.", object=ref, label=HASH_LABEL)
+def _by_autoscalers(simulation: Simulation, deployment: Owner) -> Iterator[Refusal]:
+    """A HorizontalPodAutoscaler counts the extra pod, and might add a replica for good."""
+    for autoscaler in in_namespace(simulation.scheduler.state, POD_AUTOSCALER, deployment.metadata.namespace):
+        target = autoscaler.spec.scale_target_ref
+        ref = ObjectRef.of_key(POD_AUTOSCALER, autoscaler.metadata.key)
+        is_its_own = (target.kind, target.name) == ("Deployment", deployment.name)
+        if (POD_AUTOSCALER, ref.key) in simulation.snapshot.unreadable and (is_its_own or not target.name):
+            yield _no_surge("{object.kind} {object} could not be read, and may count the extra pod.", object=ref)
+        elif is_its_own and (found := autoscaler.metric_that_adds_a_replica(deployment.spec.replicas)):
+            template = (
+                "{object.kind} {object} would count the extra pod and scale up: {metric} is at {share}% of its target."
+            )
+            yield _no_surge(template, object=ref, metric=found[0], share=round(100 * found[1]))
 
 
-def _selector_of_owner(owner: Owner) -> Selector:
-    return owner.selector
-
-
-@kept_until(
-    "Service",
-    "NetworkPolicy",
-    "DaemonSet",
-    PodDisruptionBudget=selector_of_budget,
-    ReplicaSet=_selector_of_owner,
-    ReplicationController=_selector_of_owner,
-    Job=_selector_of_owner,
-)
-def _selectors_by_namespace(simulation: Simulation) -> dict[str, list[tuple[ObjectRef, Selector | None]]]:
-    """Only those that bear on a pod that loses its hash. None stands for one that could not be read."""
-    found: dict[str, list[tuple[ObjectRef, Selector | None]]] = defaultdict(list)
-    for ref, selector in _selectors(simulation.snapshot):
-        if _names_hash(selector):
-            found[ref.namespace].append((ref, selector))
-    for key, policy in sorted(simulation.snapshot.network_policies.items()):
-        for selector in filter(_names_hash, map(compile_selector, policy.spec.peer_selectors)):
-            found[_ANY_NAMESPACE].append((ObjectRef.of_key("NetworkPolicy", key), selector))
-    for ref, selector in _adopting(simulation.snapshot):
-        needs_hash = any(each.key == HASH_LABEL and not each.accepts(None) for each in selector.requirements)
-        if selector != EVERYTHING and not needs_hash:
-            found[ref.namespace].append((ref, selector))
-    for kind, key in sorted(simulation.snapshot.unreadable):
-        if kind in _KINDS_THAT_SELECT:
-            ref = ObjectRef.of_key(kind, key)
-            found[ref.namespace].append((ref, None))
-    return found
-
-
-def _selectors(snapshot: Snapshot) -> Iterator[tuple[ObjectRef, Selector]]:
-    for key, service in sorted(snapshot.services.items()):
-        yield ObjectRef.of_key("Service", key), Selector.of(service.spec.selector)
-    for key, budget in sorted(snapshot.budgets.items()):
-        yield ObjectRef.of_key("PodDisruptionBudget", key), compile_selector(budget.spec.selector)
-    for key, policy in sorted(snapshot.network_policies.items()):
-        yield ObjectRef.of_key("NetworkPolicy", key), compile_selector(policy.spec.pod_selector)
-
-
-def _adopting(snapshot: Snapshot) -> Iterator[tuple[ObjectRef, Selector]]:
-    for kind in _KINDS_THAT_ADOPT:
-        for key, owner in sorted(snapshot.table(kind).items()):
-            selector = owner.selector if isinstance(owner, Owner) else compile_selector(owner.spec.selector)
-            yield ObjectRef.of_key(kind, key), selector
-
-
-def _names_hash(selector: Selector) -> bool:
-    return any(each.key == HASH_LABEL for each in selector.requirements)
+def _refused_by(snapshot: Snapshot, budget: Budget, allow_zero_budgets: bool) -> Refusal | None:
+    """The API server counts the original as well as its replacement, so it would grant what the budget forbids."""
+    selector = compile_selector(budget.spec.selector)
+    neighbours = (pod for pod in snapshot.pods.values() if pod.namespace == budget.metadata.namespace)
+    staying = (pod for pod in neighbours if selector.matches(pod.labels) and not is_detached(pod))
+    healthy = sum(is_healthy(snapshot, pod) for pod in staying)
+    needed = budget.status.desired_healthy
+    has_pod_to_spare = healthy >= needed if allow_zero_budgets else healthy > needed
+    if has_pod_to_spare and not budget.stale and budget.status.disruptions_allowed > 0:
+        return None
+    return too_few_healthy(budget, healthy).as_transient()
 
 
 def _no_surge(template: str, **facts: Fact) -> Refusal:

@@ -36,13 +36,22 @@ class WorkloadPods:
         self.revisions = {pod.labels[REVISION_LABEL] for pod in pods if REVISION_LABEL in pod.labels}
         # These two follow the plan's moves.
         self.unavailable = {pod.key: pod for pod in pods if not is_available(snapshot, pod)}
-        self.moved = 0
+        self.moved: set[str] = set()
 
     def others_unavailable(self, pod: Pod) -> int:
         return len(self.unavailable) - (pod.key in self.unavailable)
 
     def others_available(self, pod: Pod) -> int:
         return self.size - 1 - self.others_unavailable(pod)
+
+    def ready_for(self, seconds: float) -> Iterator[Pod]:
+        """Yield the available pods that have been Ready for this long, and that the plan has not moved."""
+        now = self._snapshot.taken_at
+        for pod in self.pods:
+            if pod.key not in self.unavailable and pod.key not in self.moved:
+                ready_for = (now - pod.ready_since).total_seconds() if pod.ready_since else pod.age(now)
+                if ready_for >= seconds:
+                    yield pod
 
     def unready_newest(self, ignoring: Container[str]) -> Pod | None:
         """The newest pod, if neither it nor one of the same second is Ready. `ignoring` has UIDs."""
@@ -58,11 +67,11 @@ class WorkloadPods:
 
     def replace(self, pod: Pod) -> None:
         """An available pod has taken this one's place."""
-        self.moved += 1
+        self.moved.add(pod.key)
         self.unavailable.pop(pod.key, None)
 
     def restore(self, pod: Pod) -> None:
-        self.moved -= 1
+        self.moved.discard(pod.key)
         if not is_available(self._snapshot, pod):
             self.unavailable[pod.key] = pod
 

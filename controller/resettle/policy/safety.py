@@ -99,8 +99,8 @@ class Autoscaler(Section):
 
 
 class Surge(Section):
-    enabled: bool = False
-    """Start a Deployment's replacement first, and evict the original once it is Ready. It patches pods."""
+    enabled: bool | None = None
+    """Start a Deployment's replacement before its original leaves. Unless set, it is on if resettle may patch pods."""
     allow_zero_budgets: bool = False
     """Let the replacement count toward a PodDisruptionBudget, and so meet one that allows no eviction otherwise."""
 

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from resettle.model.codes import AdviceCode
+from resettle.model.kinds import KINDS, POD_AUTOSCALER
 from resettle.policy.certificates import Certificates
 from resettle.policy.fields import ADDRESS, Duration, Name, Positive, Section
 from resettle.policy.safety import Autoscaler, BackOff, Limits, Protect, Steer, Surge
@@ -103,7 +104,7 @@ class PolicySpec(Section):
     history_limit: Annotated[int, Field(ge=1, le=100)] = 5
     """How many DeschedulerRun objects to keep of runs that evicted, and how many of the others."""
     move_retention: Duration = "14d"
-    """How long the PodMove of a move is kept. With 0s, none is made."""
+    """How long a PodMove is kept. One that later runs need, as for a back-off, stays for as long as they do."""
     events: EventSettings = EventSettings()
     """What a workload's events tell of the pods that stay."""
     strategies: Strategies = Strategies()
@@ -158,13 +159,28 @@ class PolicySpec(Section):
         enabled = (each for profile in self.all_profiles for each in profile.strategies.enabled().items())
         return list(dict.fromkeys(name for name, settings in enabled if settings.starts_moves))
 
-    def turning_on(self, *, surge: bool, steer: bool) -> "PolicySpec":
-        """Those that are on already stay on."""
+    @property
+    def surges(self) -> bool:
+        """Against a cluster, `cluster.rights` first settles a `surge.enabled` that is not set."""
+        return self.surge.enabled is not False
+
+    def switching(self, *, surge: bool | None = None, steer: bool = False) -> "PolicySpec":
+        """Return the spec with surge on or off, unless that is None, and with steer on if that is asked for."""
         update = {
-            "surge": self.surge.model_copy(update={"enabled": surge or self.surge.enabled}),
+            "surge": self.surge if surge is None else self.surge.model_copy(update={"enabled": surge}),
             "steer": self.steer.model_copy(update={"enabled": steer or self.steer.enabled}),
         }
         return self.model_copy(update=update)
+
+    def kinds_needed(self, advice: bool = True) -> set[str]:
+        kinds = {name for name, kind in KINDS.items() if not kind.optional}
+        if any(settings.source == "MetricsServer" for settings in self.load_settings):
+            kinds |= {"NodeMetrics", "PodMetrics"}
+        if advice and "RequestsFarFromUsage" not in self.advice.disabled:
+            kinds.add("PodMetrics")
+        if self.surges:
+            kinds.add(POD_AUTOSCALER)
+        return kinds
 
     @property
     def load_settings(self) -> list[OverloadedNodes]:

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from resettle.advice.table import advise
+from resettle.model.pod_moves import PodMove
 from resettle.model.snapshot import Snapshot
-from resettle.planning.damage import PastMove
 from resettle.planning.drain import chosen_nodes, plan_drain, simulate_drain
 from resettle.planning.gains import gains_of_surge_and_steer
-from resettle.planning.history import Remembered, RunHistory
+from resettle.planning.history import History
 from resettle.planning.plan import Plan
 from resettle.planning.planner import make_plan
 from resettle.planning.scope import policy_scope
@@ -27,8 +27,8 @@ from resettle.scheduler.scheduler import Scheduler
 _LEFT_PENDING = "A real drain also evicts the pods that fit nowhere or are pinned by a volume, and leaves them Pending."
 
 
-def plan_report(snapshot: Snapshot, policy: Policy, remembered: Remembered | None = None) -> Report:
-    simulation = Simulation(snapshot, policy.spec, RunHistory(remembered or Remembered()))
+def plan_report(snapshot: Snapshot, policy: Policy, history: History | None = None) -> Report:
+    simulation = Simulation(snapshot, policy.spec, history)
     return dry_run_report(policy, simulation, make_plan(simulation))
 
 
@@ -109,7 +109,7 @@ def _report(
     strategies: list[str],
     planned: Sequence[tuple[PlannedMove, Outcome | None]],
     blocked: list[BlockedPod],
-    damage: list[PastMove],
+    damage: list[PodMove],
     notes: list[str],
     before: View,
     after: View,

@@ -1,6 +1,6 @@
 """A plan's verdicts, as the entries of a report."""
 
-from resettle.planning.damage import PastMove
+from resettle.model.pod_moves import PodMove
 from resettle.planning.plan import Plan
 from resettle.planning.verdicts import BlockedPod, PlannedMove
 from resettle.report.refusals import obstacle_alone, sentence
@@ -49,15 +49,15 @@ def blocked_of(blocked: BlockedPod) -> Blocked:
     )
 
 
-def damage_of(move: PastMove) -> Damage:
+def damage_of(move: PodMove) -> Damage:
     return Damage(
         namespace=move.namespace,
-        workload=move.workload,
-        pod=move.pod,
-        replacement=move.replacement or None,
-        policy=move.policy,
-        since=move.at,
-        message=move.failure,
+        workload=move.spec.workload,
+        pod=move.spec.pod,
+        replacement=move.status.replacement or None,
+        policy=move.spec.policy,
+        since=move.status.finished_at or move.spec.started_at,
+        message=move.status.message,
     )
 
 

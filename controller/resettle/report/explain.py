@@ -1,24 +1,25 @@
 """Works out the explanation of a pod or a workload."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from resettle.model.budgets import Budget
+from resettle.model.pod_moves import PodMove
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.model.targets import Target
 from resettle.model.workloads import workload_of
-from resettle.planning.checks.earlier_moves import backing_off
-from resettle.planning.checks.holds import held_namespaces
+from resettle.planning.checks.earlier_moves import held_by_owners
 from resettle.planning.checks.protections import all_protections
-from resettle.planning.history import Remembered, RunHistory
+from resettle.planning.history import History
 from resettle.planning.placement.candidate_nodes import CandidateNodes, find_candidate_nodes
 from resettle.planning.placement.forecast import Handover, forecast
 from resettle.planning.placement.replacement import Replacements
 from resettle.planning.plan import Plan
 from resettle.planning.planner import make_plan
+from resettle.planning.restrictions import Blocks
 from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
 from resettle.planning.surge_conditions import may_surge
@@ -36,7 +37,6 @@ from resettle.report.explanation import (
     WorkloadExplanation,
 )
 from resettle.report.history import moves_of_pod, newest_first
-from resettle.report.pod_moves import PodMove
 from resettle.report.refusals import sentence
 from resettle.report.subjects import find_pod, find_workload
 from resettle.report.value import Blocked, Move
@@ -56,16 +56,14 @@ _RECENT_MOVES = 3
 
 
 def explain(
-    snapshot: Snapshot,
-    policy: Policy,
-    target: Target,
-    remembered: Remembered | None = None,
-    moves: Sequence[PodMove] = (),
+    snapshot: Snapshot, policy: Policy, target: Target, history: History | None = None
 ) -> Explanation | WorkloadExplanation:
-    """`moves` are those of the target's namespace."""
+    moves = [
+        move for move in (history.moves if history else ()) if move.namespace == target.namespace and move.spec.pod
+    ]
     pod = find_pod(snapshot, target)
     workload, pods = (workload_of(snapshot, pod), [pod]) if pod else find_workload(snapshot, target, moves)
-    simulation = Simulation(snapshot, policy.spec, RunHistory(remembered or Remembered()))
+    simulation = Simulation(snapshot, policy.spec, history)
     plan = make_plan(simulation)
     past_moves = newest_first([move for move in moves if move.workload == workload])
     if pod:
@@ -168,11 +166,12 @@ def _protections(simulation: Simulation, pod: Pod, violations: list[RuleViolatio
 
 def _holds(simulation: Simulation, pod: Pod) -> Iterator[str]:
     """Also where the pod is well placed, or something else is the first thing in its way."""
-    if hold := simulation.part(held_namespaces).get(pod.namespace):
+    by_owner = simulation.part(held_by_owners).get(pod.namespace)
+    if hold := by_owner or simulation.restriction(pod.namespace, Blocks.REPLACEMENTS):
         yield sentence(hold)
     workload = workload_of(simulation.snapshot, pod)
-    if pause := simulation.history.remembered.pauses.get(workload.key):
-        yield sentence(backing_off(workload, pause))
+    if back_off := simulation.restriction(workload.key, Blocks.EVERYTHING, Blocks.SOFT_RULES, Blocks.PLAIN_EVICTIONS):
+        yield sentence(back_off)
 
 
 def _budget_state(budget: Budget) -> BudgetState:
@@ -215,7 +214,9 @@ def _node_groups(
         return [*fitting, *_rejecting(scheduler.nodes, placement)]
     forms = simulation.part(Replacements).of(pod)
     pressing = [each for each in violations if each.violation.tier == violations[0].violation.tier]
-    handover = Handover(pod, forms, move.surges if move else may_surge(simulation, pod))
+    # A pod that breaks no rule is shown as if it were placed anew, so it does not compete with itself for its node.
+    would_surge = bool(violations) and may_surge(simulation, pod)
+    handover = Handover(pod, forms, move.surges if move else would_surge)
     tainted = scheduler.nodes.only(scheduler.nodes.index[name] for name in (move.tainted if move else ()))
     with simulation.without(pod), scheduler.state.part(Taints).steering(tainted):
         expected = forecast(scheduler, handover, [])

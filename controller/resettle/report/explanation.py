@@ -1,7 +1,7 @@
 """Everything that bears on a pod or a workload: the values behind `resettle explain`. Their JSON is public."""
 
 from resettle.model.codes import Reason
-from resettle.report.pod_moves import PodMove
+from resettle.model.pod_moves import PodMove
 from resettle.report.value import Blocked, Move, Part
 
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
+from resettle.model.pod_moves import PodMove
 from resettle.model.targets import Target
 from resettle.model.workloads import Workload
-from resettle.report.pod_moves import PodMove
 from resettle.report.value import Part
 from resettle.wording import counted, suggestion
 
@@ -40,7 +40,8 @@ class History(Part, frozen=True, kw_only=True):
 def history_of(target: Target, moves: Sequence[PodMove], stays: Sequence[Stay], owner: Workload | None) -> History:
     """`moves` and `stays` are all of the namespace's. `owner` is the workload of a pod of that name, if one exists."""
     namespace = target.namespace
-    moves = newest_first(moves)
+    # A record with no pod only holds a back-off that an earlier release had begun.
+    moves = newest_first([move for move in moves if move.spec.pod])
     stays = sorted(_current(stays, moves), key=lambda stay: (stay.workload, stay.reason, stay.policy))
     if not target.name:
         return History(namespace=namespace, moves=moves, stays=stays, notes=[] if stays else [_NO_STAYS])

@@ -2,9 +2,9 @@
 
 from typing import TextIO
 
+from resettle.model.pod_moves import PodMove
 from resettle.report import phrases
 from resettle.report.history import History, Stay
-from resettle.report.pod_moves import PodMove
 from resettle.report.screen import Screen
 from resettle.wording import counted
 

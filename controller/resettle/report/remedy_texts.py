@@ -4,11 +4,11 @@ from resettle.model.codes import Reason
 from resettle.planning.refusal import Remedy
 
 _BY_SETTING = {
-    "allowDowntime": "Add a second replica, or use --surge. Or accept the downtime, as with --allow-downtime.",
+    "allowDowntime": "Add a second replica, or let the pod surge. Or accept the downtime, as with --allow-downtime.",
     "protect.claims": "Let pods with a PersistentVolumeClaim move. Their volumes follow them.",
     "protect.minPodAge": "Wait until the pods are older than protect.minPodAge, or lower it.",
     "protect.minReplicas": "Let the pods of owners with fewer replicas move.",
-    "protect.onlyReplica": "Add a second replica, or use surge. Or let an only replica move, with downtime.",
+    "protect.onlyReplica": "Add a second replica, or let the pod surge. Or let an only replica move, with downtime.",
     "protect.priorityThreshold": "Raise protect.priorityThreshold, or remove it.",
     "protect.resourceClaims": "Let pods with a ResourceClaim move.",
     "protect.storageClasses": "Take their claims' classes out of protect.storageClasses.",
@@ -18,6 +18,7 @@ _BY_SETTING = {
 _BY_REMEDY = {
     Remedy.WAIT: "Wait. What is in the way ends by itself.",
     Remedy.RUN_AGAIN: "Run again.",
+    Remedy.WAIT_FOR_NEW_PODS: "Run again once their workloads' new pods have been Ready for protect.minPodAge.",
     Remedy.END_HOLD: "Mend what keeps new pods from running in their namespace, or end its hold.",
     Remedy.END_PAUSE: "Wait for their workloads' back-off to end, or end it.",
     Remedy.ALLOW_OWNER_KIND: "Allow these kinds of owner, if they replace an evicted pod.",
@@ -40,6 +41,7 @@ _BY_REMEDY = {
     Remedy.FINISH_ROLLOUT: "Finish their workloads' rollouts.",
     Remedy.MOVE_BY_HAND: "Evict them yourself, once you know that a better node has a free device.",
     Remedy.REQUEST_EVICTION: "Create an EvictionRequest for each, so that its responders can hand its work over.",
+    Remedy.OPT_OUT_OF_SURGE: "If the extra pod has had them scaled up, annotate them with resettle.dev/surge=false.",
     Remedy.REMOVE_OPT_OUT: "Remove the annotation by which they opt out, if their owners agree.",
     Remedy.REPAIR_WORKLOAD: "Get their workloads' other pods Ready.",
     Remedy.REQUIRE_BETTER_NODE: "Give them a required rule for the better nodes, which the scheduler may not choose.",
@@ -55,6 +57,7 @@ _BY_REMEDY = {
     Remedy.USE_PERSISTENT_VOLUME: "Mount their disks through PersistentVolumes with node affinity.",
     Remedy.ADD_ROOM: "Add a node that suits them, or make room on one.",
     Remedy.ALLOW_EVICTION: "Mend what refuses their eviction. Their messages have the API server's answer.",
+    Remedy.ALLOW_RECORDS: "Let resettle create and patch PodMoves. Their messages have the API server's answer.",
     Remedy.EVICT_FOR_NEW_NODE: "Nothing but time: a live run takes them one by one, as the autoscaler adds nodes.",
     Remedy.PACK: "Steer the pods away from the nodes to empty. That needs the right to patch nodes.",
     Remedy.STEER_MORE_NODES: "Raise steer.maxNodes. Their messages say how many nodes steering would taint.",

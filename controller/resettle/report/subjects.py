@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from resettle.errors import InputError
+from resettle.model.pod_moves import PodMove
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.model.targets import Target
 from resettle.model.workloads import Workload, pods_by_workload
 from resettle.report.history import newest_first
 from resettle.report.history_text import in_one_sentence
-from resettle.report.pod_moves import PodMove
 from resettle.wording import listed, suggestion
 
 _MOST_NAMES = 5000

@@ -1,4 +1,4 @@
-"""`history`: what was moved in a namespace, and why the rest stays. It reads nothing outside that namespace."""
+"""`history`: what was moved in a namespace, and why the rest stays. With the CRD, it reads nothing outside it."""
 
 import re
 from datetime import UTC, datetime
@@ -11,21 +11,19 @@ from resettle.cli.options import DetailsFormat
 from resettle.cli.sources import Source
 from resettle.cluster.cache.reading import add_object
 from resettle.cluster.client.api import Api, ApiError
-from resettle.cluster.resources import pod_moves
 from resettle.cluster.resources.events import list_stays
-from resettle.coordination.home import namespace_exists
 from resettle.errors import ClusterError, InputError
 from resettle.model.kinds import KINDS
+from resettle.model.pod_moves import PodMove
 from resettle.model.snapshot import Snapshot
 from resettle.model.targets import Target
 from resettle.model.workloads import Workload, workload_of
+from resettle.moves.home import find_home, namespace_exists
+from resettle.moves.stores import ObjectStore, is_crd_served
 from resettle.policy.fields import OBJECT_NAME, PATTERN_MEANINGS
 from resettle.report import history_text
 from resettle.report.history import Stay, history_of
-from resettle.report.pod_moves import PodMove
 from resettle.wording import printable
-
-_NO_CRD = f"No moves are on record, because the CRD {pod_moves.PLURAL}.resettle.dev is not installed."
 
 
 def history(source: Source, text: str | None, namespace: str | None, output: DetailsFormat) -> None:
@@ -35,7 +33,7 @@ def history(source: Source, text: str | None, namespace: str | None, output: Det
     if target.name and not re.fullmatch(OBJECT_NAME, target.name):
         raise InputError(f"{printable(target.name)!r} is not {PATTERN_MEANINGS[OBJECT_NAME]}.")
     api = source.api
-    moves = _moves(api, target.namespace)
+    moves = _moves(source, target.namespace)
     if not moves and namespace_exists(api, target.namespace) is False:
         raise InputError(f"There is no namespace {target.namespace}.")
     stays = []
@@ -52,15 +50,17 @@ def history(source: Source, text: str | None, namespace: str | None, output: Det
     results.show_details(replace(found, notes=[*found.notes, *notes]), output, history_text.write)
 
 
-def _moves(api: Api, namespace: str) -> list[PodMove]:
-    if not pod_moves.are_served(api):
-        raise ClusterError(_NO_CRD)
+def _moves(source: Source, namespace: str) -> list[PodMove]:
+    api = source.api
+    has_crd = is_crd_served(api)
+    store = ObjectStore(api) if has_crd else find_home(api, source.operator_namespace).store()
     try:
-        return list(pod_moves.list_moves(api, namespace))
+        return store.load(namespace)
     except ApiError as error:
         if error.status != 403:
             raise
-        raise ClusterError(f"This needs the role view in the namespace {namespace}. {error}") from None
+        needed = f"the role view in the namespace {namespace}" if has_crd else f"the right to get {store.description}"
+        raise ClusterError(f"This needs {needed}. {error}") from None
 
 
 def _stays(api: Api, namespace: str) -> list[Stay]:

@@ -1,12 +1,12 @@
 """`plan`: what would move and what would stay."""
 
 import gc
+from dataclasses import replace
 from importlib import import_module
 
 from resettle.cli.sources import Source, warn
 from resettle.errors import InputError
 from resettle.model.snapshot import Snapshot
-from resettle.policy.required_kinds import kinds_needed
 from resettle.policy.schema import Policy, PolicySpec
 from resettle.report.value import Report
 from resettle.wording import suggestion
@@ -18,15 +18,16 @@ def plan(source: Source, policy: Policy, drain: list[str], *, narrowed: bool) ->
         raise InputError("--drain concerns the pods of every namespace, so it does not go with --namespace.")
     # Nearly all that is made lives until the process ends, so collecting would only take time.
     gc.disable()
-    kinds = kinds_needed(policy.spec, advice=not drain)
+    if drain:
+        policy = replace(policy, spec=policy.spec.switching(surge=False))
     # The planner takes a while to import, which is best done while waiting for the lists.
-    snapshot = source.snapshot(policy.spec, kinds, lambda: import_module("resettle.report.build"))
+    policy, snapshot = source.to_plan_on(policy, not drain, lambda: import_module("resettle.report.build"))
     from resettle.report.build import drain_report, plan_report
 
     _warn_of_missing_namespaces(snapshot, policy.spec)
     if drain:
         return drain_report(snapshot, policy, drain)
-    return plan_report(snapshot, policy, source.remembered(snapshot))
+    return plan_report(snapshot, policy, source.history(snapshot))
 
 
 def _warn_of_missing_namespaces(snapshot: Snapshot, spec: PolicySpec) -> None:

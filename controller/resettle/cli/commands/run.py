@@ -1,5 +1,6 @@
-"""`run`: one live run, with progress on standard error, that a signal ends in good order."""
+"""`run` and `undo`: the commands that take the run Lease, and change pods or nodes."""
 
+import logging
 import signal
 import sys
 import time
@@ -10,73 +11,47 @@ from msgspec.structs import replace
 
 from resettle.cli.commands.plan import plan
 from resettle.cli.sources import Source
-from resettle.cluster.client.api import Api
-from resettle.coordination.home import Home, find_home
-from resettle.coordination.lease_holder import new_identity
-from resettle.coordination.memory_store import OptionalMemoryStore
-from resettle.coordination.run_lease import SECONDS, RunLease
-from resettle.coordination.shared_run import LEASE_LOST, SharedRun
+from resettle.cluster.changes import ClusterChanges
 from resettle.errors import ClusterError
-from resettle.execution.hooks import Interrupted
-from resettle.execution.runs import run_policy
-from resettle.model.durations import parse_duration
+from resettle.model.detached import DETACHED_LABEL, HASH_TAKEN_LABEL, Marks
+from resettle.moves.home import find_home
 from resettle.policy.schema import Policy
-from resettle.recording.run_records import RunRecords
 from resettle.report.value import Report
+from resettle.runs.leases import RunLease, new_identity
+from resettle.runs.policies import recover, run_policy
+from resettle.runs.session import Caller, Interrupted, Stop
 from resettle.wording import printable
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+# A terminal that closes sends SIGHUP, which Windows lacks.
+_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
-class _Console(SharedRun):
-    def __init__(self, api: Api, home: Home, policy: Policy) -> None:
-        identity = new_identity()
-        lease = RunLease(api, home.namespace, identity)
-        store = OptionalMemoryStore(home.memory_map(api), self.note)
-        records = RunRecords(api, policy, identity, identity, is_operator=False)
-        super().__init__(policy, identity, lease, store, records)
-        self.failure: str | None = None
+class _Console(Caller):
+    """It shows progress on standard error, and lets a signal end the run in good order."""
+
+    def __init__(self) -> None:
         self._signal: str | None = None
-        # Long enough, in any case, for the Lease of a run that was killed to expire.
-        self._wait_until = time.monotonic() + max(parse_duration(policy.spec.max_run_duration), 2 * SECONDS)
+        for number in _SIGNALS:
+            # Under nohup, the run is meant to outlive its terminal.
+            if number.name != "SIGHUP" or signal.getsignal(number) is not signal.SIG_IGN:
+                signal.signal(number, self._on_signal)
 
-    def on_signal(self, number: int, _: object) -> None:
-        self._signal = signal.Signals(number).name
-        # A second one ends the process at once.
-        for each in _SIGNALS:
-            signal.signal(each, signal.SIG_DFL)
+    def stop(self, *, ask_server: bool = False) -> Stop | None:
+        return Stop("Stopped", f"The run was interrupted ({self._signal}).", leaves=True) if self._signal else None
 
-    def wait_for_lease(self, holder: str) -> None:
-        super().wait_for_lease(holder)
-        if time.monotonic() > self._wait_until:
-            raise Interrupted("Another live run did not end within maxRunDuration.")
-
-    def stop_reason(self) -> str | None:
-        if self._signal:
-            return f"The run was interrupted ({self._signal})."
-        return LEASE_LOST if self._lease.is_lost else self.failure
-
-    def must_leave(self) -> bool:
-        return self._signal is not None or self._lease.is_lost
-
-    def give_up(self, message: str, may_pass: bool) -> None:
-        self.failure = message
-
-    def progress(self, message: str) -> None:
+    def say(self, message: str, level: int = logging.INFO) -> None:
         # A closed pipe must not break a run off between an eviction and its report.
         with suppress(OSError):
             print(time.strftime("%H:%M:%S"), printable(message), file=sys.stderr, flush=True)
 
-    def close(self) -> None:
-        try:
-            self._store.save()
-        except ClusterError as error:
-            self.note(f"What was learnt of the moves could not be saved. {error}")
-        self.close_records()
-        self._lease.release()
+    def _on_signal(self, number: int, _: object) -> None:
+        self._signal = self._signal or signal.Signals(number).name
+        # A second one ends the process at once. But a terminal that closes sends SIGHUP twice.
+        for each in _SIGNALS:
+            signal.signal(each, signal.SIG_IGN if each.name == "SIGHUP" else signal.SIG_DFL)
 
 
-def run(source: Source, policy: Policy, wait_timeout: float | None) -> Report:
+def run(source: Source, policy: Policy) -> Report:
     spec = policy.spec
     if spec.dry_run or spec.suspend:
         held = _why_dry(policy)
@@ -84,21 +59,32 @@ def run(source: Source, policy: Policy, wait_timeout: float | None) -> Report:
         report = plan(source, policy, [], narrowed=False)
         return replace(report, notes=[held, *report.notes])
 
-    api = source.api
-    console = _Console(api, find_home(api, source.operator_namespace), policy)
-    for number in _SIGNALS:
-        signal.signal(number, console.on_signal)
+    home = find_home(source.api, source.operator_namespace)
+    identity = new_identity()
     try:
-        report = run_policy(api, policy, hooks=console, wait_timeout=wait_timeout)
+        report, _ = run_policy(home, policy, identity, RunLease(home.api, home.namespace, identity), _Console())
     except Interrupted as error:
-        print(f"{error} Nothing was evicted.", file=sys.stderr)
+        if error.stop.result == "Failed":
+            raise ClusterError(str(error)) from None
+        print(f"{error} It has started no move.", file=sys.stderr)
         raise typer.Exit(3) from None
-    finally:
-        console.close()
-    # The executor knows only that it was told to stop.
-    if report.run and console.failure and report.run.message.startswith(console.failure):
-        report = replace(report, run=replace(report.run, result="Failed"))
-    return console.with_notes(report)
+    return report
+
+
+def undo(source: Source) -> None:
+    cluster = ClusterChanges(source.api)
+    pods = [pod for label in (DETACHED_LABEL, HASH_TAKEN_LABEL) for pod in cluster.list_pods("", label)]
+    if not Marks.among(pods, cluster.list_nodes()).deadlines:
+        print("Nothing to undo: no pod is detached, and no node has the steering taint.")
+        return
+    home = find_home(source.api, source.operator_namespace)
+    try:
+        problems = recover(home, RunLease(home.api, home.namespace, new_identity()), _Console(), take_back=True)
+    except Interrupted as error:
+        problems = [str(error)]
+    if problems:
+        raise ClusterError(" ".join(problems))
+    print("No pod is detached any more, and no node has the steering taint.")
 
 
 def _why_dry(policy: Policy) -> str:

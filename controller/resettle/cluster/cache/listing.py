@@ -11,10 +11,9 @@ from functools import cache, partial
 from typing import Any, Generic, TypeVar
 
 import msgspec
-from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
 from resettle.cluster.client.api import Api, ApiError
-from resettle.cluster.client.retries import has_expired, retry_read
+from resettle.cluster.client.retries import has_expired, retry_read, retry_while
 from resettle.cluster.client.threads import in_background
 from resettle.errors import ClusterError
 from resettle.model.builder import SnapshotBuilder
@@ -30,7 +29,6 @@ MOST_PAGE_SIZE = 5000
 MOST_PAGE_BYTES = 16 << 20
 PAGE_SECONDS = 65.0  # The API server gives up after 60, and then says why.
 OPTIONAL_SECONDS = 15.0
-MOST_STARTS = 4
 MOST_EMPTY_PAGES = 100
 
 
@@ -68,13 +66,12 @@ class _Garbled(Exception):
 
 def list_kind(api: Api, kind: Kind, stop: threading.Event, namespace: str = "", selector: str = "") -> Listing:
     """Starts over when the list expires: the token that the server offers then would mix two versions."""
-    retrying = Retrying(
-        retry=retry_if_exception(lambda error: isinstance(error, _Garbled) or has_expired(error)),
-        stop=stop_after_attempt(1 if kind.optional else MOST_STARTS),
-        reraise=True,
-    )
+
+    def may_pass(error: Exception) -> bool:
+        return not kind.optional and (isinstance(error, _Garbled) or has_expired(error))
+
     try:
-        return retrying(_list, api, kind, stop, namespace, selector)
+        return retry_while(may_pass, partial(_list, api, kind, stop, namespace, selector))
     except _Garbled:
         raise api.garbled(kind.path()) from None
     except ApiError as error:

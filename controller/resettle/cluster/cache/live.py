@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from concurrent.futures import wait
-from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import msgspec
 
 from resettle.cluster.cache.failed_creates import read_failed_creates
-from resettle.cluster.cache.listing import Forbidden, list_kind
+from resettle.cluster.cache.listing import Forbidden
 from resettle.cluster.cache.objects import Cache
 from resettle.cluster.cache.reading import AbortCheck, errors_of, name_all_forbidden, read_listings, wait_for_all
 from resettle.cluster.cache.watching import Watch
@@ -28,7 +27,6 @@ from resettle.model.snapshot import Snapshot
 
 CONFIRM_SECONDS = 10.0
 CONFIRM_PATIENCE = 2.0
-METRICS_SECONDS = 60.0
 
 
 class LiveCluster(ClusterChanges):
@@ -56,8 +54,6 @@ class LiveCluster(ClusterChanges):
         except BaseException:
             self.__exit__()
             raise
-        if "NodeMetrics" in listings:
-            in_background(lambda: self._poll([name for name in listings if KINDS[name].is_metrics]))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -75,7 +71,7 @@ class LiveCluster(ClusterChanges):
         return self._cache.snapshot()
 
     def delta(self) -> Delta:
-        """What has been written since the last call, or since the lists. Metrics are left out."""
+        """Return what has been written since the last call, or since the lists. Metrics are listed only once."""
         return self._cache.delta()
 
     def pods_of(self, namespace: str) -> list[Pod]:
@@ -137,10 +133,3 @@ class LiveCluster(ClusterChanges):
         events = {uid: event for uid, event in latest.items() if event.at >= since.replace(microsecond=0)}
         self._cache.add_failed_creates(events)
         return events
-
-    def _poll(self, names: list[str]) -> None:
-        """Metrics cannot be watched. After a failure the old ones stay, and their timestamps show their age."""
-        while not self._stop.wait(METRICS_SECONDS):
-            for name in names:
-                with suppress(ClusterError):
-                    self._cache.replace(KINDS[name], list_kind(self._api, KINDS[name], self._stop))

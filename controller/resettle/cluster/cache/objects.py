@@ -78,7 +78,7 @@ class Cache:
         self._ahead: dict[str, dict[str, int]] = {}  # The versions that single reads found, by kind and key.
         self._gone: set[str] = set()  # The UIDs of objects that single reads did not find.
         self._pods = _PodsByOwner(())
-        # By kind and key, what was written since the last `delta`. Metrics are not among them.
+        # By kind and key, what was written since the last `delta`.
         self._written: set[tuple[str, str]] = set()
         for name, listing in listings.items():
             self._take_listing(KINDS[name], listing)
@@ -114,9 +114,8 @@ class Cache:
 
     def replace(self, kind: Kind, listing: Listing) -> None:
         with self._lock:
-            if not kind.is_metrics:
-                keys = self._snapshot.table(kind.name).keys() | listing.builder.snapshot.table(kind.name).keys()
-                self._written.update((kind.name, key) for key in keys)
+            keys = self._snapshot.table(kind.name).keys() | listing.builder.snapshot.table(kind.name).keys()
+            self._written.update((kind.name, key) for key in keys)
             self._take_listing(kind, listing)
         self.changed.set()
 

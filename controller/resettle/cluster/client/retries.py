@@ -2,11 +2,12 @@
 
 import threading
 import time
-from collections.abc import Callable, Container
+from collections.abc import Callable, Collection
 from enum import Enum, auto
-from typing import TypeVar, cast
+from itertools import count
+from typing import TypeVar
 
-from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
+from kubernetes.utils import DEFAULT_RETRY, on_error
 
 from resettle.cluster.client.failures import ApiError, Unreachable
 from resettle.errors import ClusterError
@@ -104,38 +105,29 @@ def retry_write(write: Callable[[], T], stop: threading.Event, outage: Outage) -
     return _retry(write, stop, outage, lambda error, attempt: True)
 
 
-def retry_on_conflict(update: Callable[[], T], attempts: int, statuses: Container[int] = (409,)) -> T:
+def retry_on_conflict(update: Callable[[], T], statuses: Collection[int] = (409,)) -> T:
     """For a read and a write that someone else's write may come between."""
-    retrying = Retrying(
-        retry=retry_if_exception(lambda error: isinstance(error, ApiError) and error.status in statuses),
-        stop=stop_after_attempt(attempts),
-        reraise=True,
-    )
-    return retrying(update)
+    return retry_while(lambda error: has_status(error, *statuses), update)
+
+
+def retry_while(may_pass: Callable[[Exception], bool], request: Callable[[], T]) -> T:
+    """Try five times in quick succession, as client-go does."""
+    result: T = on_error(DEFAULT_RETRY, may_pass, request)
+    return result
 
 
 def _retry(
     request: Callable[[], T], stop: threading.Event, outage: Outage, may_pass: Callable[[ClusterError, int], bool]
 ) -> T:
-    def gives_up(state: RetryCallState) -> bool:
-        error = _failure(state)
-        if stop.is_set() or not may_pass(error, state.attempt_number):
-            return True
-        return outage.seconds_left(time.monotonic(), transient=is_transient(error)) < state.upcoming_sleep
-
-    def sleep(seconds: float) -> None:
-        stop.wait(seconds)
-
-    retrying = Retrying(
-        retry=retry_if_exception(lambda error: isinstance(error, ClusterError)),
-        wait=lambda state: pause_after(_failure(state), state.attempt_number - 1),
-        stop=gives_up,
-        sleep=sleep,
-        reraise=True,
-    )
-    return retrying(request)
-
-
-def _failure(state: RetryCallState) -> ClusterError:
-    assert state.outcome
-    return cast(ClusterError, state.outcome.exception())
+    attempts = count(1)
+    while True:
+        try:
+            return request()
+        except ClusterError as error:
+            attempt = next(attempts)
+            pause = pause_after(error, attempt - 1)
+            if stop.is_set() or not may_pass(error, attempt):
+                raise
+            if outage.seconds_left(time.monotonic(), transient=is_transient(error)) < pause:
+                raise
+            stop.wait(pause)

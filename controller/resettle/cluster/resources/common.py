@@ -9,7 +9,7 @@ from resettle.cluster.client.api import Api, ApiError
 TIMEOUT = 5.0
 LABELS = {"app.kubernetes.io/name": "resettle"}
 MERGE_PATCH = "application/merge-patch+json"
-_PAGE = 500
+STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 
 
 def get_or_none(api: Api, path: str, timeout: float = TIMEOUT) -> Any:
@@ -21,14 +21,19 @@ def get_or_none(api: Api, path: str, timeout: float = TIMEOUT) -> Any:
         raise
 
 
-def list_items(api: Api, path: str, query: Mapping[str, str]) -> Iterator[dict[str, Any]]:
-    query = {**query, "limit": str(_PAGE)}
+def list_items(api: Api, path: str, query: Mapping[str, str], page_size: int = 500) -> Iterator[dict[str, Any]]:
+    query = {**query, "limit": str(page_size)}
     while True:
         page = api.json("GET", path, query=query)
         yield from page.get("items") or []
         if not page["metadata"].get("continue"):
             return
         query = {**query, "continue": page["metadata"]["continue"]}
+
+
+def served_resources(api: Api, api_version: str) -> set[str]:
+    served = get_or_none(api, f"/apis/{api_version}")
+    return {resource["name"] for resource in served["resources"]} if served else set()
 
 
 def name_with(name: str, suffix: str) -> str:

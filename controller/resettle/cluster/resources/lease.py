@@ -1,29 +1,15 @@
 """The Leases: one that the operator's replicas compete for, and one that live runs do."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from resettle.cluster.client.api import Api
-from resettle.cluster.resources.common import LABELS, TIMEOUT, get_or_none
+from resettle.cluster.resources.common import LABELS, get_or_none
 
 LEADER_LEASE = "resettle"
 RUN_LEASE = "resettle-run"
-_API = "/apis/coordination.k8s.io/v1"
-
-
-def leases_path(namespace: str) -> str:
-    return f"{_API}/namespaces/{namespace}/leases"
-
-
-def operator_namespaces(api: Api) -> list[str]:
-    """Where an operator leads or, if none does, where one has led."""
-    labels = ",".join(f"{key}={value}" for key, value in LABELS.items())
-    query = {"fieldSelector": f"metadata.name={LEADER_LEASE}", "labelSelector": labels}
-    found = api.json("GET", f"{_API}/leases", query=query, timeout=TIMEOUT)
-    leases = [Lease(body) for body in found.get("items") or []]
-    held = [lease for lease in leases if lease.holder]
-    return [lease.body["metadata"]["namespace"] for lease in held or leases]
 
 
 @dataclass(frozen=True)
@@ -33,6 +19,10 @@ class Lease:
     @property
     def spec(self) -> dict[str, Any]:
         return dict(self.body.get("spec", {}))
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return dict(self.body["metadata"].get("annotations", {}))
 
     @property
     def holder(self) -> str:
@@ -53,19 +43,19 @@ class Leases:
     def __init__(self, api: Api, namespace: str, timeout: float, name: str = LEADER_LEASE) -> None:
         self._api = api
         self._name = name
-        self._path = leases_path(namespace)
+        self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
+        self.path = f"{self._collection}/{name}"
         self._timeout = timeout
 
     def read(self) -> Lease | None:
-        body = get_or_none(self._api, f"{self._path}/{self._name}", self._timeout)
+        body = get_or_none(self._api, self.path, self._timeout)
         return Lease(body) if body else None
 
     def hold(self, lease: Lease | None, holder: str, seconds: int) -> Lease:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         spec: dict[str, Any] = {"holderIdentity": holder, "leaseDurationSeconds": seconds, "renewTime": now}
         if lease is None:
-            body = {"metadata": {"name": self._name, "labels": LABELS}, "spec": spec | {"acquireTime": now}}
-            return Lease(self._api.json("POST", self._path, body=body, timeout=self._timeout))
+            return self._create({}, spec | {"acquireTime": now})
         if lease.holder != holder:
             spec |= {"acquireTime": now, "leaseTransitions": lease.transitions + 1}
         return self._put(lease, spec)
@@ -73,6 +63,18 @@ class Leases:
     def release(self, lease: Lease) -> None:
         self._put(lease, {"holderIdentity": ""})
 
+    def annotate(self, lease: Lease | None, changes: Mapping[str, str | None]) -> Lease:
+        """None removes an annotation. The Lease's holder stays as it is."""
+        merged = {**(lease.annotations if lease else {}), **changes}
+        annotations = {key: value for key, value in merged.items() if value is not None}
+        if lease is None:
+            return self._create(annotations, {})
+        return self._put(Lease(lease.body | {"metadata": lease.body["metadata"] | {"annotations": annotations}}), {})
+
+    def _create(self, annotations: dict[str, str], spec: dict[str, Any]) -> Lease:
+        body = {"metadata": {"name": self._name, "labels": LABELS, "annotations": annotations}, "spec": spec}
+        return Lease(self._api.json("POST", self._collection, body=body, timeout=self._timeout))
+
     def _put(self, lease: Lease, changes: dict[str, Any]) -> Lease:
         body = lease.body | {"spec": lease.spec | changes}
-        return Lease(self._api.json("PUT", f"{self._path}/{self._name}", body=body, timeout=self._timeout))
+        return Lease(self._api.json("PUT", self.path, body=body, timeout=self._timeout))

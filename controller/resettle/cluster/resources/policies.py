@@ -9,7 +9,7 @@ from urllib.parse import quote
 import msgspec
 
 from resettle.cluster.client.api import Api, ApiError
-from resettle.cluster.resources.common import TIMEOUT, get_or_none
+from resettle.cluster.resources.common import TIMEOUT, get_or_none, served_resources
 from resettle.cluster.resources.records import PolicyStatus
 from resettle.errors import ClusterError
 from resettle.policy.schema import API_VERSION
@@ -78,8 +78,7 @@ def is_in_discovery(api: Api) -> bool:
     groups = api.json("GET", "/apis", timeout=TIMEOUT)["groups"]
     if not any(version["groupVersion"] == API_VERSION for group in groups for version in group["versions"]):
         return False
-    served = get_or_none(api, f"/apis/{API_VERSION}")
-    return served is not None and any(resource["name"] == PLURAL for resource in served["resources"])
+    return PLURAL in served_resources(api, API_VERSION)
 
 
 def get_policy(api: Api, name: str) -> PolicyObject | None:

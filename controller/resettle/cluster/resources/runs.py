@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from resettle.cluster.client.api import Api, ApiError
-from resettle.cluster.resources.common import LABELS, get_or_none
+from resettle.cluster.resources.common import LABELS, get_or_none, list_items
 from resettle.cluster.resources.policies import PolicyObject
 from resettle.cluster.resources.records import Attempts, RunRecord
 from resettle.errors import ClusterError
@@ -46,15 +46,6 @@ class RunStatus(msgspec.Struct, rename="camel"):
     def has_evicted(self) -> bool:
         """A run that died left no totals, and only the count of the evictions that it may have sent."""
         return not self.dry_run and (self.summary.moves if self.summary else self.attempts.per_run) > 0
-
-
-class _Listed(msgspec.Struct):
-    status: RunStatus
-
-
-class _Page(msgspec.Struct):
-    metadata: dict[str, Any]
-    items: list[_Listed]
 
 
 def _stored_size(value: object) -> int:
@@ -130,14 +121,10 @@ def prune_runs(api: Api, policy: PolicyObject, keep: int) -> None:
 
 
 def runs_newest_first(api: Api, policy: PolicyObject) -> list[RunStatus]:
-    query = {"labelSelector": f"{UID_LABEL}={policy.uid}", "limit": "10"}
-    runs: list[RunStatus] = []
-    while True:
-        try:
-            page = msgspec.json.decode(api.request("GET", _PATH, query=query), type=_Page)
-        except msgspec.DecodeError as error:
-            raise ClusterError(f"The runs of the policy {policy.name} cannot be read: {error}") from None
-        runs += (item.status for item in page.items)
-        if not page.metadata.get("continue"):
-            return sorted(runs, key=lambda run: (run.started_at, run.name), reverse=True)
-        query["continue"] = page.metadata["continue"]
+    # A run with its report can be large, so the pages are small.
+    found = list_items(api, _PATH, {"labelSelector": f"{UID_LABEL}={policy.uid}"}, page_size=10)
+    try:
+        runs = [msgspec.convert(body.get("status"), RunStatus) for body in found]
+    except msgspec.ValidationError as error:
+        raise ClusterError(f"The runs of the policy {policy.name} cannot be read: {error}") from None
+    return sorted(runs, key=lambda run: (run.started_at, run.name), reverse=True)

@@ -54,7 +54,7 @@ def job_survives_eviction(candidate: Candidate, simulation: Simulation) -> Refus
     limit = job.spec.backoff_limit_per_index
     if limit is None:
         limit = job.spec.backoff_limit
-    if job.status.failed + candidate.workload_pods.moved < limit:
+    if job.status.failed + len(candidate.workload_pods.moved) < limit:
         return None
     template = "an eviction counts as a failure, and one more would pass the backoffLimit of Job {job} ({limit})."
     return might_not_return(Remedy.CHANGE_JOB, template, job=ref, limit=limit)

@@ -1,10 +1,16 @@
 """Whether a workload can spare a pod, apart from what a PodDisruptionBudget says."""
 
+from collections.abc import Iterator
+from itertools import islice
+
+from resettle.model.durations import parse_duration
 from resettle.model.pods import Pod
+from resettle.model.selectors import Selector
 from resettle.model.snapshot import Snapshot
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
+from resettle.scheduler.indexes import in_namespace
 
 
 def downtime_is_allowed(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -39,7 +45,7 @@ def enough_pods_are_available(candidate: Candidate, simulation: Simulation) -> R
 
 def newest_pod_is_ready(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """The newest pod is the best sign of how a replacement would fare, and a budget knows nothing of that."""
-    pod = candidate.workload_pods.unready_newest(ignoring=simulation.history.under_way)
+    pod = candidate.workload_pods.unready_newest(ignoring=simulation.unsettled)
     if pod is None:
         return None
     return refuse(
@@ -49,6 +55,30 @@ def newest_pod_is_ready(candidate: Candidate, simulation: Simulation) -> Refusal
         workload=candidate.workload,
         newest=ObjectRef.of_pod(pod),
     )
+
+
+def a_proven_pod_stays(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """New pods can fail long after they have settled, and would then leave the workload with no Ready pod."""
+    min_age = candidate.rule.protect.min_pod_age
+    seconds = parse_duration(min_age)
+    pods = candidate.workload_pods
+    if not seconds or pods.size == 1:
+        return None
+    proven = pods.ready_for(seconds)
+    if [pod.key for pod in islice(proven, 2)] != [candidate.pod.key]:
+        return None
+    template = (
+        "it is the last pod of {workload} that has been Ready for protect.minPodAge ({min_age}). "
+        "It can move once a new one has."
+    )
+    return refuse("Protected", Remedy.WAIT_FOR_NEW_PODS, template, workload=candidate.workload, min_age=min_age)
+
+
+def services_of(simulation: Simulation, pod: Pod) -> Iterator[str]:
+    """Yield the names of the Services that select the pod."""
+    for service in in_namespace(simulation.scheduler.state, "Service", pod.namespace):
+        if service.spec.selector and Selector.of(service.spec.selector).matches(pod.labels):
+            yield service.name
 
 
 def _only_lacks_min_ready_seconds(snapshot: Snapshot, pod: Pod) -> bool:

@@ -18,6 +18,7 @@ from resettle.planning.placement.forecast import Handover
 from resettle.planning.placement.placer import Placer
 from resettle.planning.placement.prediction import Prediction
 from resettle.planning.placement.replacement import Replacements
+from resettle.planning.restrictions import CLUSTER, Blocks
 from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import Landing, PlannedMove, Verdict
@@ -63,6 +64,10 @@ class Candidate:
     def workload_pods(self) -> WorkloadPods:
         return self._simulation.workloads.of(self.pod)
 
+    @property
+    def has_downtime(self) -> bool:
+        return self.pod.ready and self.workload_pods.size == 1 and not self.surges
+
     @cached_property
     def owner(self) -> Owner | None:
         """Its direct owner, such as a ReplicaSet, if that is one of Kubernetes' own kinds and exists."""
@@ -104,7 +109,7 @@ class Candidate:
     def may_miss(self) -> bool:
         """Whether any `confidence` could let it move on a chance. A miss must cost no more than a restart."""
         is_cheap = self.surges or (self.tier == Tier.SOFT and self.workload_pods.size > 1)
-        if not is_cheap or not self._simulation.history.takes_chances:
+        if not is_cheap or self._simulation.restriction(CLUSTER, Blocks.CHANCES):
             return False
         # One miss would keep the node in use, and waste the moves of all its other pods.
         return not self.rule.strategy.empties_nodes
@@ -135,7 +140,7 @@ class Candidate:
             workload=self.workload,
             cause=cause,
             replacement=self.replacement,
-            downtime=self.pod.ready and self.workload_pods.size == 1 and not self.surges,
+            downtime=self.has_downtime,
             last_copies=lost,
             surges=self.surges,
             others_available=self.workload_pods.others_available(self.pod),

@@ -1,29 +1,74 @@
-"""Pods and workloads that are left alone because of earlier moves."""
+"""Pods that are left alone because of earlier moves, or of a sign that new pods do not run."""
 
-from resettle.model.workloads import Workload
+from collections.abc import Iterator
+from functools import partial
+
+from resettle.model.creation_errors import TOLD_IN_EVENTS, TOLD_IN_STATUS, CreationError, creation_error, lacks_pods
+from resettle.planning.checks.availability import services_of
 from resettle.planning.checks.candidate import Candidate
-from resettle.planning.history import Pause
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
+from resettle.planning.restrictions import CLUSTER, Blocks, hold, service_scopes
 from resettle.planning.simulation import Simulation
-from resettle.scheduler.indexes import migrating_pods
+from resettle.scheduler.indexes import filed, migrating_pods, pods_of_owner
 from resettle.strategies.base import Tier
 
-
-def run_has_not_excluded_pod(candidate: Candidate, simulation: Simulation) -> Refusal | None:
-    """A live run moves a pod once, and stops a workload at its first failure. `execution.run_state` says when."""
-    return simulation.history.exclusion(candidate.pod, candidate.workload)
+_LACKS_PODS = {kind: partial(lacks_pods, kind) for kind in (*TOLD_IN_STATUS, *TOLD_IN_EVENTS)}
 
 
-def workload_is_not_backing_off(candidate: Candidate, simulation: Simulation) -> Refusal | None:
-    """Without a pause, each scheduled run would repeat a move that does not help. `coordination.back_off` says when."""
-    pause = simulation.history.remembered.pauses.get(candidate.workload.key)
-    if pause is None or (pause.soft_only and candidate.tier != Tier.SOFT):
-        return None
-    return backing_off(candidate.workload, pause)
+def workload_is_not_restricted(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """`planning.restrictions` says what earlier moves keep in place."""
+    scopes = [candidate.pod.uid, candidate.workload.key]
+    if simulation.damage and candidate.has_downtime:
+        scopes += service_scopes(candidate.pod.namespace, services_of(simulation, candidate.pod))
+    restricted = (scope for scope in scopes if scope in simulation.restrictions)
+    return next(filter(None, (simulation.restriction(scope, *_blocked_by(candidate)) for scope in restricted)), None)
 
 
-def backing_off(workload: Workload, pause: Pause) -> Refusal:
-    return refuse("BackingOff", Remedy.END_PAUSE, "{cause}", cause=pause.why, workload=workload)
+def namespace_is_not_held(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """What kept one new pod from running would most likely keep the next from it too."""
+    namespace = candidate.pod.namespace
+    # An owner's own error is the more telling.
+    by_owner = None if candidate.pod.finished else simulation.part(held_by_owners).get(namespace)
+    return by_owner or simulation.restriction(namespace, *_blocked_by(candidate))
+
+
+def cluster_is_not_halted(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """This comes late, so that a report still shows what else is in a pod's way."""
+    return simulation.restriction(CLUSTER, Blocks.EVERYTHING)
+
+
+def held_by_owners(simulation: Simulation) -> dict[str, Refusal]:
+    """Return the namespaces in which an owner cannot create pods. Of several owners, the first by name is quoted."""
+    held: dict[str, Refusal] = {}
+    for error in sorted(_creation_errors(simulation), key=lambda error: error.owner.name):
+        metadata = error.owner.metadata
+        if metadata.uid not in simulation.history.ignored_owners and metadata.namespace not in held:
+            owner = ObjectRef.of_key(error.kind, metadata.key)
+            held[metadata.namespace] = hold(metadata.namespace, "{error}.", error=str(error), owner=owner)
+    return held
+
+
+def _blocked_by(candidate: Candidate) -> list[Blocks]:
+    pod = candidate.pod
+    applies = {
+        Blocks.EVERYTHING: True,
+        Blocks.REPLACEMENTS: not pod.finished,
+        Blocks.READY_PODS: pod.ready,
+        Blocks.SOFT_RULES: candidate.tier == Tier.SOFT,
+        Blocks.PLAIN_EVICTIONS: not pod.finished and not candidate.surges,
+        Blocks.DOWNTIME: True,  # Only a Service has this, and it is asked only for a move with downtime.
+    }
+    return [blocks for blocks, does in applies.items() if does]
+
+
+def _creation_errors(simulation: Simulation) -> Iterator[CreationError]:
+    state = simulation.scheduler.state
+    for kind, lacks in _LACKS_PODS.items():
+        for owner in filed(state, kind, lacks, True):
+            event = simulation.snapshot.failed_creates.get(owner.metadata.uid)
+            pods = pods_of_owner(state, (owner.metadata.namespace, kind, owner.name))
+            if error := creation_error(kind, owner, event, pods):
+                yield error
 
 
 def violation_outlasts_migrations(candidate: Candidate, simulation: Simulation) -> Refusal | None:

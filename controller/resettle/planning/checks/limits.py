@@ -3,7 +3,7 @@
 from resettle.model.known_keys import Meaning
 from resettle.model.taints import Taint
 from resettle.planning.checks.candidate import Candidate
-from resettle.planning.eviction_counts import EvictionCounts, rule_and_node
+from resettle.planning.history import EvictionCounts, rule_and_node
 from resettle.planning.refusal import Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove

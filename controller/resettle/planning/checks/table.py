@@ -13,7 +13,6 @@ from resettle.planning.checks import (
     budgets,
     devices,
     earlier_moves,
-    holds,
     landing,
     limits,
     pod_affinity,
@@ -69,10 +68,8 @@ PROTECTIONS = (
 
 # Asked for all the rules of one tier together. The costly ones, which schedule the replacement, come late.
 CHECKS = (
-    Check(earlier_moves.run_has_not_excluded_pod, also_finished_pods=True),
-    Check(holds.namespace_is_not_held, not_for=(DRAIN,)),
-    Check(holds.surges_have_not_failed, not_for=(SURGE,)),
-    Check(earlier_moves.workload_is_not_backing_off, also_finished_pods=True),
+    Check(earlier_moves.workload_is_not_restricted, also_finished_pods=True),
+    Check(earlier_moves.namespace_is_not_held, not_for=(DRAIN,), also_finished_pods=True),
     Check(earlier_moves.violation_outlasts_migrations),
     Check(predictability.objects_are_readable, also_finished_pods=True),
     Check(admission.owner_can_create_pod),
@@ -92,7 +89,6 @@ CHECKS = (
     Check(availability.downtime_is_allowed, not_for=(DRAIN, BROKEN_POD, SURGE)),
     Check(availability.enough_pods_are_available, not_for=(DRAIN, BROKEN_POD)),
     Check(availability.newest_pod_is_ready, not_for=(DRAIN, BROKEN_POD)),
-    Check(holds.workload_is_not_damaged, not_for=(DRAIN, BROKEN_POD)),
     Check(landing.replacement_fits_a_better_node, not_for=(NEW_NODE,), in_series=True),
     Check(landing.pending_pods_leave_room, not_for=(NEW_NODE,), in_series=True),
     Check(landing.replacement_can_wait_for_original, not_for=(NEW_NODE, SURGE), in_series=True),
@@ -100,7 +96,8 @@ CHECKS = (
     Check(landing.every_possible_node_is_better, not_for=(NEW_NODE,), in_series=True),
     Check(volumes.renewal_stays_with_its_volumes, in_series=True),
     Check(pod_affinity.dependent_pods_can_follow, in_series=True),
+    Check(availability.a_proven_pod_stays, not_for=(DRAIN, BROKEN_POD, SEVERAL_RUNS)),
     Check(limits.few_nodes_are_unready, not_for=(DRAIN,), also_finished_pods=True),
-    Check(holds.damage_is_under_max_failures, not_for=(DRAIN,), also_finished_pods=True),
+    Check(earlier_moves.cluster_is_not_halted, not_for=(DRAIN,), also_finished_pods=True),
     Check(limits.limits_are_not_reached, not_for=(DRAIN, SEVERAL_RUNS), also_finished_pods=True, in_series=True),
 )

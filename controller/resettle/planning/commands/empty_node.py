@@ -1,15 +1,17 @@
 """Empties a node: all of its pods move, or none.
 
 A node with more pods than the limits allow in one run is emptied over several, as long as all of its pods could move.
+So is a node that has all of a workload's replicas, since one of them stays until a new one has proven itself.
 """
 
 from collections.abc import Container
 
+from resettle.model.durations import parse_duration
 from resettle.model.pods import Pod
 from resettle.model.workloads import workload_of
 from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.checks.limits import limit_reached
-from resettle.planning.eviction_counts import EvictionCounts
+from resettle.planning.history import EvictionCounts
 from resettle.planning.judge import judge
 from resettle.planning.order import Order
 from resettle.planning.plan import Command
@@ -17,7 +19,6 @@ from resettle.planning.refusal import ObjectRef, Remedy, refuse
 from resettle.planning.rules import Rule, RuleViolation, Violations
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod, Verdict
-from resettle.policy.safety import Limits
 
 _NO_LIMITS = frozenset([Exemption.SEVERAL_RUNS])
 _JUST_MOVED = refuse("LimitReached", Remedy.RUN_AGAIN, "it has just been moved there, and a pod moves once in a run.")
@@ -84,7 +85,7 @@ def plan_over_several_runs(
         if not isinstance(whole, EmptyNode):
             blocked += whole
             continue
-        if has_moved_pods or _fits_one_run(whole, simulation.spec.limits):
+        if has_moved_pods or _fits_one_run(simulation, rule, whole):
             break
         moves = []
         with simulation.trial():
@@ -99,10 +100,13 @@ def plan_over_several_runs(
     return None, blocked
 
 
-def _fits_one_run(command: EmptyNode, limits: Limits) -> bool:
+def _fits_one_run(simulation: Simulation, rule: Rule, command: EmptyNode) -> bool:
     counts = EvictionCounts()
     for move in command.moves:
-        if limit_reached(move, limits, counts):
+        is_last_of_several = 1 < simulation.workloads.of(move.pod).size == counts.by_workload[move.workload] + 1
+        if is_last_of_several and parse_duration(rule.protect.min_pod_age):
+            return False
+        if limit_reached(move, simulation.spec.limits, counts):
             return False
         counts.add(move)
     return True

@@ -115,7 +115,7 @@ def _affinity_asks_for(simulation: Simulation, pod: Pod, source: int, node: int)
 def _began_on_one_node(simulation: Simulation, workload: WorkloadPods, original: Pod) -> bool:
     """Replicas that one node had before the run are no more at risk on another."""
     nodes = Counter(pod.node for pod in workload.pods)
-    for moved, landed in simulation.history.moves:
+    for moved, landed in simulation.history.moved:
         if moved.owner == original.owner and moved.namespace == original.namespace:
             nodes[moved.node] += 1
             nodes[landed] -= 1

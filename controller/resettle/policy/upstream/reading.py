@@ -107,6 +107,7 @@ def read_upstream(document: Document, name: str, running: Running) -> Policy:
     converted = _profiles(given, document, warnings)
     spec: Native = running.native() | _layout(given, converted)
     spec["allowDowntime"] = True  # Upstream evicts an only replica like any other pod.
+    spec["surge"] = {"enabled": False}  # Upstream never changes a pod.
     spec["limits"] = {
         "perRun": given.max_no_of_pods_to_evict_total,
         "perNode": given.max_no_of_pods_to_evict_per_node,

@@ -1,0 +1,102 @@
+"""Tells of a move, in lines of progress and in events. Both follow from its status before and after a change."""
+
+from collections.abc import Iterator
+
+from resettle.cluster.resources.events import Event, StayMark, owner_reference
+from resettle.model.durations import show_duration
+from resettle.model.meta import OwnerReference
+from resettle.model.pod_moves import PodMove
+from resettle.report import phrases
+
+_REASONS = {"Done": "MoveCompleted", "Failed": "MoveFailed", "TakenBack": "MoveTakenBack", "Unknown": "MoveUnknown"}
+
+
+def lines(before: PodMove, after: PodMove) -> Iterator[str]:
+    old = before.status
+    new = after.status
+    key = after.pod_key
+    if new.phase == "Detached" and old.phase == "Pending":
+        yield f"Moving {_describe(after)}."
+    if new.evicted and not old.evicted:
+        yield f"Evicted {key} from {after.spec.source}." if after.surges else f"Evicted {_describe(after)}."
+    elif len(new.answers) > len(old.answers):
+        is_unclear = new.answers[-1] == "unknown"
+        start = f"No clear answer for {key}, so watching it" if is_unclear else f"{key} was not evicted"
+        yield f"{start}: {new.message}"
+        return
+    if new.available and not old.available and new.phase == "Settling":
+        time = show_duration(after.spec.seconds.settle)
+        yield f"{key}: {new.replacement} is Ready on {new.node}, and must stay so for {time}."
+    if new.outcome == old.outcome:
+        return
+    if new.outcome == "TakenBack":
+        yield f"Took the move of {key} back. {new.message}"
+    elif new.cause == "TaintRefused":
+        yield f"Going on without steering. {new.message}"
+    else:
+        yield f"{key} stays: {new.message}" if new.outcome == "NotEvicted" else f"{key}: {new.message}"
+
+
+def events(before: PodMove, after: PodMove) -> Iterator[Event]:
+    """A pod's own events can hardly be found once it is gone, so its workload gets them too."""
+    spec = after.spec
+    status = after.status
+    pod = _pod_reference(after, spec.pod, spec.pod_uid)
+    workloads = [owner_reference(after.namespace, owner.reference) for owner in spec.owners[-1:]]
+    if status.evicted and not before.status.evicted:
+        why = _why_evicted(after)
+        yield Event(pod, "Resettled", f"Evicted {why}")
+        yield from (Event(workload, "Resettled", f"Evicted {spec.pod} {why}") for workload in workloads)
+    if status.outcome != before.status.outcome and status.outcome != "NotEvicted":
+        references = [pod, *workloads]
+        if status.replacement_uid and status.outcome != "TakenBack":
+            references.append(_pod_reference(after, status.replacement, status.replacement_uid))
+        message = f"The policy {spec.policy} {_what_was_done(after)} {status.message}"
+        yield from (Event(about, _REASONS[status.phase], message, status.phase == "Failed") for about in references)
+
+
+def back_off_events(move: PodMove) -> Iterator[Event]:
+    how = f"To end that sooner: resettle resume {move.workload.key}"
+    message = f"resettle is backing off from this workload. {move.status.back_off} {how}"
+    for owner in move.spec.owners[-1:]:
+        about = owner_reference(move.namespace, owner.reference)
+        yield Event(about, "BackingOff", message, warning=True, stay=StayMark(move.spec.policy, move.spec.run))
+
+
+def _pod_reference(move: PodMove, name: str, uid: str) -> dict[str, str]:
+    return owner_reference(move.namespace, OwnerReference("Pod", name, "v1", uid))
+
+
+def _describe(move: PodMove) -> str:
+    """Return words such as 'shop/web-0 from a1 for b1 (nodeTaints)'."""
+    spec = move.spec
+    where = f" for {spec.expected_node}" if spec.expected_node else ""
+    return f"{move.pod_key} from {spec.source}{where} ({', '.join([spec.strategy, *_details(move)])})"
+
+
+def _details(move: PodMove) -> list[str]:
+    spec = move.spec
+    methods = {"surge": move.surges, "steered": spec.steered}
+    return [*(name for name, is_used in methods.items() if is_used), *phrases.costs(spec.chance, list(spec.discards))]
+
+
+def _why_evicted(move: PodMove) -> str:
+    spec = move.spec
+    why = f"from {spec.source} under the policy {spec.policy} ({spec.strategy}): {spec.violation.rstrip('.')}."
+    if move.surges:
+        why += " Its replacement is Ready."
+    elif spec.expected_node:
+        why += f" Its replacement is expected on {spec.expected_node}."
+    if details := _details(move):
+        why += f" This move: {', '.join(details)}."
+    return why
+
+
+def _what_was_done(move: PodMove) -> str:
+    spec = move.spec
+    status = move.status
+    if status.outcome == "TakenBack":
+        return f"started a replacement for {spec.pod}, and took that back."
+    if status.node:
+        return f"moved {spec.pod} from {spec.source} to {status.node}, as {status.replacement}."
+    return f"set out to move {spec.pod} from {spec.source}."

@@ -1,0 +1,200 @@
+"""What the operator tells of policies, runs and moves, each in all the places that need it: log, events and metrics.
+
+The metrics' names and labels are public.
+A policy's events lie in the namespace default, where a team may read them. So they name nothing of other namespaces.
+"""
+
+import logging
+from collections.abc import Callable, Container, Iterable, Iterator
+from functools import partial
+from importlib.metadata import version
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from resettle.cluster.resources.events import DEFAULT_NAMESPACE, Event
+from resettle.cluster.resources.policies import PolicyObject
+from resettle.cluster.resources.records import RunRecord, RunResult
+from resettle.cluster.rights import PATCH_RIGHTS
+from resettle.model.codes import Reason
+from resettle.model.pod_moves import CountedAnswer, PodMove
+from resettle.model.workloads import Workload
+from resettle.operator.logs import fields
+from resettle.operator.policies import ParsedPolicy
+from resettle.report import phrases
+from resettle.report.value import Report
+
+_BUCKETS = (1, 5, 15, 60, 300, 900, 1800, 3600, 7200)
+
+log = logging.getLogger(__name__)
+
+
+class PolicyGauges(Collector):
+    """Read from the policies' status, so that a new leader goes on with the same values."""
+
+    def __init__(self, policies: Callable[[], Iterable[ParsedPolicy]]) -> None:
+        self._policies = policies
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        def gauge(name: str, text: str, *labels: str) -> GaugeMetricFamily:
+            return GaugeMetricFamily(f"resettle_{name}", text, labels=["policy", *labels])
+
+        ready = gauge("policy_ready", "Whether the policy is valid.")
+        success = gauge("last_success_timestamp_seconds", "When a run last completed, or 0.")
+        upcoming = gauge("next_run_timestamp_seconds", "When the next scheduled run is due.")
+        violations = gauge("violations", "Misplaced pods that the last run found.", "strategy")
+        blocked = gauge("blocked_pods", "Misplaced pods that the last run left alone.", "reason")
+        for parsed in self._policies():
+            status = parsed.status
+            ready.add_metric([parsed.name], parsed.policy is not None)
+            success.add_metric([parsed.name], status.last_success_time.timestamp() if status.last_success_time else 0)
+            if status.next_run_time:
+                upcoming.add_metric([parsed.name], status.next_run_time.timestamp())
+            summary = status.last_run.summary if status.last_run else None
+            if status.last_run and not summary:
+                continue  # The run could not tell, and a zero would say that all is well.
+            by_strategy = dict.fromkeys(parsed.policy.spec.strategies_that_move if parsed.policy else [], 0)
+            for strategy, count in (by_strategy | (summary.by_strategy if summary else {})).items():
+                violations.add_metric([parsed.name, strategy], count)
+            for reason, count in (dict.fromkeys(get_args(Reason), 0) | (summary.by_reason if summary else {})).items():
+                blocked.add_metric([parsed.name, reason], count)
+        yield from (ready, success, upcoming, violations, blocked)
+
+
+class DamageGauge(Collector):
+    """It also has the policies that `resettle run` read from a file, and those that have been deleted."""
+
+    def __init__(self, policies: Callable[[], Iterable[ParsedPolicy]], damage: Callable[[], Iterable[PodMove]]) -> None:
+        self._policies = policies
+        self._damage = damage
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        workloads: dict[str, set[Workload]] = {parsed.name: set() for parsed in self._policies()}
+        for move in self._damage():
+            workloads.setdefault(move.spec.policy, set()).add(move.workload)
+        gauge = GaugeMetricFamily(
+            "resettle_damaged_workloads", "Workloads that a move left worse off.", labels=["policy"]
+        )
+        for policy, damaged in workloads.items():
+            gauge.add_metric([policy], len(damaged))
+        yield gauge
+
+
+class Metrics:
+    def __init__(
+        self,
+        leading: Callable[[], bool],
+        policies: Callable[[], Iterable[ParsedPolicy]],
+        damage: Callable[[], Iterable[PodMove]],
+        unproven: Callable[[], Container[str]],
+    ) -> None:
+        registry = CollectorRegistry()
+        self.registry = registry
+        ProcessCollector(registry=registry)
+        Info("resettle_build", "The operator's version.", registry=registry).info({"version": version("resettle")})
+        Gauge("resettle_leader", "Whether this replica leads.", registry=registry).set_function(leading)
+        # A standby leaves these out, so that a sum over the replicas is right.
+        registry.register(PolicyGauges(lambda: policies() if leading() else []))
+        registry.register(DamageGauge(lambda: policies() if leading() else [], lambda: damage() if leading() else []))
+
+        def is_unconfined(feature: str) -> bool:
+            return leading() and feature in unproven()
+
+        about = "Whether the operator has the feature's right to patch, with no proof that it is confined."
+        unconfined = Gauge("resettle_right_unconfined", about, ["feature"], registry=registry)
+        for feature in PATCH_RIGHTS:
+            unconfined.labels(feature).set_function(partial(is_unconfined, feature))
+
+        def counter(name: str, text: str, *labels: str) -> Counter:
+            return Counter(f"resettle_{name}", text, labels, registry=registry)
+
+        self._runs = counter("runs", "Runs that have ended.", "policy", "result")
+        self.missed = counter("missed_runs", "Times that a run passed its starting deadline.", "policy")
+        self.evictions = counter("evictions", "Requests to the Eviction API, by answer.", "result")
+        self.predictions = counter("predictions", "Replacements, by whether they landed as predicted.", "result")
+        self.landings = counter("landings", "Replacements, by whether their node is better.", "result")
+        self.taken_back = counter("surges_taken_back", "Surges that were given up, with the original left running.")
+        self.back_offs = counter("back_offs", "Times that a workload began to be left alone.")
+        self._duration = Histogram(
+            "resettle_run_duration_seconds", "How long runs took.", ["policy"], buckets=_BUCKETS, registry=registry
+        )
+        for answer in get_args(CountedAnswer):
+            self.evictions.labels(answer)
+        for result in ("held", "missed"):
+            self.predictions.labels(result)
+        for result in ("better", "no_better"):
+            self.landings.labels(result)
+        self._tracked: set[str] = set()
+
+    def track(self, policies: Iterable[str]) -> None:
+        """Starts the series of new policies at zero, and drops those of deleted ones."""
+        names = set(policies)
+        for name in names - self._tracked:
+            self._duration.labels(name)
+            self.missed.labels(name)
+            for result in get_args(RunResult):
+                self._runs.labels(name, result)
+        for name in self._tracked - names:
+            self._duration.remove(name)
+            self.missed.remove(name)
+            for result in get_args(RunResult):
+                self._runs.remove(name, result)
+        self._tracked = names
+
+    def count_run(self, policy: str, run: RunRecord) -> None:
+        if policy not in self._tracked:
+            return
+        self._runs.labels(policy, run.result).inc()
+        # An interrupted run may have been found long after it ended.
+        if run.finished_at and run.result != "Interrupted":
+            self._duration.labels(policy).observe((run.finished_at - run.started_at).total_seconds())
+
+
+class Telemetry:
+    def __init__(self, post: Callable[[Event], None], metrics: Metrics) -> None:
+        self._post = post
+        self.metrics = metrics
+
+    def warn(self, policy: PolicyObject, reason: str, message: str, *, in_event: str = "") -> None:
+        log.warning("%s", message, extra=fields(policy=policy.name))
+        self._post(Event(policy.reference, reason, in_event or message, warning=True))
+
+    def policy_invalid(self, policy: PolicyObject, problem: str) -> None:
+        in_event = "The policy will not run. Its condition Ready has the cause."
+        self.warn(policy, "InvalidPolicy", f"The policy will not run: {problem}", in_event=in_event)
+
+    def run_missed(self, policy: PolicyObject) -> None:
+        self.metrics.missed.labels(policy.name).inc()
+        self.warn(policy, "RunMissed", "A scheduled run could not start within startingDeadline, and was skipped.")
+
+    def run_closed(self, policy: PolicyObject, run: RunRecord, report: Report | None) -> None:
+        self.metrics.count_run(policy.name, run)
+        sentences = [phrases.what_moved(report)] if report else []
+        if report and report.damage:
+            sentences.append("A move has left a workload worse off, which the report names.")
+        if run.result != "Completed":
+            sentences.append("The policy's condition LastRunSucceeded says why the run ended early.")
+        self._post(Event(policy.reference, f"Run{run.result}", " ".join(sentences), run.result != "Completed"))
+
+    def move_changed(self, before: PodMove, after: PodMove, policy: PolicyObject | None) -> None:
+        old = before.status
+        new = after.status
+        metrics = self.metrics
+        for answer in new.answers[len(old.answers) :]:
+            metrics.evictions.labels(answer).inc()
+        if new.helped is not None and old.helped is None:
+            metrics.landings.labels("better" if new.helped else "no_better").inc()
+        if before.is_open and new.outcome == "TakenBack":
+            metrics.taken_back.inc()
+        elif before.is_open and not after.is_open and new.as_predicted is not None:
+            metrics.predictions.labels("held" if new.as_predicted else "missed").inc()
+        if new.back_off == old.back_off:
+            return
+        metrics.back_offs.inc()
+        message = "Backing off from a workload. The operator's log says which, and why."
+        if after.namespace == DEFAULT_NAMESPACE:
+            message = f"Backing off from {after.workload.key}. {new.back_off}"
+        if policy:
+            self._post(Event(policy.reference, "BackingOff", message, warning=True))

@@ -1,0 +1,255 @@
+"""The planned moves that have yet to start. Each becomes a PodMove when its turn has come and it is admitted.
+
+A wave is one pass over the queue, in which all moves are judged on the same simulation.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from resettle.cluster.client.failures import Unreachable
+from resettle.cluster.client.retries import is_transient
+from resettle.errors import ClusterError
+from resettle.model.pod_moves import Cause, PodMove, PodMoveStatus
+from resettle.model.workloads import Workload
+from resettle.moves.stores import move_name
+from resettle.planning.plan import Plan
+from resettle.planning.simulation import Simulation
+from resettle.planning.verdicts import PlannedMove
+from resettle.policy.schema import Policy
+from resettle.report.refusals import sentence
+from resettle.runs.admit import NotNow, Step, admit
+from resettle.runs.freshness import first_changed
+from resettle.runs.pacing import Pacing, Proof, SturdiestFirst
+from resettle.runs.record import destinations_of, spec_of, transient_seconds
+from resettle.runs.session import Session
+from resettle.runs.steering import Steering
+
+# One wave looks this far into the queue, in moves and in workloads that it tries in vain. That bounds its cost.
+_MOST_MOVES = 2000
+_MOST_FRUITLESS_TRIES = 25
+
+
+class _Turn(Enum):
+    """What came of looking at a queued move."""
+
+    GOES_ON = auto()
+    WAITS = auto()
+    ENDS_WAVE = auto()  # The simulation is out of date, so no other move may be judged on it.
+
+
+@dataclass(eq=False)
+class _Queued:
+    step: Step
+    key: str = ""  # It has a Pending record under this key, once it has been tried.
+    give_up_at: float = 0.0
+    # It can start only after a move of a less sturdy workload, so that one does not wait for it.
+    passed_over: bool = False
+
+
+class MoveQueue:
+    def __init__(self, session: Session, policy: Policy, run: str, steering: Steering) -> None:
+        self.started: dict[str, Step] = {}  # This has the plan's side of each of the run's PodMoves, by its key.
+        self._session = session
+        self._reconciler = session.reconciler
+        self._clock = session.clock
+        self._policy = policy
+        self._run = run
+        self._steering = steering
+        self._queue: list[_Queued] = []
+        self._records: Counter[str] = Counter()  # This counts the run's PodMoves by the pod's UID.
+        self._proof = (-1, Proof((), ()))
+
+    def __len__(self) -> int:
+        return len(self._queue)
+
+    @property
+    def own(self) -> list[PodMove]:
+        """Return the run's PodMoves, the oldest first."""
+        return [self._reconciler.moves[key] for key in self.started]
+
+    @property
+    def under_way(self) -> list[PodMove]:
+        return [move for move in self._reconciler.held.values() if move.is_under_way]
+
+    @property
+    def nodes_to_empty(self) -> frozenset[str]:
+        """Return the nodes that the waiting moves empty together."""
+        return frozenset[str]().union(*{entry.step.command.emptied_together for entry in self._queue})
+
+    def load(self, plan: Plan) -> None:
+        self._queue = [_Queued(Step(command, move)) for command in plan.commands for move in command.moves]
+
+    def is_wave_due(self) -> bool:
+        """Return whether the pacing lets any move start. That is known without bringing the simulation up to date."""
+        pacing = self._pacing()
+        if pacing.holds_all:
+            return False
+        is_turn_of = self._turns(pacing)
+        return any(pacing.lets_start(entry.step.planned) and is_turn_of(entry) for entry in self._queue[:_MOST_MOVES])
+
+    def start_wave(self, simulation: Simulation) -> None:
+        """Start all the moves that may start now. One may overtake those that wait, unless it bears on them."""
+        if self.nodes_to_empty and not simulation.steers:
+            self._drop_all()  # These moves would keep their nodes tainted for as long as they wait.
+        pacing = self._pacing()
+        is_turn_of = self._turns(pacing)
+        waiting: list[Step] = []
+        first_waiting: dict[Workload, Step] = {}
+        fruitless_tries = 0
+        for entry in self._queue[:_MOST_MOVES]:
+            planned = entry.step.planned
+            turn = _Turn.WAITS
+            if planned.workload not in first_waiting and pacing.lets_start(planned) and is_turn_of(entry):
+                turn = self._try(simulation, entry, pacing, waiting, list(first_waiting.values()))
+                fruitless_tries += turn is _Turn.WAITS
+                pacing = pacing if turn is _Turn.WAITS else self._pacing()
+            if turn is _Turn.WAITS:
+                waiting.append(entry.step)
+                first_waiting.setdefault(planned.workload, entry.step)
+            if turn is _Turn.ENDS_WAVE or pacing.holds_all or fruitless_tries > _MOST_FRUITLESS_TRIES:
+                break
+
+    def let_others_go_first(self) -> None:
+        """Call it when no move has left the queue. If none is going to, the next sturdiest get their turn."""
+        pacing = self._pacing()
+        if pacing.holds_all or any(move.spec.pod_ready for move in pacing.under_way):
+            return
+        in_turn = list(filter(self._turns(pacing), self._queue[:_MOST_MOVES]))
+        if all(entry.give_up_at < self._clock.monotonic() and not self._awaits_retry(entry) for entry in in_turn):
+            for entry in in_turn:
+                entry.passed_over = True
+
+    @cached_property
+    def _damaged_namespaces(self) -> set[str]:
+        """Earlier runs' damage counts as a failure before this run's first move."""
+        return {move.namespace for move in self._reconciler.moves.values() if move.is_damage}
+
+    def _pacing(self) -> Pacing:
+        changes, proof = self._proof
+        if changes != self._reconciler.changes:
+            proof = Proof(self.own, self._damaged_namespaces)
+            self._proof = (self._reconciler.changes, proof)
+        pacing = Pacing(self.under_way, proof, self._policy.spec.limits.max_in_flight, self._clock.now())
+        pacing.holds_all |= bool(pacing.under_way) and not self._session.store.has_room
+        return pacing
+
+    def _turns(self, pacing: Pacing) -> Callable[[_Queued], bool]:
+        """The function tells whether it is an entry's turn, for the queue as it is now."""
+        waiting = [entry.step.planned for entry in self._queue[:_MOST_MOVES] if not entry.passed_over]
+        order = SturdiestFirst(waiting, pacing.proof)
+        return lambda entry: entry.passed_over or order.is_turn_of(entry.step.planned)
+
+    def _try(
+        self, simulation: Simulation, entry: _Queued, pacing: Pacing, waiting: list[Step], first_waiting: list[Step]
+    ) -> _Turn:
+        if self._awaits_retry(entry):
+            return _Turn.WAITS
+        under_way = [(move, self.started[move.key]) for move in pacing.under_way if move.key in self.started]
+        verdict = admit(entry.step, simulation, pacing, under_way, waiting, first_waiting)
+        if verdict is NotNow.WAITS:
+            return _Turn.WAITS
+        if isinstance(verdict, PlannedMove):
+            return self._start(simulation, entry, verdict, pacing)
+        key = entry.step.planned.pod.key
+        if isinstance(verdict, NotNow):
+            self._session.caller.say(f"{key} no longer needs to move.")
+        elif verdict.refusal.transient and self._may_wait_longer(entry):
+            return _Turn.WAITS
+        else:
+            self._session.caller.say(f"{key} stays after all: {sentence(verdict.refusal)}")
+        self._drop(entry, "Cancelled", "Its run no longer found the move needed and safe.")
+        return _Turn.GOES_ON
+
+    def _start(self, simulation: Simulation, entry: _Queued, verdict: PlannedMove, pacing: Pacing) -> _Turn:
+        # The record comes before the taints too. With none, the write that announces the first action creates it.
+        if verdict.tainted and not self._propose(simulation, entry, verdict, pacing, store=True):
+            return self._drop(entry, "Cancelled", "")
+        try:
+            self._steering.keep_only(verdict.tainted)
+        except ClusterError as error:
+            if is_transient(error) or not verdict.tainted:
+                raise
+            self._drop(entry, "TaintRefused", f"The cluster has refused the steering taint. {error}")
+            return self._drop_all()  # The plan counted on steering.
+        if not self._steering.wait_for_scheduler():
+            raise Unreachable("The watch does not show the steering taints as they were set.")
+
+        if changed := first_changed(self._session.cluster, simulation, verdict):
+            if self._may_wait_longer(entry):
+                return _Turn.ENDS_WAVE
+            self._propose(simulation, entry, verdict, pacing)
+            return self._drop(entry, "Changing", f"{changed.kind} {changed.key} keeps changing.")
+        if self._session.problem or self._session.stop():
+            return _Turn.ENDS_WAVE
+
+        self._propose(simulation, entry, verdict, pacing)
+        # The rest of this wave is judged on the same simulation, and must keep to the limits.
+        simulation.evictions.add(verdict)
+        self._reconciler.advance(entry.key, is_admitted=True)
+        move = self._reconciler.moves[entry.key]
+        if entry.key in self._reconciler.held and move.status.phase == "Pending":
+            entry.give_up_at = 0.0
+            return _Turn.WAITS if self._awaits_retry(entry) else _Turn.ENDS_WAVE
+        self._queue.remove(entry)
+        if move.awaits_node:
+            self._expect_any_better_node([*(each.key for each in pacing.under_way if each.awaits_node), move.key])
+        # A refusal restricts other moves, which this simulation does not know yet.
+        return _Turn.GOES_ON if move.is_under_way or move.status.evicted else _Turn.ENDS_WAVE
+
+    def _propose(
+        self, simulation: Simulation, entry: _Queued, verdict: PlannedMove, pacing: Pacing, store: bool = False
+    ) -> bool:
+        """Give the entry a Pending record of this verdict, or bring the one that it has up to date."""
+        pod = verdict.pod
+        pending = self._reconciler.held.get(entry.key)
+        earlier = [move for move in self.own if move.spec.pod_uid == pod.uid] if self._records[pod.uid] else []
+        spec = spec_of(
+            verdict,
+            simulation,
+            self._policy,
+            self._clock.now(),
+            run=self._run,
+            attempt=1 + sum(move.status.outcome == "TakenBack" for move in earlier),
+            must_settle=pacing.proof.must_settle(verdict),
+            owned=self._session.cluster.pods_owned_by(pod.namespace, pod.owner) if pod.owner else [],
+        )
+        if pending is None:
+            name = move_name(pod.name, pod.uid, self._run, self._records[pod.uid])
+            self._records[pod.uid] += 1
+            pending = PodMove(namespace=pod.namespace, name=name, spec=spec, status=PodMoveStatus(phase="Pending"))
+        move = replace(pending, spec=spec).with_status(destinations=destinations_of(verdict, simulation))
+        entry.key = move.key
+        self.started[move.key] = Step(entry.step.command, verdict)
+        return self._reconciler.propose(move, store=store)
+
+    def _expect_any_better_node(self, keys: list[str]) -> None:
+        """Replacements that are scheduled together change each other's scores, so any better node may win."""
+        for key in keys if len(keys) > 1 else ():
+            move = self._reconciler.moves[key]
+            if nodes := move.status.destinations:
+                self._reconciler.record(move.with_status(destinations=replace(nodes, expected=nodes.better)))
+
+    def _drop(self, entry: _Queued, cause: Cause, message: str) -> _Turn:
+        """Take the entry out of the queue, and end its record if it has one."""
+        self._queue.remove(entry)
+        self._reconciler.cancel(entry.key, cause, message)
+        self._reconciler.advance(entry.key)
+        return _Turn.ENDS_WAVE
+
+    def _drop_all(self) -> _Turn:
+        for entry in list(self._queue):
+            self._drop(entry, "Cancelled", "Its run had to plan again.")
+        return _Turn.ENDS_WAVE
+
+    def _awaits_retry(self, entry: _Queued) -> bool:
+        pending = self._reconciler.held.get(entry.key)
+        return bool(pending and pending.status.retry_at and self._clock.now() < pending.status.retry_at)
+
+    def _may_wait_longer(self, entry: _Queued) -> bool:
+        entry.give_up_at = entry.give_up_at or self._clock.monotonic() + transient_seconds(self._policy.spec)
+        return self._clock.monotonic() < entry.give_up_at
