@@ -12,12 +12,13 @@ from typing import Any
 import msgspec
 import yaml
 
-from resettle.cluster.resources import pod_moves, policies, runs
+from resettle.cluster.resources import policies, runs
 from resettle.cluster.resources.records import PolicyStatus, RunRecord
 from resettle.policy.openapi import spec_schema
 from resettle.policy.schema import API_VERSION
-from resettle.report.pod_moves import PodMoveSpec, PodMoveStatus
+from resettle.model.pod_moves import PodMoveSpec, PodMoveStatus
 from tests.support import binaries
+from resettle.moves import stores
 
 HERE = Path(__file__).parent
 GROUP, VERSION = API_VERSION.split("/")
@@ -130,10 +131,10 @@ def run_definition() -> Schema:
 
 def move_definition() -> Schema:
     return definition(
-        pod_moves.KIND,
-        pod_moves.PLURAL,
+        stores.KIND,
+        stores.PLURAL,
         "pmove",
-        "The record of one pod's move. resettle writes it as the move goes. Making or changing one moves no pod.",
+        "The record of one pod's move. resettle stores it first, and acts on it, so only resettle may write it.",
         {
             "spec": structural(PodMoveSpec) | {"description": "Which pod is moved, and why."},
             "status": structural(PodMoveStatus) | {"description": "How the move goes."},

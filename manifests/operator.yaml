@@ -67,6 +67,11 @@ rules:
   - apiGroups: [resettle.dev]
     resources: [podmoves]
     verbs: [list, create, patch, delete]
+  # To take over the moves that `resettle run` recorded in kube-system before the installation.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [resettle-run]
+    verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -107,10 +112,7 @@ rules:
     resources: [leases]
     resourceNames: [resettle, resettle-run]
     verbs: [get, update]
-  # To remember back-offs, damage and moves under way.
-  - apiGroups: [""]
-    resources: [configmaps]
-    verbs: [create]
+  # To take over what an earlier release remembered, and to empty that ConfigMap.
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [resettle-memory]

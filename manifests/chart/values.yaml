@@ -17,7 +17,8 @@ reportOnly: false
 # Each of these grants `patch`, with a ValidatingAdmissionPolicy that refuses every change but the ones named here.
 # Run `resettle undo` before you turn one off, and after you uninstall.
 surge:
-  # On pods: to detach one from its ReplicaSet and put it back. Also grants reading NetworkPolicies and DaemonSets.
+  # On pods: to detach one from its ReplicaSet and put it back. Also grants reading HorizontalPodAutoscalers.
+  # With it, every policy surges unless it has `surge: {enabled: false}`.
   enabled: false
 steer:
   # On nodes: to set and remove the taint resettle.dev/steering:PreferNoSchedule.

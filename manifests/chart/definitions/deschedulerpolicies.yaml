@@ -138,7 +138,8 @@ spec:
                 maximum: 100
                 default: 5
               moveRetention:
-                description: How long the PodMove of a move is kept. With 0s, none is made.
+                description: How long a PodMove is kept. One that later runs need, as for a back-off, stays for as long as
+                  they do.
                 type: string
                 pattern: ^\+?(0|(([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h|d))+)$
                 default: 14d
@@ -4366,10 +4367,9 @@ spec:
                 type: object
                 properties:
                   enabled:
-                    description: Start a Deployment's replacement first, and evict the original once it is Ready. It patches
-                      pods.
+                    description: Start a Deployment's replacement before its original leaves. Unless set, it is on if resettle
+                      may patch pods.
                     type: boolean
-                    default: false
                     nullable: true
                   allowZeroBudgets:
                     description: Let the replacement count toward a PodDisruptionBudget, and so meet one that allows no eviction

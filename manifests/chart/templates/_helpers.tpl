@@ -1,11 +1,3 @@
-{{/*
-`helm upgrade --reuse-values` takes the defaults of the chart that was installed, so a value that is newer may be
-missing. Hence only `false` turns the chart off, and templates write `(.Values.surge).enabled`.
-*/}}
-{{- define "resettle.enabled" -}}
-{{- if ne (toString .Values.enabled) "false" }}true{{ end }}
-{{- end }}
-
 {{- define "resettle.image" -}}
 {{- $image := .Values.image }}
 {{- if not $image.digest }}

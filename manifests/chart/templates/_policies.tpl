@@ -22,7 +22,7 @@
 {{- define "resettle.policyNames" -}}
 {{- $names := list }}
 {{- range $name, $entry := .Values.policies }}
-  {{- if and (include "resettle.enabled" $) (kindIs "map" $entry) (ne (toString ($entry).enabled) "false") }}
+  {{- if and $.Values.enabled (kindIs "map" $entry) (ne (toString ($entry).enabled) "false") }}
     {{- $names = append $names $name }}
   {{- end }}
 {{- end }}
@@ -112,7 +112,7 @@
 {{- if and (eq (toString .spec.dryRun) "false") (not .spec.suspend) (not .values.reportOnly) }}
   {{- range $feature := list "surge" "steer" }}
     {{- $settings := get $.spec $feature }}
-    {{- $granted := (get $.values $feature | default dict).enabled }}
+    {{- $granted := (get $.values $feature).enabled }}
     {{- if and (kindIs "map" $settings) $settings.enabled (not $granted) }}
       {{- fail (printf "%s is live and has %s on, but the chart does not grant the right. Set %s.enabled=true, or turn it off in the policy." $.path $feature $feature) }}
     {{- end }}

@@ -1,5 +1,5 @@
 {{- /* Not in crds/, which Helm never upgrades. */}}
-{{- if and (include "resettle.enabled" .) .Values.crds.install }}
+{{- if and .Values.enabled .Values.crds.install }}
 {{- range $path, $_ := .Files.Glob "definitions/*.yaml" }}
 {{- $definition := $.Files.Get $path | fromYaml }}
 {{- $_ := set $definition.metadata "annotations" (dict "helm.sh/resource-policy" "keep") }}

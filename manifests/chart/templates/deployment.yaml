@@ -1,5 +1,4 @@
-{{- if include "resettle.enabled" . }}
-{{- /* The defaults are here, so that `helm upgrade --reuse-values` from a chart without these values keeps them. */}}
+{{- if .Values.enabled }}
 {{- $podSecurity := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
 {{- $security := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
 {{- include "resettle.merge" (dict "into" $podSecurity "from" .Values.podSecurityContext) }}

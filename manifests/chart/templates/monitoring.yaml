@@ -1,4 +1,4 @@
-{{- if include "resettle.enabled" . }}
+{{- if .Values.enabled }}
 {{- if .Values.serviceMonitor.enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1

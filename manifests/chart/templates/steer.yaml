@@ -28,7 +28,7 @@ validations:
       variables.oldTaints.filter(taint, taint.key != "resettle.dev/steering" || taint.effect != "PreferNoSchedule")
 {{- end }}
 
-{{- if and (include "resettle.enabled" .) (.Values.steer).enabled }}
+{{- if and .Values.enabled .Values.steer.enabled }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
