@@ -135,12 +135,13 @@ def test_downtime_and_lost_data_each_take_their_option(tmp_path):
     workloads = {"solo": {"at": ["a1"]}, "cache": {"at": ["a1"], "emptyDirs": {"data": "/data"}}}
     dump = tmp_path / "dump.json"
     dump.write_text(json.dumps(listing(objects_of({"nodes": PAIR, "workloads": workloads}))))
-    plan = ["--from", dump, "--preset", "first-report"]
+    plan = ["--from", dump, "--preset", "first-report", "--no-surge"]
 
     def moved(*options):
         return {move["pod"]: move["lastCopies"] for move in report(*plan, *options)["moves"]}
 
     assert moved() == moved("--delete-emptydir-data") == {}
+    assert [(move["pod"], move["surge"]) for move in report(*plan[:-1])["moves"]] == [("solo-0", True)]
     assert moved("--allow-downtime") == {"solo-0": []}
     assert moved("--allow-downtime", "--delete-emptydir-data") == {"solo-0": [], "cache-0": ["data"]}
     text = " ".join(resettle("plan", *plan, "--allow-downtime", "--delete-emptydir-data").stdout.split())

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from tests.execution.live_runs import taint_case
+from tests.runs.live_runs import taint_case
 
 WEB = {"web": {"at": ["a1", "a1"]}}
 

@@ -6,7 +6,6 @@ from resettle.cluster.cache.reading import read_snapshot
 from resettle.cluster.client.api import Api
 from resettle.files.dumps import read_dump
 from resettle.files.gaps import dump_command
-from resettle.policy.required_kinds import kinds_needed
 from resettle.policy.schema import built_in_policy
 from resettle.report.build import plan_report
 from tests.files.clusters import CASE, SECRET, contents, read, written
@@ -17,7 +16,7 @@ from tests.support.objects import merged
 def test_every_source_gives_the_same_plan(stage, plane, tmp_path):
     stage(merged(CASE, {"objects": CASE["objects"][:-1]})).settle()
     policy, kubeconfig = built_in_policy(), plane.kubeconfig()
-    live = read_snapshot(Api.connect(kubeconfig, None), kinds_needed(policy.spec))
+    live = read_snapshot(Api.connect(kubeconfig, None), policy.spec.kinds_needed())
     expected = plan_report(live, policy)
     assert [(move.pod, move.to) for move in expected.moves] == [("web-0", "b1")]
     assert {entry.pod: entry.reason for entry in expected.blocked} == {"db-0": "PinnedByVolume", "cache-0": "Protected"}
@@ -36,7 +35,7 @@ def test_every_source_gives_the_same_plan(stage, plane, tmp_path):
 def test_cluster_info_dump_and_the_kinds_that_it_leaves_out_give_the_same_cluster(stage, plane, tmp_path):
     stage(merged(CASE, {"objects": CASE["objects"][:-1]})).settle()
     kubeconfig = plane.kubeconfig()
-    live = read_snapshot(Api.connect(kubeconfig, None), kinds_needed(built_in_policy().spec))
+    live = read_snapshot(Api.connect(kubeconfig, None), built_in_policy().spec.kinds_needed())
 
     def kubectl(*arguments):
         command = [binaries.tool("kubectl"), f"--kubeconfig={kubeconfig}", f"--cache-dir={tmp_path / 'cache'}"]

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from manifests import generate
-from resettle.model.kinds import KINDS, KINDS_FOR_SURGE
+from resettle.model.kinds import KINDS, POD_AUTOSCALER
 from tests.manifests.charts import CHART, helm, rendered
 from tests.operator.harness import shipped
 from tests.support import binaries
@@ -50,7 +50,7 @@ def test_the_chart_passes_lint(flags):
 
 def test_the_operator_reads_what_plans_need_and_writes_only_this():
     granted = rights(shipped())
-    by_default = [kind for kind in KINDS.values() if kind.name not in KINDS_FOR_SURGE]
+    by_default = [kind for kind in KINDS.values() if kind.name not in ("DaemonSet", POD_AUTOSCALER)]
     own = {("resettle.dev", each) for each in ("deschedulerpolicies", "deschedulerruns", "podmoves")} | {("", "events")}
     assert {right[:2] for right in granted if right[2] == "list"} == {(k.group, k.plural) for k in by_default} | own
     assert {right[1:] for right in granted if right[2] not in ("get", "list", "watch")} == {
@@ -65,7 +65,6 @@ def test_the_operator_reads_what_plans_need_and_writes_only_this():
         ("podmoves", "delete"),
         ("leases", "create"),
         ("leases", "update"),
-        ("configmaps", "create"),
         ("configmaps", "update"),
     }
     assert not [right for right in granted if "*" in right or "secrets" in right]

@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from resettle.operator import status
-from resettle.operator.monitoring.metrics import Metrics
+from resettle.operator.telemetry import Metrics
 from tests.operator.entries import at, entry, with_status
 from tests.operator.harness import MANIFESTS
 from tests.support import binaries

@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from tests.execution.live_runs import SHORT_WAIT
 from tests.operator.harness import MEMORY, retiring
+from tests.runs.live_runs import SHORT_WAIT
 from tests.support.objects import merged, taint
 from tests.support.processes import until
 

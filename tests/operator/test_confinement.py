@@ -6,9 +6,8 @@ import pytest
 
 from resettle.cluster.client.api import Api
 from resettle.cluster.client.retries import is_transient
-from resettle.cluster.rights import PATCH_NODES, PATCH_PODS, prove_confined
+from resettle.cluster.rights import prove_confined
 from resettle.errors import ClusterError
-from resettle.operator.confinement import Confinement
 from tests.operator.harness import UNSCHEDULED, condition, retiring, shipped, wait_confined
 from tests.support import faults
 from tests.support.admin import path_of
@@ -66,13 +65,6 @@ def test_only_a_refusal_by_the_feature_s_own_policy_is_proof(site, plane, proxy)
         until(lambda: f"{POLICY} 'other'" in doubt(api, "steer"), "another policy's refusal to be no proof")
         assert [plane.find(path_of(each))["metadata"].get("labels") for each in pods] == [None, None]
 
-        confinement = Confinement(api)
-        confinement.check([PATCH_PODS, PATCH_NODES])
-        assert confinement.unproven == ["surge", "steer"]
-        proxy.requests.clear()
-        confinement.check([])
-        assert (confinement.unproven, proxy.seen("*")) == ([], [])
-
 
 def test_an_unconfined_right_alerts_and_serves_only_to_put_things_back(stage, site, plane):
     staged = stage(retiring(web=1))
@@ -87,7 +79,7 @@ def test_an_unconfined_right_alerts_and_serves_only_to_put_things_back(stage, si
 
     # There is no policy yet.
     operator = site.start()
-    operator.wait_said("Gave default/web-0 back to its ReplicaSet.")
+    operator.wait_said("default/web-0 is no longer detached.")
     assert staged.leftovers() == []
     assert [operator.metric("resettle_right_unconfined", feature=each) for each in missing] == [1, 1]
     assert [line["level"] for line in operator.said(ACCEPTED)] == ["error", "error"]
@@ -101,16 +93,22 @@ def test_an_unconfined_right_alerts_and_serves_only_to_put_things_back(stage, si
         assert f"Check that the {POLICY} resettle-{feature} and its binding exist" in message
     assert (staged.evicted(), staged.leftovers(), site.moves()) == ([], [], {})
 
+    site.add_policy("unset", now=True, dryRun=True)
+    report = site.wait_for_run("unset")["report"]
+    assert [move["surge"] for move in report["moves"]] == [False]
+    assert [ACCEPTED in note for note in report["notes"] if note.startswith("No pod surges.")] == [True]
+
     # Steer's right is still unconfined, but this policy does not use it.
     plane.create(missing["surge"])
     wait_confined(plane, "surge")
-    run = site.run("surge")
+    site.edit("unset", dryRun=False)
+    run = site.run("unset")
     assert (run["status"]["result"], staged.evicted()) == ("Completed", ["default/web-0"])
     assert [move["spec"]["method"] for move in site.moves().values()] == ["Surge"]
 
 
 def leave_as_after_a_crash(plane):
-    """Detaches web-0 and taints b1, with deadlines that have passed."""
+    """Detaches web-0 as release 3355c25 did, and taints b1, with deadlines that have passed."""
     path = "/api/v1/namespaces/default/pods/web-0"
     metadata = plane.call("GET", path)["metadata"]
     [owner] = metadata["ownerReferences"]

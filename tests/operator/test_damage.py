@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.execution.live_runs import SHORT_WAIT
 from tests.operator.harness import condition, retiring
+from tests.runs.live_runs import SHORT_WAIT
 from tests.support.objects import taint
 from tests.support.processes import until
 from tests.support.workloads import HASH

@@ -10,11 +10,10 @@ import pytest
 import urllib3
 
 from resettle.errors import ClusterError, InputError
-from resettle.operator import status
+from resettle.operator import logs, status
 from resettle.operator.cron import STUCK_SECONDS, CronLoop
-from resettle.operator.monitoring import logs
-from resettle.operator.monitoring.endpoints import Endpoints, listen_on, parse_address
-from resettle.operator.monitoring.metrics import Metrics
+from resettle.operator.endpoints import Endpoints, listen_on, parse_address
+from resettle.operator.telemetry import Metrics
 from resettle.report.value import Summary
 from tests.operator.entries import at, entry, with_status
 
@@ -23,7 +22,9 @@ def test_healthz_fails_while_the_cron_loop_does_not_turn():
     clock = SimpleNamespace(now=0.0)
     metrics = Metrics(lambda: False, list, list, list)
     policies = SimpleNamespace(list_again=lambda: None, known={}, changed=threading.Event())
-    cron = CronLoop(policies, None, SimpleNamespace(metrics=metrics), print, threading.Event(), lambda: clock.now)
+    cron = CronLoop(
+        policies, None, SimpleNamespace(metrics=metrics), print, lambda: None, threading.Event(), lambda: clock.now
+    )
     listener = listen_on(("127.0.0.1", 0))
     endpoints = Endpoints(listener, {"/healthz": cron.stuck}, metrics.registry)
 

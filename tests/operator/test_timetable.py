@@ -4,12 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from resettle.cluster.resources.records import Attempts
 from resettle.operator import status, timetable
-from resettle.operator.run.attempts import attempts_after, with_limits_left
-from resettle.planning.eviction_counts import EvictionCounts
 from tests.operator.entries import at, entry, with_status
-from tests.support.offline_plans import TAINTED, plan_of
 
 
 def observe(policy, time):
@@ -150,13 +146,3 @@ def test_the_policy_that_has_waited_longest_goes_first_and_among_equals_the_one_
     }
     in_line = sorted(policies, key=lambda name: timetable.place_in_line(policies[name], at("01:15")))
     assert in_line == list(reversed(policies))
-
-
-def test_a_resumed_run_gets_only_what_is_left_of_the_limits():
-    workloads = {"web": {"at": ["a1"]}, "api": {"at": ["a1"]}, "db": {"at": ["a2"]}}
-    counts = EvictionCounts()
-    for move in plan_of({"nodes": {"a1": TAINTED, "a2": TAINTED, "b1": {}}, "workloads": workloads}).moves:
-        counts.add(move)
-    spent = attempts_after(Attempts(per_run=1, per_node=1, per_namespace=1, per_workload=1), counts)
-    left = with_limits_left(entry(limits={"perRun": 10, "perNode": 2, "perWorkload": 3}).policy, spent).spec.limits
-    assert (left.per_run, left.per_node, left.per_namespace, left.per_workload) == (6, 0, None, 1)

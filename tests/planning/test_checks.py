@@ -7,11 +7,11 @@ import pytest
 
 from resettle.planning import judge
 from resettle.planning.checks.table import CHECKS, PROTECTIONS, Check
-from resettle.planning.history import Pause, Remembered
 from resettle.planning.refusal import ObjectRef, Remedy, refuse
 from resettle.report.refusals import sentence
 from tests.support.objects import item
 from tests.support.offline_plans import PAIR, plan_of, planned
+from tests.support.pod_moves import backing_off
 
 PAGE = (Path(__file__).parents[2] / "docs" / "planning.md").read_text()
 
@@ -79,10 +79,8 @@ def test_a_pod_of_another_namespace_is_a_fact_and_no_part_of_the_template():
 
 
 def test_braces_in_the_cluster_s_text_stay_text():
-    remembered = Remembered({"default/Deployment/web": Pause("{workload} {0} {")})
-    result = planned(PAIR, {"web": {"at": ["a1"]}}, remembered=remembered)
-    remedy = "To end that sooner: resettle resume default/Deployment/web"
-    assert result.why == {"web-0": "default/web-0 stays on a1: {workload} {0} { " + remedy}
+    result = planned(PAIR, {"web": {"at": ["a1"]}}, history=backing_off("{workload} {0} {"))
+    assert result.why["web-0"].startswith("default/web-0 stays on a1: {workload} {0} { It is left alone until ")
 
 
 def test_the_example_in_the_docs():

@@ -3,18 +3,17 @@
 from datetime import timedelta
 
 import pytest
-from msgspec.structs import replace
 
-from resettle.coordination.memory import Memory
 from resettle.model.owners import FailedCreate
 from resettle.model.targets import Target
 from resettle.model.workloads import Workload
-from resettle.planning.damage import PastMove, damage_among, revision_of
-from resettle.planning.history import Pause, Remembered
+from resettle.planning.damage import reviewed, revision_of
+from resettle.planning.history import History
 from resettle.report.build import drain_report, plan_report
 from resettle.report.explain import explain
 from tests.support.objects import timestamp
 from tests.support.offline_plans import PAIR, Planned, planned, policy_of
+from tests.support.pod_moves import backing_off, failed_move
 from tests.support.snapshots import NOW, snapshot_of
 from tests.support.workloads import HASH
 
@@ -28,8 +27,8 @@ def case_of(**workloads):
     return {"nodes": PAIR, "workloads": workloads}
 
 
-def plan(snapshot, remembered=None):
-    return Planned(plan_report(snapshot, policy_of({}), remembered))
+def plan(snapshot, history=None):
+    return Planned(plan_report(snapshot, policy_of({}), history))
 
 
 def ago(**time):
@@ -95,10 +94,13 @@ def test_a_hold_keeps_neither_a_finished_pod_nor_a_drain():
 
 def past_move(before, name="web", kind="Deployment", **more):
     """`before` is the workload as it was when its pod was moved."""
-    revision = revision_of(snapshot_of(case_of(**{name: before})), Workload("default", kind, name))
-    given = {"replacement": f"{name}-0", "failure": "It never got Ready.", "at": NOW - timedelta(minutes=5)} | more
-    names = {"namespace": "default", "workload": f"{kind}/{name}", "pod": "old", "uid": name, "policy": "nightly"}
-    return PastMove(**names, revision=revision, ready_before=2, **given)
+    workload = Workload("default", kind, name)
+    revision = revision_of(snapshot_of(case_of(**{name: before})), workload)
+    return failed_move(workload, revision, **{"at": NOW - timedelta(minutes=5)} | more)
+
+
+def damage_among(moves, snapshot):
+    return [move for move in reviewed(moves, snapshot) if move.is_damage]
 
 
 def revision(number, **owner):
@@ -112,6 +114,7 @@ def restarted(ready_since):
 
 WEB = {"at": ["a2", "a2"]} | revision("1")
 DOWN = WEB | {"unready": [0]}
+WENT_WELL = {"phase": "Done", "outcome": "Ready", "node": "a2"}
 
 
 @pytest.mark.parametrize(
@@ -165,31 +168,30 @@ def test_an_operator_s_own_kind_that_only_has_fewer_pods_is_damaged_for_a_day(no
 
 def test_the_loss_of_a_replacement_s_node_is_not_blamed_on_the_move():
     snapshot = snapshot_of({"nodes": {"a2": {"ready": False}}, "workloads": {"web": DOWN}})
-    assert damage_among([past_move(WEB, failure="")], snapshot) == []
+    assert damage_among([past_move(WEB, **WENT_WELL)], snapshot) == []
 
 
 def test_a_replacement_that_was_ready_at_one_look_is_damage_again_at_the_next():
-    memory = Memory()
-    memory.add_past_move(past_move(WEB, at=NOW - timedelta(days=1)))
+    moves = [past_move(WEB, at=NOW - timedelta(days=1))]
     for web, is_damage in [(DOWN, True), (WEB, False), (DOWN | {"age": 60}, True)]:
-        memory.review(snapshot_of(case_of(web=web)))
-        assert bool(memory.damage) is is_damage
+        moves = reviewed(moves, snapshot_of(case_of(web=web)))
+        assert moves[0].is_damage is is_damage
 
 
 @pytest.mark.parametrize(("minutes_after_the_move", "is_damage"), [(2, True), (59, True), (61, False)])
 def test_a_replacement_that_fails_within_an_hour_of_its_move_is_damage(minutes_after_the_move, is_damage):
     failed = {"type": "Ready", "status": "False", "lastTransitionTime": ago(minutes=600 - minutes_after_the_move)}
     snapshot = snapshot_of(case_of(web=WEB | {"pods": {0: {"status": {"conditions": [failed]}}}}))
-    move = past_move(WEB, failure="", at=NOW - timedelta(minutes=600))
-    expected = replace(move, failure="web-0 stopped being Ready soon after the move.")
-    assert damage_among([move], snapshot) == ([expected] if is_damage else [])
+    move = past_move(WEB, **WENT_WELL, at=NOW - timedelta(minutes=600))
+    found = [(each.status.message, bool(each.status.back_off)) for each in damage_among([move], snapshot)]
+    assert found == [("web-0 was Ready on a2, and is no longer.", True)] * is_damage
 
 
 def test_two_replacements_that_are_down_hold_their_namespace():
     snapshot = snapshot_of(case_of(a=DOWN, b=DOWN, web=PAIRED, shop=PAIRED | {"namespace": "shop"}))
     one, two = (past_move(WEB, name) for name in "ab")
-    assert plan(snapshot, Remembered(past_moves=[one])) == {"web-0": "a2", "shop-0": "a2"}
-    result = plan(snapshot, Remembered(past_moves=[one, two]))
+    assert plan(snapshot, History([one])) == {"web-0": "a2", "shop-0": "a2"}
+    result = plan(snapshot, History([one, two]))
     assert result == {"web-0": "NamespaceHeld", "shop-0": "a2"}
     assert "are not Ready, in Deployment/a and Deployment/b." in result.why["web-0"]
     assert [(each.workload, each.policy) for each in result.report.damage] == [
@@ -201,23 +203,23 @@ def test_two_replacements_that_are_down_hold_their_namespace():
 def test_a_workload_loses_no_pod_while_its_crash_looping_replacement_is_ready_for_a_moment():
     snapshot = snapshot_of(case_of(web=WEB | {"at": ["a2", "a1"]} | restarted(ago(seconds=5))))
     assert plan(snapshot) == {"web-1": "a2"}
-    assert plan(snapshot, Remembered(past_moves=[past_move(WEB)])) == {"web-1": "WorkloadUnsettled"}
+    assert plan(snapshot, History([past_move(WEB)])) == {"web-1": "WorkloadUnsettled"}
 
 
 def test_explain_tells_of_a_hold_and_a_pause_also_for_a_pod_that_is_well_placed():
     snapshot = snapshot_of(case_of(api=REFUSED, web=PAIRED))
-    remembered = Remembered({"default/Deployment/web": Pause("It came back.")})
-    hold, pause = explain(snapshot, policy_of({}), Target.parse("default/web-1"), remembered).holds
+    hold, pause = explain(snapshot, policy_of({}), Target.parse("default/web-1"), backing_off()).holds
     assert hold.startswith("its namespace is held, because ReplicaSet api-")
-    assert pause == "It came back. To end that sooner: resettle resume default/Deployment/web"
+    assert pause.startswith("It came back. It is left alone until ")
+    assert pause.endswith("UTC. To end that sooner: resettle resume default/Deployment/web")
 
 
 def test_a_pause_for_soft_rules_lets_a_pod_leave_a_tainted_node():
     nodes = PAIR | {"a3": {"labels": {"spot": "y"}}}
     web = {"at": ["a1", "a2"], "prefers": {"spot": "y"}}
-    remembered = Remembered({"default/Deployment/web": Pause("It came back.", soft_only=True)})
+    history = backing_off(soft_only=True)
     strategies = {"nodeTaints": {}, "nodeAffinity": {"preferred": True}}
-    assert planned(nodes, {"web": web}, strategies, remembered=remembered) == {"web-0": "a3", "web-1": "BackingOff"}
+    assert planned(nodes, {"web": web}, strategies, history=history) == {"web-0": "a3", "web-1": "BackingOff"}
 
 
 # The newest pod, and pods that are broken already.

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.objects import item
-from tests.support.offline_plans import PAIR, planned
+from tests.support.offline_plans import MIN_POD_AGE, PAIR, planned
 from tests.support.snapshots import snapshot_of
 
 DATA = {"localStorage": "Data"}
@@ -112,7 +112,9 @@ def test_a_last_copy_that_an_annotation_gives_up_is_still_marked():
 
 def test_an_older_pod_that_is_not_ready_keeps_no_copy_for_the_others():
     web = TWO | AT_DATA | {"pods": {0: made_at(2), 1: made_at(1)}, "unready": [1]}
-    assert "no Ready replica that stays is as old" in planned(PAIR, {"web": web}, protect=DATA).why["web-0"]
+    assert (
+        "no Ready replica that stays is as old" in planned(PAIR, {"web": web}, protect=DATA | MIN_POD_AGE).why["web-0"]
+    )
 
 
 @pytest.mark.parametrize("mode", ["Disk", "Data", "Any"])
@@ -151,7 +153,7 @@ def test_the_other_modes_free_no_pod_that_they_kept(mode, annotation):
 
 def test_saying_that_it_is_safe_lifts_no_other_protection():
     web = ONE | AT_DATA | {"annotations": {SAFE: "true"}, "age": 10}
-    assert "under protect.minPodAge" in planned(PAIR, {"web": web}, protect=DATA).why["web-0"]
+    assert "under protect.minPodAge" in planned(PAIR, {"web": web}, protect=DATA | MIN_POD_AGE).why["web-0"]
 
 
 def test_a_volume_can_be_disposable_in_one_workload():

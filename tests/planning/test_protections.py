@@ -1,6 +1,5 @@
 import pytest
 
-from resettle.planning.history import Pause, Remembered
 from tests.support.objects import item
 from tests.support.offline_plans import PAIR, TAINTED, planned
 
@@ -23,11 +22,11 @@ HIGH = item("scheduling.k8s.io/v1", "PriorityClass", "high", value=1000)
     ],
 )
 def test_a_default_protection_holds_until_the_policy_or_the_pod_lifts_it(web, words, lifted_by):
-    plan = planned(PAIR, {"web": WEB | web})
+    plan = planned(PAIR, {"web": WEB | web}, defaults=True)
     assert plan == STAYS
     assert words in plan.why["web-0"]
-    assert planned(PAIR, {"web": WEB | web}, protect=lifted_by) == MOVES
-    assert planned(PAIR, {"web": WEB | web | {"annotations": {EVICT: ""}}}) == MOVES
+    assert planned(PAIR, {"web": WEB | web}, defaults=True, protect=lifted_by) == MOVES
+    assert planned(PAIR, {"web": WEB | web | {"annotations": {EVICT: ""}}}, defaults=True) == MOVES
 
 
 @pytest.mark.parametrize(
@@ -153,13 +152,6 @@ def test_an_only_replica_moves_for_a_hard_rule_alone_and_is_marked_as_downtime()
     soft = {"nodeAffinity": {"preferred": True}}
     assert planned(nodes, solo, soft) == {"solo-0": "Protected"}
     assert planned(nodes, solo, soft, protect={"onlyReplica": False}) == {"solo-0": "a2"}
-
-
-def test_a_workload_that_backs_off_stays():
-    plan = planned(
-        PAIR, {"web": WEB, "api": WEB}, remembered=Remembered({"default/Deployment/web": Pause("It came back.")})
-    )
-    assert plan == {"web-0": "BackingOff", "api-0": "a2"}
 
 
 FORGIVES = {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}

@@ -1,8 +1,13 @@
 """What a move may not do, whichever strategies are on."""
 
+from datetime import timedelta
+
 import pytest
 
-from tests.support.offline_plans import PAIR, TAINTED, affinity, planned, requesting, term
+from resettle.model.known_keys import UPSTREAM_EVICT
+from tests.support.objects import timestamp
+from tests.support.offline_plans import MIN_POD_AGE, PAIR, TAINTED, affinity, planned, requesting, term
+from tests.support.snapshots import NOW
 
 SPOT = {"labels": {"spot": "y"}}
 PREFERRED = {"nodeAffinity": {"preferred": True}}
@@ -15,10 +20,10 @@ NEVER = {"container": {"image": "shop/web:1", "imagePullPolicy": "Never"}}
 
 def test_by_default_an_only_replica_is_not_taken_down():
     workloads = {"solo": {"at": ["a1"]}, "web": {"at": ["a1", "a2"]}}
-    plan = planned(PAIR, workloads, defaults=True)
+    plan = planned(PAIR, workloads, defaults=True, surge={"enabled": False})
     assert plan == {"solo-0": "Protected", "web-0": "a2"}
     assert [remedy.setting for remedy in plan.report.remedies] == ["allowDowntime"]
-    assert planned(PAIR, workloads, defaults=True, surge=SURGE) == {"solo-0": "a2", "web-0": "a2"}
+    assert planned(PAIR, workloads, defaults=True) == {"solo-0": "a2", "web-0": "a2"}
 
 
 @pytest.mark.parametrize("only", ["alone", "zulu"])
@@ -29,7 +34,9 @@ def test_a_spare_replica_goes_in_place_of_an_only_one_whatever_their_names(only)
 
 def test_an_only_replica_waits_for_a_spare_one_that_is_merely_too_young():
     web = {"at": ["a1", "a2"], "age": 10, "spec": affinity("podAntiAffinity", term("db"))}
-    plan = planned({"a1": {}, "a2": {}, "a3": {}}, {"db": {"at": ["a1"]}, "web": web}, {"podAntiAffinity": {}})
+    plan = planned(
+        {"a1": {}, "a2": {}, "a3": {}}, {"db": {"at": ["a1"]}, "web": web}, {"podAntiAffinity": {}}, protect=MIN_POD_AGE
+    )
     assert plan == {"db-0": "Protected", "web-0": "Protected"}
     assert "default/web-0 can mend this with no downtime once it moves" in plan.why["db-0"]
 
@@ -178,5 +185,36 @@ def test_an_only_replica_waits_for_a_spare_one_under_a_spread_over_several_keys(
     selector = {"labelSelector": {"matchLabels": {"tier": "x"}}}
     shared = {"labels": {"tier": "x"}, "spread": [{"over": "zone"} | selector, {"over": "host"} | selector]}
     workloads = {"solo": {"at": ["a1"]} | shared, "web": {"at": ["a2", "a2", "b1"], "age": 10} | shared}
-    plan = planned({"a1": {}, "a2": {}, "b1": {}, "b2": {}}, workloads, {"topologySpread": {}})
+    plan = planned({"a1": {}, "a2": {}, "b1": {}, "b2": {}}, workloads, {"topologySpread": {}}, protect=MIN_POD_AGE)
     assert plan == dict.fromkeys(["solo-0", "web-0", "web-1"], "Protected")
+
+
+def ready_since(seconds):
+    since = timestamp(NOW - timedelta(seconds=seconds))
+    return {"status": {"conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": since}]}}
+
+
+@pytest.mark.parametrize("surge", [False, True])
+@pytest.mark.parametrize(
+    ("web", "expected"),
+    [
+        ({"at": ["a1", "a1", "a1"]}, {"web-0": "a2", "web-1": "a2", "web-2": "Protected"}),
+        ({"at": ["a1", "a2"]}, {"web-0": "a2"}),
+        ({"at": ["a1", "a2"], "pods": {1: ready_since(299)}}, {"web-0": "Protected"}),
+        ({"at": ["a1", "a2"], "pods": {1: ready_since(300)}}, {"web-0": "a2"}),
+        ({"at": ["a1", "a1"], "pods": {1: ready_since(10)}}, {"web-0": "Protected", "web-1": "a2"}),
+        ({"at": ["a1", "a1"], "annotations": {UPSTREAM_EVICT: ""}}, {"web-0": "a2", "web-1": "Protected"}),
+    ],
+    ids=["all must go", "one stays anyway", "just too new", "just proven", "the proven one stays", "opted in"],
+)
+def test_of_several_replicas_one_that_has_been_ready_for_min_pod_age_stays(web, expected, surge):
+    plan = planned(PAIR, {"web": web}, defaults=True, surge={"enabled": surge})
+    assert plan == expected
+    assert all("It can move once a new one has." in why for why in plan.why.values())
+
+
+def test_a_node_that_has_all_replicas_is_emptied_over_two_runs():
+    workloads = {"web": {"at": ["a1", "a1"]}, "large": {"at": ["a2"], "cpu": 2}, "larger": {"at": ["a3"], "cpu": 2}}
+    strategies = {"underusedNodes": {"low": {"cpu": 20}}}
+    plan = planned({"a1": {}, "a2": {}, "a3": {}}, workloads, strategies, defaults=True, steer={"enabled": True})
+    assert (list(plan.moves), plan.stays) == (["web-0"], {"web-1": "Protected"})

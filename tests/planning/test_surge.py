@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.objects import item, merged, volume
+from tests.support.objects import autoscaler, item, merged, volume
 from tests.support.offline_plans import PAIR, TAINTED, planned
 from tests.support.snapshots import BIND_COMPLETED, BOUND
 from tests.support.workloads import HASH
@@ -28,10 +28,6 @@ def strategy(**given):
     return {"owner": {"spec": {"strategy": given}}}
 
 
-def network_policy(namespace="default", **spec):
-    return item("networking.k8s.io/v1", "NetworkPolicy", "net", namespace, spec=spec)
-
-
 def quota(**hard):
     return item("v1", "ResourceQuota", "cap", "default", status={"hard": hard, "used": {"pods": "1"}})
 
@@ -41,8 +37,9 @@ def test_an_only_replica_moves_with_no_downtime():
     assert (move.to, move.surge, move.downtime, move.why_no_surge) == ("a2", True, False, None)
 
 
-def test_surge_is_off_by_default():
-    move = only_move(planned(PAIR, {"solo": {"at": ["a1"]}}))
+def test_a_file_is_planned_with_surge_unless_that_is_turned_off():
+    assert only_move(planned(PAIR, {"solo": {"at": ["a1"]}}, surge={})).surge
+    move = only_move(planned(PAIR, {"solo": {"at": ["a1"]}}, surge={"enabled": False}))
     assert (move.surge, move.downtime, move.why_no_surge) == (False, True, None)
 
 
@@ -73,27 +70,15 @@ def test_surge_is_off_by_default():
             [],
             "its volume lun is a disk for one pod at a time.",
         ),
-        ({}, [item("v1", "Service", "web", spec={"selector": BY_HASH})], "Service web selects by pod-template-hash."),
-        (
-            {"budgets": [{"maxUnavailable": 1, "selector": {"matchLabels": BY_HASH}}]},
-            [],
-            "PodDisruptionBudget solo-0 selects by pod-template-hash.",
-        ),
-        ({}, [network_policy(podSelector={"matchLabels": BY_HASH})], "NetworkPolicy net selects by pod-template-hash."),
         (
             {},
-            [network_policy("other", ingress=[{"from": [{"podSelector": {"matchLabels": BY_HASH}}]}])],
-            "NetworkPolicy net selects by pod-template-hash.",
+            [autoscaler("solo", 64)],
+            "HorizontalPodAutoscaler solo would count the extra pod and scale up: memory is at 80% of its target.",
         ),
         (
             {},
-            [item("apps/v1", "ReplicaSet", "old", spec={"replicas": 0, "selector": {"matchLabels": {"app": "solo"}}})],
-            "ReplicaSet old would adopt it once it is detached.",
-        ),
-        (
-            {},
-            [item("apps/v1", "DaemonSet", "agent", spec={"selector": {"matchLabels": {"app": "solo"}}})],
-            "DaemonSet agent would adopt it once it is detached.",
+            [autoscaler("solo", 1, maxReplicas="many")],
+            "HorizontalPodAutoscaler solo could not be read, and may count the extra pod.",
         ),
         ({}, [quota(pods="1")], "the ResourceQuota cap has no room for its pods twice."),
     ],
@@ -107,9 +92,7 @@ def test_a_pod_that_must_not_run_twice_moves_by_plain_eviction(given, objects, w
     "each",
     [
         item("v1", "Service", "web", spec={"selector": {"app": "solo"}}),
-        item("v1", "Service", "web", spec={"selector": {"pod-template-hash": "another"}}),
-        item("v1", "Service", "web", "other", spec={"selector": BY_HASH}),
-        network_policy(podSelector={}),
+        item("v1", "Service", "web", spec={"selector": BY_HASH}),
         quota(pods="2"),
     ],
 )
@@ -133,12 +116,12 @@ def test_the_original_still_repels_its_replacement():
 
 
 @pytest.mark.parametrize("keys", [[], ["pod-template-hash"]])
-def test_the_original_still_counts_for_spread_unless_that_selects_by_hash(keys):
+def test_the_original_still_counts_for_spread(keys):
     nodes = {"a1": TAINTED, "a2": {}, "b1": {"cpu": "100m"}}
     plan = surged({"web": {"at": ["a1", "a2", "b1"], "spread": [{"over": "zone", "matchLabelKeys": keys}]}}, nodes)
     move = only_move(plan)
-    assert (move.pod, move.to, move.surge) == ("web-0", "a2", bool(keys))
-    assert keys or "the skew over topology.kubernetes.io/zone would pass 1" in move.why_no_surge
+    assert (move.pod, move.to, move.surge) == ("web-0", "a2", False)
+    assert "the skew over topology.kubernetes.io/zone would pass 1" in move.why_no_surge
 
 
 @pytest.mark.parametrize(
@@ -193,7 +176,7 @@ def test_allow_zero_budgets_passes_only_what_the_replacement_meets(given):
 def test_a_surge_takes_a_fair_chance_whatever_confidence_says(others, expected):
     """The better node ties with the others, and with no weight for its preference the scheduler cannot tell."""
     nodes = SPOT | {f"b{number}": {} for number in range(others)}
-    scheduler = {"profiles": [{"weights": {"nodeAffinity": 0}}]}
+    scheduler = {"profiles": [{"weights": {"nodeAffinity": 0, "podTopologySpread": 0}}]}
     workloads = {"solo": {"at": ["a1"], "prefers": {"spot": "yes"}}}
     plan = surged(workloads, nodes, strategies=PREFERRED, scheduler=scheduler)
     assert plan == {"solo-0": expected}
@@ -208,9 +191,45 @@ def test_an_only_replica_waits_for_a_new_node_beside_its_replacement():
     assert planned(nodes, workloads, autoscaler=ON) == {"solo-0": "NoNodeFits"}
 
 
-def test_a_plan_says_which_kinds_it_could_not_see():
-    notes = surged({"solo": {"at": ["a1"]}}, objects=[network_policy()]).report.notes
-    assert "The daemonsets were not read, and their selectors may rule some surges out." in notes
+def measured(kind, target, current):
+    """An autoscaler of solo with one metric of this type."""
+    field = kind[0].lower() + kind[1:]
+    source = {"metric": {"name": "load"}}
+    found = autoscaler("solo", 0, metrics=[{"type": kind, field: source | {"target": target}}])
+    return found | {"status": {"currentMetrics": [{"type": kind, field: source | {"current": current}}]}}
+
+
+@pytest.mark.parametrize(
+    ("replicas", "given", "surges"),
+    [
+        (1, autoscaler("solo", 40), True),
+        (1, autoscaler("solo", 41), False),
+        (1, autoscaler("solo", 41, "cpu"), False),
+        (4, autoscaler("solo", 64), True),
+        (4, autoscaler("solo", 65), False),
+        (1, autoscaler("other", 79), True),
+        (1, autoscaler("solo", 79, maxReplicas=1), True),
+        (1, autoscaler("solo", 79, behavior={"scaleUp": {"selectPolicy": "Disabled"}}), True),
+        (1, autoscaler("solo", 79) | {"status": {"currentMetrics": None}}, True),
+        (1, measured("Pods", {"averageValue": "1"}, {"averageValue": "600m"}), False),
+        (1, measured("External", {"value": "10"}, {"value": "6"}), False),
+        (1, measured("Object", {"value": "10"}, {"value": "5"}), True),
+        (1, measured("External", {"averageValue": "10"}, {"averageValue": "9"}), True),
+    ],
+)
+def test_no_pod_surges_where_one_more_would_have_an_autoscaler_add_a_replica(replicas, given, surges):
+    assert only_move(surged({"solo": {"at": ["a1"] + ["a2"] * (replicas - 1)}}, objects=[given])).surge is surges
+
+
+def test_what_selects_by_the_hash_keeps_the_pod():
+    service = item("v1", "Service", "web", spec={"selector": BY_HASH})
+    budgets = [{"maxUnavailable": 1, "selector": {"matchLabels": BY_HASH}}]
+    assert only_move(surged({"solo": {"at": ["a1"], "budgets": budgets}}, objects=[service])).surge
+
+
+def test_a_plan_says_that_it_could_not_see_the_autoscalers():
+    notes = surged({"solo": {"at": ["a1"]}}).report.notes
+    assert "The horizontalpodautoscalers were not read, and may rule some surges out." in notes
 
 
 def test_a_quota_that_a_terminating_pod_fills_is_no_reason_for_downtime():

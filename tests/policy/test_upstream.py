@@ -11,6 +11,7 @@ LOAD = {"thresholds": {"cpu": 20}, "targetThresholds": {"cpu": 50}}
 EXPECTED = """
 dryRun: false
 allowDowntime: true
+surge: {enabled: false}
 gracePeriodSeconds: 60
 limits: {perRun: 9, perNode: 2, perNamespace: 0}
 prometheus: {url: "http://prometheus.example:9090", tokenSecret: {namespace: monitoring, name: reader}}
@@ -92,6 +93,7 @@ def test_a_plain_file_evicts_under_upstream_s_defaults():
     assert spec_of(text) == {
         "dryRun": False,
         "allowDowntime": True,
+        "surge": {"enabled": False},
         "strategies": {"topologySpread": {}, "failedPods": {}},
         "protect": PROTECT,
     }

@@ -4,7 +4,7 @@ import io
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
-from resettle.report.pod_moves import PodMove, PodMoveSpec, PodMoveStatus
+from resettle.model.pod_moves import PodMove, PodMoveSpec, PodMoveStatus
 from resettle.report.render import render
 from resettle.report.value import (
     Advice,

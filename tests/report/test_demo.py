@@ -34,7 +34,9 @@ def test_it_shows_moves_a_pinned_pod_a_budget_and_advice():
 def test_the_first_report_spreads_a_workload_that_has_no_constraint():
     report = plan_report(demo_snapshot(), preset("first-report"))
     assert [(move.workload, move.to[-2]) for move in report.moves if move.strategy == "replicaSpread"] == [
-        ("Deployment/cart", "c")
+        ("Deployment/cart", "b"),
+        # The original of an earlier surge still counted in zone b, so the scheduler put its replacement in zone c.
+        ("Deployment/checkout", "b"),
     ]
 
 

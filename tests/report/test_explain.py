@@ -4,6 +4,7 @@ import pytest
 
 from resettle.errors import InputError
 from resettle.model.targets import Target
+from resettle.planning.history import History
 from resettle.policy.schema import built_in_policy
 from resettle.report import explanation_text
 from resettle.report.explain import explain
@@ -25,7 +26,7 @@ SNAPSHOT = snapshot_of(
 
 
 def explained(key, moves=()):
-    return explain(SNAPSHOT, built_in_policy(), Target.parse(key), moves=moves)
+    return explain(SNAPSHOT, built_in_policy(), Target.parse(key), History(moves))
 
 
 def verdicts(explanation):

@@ -14,7 +14,7 @@ from resettle.report.remedy_texts import what_to_do
 from resettle.report.render import Format
 from tests.report.samples import rendered
 from tests.support.objects import merged
-from tests.support.offline_plans import PAIR, TAINTED, planned, policy_of
+from tests.support.offline_plans import MIN_POD_AGE, PAIR, TAINTED, planned, policy_of
 from tests.support.snapshots import snapshot_of
 
 RETIRING = {"a1": TAINTED, "a2": TAINTED, "a3": {"cpu": 16}}
@@ -29,7 +29,7 @@ STUCK = {
 
 def test_all_of_a_pods_obstacles_are_listed_at_once():
     workloads = {"cache": STUCK["cache"] | {"budgets": [{"maxUnavailable": 0}], "cpu": 9}}
-    (pod,) = planned(RETIRING, workloads).report.blocked
+    (pod,) = planned(RETIRING, workloads, protect=MIN_POD_AGE).report.blocked
     assert "its owner, Redis cache, may not replace it" in pod.message
     assert [(each.reason, each.message[:30]) for each in pod.further_obstacles] == [
         ("Protected", "its emptyDir volume data would"),
@@ -41,7 +41,7 @@ def test_all_of_a_pods_obstacles_are_listed_at_once():
 
 
 def test_each_remedy_comes_once_and_one_round_of_pasting_frees_every_pod():
-    policy = {"protect": {"disposableVolumes": ["old"]}}
+    policy = {"protect": MIN_POD_AGE | {"disposableVolumes": ["old"]}}
     report = planned(RETIRING, STUCK, **policy).report
     assert [(remedy.setting, remedy.pods, remedy.freed) for remedy in report.remedies] == [
         ("protect.localStorage", 3, 3),
@@ -199,7 +199,8 @@ def test_a_remedy_that_loses_data_names_it_in_every_format(format):
 
 
 def test_so_does_a_remedy_for_the_only_other_obstacle_to_a_last_copy():
-    report = planned(PAIR, {"db": {"at": ["a1"]} | DATA}, defaults=True, protect={"localStorage": "None"}).report
+    policy = {"protect": {"localStorage": "None"}, "surge": {"enabled": False}}
+    report = planned(PAIR, {"db": {"at": ["a1"]} | DATA}, defaults=True, **policy).report
     assert [(each.setting, each.discards) for each in report.remedies] == [
         ("allowDowntime", ["default/Deployment/db/data"])
     ]

@@ -8,7 +8,7 @@ from resettle.model.targets import Target
 from resettle.report.explain import explain
 from resettle.report.render import render
 from resettle.report.value import Gains
-from tests.execution.fake_cluster import FakeCluster
+from tests.runs.fake_cluster import FakeCluster
 from tests.support.offline_plans import TAINTED, planned, policy_of
 from tests.support.snapshots import snapshot_of
 

@@ -7,21 +7,21 @@ from pathlib import Path
 
 import msgspec
 import pytest
-
 from resettle.cluster.resources.memory import MemoryMap
+from resettle.coordination.memory import Memory
+
 from resettle.cluster.resources.policies import decode_policy
 from resettle.cluster.resources.records import RunRecord
-from resettle.coordination.memory import Memory
 from resettle.files.dumps import read_dump
 from resettle.operator.policies import ParsedPolicy
 from resettle.policy.loading import load_policies
 from resettle.report.build import plan_report
 from resettle.report.value import Report
-from tests.execution.live_runs import SHORT_WAIT
 from tests.files.clusters import written
 from tests.manifests.charts import release
 from tests.operator.harness import ACCOUNT, MANIFESTS, MOVES, POLICIES, RUNS, retiring
 from tests.operator.harness import MEMORY as MEMORY_PATH
+from tests.runs.live_runs import SHORT_WAIT
 from tests.support.objects import merged
 from tests.support.offline_plans import Planned
 from tests.support.processes import until

@@ -174,12 +174,29 @@ def volume(claim, namespace, reach, at):
     return [persistent, item("v1", "PersistentVolumeClaim", claim, namespace, spec=request)]
 
 
+def autoscaler(deployment, percent, resource="memory", **spec):
+    """A HorizontalPodAutoscaler with a target of 80%, whose metric is at that many percent."""
+    target = {"name": resource, "target": {"type": "Utilization", "averageUtilization": 80}}
+    current = {"name": resource, "current": {"averageUtilization": percent}}
+    spec = {
+        "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": deployment},
+        "maxReplicas": 10,
+        "metrics": [{"type": "Resource", "resource": target}],
+    } | spec
+    status = {"desiredReplicas": 1, "currentMetrics": [{"type": "Resource", "resource": current}]}
+    return item("autoscaling/v2", "HorizontalPodAutoscaler", deployment, "default", spec=spec, status=status)
+
+
 def policy(case):
     """The case's `policy` as a live DeschedulerPolicy, or its `plugins` in the upstream descheduler's format."""
     if "plugins" not in case:
         # Tests of the settle time ask for one. The others would only take longer.
-        spec = {"dryRun": False, "settleTime": "0s"} | ({} if case.get("defaults") else {"allowDowntime": True})
+        plain = {} if case.get("defaults") else {"allowDowntime": True, "surge": {"enabled": False}}
+        spec = {"dryRun": False, "settleTime": "0s"} | plain
         spec |= case.get("policy", {"strategies": {"nodeTaints": {}}})
+        if not case.get("defaults"):
+            # Otherwise each workload would keep its last pod for another run.
+            spec["protect"] = {"minPodAge": "0s"} | spec.get("protect", {})
         return item("resettle.dev/v1alpha1", "DeschedulerPolicy", "case", spec=spec)
     plugins = case["plugins"]
     config = {"DefaultEvictor": {"nodeFit": True} | case.get("evictor", {})} | plugins

@@ -16,6 +16,8 @@ PAIR = {"a1": TAINTED, "a2": {}}
 
 # With this, one pod can stand for a workload in a test of a soft rule.
 ONLY_REPLICAS_MOVE = {"onlyReplica": False}
+# The default, which a case has only with `defaults`.
+MIN_POD_AGE = {"minPodAge": "5m"}
 
 
 def policy_of(case):
@@ -49,13 +51,13 @@ class Planned:
 
 
 def planned(
-    nodes, workloads, strategies=None, objects=(), remembered=None, version=DEFAULT_VERSION, defaults=False, **spec
+    nodes, workloads, strategies=None, objects=(), history=None, version=DEFAULT_VERSION, defaults=False, **spec
 ):
     """The strategy is nodeTaints unless set. `spec` is the rest of the policy."""
     policy = {"strategies": strategies or {"nodeTaints": {}}, **spec}
     case = {"nodes": nodes, "workloads": workloads, "objects": list(objects), "policy": policy, "version": version}
     case["defaults"] = defaults
-    return Planned(plan_report(snapshot_of(case), policy_of(case), remembered))
+    return Planned(plan_report(snapshot_of(case), policy_of(case), history))
 
 
 def term(app, over="host", **more):

@@ -83,4 +83,4 @@ def random_case(seed, strategies=None, workloads=14):
             size = {"at": at, "cpu": f"{cpu}m", "memory": f"{dice.choice([1, 4]) * cpu}Mi"}
             made[f"{'fixed' if fixed else 'app'}{index}"] = budgets | given | size
     policy = {"strategies": strategies or HARD} | ({"scheduler": PACKING} if dice.random() < 0.3 else {})
-    return {"nodes": nodes, "workloads": made, "policy": policy}
+    return {"nodes": nodes, "workloads": made, "policy": policy | {"protect": {"minPodAge": "5m"}}}

@@ -123,7 +123,7 @@ class StagedCase:
         for pod in self.plane.items("/api/v1/pods"):
             metadata = pod["metadata"]
             keys = [*metadata.get("labels", {}), *metadata.get("annotations", {})]
-            is_marked = any(key.startswith("resettle.dev/detached") or key.endswith("deletion-cost") for key in keys)
+            is_marked = any("resettle.dev/detached" in key or key.endswith("deletion-cost") for key in keys)
             is_bare = self.case["workloads"].get(workload(pod), {}).get("kind", "" if workload(pod) else "Pod") == "Pod"
             if "deletionTimestamp" not in metadata and (is_marked or not (is_bare or "ownerReferences" in metadata)):
                 found.append(metadata["name"])
