@@ -32,11 +32,11 @@ def test_a_preset_evicts_only_when_told_to_and_says_what_is_discarded(stage):
     nodes = {"a1": {"taints": ["resettle.dev/retiring:NoSchedule"]}, "a2": {}}
     staged = stage(taint_case({"web": {"at": ["a1", "a2"], "emptyDirs": {"work": "/tmp"}}}, nodes))
     done = staged.run("run", "--preset", "retire-node-pool")
-    assert (done.returncode, staged.writes()) == (0, [])
+    assert (done.returncode, staged.evicted()) == (0, [])
     assert "To evict, add --evict." in done.stderr
     done = staged.run("run", "--preset", "retire-node-pool", "--evict", "--settle-time", "0s")
     assert (done.returncode, staged.evicted()) == (0, ["default/web-0"])
-    assert "(nodeTaints, discards volume work)" in done.stderr
+    assert "(nodeTaints, surge, discards volume work)" in done.stderr
     assert "1 of 1 node emptied." in done.stdout
 
 
@@ -64,16 +64,15 @@ def test_ctrl_c_prints_what_was_done_so_far(stage):
 
 
 def test_a_run_after_one_that_was_killed_leaves_the_short_workload_alone(stage):
-    staged = stage(taint_case(WEB), start_seconds=600)
+    staged = stage(taint_case(WEB, waitTimeout="3s"), start_seconds=600)
     start_moving(staged).kill()
     # Its Lease would keep the next run waiting for 15 s.
     lease = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/resettle-run"
     staged.plane.call("PATCH", lease, {"spec": {"leaseDurationSeconds": 1}})
-    done = staged.run("run", "--policy", staged.policy, "--wait-timeout", "1s", "-o", "json")
+    done = staged.run("run", "--policy", staged.policy, "-o", "json")
     report = json.loads(done.stdout)
     assert "Following up the moves that an earlier run left under way: default/web-0." in done.stderr
     assert [(entry["pod"], entry["reason"]) for entry in report["blocked"]] == [("web-1", "BackingOff")]
-    assert [(entry["pod"], entry["message"]) for entry in report["damage"]] == [
-        ("web-0", "No replacement became Ready.")
-    ]
+    [damage] = report["damage"]
+    assert (damage["pod"], damage["message"].partition(" ")[2]) == ("web-0", "did not become Ready on a2 within 3s.")
     assert staged.evicted() == ["default/web-0"]

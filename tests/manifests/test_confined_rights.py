@@ -20,9 +20,12 @@ from tests.support.objects import item, merged, taint
 from tests.support.processes import until
 
 HASH, COST = "pod-template-hash", "controller.kubernetes.io/pod-deletion-cost"
-DETACHED, FROM, UNTIL = "resettle.dev/detached", "resettle.dev/detached-from", "resettle.dev/detached-until"
+DETACHED, HASH_TAKEN = "pod-template-hash.resettle.dev/detached", "resettle.dev/detached"
+FROM, UNTIL = "resettle.dev/detached-from", "resettle.dev/detached-until"
 OUR_COST = "-2147483641"
 REPLICA_SET = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web-abc", "uid": "uid-1", "controller": True}
+RELEASED = REPLICA_SET | {"controller": False}
+DEPLOYMENT = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": "uid-3", "controller": True}
 BYSTANDER = {"apiVersion": "v1", "kind": "ConfigMap", "name": "settings", "uid": "uid-2"}
 ALLOWED = "allowed"
 NO_RIGHT = "cannot patch resource"
@@ -58,27 +61,30 @@ def together(*patches):
 
 
 MARK = meta(labels={DETACHED: "abc"}, annotations={FROM: "web-abc/uid-1", UNTIL: "2026-01-02T03:04:05Z"})
-DETACH = together(MARK, labels({HASH: None}))
-RESTORE = labels({HASH: "abc"})
-CLEAR = meta(labels={DETACHED: None}, annotations={FROM: None, UNTIL: None})
-HAND_BACK = together(RESTORE, CLEAR, owners(REPLICA_SET))
+DETACH = together(MARK, owners(RELEASED, DEPLOYMENT))
+RESTORE = owners(REPLICA_SET)
+CLEAR = meta(labels={DETACHED: None, HASH_TAKEN: None}, annotations={FROM: None, UNTIL: None})
+# Release 3355c25 detached a pod by taking its hash away.
+TAKE_HASH = together(MARK, labels({HASH: None, DETACHED: None, HASH_TAKEN: "abc"}))
 
 # How each pod differs from an ordinary pod of a Deployment.
 PODS = {
     "owned": meta(),
     "plain": meta(labels={"app": None}, annotations=None, finalizers=None),
-    "held": DETACH,  # Its ReplicaSet has yet to let go of it.
-    "detached": together(DETACH, owners()),
-    "shared": together(DETACH, owners(BYSTANDER)),
-    "taken": together(DETACH, owners(BYSTANDER | {"controller": True})),
+    "shared": owners(BYSTANDER, REPLICA_SET),
+    "blocking": owners(REPLICA_SET | {"blockOwnerDeletion": True}),
+    "detached": DETACH,
+    "detached-shared": together(DETACH, owners(BYSTANDER, RELEASED, DEPLOYMENT)),
+    "unmarked": owners(RELEASED, DEPLOYMENT),
     "restored": MARK,
     "unadopted": together(MARK, owners()),
+    "hash-taken": together(TAKE_HASH, owners()),
+    "hash-back": together(TAKE_HASH, labels({HASH: "abc"})),
     "bare": owners(),
     "hashless": labels({HASH: None}),
-    "stray": together(labels({HASH: None}), owners()),
     "stateful": owners(REPLICA_SET | {"kind": "StatefulSet"}),
     "lookalike": owners(REPLICA_SET | {"apiVersion": "example.com/v1"}),
-    "uncontrolled": owners(REPLICA_SET | {"controller": False}),
+    "uncontrolled": owners(RELEASED),
     "cheapest": annotations({COST: OUR_COST}),
     "costly": annotations({COST: "10"}),
 }
@@ -87,17 +93,23 @@ POD_CHANGES = {
     ALLOWED: {
         "detach": ("owned", DETACH),
         "detach a pod with no other metadata": ("plain", DETACH),
+        "detach beside another owner": ("shared", together(DETACH, owners(BYSTANDER, RELEASED, DEPLOYMENT))),
+        "detach a pod that blocks its owner's deletion": (
+            "blocking",
+            together(DETACH, owners(RELEASED | {"blockOwnerDeletion": True}, DEPLOYMENT)),
+        ),
         "detach, with a finer time": ("owned", together(DETACH, annotations({UNTIL: "2026-01-02T03:04:05.5+00:00"}))),
         "detach again before clearing": ("restored", together(DETACH, annotations({UNTIL: "2027-01-02T03:04:05Z"}))),
         "repeat a detach": ("detached", DETACH),
         "restore": ("detached", RESTORE),
-        "restore at once": ("held", RESTORE),
+        "restore beside another owner": ("detached-shared", owners(BYSTANDER, REPLICA_SET)),
+        "leave it to a ReplicaSet that was made anew": ("detached", owners()),
         "repeat a restore": ("restored", RESTORE),
         "clear": ("restored", CLEAR),
         "clear before adoption": ("unadopted", CLEAR),
         "repeat a clear": ("owned", CLEAR),
-        "hand back": ("detached", HAND_BACK),
-        "hand back beside another owner": ("shared", together(HAND_BACK, owners(BYSTANDER, REPLICA_SET))),
+        "give the hash back": ("hash-taken", labels({HASH: "abc"})),
+        "clear once the hash is back": ("hash-back", CLEAR),
         "add the cost": ("owned", annotations({COST: OUR_COST})),
         "add the cost as the first annotation": ("plain", annotations({COST: OUR_COST})),
         "remove the cost": ("cheapest", annotations({COST: None})),
@@ -125,58 +137,72 @@ POD_CHANGES = {
         "change an annotation": ("owned", annotations({"team": "other"})),
         "remove an annotation": ("owned", annotations({"team": None})),
     },
-    "detach only a pod that a ReplicaSet controls": {
-        f"detach the {name} pod": (name, DETACH) for name in ("bare", "stateful", "lookalike", "uncontrolled")
+    "may set pod-template-hash only": {
+        "change the hash": ("owned", labels({HASH: "xyz"})),
+        "take the hash": ("owned", TAKE_HASH),
+        "give a wrong hash back": ("hash-taken", labels({HASH: "xyz"})),
+        "give a wrong hash back with its mark": ("hash-taken", labels({HASH: "xyz", HASH_TAKEN: "xyz"})),
+        "give a hash to a pod that had none": ("hashless", labels({HASH: "abc"})),
+    },
+    "change a pod's owners only": {
+        "remove the owner": ("owned", owners()),
+        "release with no new controller": ("owned", together(MARK, owners(RELEASED))),
+        "change the owner": ("owned", owners(REPLICA_SET | {"uid": "uid-9"})),
+        "add an owner": ("owned", owners(REPLICA_SET, BYSTANDER)),
+        "own a bare pod": ("bare", owners(REPLICA_SET)),
+        "own a pod that waits for adoption": ("unadopted", owners(REPLICA_SET)),
+        "restore a pod that has no marks": ("unmarked", RESTORE),
+        "change a detached pod's Deployment": ("detached", owners(RELEASED, DEPLOYMENT | {"uid": "uid-9"})),
+        "take a detached pod's ReplicaSet away": ("detached", owners(DEPLOYMENT)),
+        "detach to another kind": ("owned", together(DETACH, owners(RELEASED, DEPLOYMENT | {"kind": "StatefulSet"}))),
+    }
+    | {f"detach the {name} pod": (name, DETACH) for name in ("bare", "stateful", "lookalike", "uncontrolled")},
+    "make its ReplicaSet's Deployment the controller": {
+        title: (name, together(DETACH, owners(*references)))
+        for title, (name, *references) in {
+            "detach and drop the ReplicaSet": ("owned", DEPLOYMENT),
+            "detach and change the ReplicaSet": ("owned", RELEASED | {"uid": "uid-9"}, DEPLOYMENT),
+            "detach to another Deployment": ("owned", RELEASED, DEPLOYMENT | {"name": "other"}),
+            "detach and block its deletion": ("owned", RELEASED, DEPLOYMENT | {"blockOwnerDeletion": True}),
+            "detach and add an owner": ("owned", RELEASED, DEPLOYMENT, BYSTANDER),
+            "detach and drop another owner": ("shared", RELEASED, DEPLOYMENT),
+            "detach a pod with no hash": ("hashless", RELEASED, DEPLOYMENT),
+        }.items()
     },
     "must record its hash, its ReplicaSet and a deadline": {
-        "detach with no marks": ("owned", labels({HASH: None})),
+        "detach with no marks": ("owned", owners(RELEASED, DEPLOYMENT)),
         "detach with no hash": ("owned", together(DETACH, labels({DETACHED: None}))),
         "detach with a wrong hash": ("owned", together(DETACH, labels({DETACHED: "xyz"}))),
+        "detach with the earlier label": ("owned", together(DETACH, labels({HASH_TAKEN: "xyz"}))),
         "detach with no owner": ("owned", together(DETACH, annotations({FROM: None}))),
         "detach with a wrong name": ("owned", together(DETACH, annotations({FROM: "other/uid-1"}))),
         "detach with a wrong uid": ("owned", together(DETACH, annotations({FROM: "web-abc/uid-9"}))),
         "detach with no deadline": ("owned", together(DETACH, annotations({UNTIL: None}))),
         "detach with a wrong deadline": ("owned", together(DETACH, annotations({UNTIL: "never"}))),
     },
-    "only to the value that it had": {
-        "change the hash": ("owned", labels({HASH: "xyz"})),
-        "restore a wrong hash": ("detached", labels({HASH: "xyz"})),
-        "restore a wrong hash with its mark": ("detached", labels({HASH: "xyz", DETACHED: "xyz"})),
-        "restore a pod that was not detached": ("stray", RESTORE),
-    },
-    "write its marks only as it detaches": {
-        "mark without detaching": ("owned", MARK),
-        "mark a pod with no hash": ("hashless", MARK),
-        "change the recorded hash": ("detached", labels({DETACHED: "xyz"})),
-        "change the recorded owner": ("detached", annotations({FROM: "other/uid-9"})),
-        "put the deadline off": ("detached", annotations({UNTIL: "2027-01-02T03:04:05Z"})),
-        "clear a detached pod": ("detached", CLEAR),
-        "clear one mark": ("restored", labels({DETACHED: None})),
-        "restore and clear with no owner": ("detached", together(RESTORE, CLEAR)),
-    },
-    "change a pod's owners only": {
-        "remove the owner": ("owned", owners()),
-        "remove the owner while detaching": ("owned", together(DETACH, owners())),
-        "change the owner": ("owned", owners(REPLICA_SET | {"uid": "uid-9"})),
-        "add an owner": ("owned", owners(REPLICA_SET, BYSTANDER)),
-        "own a bare pod": ("bare", owners(REPLICA_SET)),
-        "own without restoring": ("detached", owners(REPLICA_SET)),
-        "own without clearing": ("detached", together(RESTORE, owners(REPLICA_SET))),
-        "own a pod that is back": ("unadopted", together(CLEAR, owners(REPLICA_SET))),
-        "hand back in place of another owner": ("shared", HAND_BACK),
-        "hand back in place of a controller": ("taken", HAND_BACK),
-        "hand back with one more owner": ("detached", together(HAND_BACK, owners(BYSTANDER, REPLICA_SET))),
+    "back only to the ReplicaSet that it came from": {
+        "restore in place of another owner": ("detached-shared", RESTORE),
+        "restore with one more owner": ("detached", owners(BYSTANDER, REPLICA_SET)),
     }
     | {
-        f"hand back with another {field}": ("detached", together(HAND_BACK, owners(REPLICA_SET | {field: value})))
+        f"restore with another {field}": ("detached", owners(REPLICA_SET | {field: value}))
         for field, value in {
             "apiVersion": "example.com/v1",
             "kind": "StatefulSet",
             "name": "other",
             "uid": "uid-9",
-            "controller": False,
             "blockOwnerDeletion": True,
         }.items()
+    },
+    "write its marks only as it detaches": {
+        "mark without detaching": ("owned", MARK),
+        "change the recorded hash": ("detached", labels({DETACHED: "xyz"})),
+        "change the recorded owner": ("detached", annotations({FROM: "other/uid-9"})),
+        "put the deadline off": ("detached", annotations({UNTIL: "2027-01-02T03:04:05Z"})),
+        "clear a detached pod": ("detached", CLEAR),
+        "clear a pod that lacks its hash": ("hash-taken", CLEAR),
+        "clear one mark": ("restored", labels({DETACHED: None})),
+        "restore and clear at once": ("detached", together(RESTORE, CLEAR)),
     },
     "only add or remove the deletion cost": {
         "add another cost": ("owned", annotations({COST: "5"})),
@@ -315,7 +341,7 @@ def test_the_operator_s_token_can_make_the_needed_changes_and_no_other(site, pla
     assert len(site.forbidden()) <= 2, "The harness's own requests must not count as the operator's."
     assert surprises(operator, pods, POD_CHANGES, "uid") == {}
     assert surprises(operator, nodes, NODE_CHANGES, "resourceVersion") == {}
-    assert operator.items("/apis/networking.k8s.io/v1/networkpolicies") == []
+    assert operator.items("/apis/autoscaling/v2/horizontalpodautoscalers") == []
 
     # Other kinds of patch, and subresources.
     for path, given in ((a_pod, item("v1", "Pod", "owned")), (a_node, item("v1", "Node", "clean"))):
@@ -385,8 +411,7 @@ def test_helm_binds_no_right_if_the_api_server_rejects_its_policy(plane, tmp_pat
         (
             "surge",
             {("", "pods", "patch")}
-            | {("networking.k8s.io", "networkpolicies", verb) for verb in ("get", "list", "watch")}
-            | {("apps", "daemonsets", verb) for verb in ("get", "list", "watch")},
+            | {("autoscaling", "horizontalpodautoscalers", verb) for verb in ("get", "list", "watch")},
         ),
         ("steer", {("", "nodes", "patch")}),
     ],

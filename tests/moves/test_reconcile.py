@@ -1,4 +1,4 @@
-"""The state machine of a move, as a table: a status and a view give the next status and action. No cluster is needed."""
+"""The state machine of a move, as a table: a status and a view give the next status and action."""
 
 from dataclasses import replace
 from datetime import timedelta

@@ -77,9 +77,9 @@ def test_every_tenant_role_reads_moves_in_its_namespace_and_none_writes_them(sit
         assert not site.may(account, "list", "deschedulerruns")
 
 
-def test_history_names_a_missing_crd_and_a_missing_namespace(stage, site):
+def test_history_names_a_missing_namespace(stage, site):
     staged = stage(retiring())
-    assert "podmoves.resettle.dev is not installed" in staged.run("history", "default").stderr
+    assert staged.run("history", "default").stdout.startswith("default: no move on record.")
     site.install()
     assert staged.run("history", "default").stdout.startswith("default: no move on record.\n\nNote: No event says")
     for name in ("default/.", "default/\udcff"):

@@ -253,14 +253,15 @@ class Installation:
         patch = {"metadata": {"creationTimestamp": created}, "status": None}
         self.plane.etcd.edit(f"/registry/resettle.dev/deschedulerpolicies/{name}", lambda old: merged(old, patch))
 
-    def remembered(self, key):
-        """The `moves` or the `workloads` in the operator's memory."""
-        data = (self.plane.find(MEMORY) or {}).get("data", {})
-        return [json.loads(line) for line in data.get(key, "").splitlines()]
+    def open_moves(self):
+        """The pods whose PodMoves have no outcome yet."""
+        return sorted(each["spec"]["pod"] for each in self.plane.items(MOVES) if "outcome" not in each["status"])
 
-    def rewrite_memory(self, key, **changes):
-        lines = "".join(json.dumps(each | changes) + "\n" for each in self.remembered(key))
-        self.plane.call("PATCH", MEMORY, {"data": {key: lines}})
+    def rewrite_moves(self, patch, only=lambda move: True):
+        for each in filter(only, self.plane.items(MOVES)):
+            self.plane.call(
+                "PATCH", "{}/namespaces/{namespace}/podmoves/{name}".format(GROUP, **each["metadata"]), patch
+            )
 
     def events(self, kind, reason=None):
         return [
@@ -270,8 +271,9 @@ class Installation:
         ]
 
     def moves(self):
-        """The PodMoves, by their pod's name."""
-        return {each["spec"]["pod"]: each for each in self.plane.items(MOVES)}
+        """The latest PodMove of each pod, by the pod's name."""
+        found = sorted(self.plane.items(MOVES), key=lambda each: datetime.fromisoformat(each["spec"]["startedAt"]))
+        return {each["spec"]["pod"]: each for each in found}
 
     def tenant(self, namespace, role):
         """The kubeconfig of an account that has one of the built-in roles in that namespace, and nothing else."""

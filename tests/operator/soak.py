@@ -101,8 +101,11 @@ class Soak:
             assert max(Counter(map(namespace_of, short)).values(), default=0) <= most, f"{kind} cost {short}."
         self.site.edit(waitTimeout=POLICY["waitTimeout"])
         self._settle()
+        # A workload whose new pod has failed would stay until its template changes.
+        for namespace in hit:
+            assert self.staged.run("resume", namespace).returncode == 0
         self._check_workloads(kind, PER_RUN if kind == "fails late" else MOST_FAILURES - 1 + IN_FLIGHT)
-        self.struck[kind if short else "none"] += 1
+        self.struck[kind] += 1
         print(f"{len(self.runs):4} runs  {time.monotonic() - began:5.1f}s  {sent} requests to evict  {kind}: {short}")
 
     def _short(self):
@@ -220,7 +223,8 @@ def main():
             soak = Soak(plane, proxy, staged, site, options.seed)
             while len(soak.runs) < options.runs:
                 # Kills come first, so that the memory of long-lived processes can be measured after them.
-                soak.round(may_kill=len(soak.runs) < options.runs / 4)
+                soak.round(may_kill=len(soak.runs) < options.runs / 3)
+            assert not soak.troubles.phases_left, f"No kill has struck in {soak.troubles.phases_left}."
             figures = soak.finish()
     print(json.dumps(figures | {"minutes": round((time.monotonic() - began) / 60, 1)}, indent=2))
     assert figures["leaders"], "No process led for long enough to tell whether its memory is flat."

@@ -4,6 +4,7 @@ import contextlib
 import signal
 import threading
 from functools import partial
+from types import SimpleNamespace
 
 from tests.operator.harness import EVICTION
 from tests.support import faults
@@ -40,7 +41,8 @@ REQUESTS = [
     ("WATCH", ""),
     ("*", "/deschedulerpolicies"),
     ("PUT", "/status$"),
-    ("*", "/configmaps"),
+    ("*", "/podmoves"),
+    ("*", "/podmoves"),
     ("*", "/leases"),
     ("PATCH", "/pods/"),
     ("PATCH", "/pods/"),
@@ -56,8 +58,15 @@ MOMENTS = [
     ("PATCH", "/pods/"),
     ("PATCH", "/nodes/"),
     ("PUT", "/status$"),
-    ("PUT", "/configmaps/"),
+    ("PATCH", "/podmoves/"),
     ("GET", "/nodes$"),
+]
+# The leader is killed once just after it has stored each of these.
+PHASES = [
+    *(("Evict", phase) for phase in ("Evicting", "Scheduling", "Starting", "Settling", "Done")),
+    *(("Surge", phase) for phase in ("Detached", "Scheduling", "Starting", "Settling", "Settled", "Evicting", "Done")),
+    ("Surge", "TakingBack"),
+    ("", "Pending"),  # Only a steered move is stored in this phase.
 ]
 NETWORK = {
     "reset": faults.reset(),
@@ -82,6 +91,8 @@ class SoakFaults:
     def __init__(self, dice, staged, proxy, operators):
         self.dice, self.staged, self.plane, self.proxy, self.operators = dice, staged, staged.plane, proxy, operators
         self._pending, self._deck = [], []
+        self.phases_left = list(PHASES)
+        self._start_seconds = staged.kubelet.start_seconds
 
     def taint(self, node):
         """No more than one node at a time, so that every replacement has a place."""
@@ -111,6 +122,8 @@ class SoakFaults:
     def arm(self, may_kill):
         """Sets a fault up for the next run. Returns its kind, and the proxy's Rule that says whether it struck."""
         dice, on = self.dice, self.proxy.on
+        if self.phases_left:
+            return self._kill_in_next_phase()
         # Dealt from a deck, so that no seed leaves a kind out.
         cards = KINDS | CAUSES
         self._deck = self._deck or dice.sample(list(cards), counts=cards.values(), k=sum(cards.values()))
@@ -138,9 +151,38 @@ class SoakFaults:
         if kind == "restart":
             program = dice.choice(["etcd", "kube-apiserver"])
             return f"restart: {program}", on(*moment, faults.after(lambda _: self._restart(program)), skip=skip)
-        leader = max(self.operators, key=lambda operator: operator.metric("resettle_leader") or 0)
-        strike = leader.kill if kind == "kill" else lambda: self._freeze(leader.process)
+        leader = self._leader()
+        strike = leader.kill if kind == "kill" else lambda: self._freeze(leader.process, LEASE_SECONDS * 1.5)
         return f"{kind} the leader", on(*moment, faults.after(lambda _: strike()), skip=skip)
+
+    def _leader(self):
+        return max(self.operators, key=lambda operator: operator.metric("resettle_leader") or 0)
+
+    def _kill_in_next_phase(self):
+        """A phase that the run does not come to has its turn again later."""
+        method, phase = wanted = self.phases_left.pop(0)
+        self.phases_left.append(wanted)
+        leader = self._leader()
+        outcome = SimpleNamespace(fired=0)
+
+        def kill(asked):
+            is_wanted = f'"method":"{method}'.encode() in asked.body and f'"phase":"{phase}"'.encode() in asked.body
+            if is_wanted and "dryRun" not in asked.query and not outcome.fired:
+                leader.kill()
+                outcome.fired = 1
+                self.phases_left.remove(wanted)
+
+        self.proxy.on("*", "/podmoves", faults.after(kill), times=None)
+        # These phases would be over before they are stored, or would not come up.
+        if phase == "Scheduling":
+            scheduler = self.plane.processes["kube-scheduler"]
+            for request in (EVICTION, ("PATCH", "/pods/")):
+                self.proxy.on(*request, faults.before(lambda _: self._freeze(scheduler, 2)), times=None)
+        elif phase == "Starting":
+            self.staged.kubelet.start_seconds = 2
+        elif phase in ("Settled", "TakingBack"):
+            self.proxy.on(*EVICTION, EVICTIONS["budget" if phase == "Settled" else "webhook"])
+        return f"kill in {method} {phase}".replace("  ", " "), outcome
 
     @contextlib.contextmanager
     def cause(self, kind):
@@ -160,6 +202,7 @@ class SoakFaults:
 
     def disarm(self):
         self.proxy.rules.clear()
+        self.staged.kubelet.start_seconds = self._start_seconds
         while self._pending:
             self._pending.pop().join()
 
@@ -172,10 +215,10 @@ class SoakFaults:
         self._later(1, self.plane.start_api)
         self.plane.stop(program)
 
-    def _freeze(self, process):
+    def _freeze(self, process, seconds):
         with contextlib.suppress(ProcessLookupError):
             process.send_signal(signal.SIGSTOP)
-            self._later(LEASE_SECONDS * 1.5, lambda: process.send_signal(signal.SIGCONT))
+            self._later(seconds, lambda: process.send_signal(signal.SIGCONT))
 
 
 def namespace_of(name):

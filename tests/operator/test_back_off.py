@@ -35,7 +35,7 @@ def test_a_workload_whose_replacement_never_got_ready_is_left_alone_after_a_rest
     assert "did not help" in run["report"]["blocked"][0]["message"]
     assert len(staged.evicted()) == 1
 
-    site.plane.call("DELETE", MEMORY)
+    assert staged.run("resume", "default/web").stdout.startswith("Ended the back-off of default/Deployment/web.")
     assert reasons(site.run()) == []
     assert staged.placement()["web"] == ["b1"] * 3
 
@@ -58,20 +58,19 @@ def test_two_policies_cannot_pass_a_pod_back_and_forth(stage, site, plane):
         return reasons(site.run(f"off-{here}"))
 
     def pause():
-        [history] = site.remembered("workloads")
-        return (datetime.fromisoformat(history["until"]) - datetime.fromisoformat(history["updated"])) // timedelta(
-            hours=1
-        )
+        counters = list(site.moves().values())[-1]["status"]["counters"]
+        ends, began = (datetime.fromisoformat(counters[key]) for key in ("pausedUntil", "updated"))
+        return round((ends - began) / timedelta(hours=1))
 
     assert [push() for _ in range(5)] == [[], [], [], ["BackingOff"], ["BackingOff"]]
     assert (len(staged.evicted()), pause()) == (3, 1)
-    site.rewrite_memory("workloads", until="2020-01-01T00:00:00Z")
+    site.rewrite_moves({"status": {"counters": {"pausedUntil": "2020-01-01T00:00:00Z"}}})
     assert [push() for _ in range(2)] == [[], ["BackingOff"]]
     assert (len(staged.evicted()), pause()) == (4, 2)
 
 
 @pytest.mark.slow
-def test_a_memory_that_cannot_be_read_stops_evictions_and_is_left_as_it_is(stage, site, plane):
+def test_an_earlier_release_s_memory_that_cannot_be_read_stops_evictions_and_is_left_as_it_is(stage, site, plane):
     staged = stage(retiring(web=1))
     site.install()
     data = {"version": "1", "workloads": '{"workload": "default/Deployment/web", "upd'}

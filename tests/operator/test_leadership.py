@@ -9,6 +9,7 @@ from tests.operator.harness import EVICTION, assert_finished_safely, retiring
 from tests.support import faults
 
 LEASE = "4s"
+ANNOUNCED = b'"phase":"Evicting"'
 slow = pytest.mark.slow
 
 
@@ -41,10 +42,10 @@ def test_a_leader_that_was_frozen_past_its_lease_evicts_nothing_when_it_wakes(st
 
     def freeze(asked):
         """Only the check of its Lease is left between it and its second eviction."""
-        if b'"perRun":2' in asked.body:
+        if ANNOUNCED in asked.body and staged.evicted() and not standby.said("Leading"):
             leader.process.send_signal(signal.SIGSTOP)
 
-    proxy.on("PUT", "/status$", faults.after(freeze), times=None)
+    proxy.on("*", "/podmoves", faults.after(freeze), times=None)
     site.add_policy(now=True, limits={"maxInFlight": 1})
     standby.wait_said("Following up")
     assert len(staged.evicted()) == 1
@@ -65,14 +66,14 @@ def test_an_eviction_is_not_sent_if_the_lease_runs_out_while_it_is_written_down(
     leader = site.install().start(via=proxy, lease=LEASE).wait_leading()
 
     def hold_back(asked):
-        if b'"perRun":1' in asked.body and not leader.said("No longer leading"):
+        if ANNOUNCED in asked.body and not leader.said("No longer leading"):
             proxy.on("*", "/leases", faults.reset(), times=None)
             leader.wait_said("No longer leading")
 
-    proxy.on("PUT", "/status$", faults.after(hold_back), times=None)
+    proxy.on("POST", "/podmoves$", faults.after(hold_back), times=None)
     site.add_policy(now=True)
     assert site.wait_for_run()["status"]["result"] == "Interrupted"
-    assert (staged.eviction_requests(), site.remembered("moves")) == ([], [])
+    assert (staged.eviction_requests(), site.open_moves()) == ([], [])
     proxy.rules.clear()
     site.wait_for_run(result="Completed")
     assert_finished_safely(staged, {"web": 1})
@@ -109,10 +110,9 @@ def test_the_runs_of_several_policies_take_turns(stage, site):
 STEPS = {
     "the run is marked as started": ("PUT", "/status$", b'"activeRun"'),
     "the cluster is being read": ("GET", "/api/v1/pods$", b""),
-    "the intent is written": ("*", "/configmaps", b"web-"),
-    "the attempt is counted": ("PUT", "/status$", b'"perRun":1'),
+    "the eviction is announced": ("POST", "/podmoves$", ANNOUNCED),
     "the eviction is granted": (*EVICTION, b""),
-    "the outcome is written": ("PUT", "/configmaps/", b'"moves":""'),
+    "the outcome is written": ("PATCH", "/podmoves/", b'"phase":"Done"'),
     "the report is stored": ("POST", "/deschedulerruns$", b""),
     "the status is closed": ("PUT", "/status$", b'"lastRun"'),
 }
@@ -128,17 +128,15 @@ def test_the_work_is_finished_after_a_kill_when(stage, site, proxy, step):
     site.add_policy(now=True, limits={"maxInFlight": 1})
     first.process.wait(60)
 
-    second = site.start(lease=LEASE)
-    if step in ("the intent is written", "the attempt is counted"):
-        # Nobody knows whether it was sent, so the new leader waits out the minute in which it could still go through.
-        second.wait_said("Following up")
-        assert staged.eviction_requests() == []
-        site.rewrite_memory("moves", at="2020-01-01T00:00:00Z")
+    if step == "the eviction is announced":
+        # Nobody knows whether it was sent, so a new leader would wait out the minute in which it could go through.
+        site.rewrite_moves({"status": {"evictionRequestedAt": "2020-01-01T00:00:00Z"}})
+    site.start(lease=LEASE)
     site.wait_for_run(result="Completed")
     cut_short = step not in ("the report is stored", "the status is closed")
     assert site.endings() == (
         [("RunNow", "Interrupted"), ("Resume", "Completed")] if cut_short else [("RunNow", "Completed")]
     )
     assert len(staged.eviction_requests()) == 2
-    assert site.remembered("moves") == []
+    assert site.open_moves() == []
     assert_finished_safely(staged, {"web": 2})

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.operator.harness import EVICTION, assert_finished_safely, retiring
+from tests.operator.harness import EVICTION, MOVES, assert_finished_safely, retiring
 from tests.support import faults
 from tests.support.objects import item
 from tests.support.processes import until
@@ -76,13 +76,12 @@ def test_a_run_is_recorded_once_though_each_write_loses_its_answer(stage, site, 
     staged = stage(retiring(web=2))
     site.install().start(via=proxy).wait_leading()
     lost = [
-        proxy.on("POST", "/configmaps$", faults.drop_answer()),
+        proxy.on("POST", "/podmoves$", faults.drop_answer()),
         proxy.on("POST", "/deschedulerruns$", faults.drop_answer()),
         proxy.on("GET", "/deschedulerruns$", faults.respond(503)),
     ]
     site.add_policy(now=True)
     site.wait_for_run(result="Completed", seconds=50)  # Less than an eviction that was in doubt would cost.
     assert [rule.fired for rule in lost] == [1, 1, 1]
-    assert site.endings() == [("RunNow", "Failed"), ("Resume", "Completed")]
-    assert site.runs()[0]["message"].startswith("An eviction could not be written down, so it was not sent")
+    assert (site.endings(), len(site.plane.items(MOVES))) == ([("RunNow", "Completed")], 2)
     assert_finished_safely(staged, {"web": 2})

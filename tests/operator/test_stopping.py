@@ -7,7 +7,6 @@ import pytest
 
 from tests.operator.harness import LEASE, POLICIES, RUNS, condition, retiring
 from tests.support import faults
-from tests.support.processes import until
 
 ONE_AT_A_TIME = {"limits": {"maxInFlight": 1}}
 
@@ -49,12 +48,13 @@ def test_no_eviction_starts_after_max_run_duration(stage, site, proxy):
     assert len(staged.eviction_requests()) == 1
 
 
-def test_sigterm_records_the_run_and_releases_the_lease_and_the_next_leader_keeps_to_the_limits(
-    stage, site, proxy, plane
+@pytest.mark.parametrize("number", [signal.SIGTERM, pytest.param(signal.SIGHUP, marks=pytest.mark.slow)])
+def test_a_signal_records_the_run_and_releases_the_lease_and_the_next_leader_keeps_to_the_limits(
+    stage, site, proxy, plane, number
 ):
     staged = stage(retiring(web=4))
     first = site.install().start(via=proxy, lease="1h")
-    proxy.on("POST", "/eviction$", faults.after(lambda _: first.process.send_signal(signal.SIGTERM)))
+    proxy.on("POST", "/eviction$", faults.after(lambda _: first.process.send_signal(number)))
     site.add_policy(now=True, limits={"maxInFlight": 1, "perRun": 3})
 
     assert first.process.wait(60) == 0
@@ -81,4 +81,4 @@ def test_a_missing_permission_is_named_and_nothing_moves(stage, site, resource):
     site.wait_for_run(result="Failed")
     assert resource in condition(site.policy(), "LastRunSucceeded")["message"]
     assert staged.evicted() == []
-    until(lambda: site.remembered("moves") == [], "the refused eviction to be forgotten", 3)
+    assert site.open_moves() == []

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.operator.harness import EVICTION, MEMORY, retiring
+from tests.manifests.charts import CHART, helm
+from tests.operator.harness import EVICTION, MOVES, retiring
 from tests.runs.live_runs import SHORT_WAIT, taint_case
 from tests.support import faults
 from tests.support.objects import item
@@ -47,6 +48,7 @@ def test_a_namespace_that_admits_no_pod_costs_one_and_not_an_only_replica_until_
         "eviction",
         "leases",
         "resettle-run",
+        "selfsubjectaccessreviews",
     }
 
     assert staged.run("resume", "shop/search").stdout.startswith("Nothing to end: ")
@@ -97,12 +99,12 @@ def test_a_move_that_went_well_is_saved_although_no_eviction_follows(stage):
     process = staged.start("run", "--policy", staged.policy)
     until(lambda: len(staged.evicted()) == 3, "every eviction")
 
-    def saved(key):
-        lines = staged.plane.call("GET", LEASE)["metadata"]["annotations"].get(f"memory.resettle.dev/{key}", "")
-        return [json.loads(line)["pod"] for line in lines.splitlines()]
+    def saved():
+        moves = json.loads(staged.run("history", "default", "-o", "json").stdout)["moves"]
+        return {move["spec"]["pod"]: move["status"]["phase"] for move in moves}
 
-    until(lambda: saved("replacements") == ["a-0", "c-0"], "the outcome")
-    assert (saved("moves"), process.poll()) == (["b-0"], None)
+    until(lambda: saved() == {"a-0": "Done", "b-0": "Starting", "c-0": "Done"}, "the outcomes")
+    assert process.poll() is None
 
 
 def test_a_refusal_by_a_server_that_starts_does_not_let_a_waiting_run_go_on(stage, proxy, plane):
@@ -129,29 +131,31 @@ def test_a_run_whose_lease_another_has_taken_evicts_no_more(stage):
     assert staged.plane.call("GET", LEASE)["spec"]["holderIdentity"] == "another"
 
 
-def test_a_run_with_only_the_rights_that_it_always_needed_works_and_says_what_it_lacks(stage, site, plane):
+def test_a_run_with_only_the_right_to_read_and_to_evict_works_and_says_what_it_lacks(stage, site, plane):
     staged = stage(retiring(web=2))
-    site.install()
+    site.install(crds=False).revoke("leases")
     plane.call("DELETE", "/apis/rbac.authorization.k8s.io/v1/namespaces/resettle/rolebindings/resettle")
     account = ["--kubeconfig", plane.kubeconfig(token=plane.token("resettle", "resettle"))]
-    until(lambda: "not known" in staged.run("plan", *account).stdout, "the rights to go")
+    until(lambda: "right to get the Lease" in staged.run("history", *account).stderr, "the rights to go")
     report = report_of(staged, "run", *account)
     assert [move["outcome"]["result"] for move in report["moves"]] == ["Ready", "Ready"]
-    assert [note.partition(". ")[0] for note in report["notes"] if "forbidden" in note] == [
-        "This run has no Lease, so another could overlap with it",
-        "This run knows of no earlier one, and later runs will not know of it",
-    ]
+    [note] = (note for note in report["notes"] if "forbidden" in note)
+    assert note.startswith("This run has no Lease, so another could overlap with it. It knows of no earlier run,")
 
 
-def test_a_run_finds_an_operator_in_any_namespace_and_shares_its_memory(stage, plane):
+def test_a_run_shares_the_lease_of_an_operator_in_any_namespace_or_asks_for_that(stage, site, plane):
     staged = stage(retiring(web=1) | {"objects": [item("v1", "Namespace", "ops")]})
-    leader = item("coordination.k8s.io/v1", "Lease", "resettle", "ops")
-    leader["metadata"]["labels"] = {"app.kubernetes.io/name": "resettle"}
-    plane.create(leader)
+    assert helm("install", "resettle", CHART, f"--kubeconfig={plane.kubeconfig()}", "--namespace=ops").returncode == 0
+    site.wait_served(MOVES)
+    account = ["--kubeconfig", plane.kubeconfig(token=plane.token("ops", "resettle"))]
+    until(lambda: staged.run("plan", *account).returncode == 0, "the role to be in force")
+    unsure = staged.run("run", "--policy", staged.policy, *account)
+    assert (unsure.returncode, staged.evicted()) == (1, [])
+    assert unsure.stderr.endswith("name its namespace with --operator-namespace.\n")
+
     report_of(staged, "run")
-    memory = plane.call("GET", MEMORY.replace("/resettle/", "/ops/"))["data"]
-    assert json.loads(memory["workloads"])["workload"] == "default/Deployment/web"
-    assert plane.find(LEASE) is None
+    assert site.moves()["web-0"]["status"]["holder"].startswith("ops/")
+    assert (plane.find(LEASE), bool(plane.find(LEASE.replace("kube-system", "ops")))) == (None, True)
 
     done = staged.run("run", "--policy", staged.policy, "--operator-namespace", "opps")
     assert (done.returncode, done.stderr) == (2, "Error: --operator-namespace: there is no namespace opps.\n")

@@ -10,7 +10,7 @@ CASES = known_cases()
 def test_a_run_does_what_the_plan_said_and_a_second_one_nothing(stage, name):
     staged, expect = stage(CASES[name]), CASES[name]["expect"]
     planned = plan(staged)
-    assert staged.writes() == []
+    assert {path.rpartition("/")[2] for _, path in staged.writes()} <= {"selfsubjectaccessreviews", "events"}
 
     broken = bool(staged.kubelet.broken)
     ran = run(staged, timeout=SHORT_WAIT if broken else 20)

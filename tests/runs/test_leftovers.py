@@ -1,15 +1,14 @@
 """`resettle run` is killed in every phase of a steered surge, and something else puts the cluster back."""
 
+import signal
 import threading
 from contextlib import closing
-from datetime import datetime
 
 import pytest
 
-from tests.operator.harness import EVICTION
+from tests.operator.harness import EVICTION, GROUP
 from tests.runs.surge_stage import ON, SERVICE, Endpoints, pods_at_rest
 from tests.support import faults
-from tests.support.processes import until
 
 slow = pytest.mark.slow
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/{}/leases/resettle-run"
@@ -28,11 +27,11 @@ PHASES = {
     "starting": (("PATCH", "/nodes/a1$"), 1, False),
     "settled": (("GET", "/pods/solo-(?!0$)"), 0, False),
     "marking the replacement": (("PATCH", "/pods/solo-(?!0$)"), 0, True),
-    "label restored": (("PATCH", "/pods/solo-0$"), 1, True),
+    "given back": (("PATCH", "/pods/solo-0$"), 1, True),
     "evicting": (EVICTION, 0, False),
     "evicted": (EVICTION, 0, True),
 }
-TAKING_BACK = ("marking the replacement", "label restored")
+TAKING_BACK = ("marking the replacement", "given back")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -71,64 +70,61 @@ def test_undo_puts_back_what_a_kill_in_any_phase_has_left(stage, proxy):
             left = staged.leftovers()
             done = staged.run("undo")
             assert done.returncode == 0, done.stderr
-            assert (
-                ("Removed the steering taint from a1." in done.stdout) == ("a1" in left) == (phase in list(PHASES)[:3])
-            )
-            assert ("Gave default/solo-0 back to its ReplicaSet." in done.stdout) == (phase != "tainted")
+            assert done.stdout == "No pod is detached any more, and no node has the steering taint.\n"
+            assert ("a1" in left, "solo-0" in left) == (phase in list(PHASES)[:3], phase != "tainted"), phase
             assert pods_at_rest(staged, 1) == {"solo-0": "a1"}, phase
-            # The next run would wait a minute for an eviction that it finds written down.
+            # The next run would find the back-off of a refused eviction.
             staged.plane.call("DELETE", LEASE.format("kube-system"))
     assert all("solo-0" in ready for ready in endpoints.history)
     assert staged.run("undo").stdout.startswith("Nothing to undo")
 
 
 @pytest.mark.parametrize("phase", [each if each == "detached" else pytest.param(each, marks=slow) for each in PHASES])
-def test_a_later_run_puts_it_back_and_then_makes_the_move(stage, proxy, phase):
+def test_a_later_run_finishes_the_move_or_takes_it_back(stage, proxy, phase):
     staged = stage(CASE)
     with closing(Endpoints(staged.plane)) as endpoints:
         kill_in(phase, staged, proxy)
         done = staged.run("run", "--policy", staged.policy)
         assert done.returncode == 0, done.stderr
-        assert list(pods_at_rest(staged, 1).values()) == ["a2"]
+        is_refused = phase in TAKING_BACK
+        assert list(pods_at_rest(staged, 1).values()) == ["a1" if is_refused else "a2"]
     assert all(endpoints.history)
-    assert staged.evicted() == ["default/solo-0"]
+    assert staged.evicted() == ([] if is_refused else ["default/solo-0"])
 
 
-def test_the_operator_puts_it_back_with_no_policy_once_its_time_is_up(stage, proxy, site):
+def test_the_operator_finishes_the_surge_with_no_policy(stage, proxy, site):
+    staged = stage(CASE)
+    site.install(components=["surge", "steer"])
+    kill_in("detached", staged, proxy, home="resettle")
+    assert staged.leftovers() == ["solo-0", "a1"]
+    site.start().wait_said("Evicted default/solo-0 from a1.")
+    assert list(pods_at_rest(staged, 1).values()) == ["a2"]
+    assert site.forbidden() == []
+
+
+def test_the_operator_undoes_marks_that_have_no_record_once_their_time_is_up(stage, proxy, site):
     staged = stage(CASE)
     plane = staged.plane
     site.install(components=["surge", "steer"])
     kill_in("detached", staged, proxy, home="resettle")
-    assert staged.leftovers() == ["solo-0", "a1"]
+    plane.call("DELETE", f"{GROUP}/namespaces/default/podmoves")
 
-    plane.call(
-        "PATCH", ORIGINAL, {"metadata": {"annotations": {"resettle.dev/detached-until": "2020-01-01T00:00:00Z"}}}
-    )
+    overdue = {"resettle.dev/detached-until": "2020-01-01T00:00:00Z"}
+    plane.call("PATCH", ORIGINAL, {"metadata": {"annotations": overdue}})
     ours = {"key": "resettle.dev/steering", "effect": "PreferNoSchedule"}
     for node, until_second in (("a1", "1577836800"), ("a2", "4000000000")):
         plane.call("PATCH", f"/api/v1/nodes/{node}", {"spec": {"taints": [ours | {"value": until_second}]}})
-    operator = site.start()
-    operator.wait_said("Gave default/solo-0 back to its ReplicaSet.")
+    site.start().wait_said("default/solo-0 is no longer detached.")
     assert staged.leftovers() == ["a2"]
     assert site.forbidden() == []
 
 
-@slow
-def test_the_operator_acts_within_a_minute_of_the_time_that_the_pod_records(stage, proxy, site):
-    staged = stage(CASE)
-    operator = site.install(components=["surge", "steer"]).start().wait_leading()
-    kill_in("detached", staged, proxy, "--wait-timeout=5s", home="resettle")
-    recorded = staged.plane.call("GET", ORIGINAL)["metadata"]["annotations"]["resettle.dev/detached-until"]
-    (line,) = until(lambda: operator.said("Gave default/solo-0 back"), "the operator to put the pod back", 180)
-    assert 0 <= (datetime.fromisoformat(line["time"]) - datetime.fromisoformat(recorded)).total_seconds() < 60
-    assert pods_at_rest(staged, 1) == {"solo-0": "a1"}
-
-
-def test_an_interrupted_run_takes_its_surge_back_before_it_ends(stage):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_an_interrupted_run_takes_its_surge_back_before_it_ends(stage, number):
     staged = stage(CASE)
     process = staged.start("run", "--policy", staged.policy, "--settle-time=5m")
     next(line for line in process.stderr if "must stay so" in line)
-    process.terminate()
+    process.send_signal(number)
     report, _ = process.communicate(timeout=120)
     assert process.returncode == 3
     assert "1 surge was taken back." in report

@@ -133,7 +133,7 @@ def test_new_pods_that_fail_while_they_settle_cost_no_more_than_max_in_flight():
 
 @pytest.mark.parametrize("surge", [False, True])
 def test_new_pods_that_fail_after_they_have_settled_leave_each_workload_a_proven_pod(surge):
-    workloads = dict.fromkeys("abcdef", {"at": ["a1"] * 3, "failsAfter": 45})
+    workloads = {name: {"at": ["a1"] * 3, "failsAfter": 45} for name in "abcdef"}
     policy = {"protect": {"minPodAge": "5m"}, "surge": {"enabled": surge}}
     cluster = cluster_of(workloads, delays={"start_seconds": 1}, **policy)
     cluster.run()

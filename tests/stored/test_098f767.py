@@ -1,14 +1,10 @@
 """What release 098f767 wrote on a real control plane opens, whole. The files are never edited."""
 
 import json
-import shutil
 from datetime import UTC, datetime
-from pathlib import Path
 
 import msgspec
 import pytest
-from resettle.cluster.resources.memory import MemoryMap
-from resettle.coordination.memory import Memory
 
 from resettle.cluster.resources.policies import decode_policy
 from resettle.cluster.resources.records import RunRecord
@@ -18,35 +14,21 @@ from resettle.policy.loading import load_policies
 from resettle.report.build import plan_report
 from resettle.report.value import Report
 from tests.files.clusters import written
-from tests.manifests.charts import release
-from tests.operator.harness import ACCOUNT, MANIFESTS, MOVES, POLICIES, RUNS, retiring
-from tests.operator.harness import MEMORY as MEMORY_PATH
-from tests.runs.live_runs import SHORT_WAIT
-from tests.support.objects import merged
+from tests.operator.harness import ACCOUNT, MANIFESTS, MEMORY, MOVES, POLICIES, RUNS, retiring
+from tests.stored import releases
+from tests.stored.releases import apply, as_json, created, holds, just_written, manifests_of, stored_by
+from tests.support.objects import item
 from tests.support.offline_plans import Planned
 from tests.support.processes import until
 
-FOLDER = Path(__file__).parent / "098f767"
-POLICY, RUN, MEMORY = (json.loads((FOLDER / f"{name}.json").read_text()) for name in ("policy", "run", "memory"))
+RELEASE = "098f767"
+POLICY, RUN = (stored_by(RELEASE, name) for name in ("policy", "run"))
 WRITTEN_AT = datetime(2026, 12, 25, 17, 2, tzinfo=UTC)
-
-
-def as_json(value):
-    return json.loads(msgspec.json.encode(value))
-
-
-def holds(whole, part):
-    """Whether nothing of `part` is lost or changed. A later release may add fields."""
-    if isinstance(part, dict):
-        return all(key in whole and holds(whole[key], value) for key, value in part.items())
-    if isinstance(part, list):
-        return len(whole) == len(part) and all(map(holds, whole, part))
-    return whole == part
 
 
 def test_the_policy_opens_for_the_operator_and_as_a_file():
     parsed = ParsedPolicy.of(decode_policy(POLICY))
-    [from_file] = load_policies((FOLDER / "policy.json").read_bytes(), "policy.json")
+    [from_file] = load_policies(json.dumps(POLICY).encode(), "policy.json")
     assert from_file.spec == parsed.policy.spec
     assert holds(parsed.policy.spec.model_dump(mode="json", by_alias=True), POLICY["spec"])
     assert holds(as_json(parsed.status), POLICY["status"])
@@ -57,17 +39,10 @@ def test_the_run_opens():
     assert holds(as_json(msgspec.convert(RUN["report"], Report)), RUN["report"])
 
 
-def test_the_memory_opens():
-    memory = Memory.decode(MEMORY["data"], WRITTEN_AT)
-    assert [(intent.key, intent.pod) for intent in memory.intents.values()] == [("default/Deployment/web", "web-1")]
-    assert list(memory.for_planning(WRITTEN_AT).pauses) == ["default/Deployment/api"]
-    assert memory.encode(MemoryMap.most_bytes) == MEMORY["data"]
-
-
 def test_the_snapshot_opens_and_is_planned_on():
-    snapshot = read_dump([FOLDER / "snapshot.json"], WRITTEN_AT)
-    assert holds(json.loads(written(snapshot)), json.loads((FOLDER / "snapshot.json").read_text()))
-    [policy] = load_policies((FOLDER / "policy.json").read_bytes(), "policy.json")
+    snapshot = read_dump([releases.path_of(RELEASE, "snapshot.json")], WRITTEN_AT)
+    assert holds(json.loads(written(snapshot)), stored_by(RELEASE, "snapshot"))
+    [policy] = load_policies(json.dumps(POLICY).encode(), "policy.json")
     assert Planned(plan_report(snapshot, policy)) == {
         "api-0": "b1",
         "api-1": "b1",
@@ -78,40 +53,8 @@ def test_the_snapshot_opens_and_is_planned_on():
     }
 
 
-def restore(site):
-    """Puts the policy, its run, a move under way and a pause into the cluster."""
-    plane = site.plane
-
-    def created(body, **metadata):
-        assigned = dict.fromkeys(["uid", "resourceVersion", "managedFields", "creationTimestamp"])
-        return plane.create(merged(body, {"metadata": assigned | metadata}))
-
-    uid = created(POLICY)["metadata"]["uid"]
-    # The stored times lie in the past, and would start a scheduled run or end the pause.
-    plane.call("PATCH", f"{POLICIES}/nightly/status", {"status": merged(POLICY["status"], {"nextRunTime": None})})
-    owner = RUN["metadata"]["ownerReferences"][0] | {"uid": uid}
-    created(RUN, ownerReferences=[owner], labels={"resettle.dev/policy-uid": uid})
-    created(MEMORY)
-    paused = [each | {"until": "2999-01-01T00:00:00Z"} for each in site.remembered("workloads") if "until" in each]
-    plane.call("PATCH", MEMORY_PATH, {"data": {"workloads": json.dumps(paused[0])}})
-
-
-def unpacked(folder):
-    """The release's manifests."""
-    shutil.unpack_archive(FOLDER / "manifests.tar.gz", folder, filter="data")
-    return folder / "manifests"
-
-
-def apply(site, how, manifests, *flags):
-    if how == "kustomize":
-        site.kubectl("apply", "--kustomize", manifests)
-    else:
-        release(site.plane, "upgrade", manifests / "chart", "--install", "--create-namespace", *flags)
-    site.wait_served(POLICIES, RUNS)
-
-
 def stored(plane):
-    return [*plane.items(POLICIES), *plane.items(RUNS), plane.find(MEMORY_PATH)]
+    return [*plane.items(POLICIES), *plane.items(RUNS), plane.find(MEMORY)]
 
 
 def rights_over_pods_and_nodes(plane):
@@ -122,13 +65,15 @@ def rights_over_pods_and_nodes(plane):
 
 @pytest.mark.parametrize(
     ("how", "flags"),
-    [("kustomize", []), pytest.param("helm", [], marks=pytest.mark.slow), ("helm", ["--reuse-values"])],
+    [("kustomize", []), pytest.param("helm", [], marks=pytest.mark.slow), ("helm", ["--reset-then-reuse-values"])],
     ids=["kustomize", "helm", "helm with its values"],
 )
 def test_an_installation_of_the_release_is_upgraded_with_nothing_lost(stage, site, plane, tmp_path, how, flags):
     staged = stage(retiring(web=1, api=1))
-    apply(site, how, unpacked(tmp_path))
-    restore(site)
+    apply(site, how, manifests_of(RELEASE, tmp_path))
+    releases.restore_policy(plane, POLICY, RUN)
+    # It has a back-off of api, and an eviction of web-1 that may have been sent. This web-1 is its replacement.
+    created(plane, just_written(stored_by(RELEASE, "memory"), "2026-12-25T17:05:00Z"))
     before, rights = stored(plane), rights_over_pods_and_nodes(plane)
 
     apply(site, how, MANIFESTS, *flags)
@@ -143,27 +88,30 @@ def test_an_installation_of_the_release_is_upgraded_with_nothing_lost(stage, sit
     report = site.run("nightly")["report"]
     assert operator.said("Following up the moves that an earlier run left under way: default/web-1.")
     assert [move["pod"] for move in report["moves"]] == ["web-0"]
-    assert [(each["pod"], each["reason"]) for each in report["blocked"]] == [("api-0", "BackingOff")]
-    assert (site.remembered("moves"), list(site.moves()), len(site.runs("nightly"))) == ([], ["web-0"], 2)
-    assert site.forbidden() == []
+    [backing_off] = report["blocked"]
+    assert (backing_off["pod"], backing_off["reason"]) == ("api-0", "BackingOff")
+    assert "api-5f6d7c8b9-k5hxl did not become Ready on b1 within 8s." in backing_off["message"]
+    assert (site.open_moves(), len(site.runs("nightly")), plane.find(MEMORY).get("data")) == ([], 2, None)
+    assert (staged.evicted(), site.forbidden()) == (["default/web-0"], [])
 
 
-def test_a_new_operator_works_with_the_release_s_crds_and_rights_and_leaves_the_status_at_rest(stage, site, tmp_path):
+def test_a_workload_s_counters_go_on_from_where_the_release_left_them(stage, site, plane):
+    staged = stage(retiring() | {"workloads": {"web": {"at": ["b1"], "namespace": "shop"}}})
+    site.install()
+    data = just_written(stored_by(RELEASE, "memory-with-returns"), "2026-06-01T01:10:00Z")
+    plane.create(item("v1", "ConfigMap", "resettle-memory", "resettle", data=data))
+    assert staged.run("run", "--policy", staged.policy).returncode == 0
+    statuses = (move["status"] for move in plane.items(MOVES))
+    counters = max((each["counters"] for each in statuses if "counters" in each), key=lambda each: each["updated"])
+    old = json.loads(data["workloads"])
+    assert holds(counters, {key: old[key] for key in ("returns", "pauses", "pausedBy", "cause")})
+    assert (counters["pausedUntil"], site.open_moves()) == (old["until"], [])
+
+
+def test_with_the_release_s_crds_a_new_operator_is_not_ready_and_says_what_to_do(stage, site, tmp_path):
     staged = stage(retiring(web=1))
-    apply(site, "kustomize", unpacked(tmp_path))
-    site.start()
-    # That CRD drops settleTime, which the wait timeout also bounds.
-    site.add_policy(now=True, waitTimeout=f"{SHORT_WAIT}s")
-    report = site.wait_for_run(result="Completed")["report"]
-    assert staged.evicted() == ["default/web-0"]
-    assert "No PodMoves were made, because the CRD podmoves.resettle.dev is not installed." in report["notes"]
-
-    def writes():
-        return [each for each in site.requests() if each["requestURI"].startswith(f"{POLICIES}/case/status")]
-
-    before = len(writes())
-    site.add_policy("other", now=True)
-    site.wait_for_run("other")
-    # The policies are looked at after each run, so by the end of a second one the first look is over.
-    site.run("other")
-    assert len(writes()) == before
+    apply(site, "kustomize", manifests_of(RELEASE, tmp_path))
+    site.add_policy(now=True)
+    operator = site.start()
+    until(lambda: "podmoves.resettle.dev is not installed" in operator.get("/readyz")[1], "the cause")
+    assert (operator.get("/readyz")[0], staged.eviction_requests()) == (503, [])

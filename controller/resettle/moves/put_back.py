@@ -57,7 +57,7 @@ def put_back(cluster: ClusterChanges, key: str, uid: str, marks: Detachment, rep
 
 def unclaimed(marks: Marks, moves: Iterable[PodMove]) -> Marks:
     """Return the marks that no open move needs."""
-    open_moves = [move for move in moves if move.is_open]
+    open_moves = [move for move in moves if move.is_open and move.is_complete]
     pods = {move.spec.pod_uid for move in open_moves}
     nodes = {node for move in open_moves for node in move.tainted}
     return Marks(

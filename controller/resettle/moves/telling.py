@@ -19,7 +19,7 @@ def lines(before: PodMove, after: PodMove) -> Iterator[str]:
         yield f"Moving {_describe(after)}."
     if new.evicted and not old.evicted:
         yield f"Evicted {key} from {after.spec.source}." if after.surges else f"Evicted {_describe(after)}."
-    elif len(new.answers) > len(old.answers):
+    elif len(new.answers) > len(old.answers) and new.phase != "TakingBack":
         is_unclear = new.answers[-1] == "unknown"
         start = f"No clear answer for {key}, so watching it" if is_unclear else f"{key} was not evicted"
         yield f"{start}: {new.message}"

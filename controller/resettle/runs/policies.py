@@ -26,7 +26,7 @@ from resettle.model.owners import Owner
 from resettle.model.snapshot import Snapshot
 from resettle.moves.home import Home
 from resettle.moves.retention import to_delete
-from resettle.moves.stores import MoveStore
+from resettle.moves.stores import MoveStore, ObjectStore
 from resettle.planning.planner import make_plan
 from resettle.planning.simulation import Simulation
 from resettle.policy.schema import Policy, PolicySpec
@@ -70,6 +70,8 @@ def run_policy(
     patience = max(parse_duration(policy.spec.max_run_duration), 2 * RUN_LEASE_SECONDS)
     with _turn(home, lease, caller, policy.spec, notes, patience) as (store, events):
         started_at = datetime.now(UTC)
+        if isinstance(store, ObjectStore):
+            store.require_current_crd(home.namespace)
         # The wait for the Lease can be long, so the rights are looked at after it.
         require_rights(api, policy.spec, caller.must_be_confined)
         spec, about_rights = with_default_surge(api, policy.spec, caller.must_be_confined)
@@ -98,7 +100,9 @@ def recover(home: Home, lease: RunLease, caller: Caller, *, take_back: bool = Fa
     ):
         session = Session(cluster, Clock(), store, lease, caller, events)
         with leaving_in_order(session):
-            problems = session.recover(partial(_migrate, home, store), take_back=take_back)
+            # Marks must come off even where the installation is too old to take the migrated records.
+            migrate = (lambda: None) if take_back else partial(_migrate, home, store)
+            problems = session.recover(migrate, take_back=take_back)
         return [*problems, *session.leave()]
 
 
