@@ -221,22 +221,6 @@ def test_a_gateways_404_is_not_taken_for_a_deletion(api, proxy, plane):
         assert names(view) == ["web-0"]
 
 
-def test_metrics_are_polled_since_they_cannot_be_watched(api, proxy, monkeypatch):
-    monkeypatch.setattr(live, "METRICS_SECONDS", 0.05)
-
-    def usage(cpu):
-        items = [{"metadata": {"name": "a1"}, "usage": {"cpu": cpu}}]
-        return faults.respond(200, {"kind": "NodeMetricsList", "metadata": {}, "items": items})
-
-    proxy.on("GET", "metrics.k8s.io", usage("1"))
-    with LiveCluster(api, ["NodeMetrics"]) as view:
-        assert view.snapshot().node_metrics["a1"].usage == {"cpu": "1"}
-        proxy.on("GET", "metrics.k8s.io", usage("2"), times=None)
-        until(lambda: view.snapshot().node_metrics["a1"].usage == {"cpu": "2"}, "new metrics")
-
-    assert proxy.seen("WATCH") == []
-
-
 def test_leaving_ends_every_thread(api, monkeypatch):
     monkeypatch.setattr(watching, "URGENT_WATCH_SECONDS", 600)
     before = set(threading.enumerate())

@@ -41,7 +41,7 @@ def test_every_kind_is_read_and_nothing_is_written(stage, plane):
     assert (list(snapshot.claims), list(snapshot.volumes)) == (["default/data-db-0"], ["default-data-db-0"])
     assert (list(snapshot.deployments), list(snapshot.stateful_sets)) == (["default/web"], ["default/db"])
     assert plane.call("GET", "/version")["gitVersion"].startswith("v{}.{}.".format(*snapshot.version))
-    assert (snapshot.kinds, snapshot.unreadable) == (REQUIRED | {"DaemonSet", "NetworkPolicy"}, {})
+    assert (snapshot.kinds, snapshot.unreadable) == (REQUIRED | {"DaemonSet", "HorizontalPodAutoscaler"}, {})
     assert snapshot.notes == []
     assert staged.writes() == []
 

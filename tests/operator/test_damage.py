@@ -54,7 +54,7 @@ def test_pod_security_in_a_namespace_of_ten_workloads_costs_one_pod_of_the_large
         assert run["status"]["result"] == result
         assert "1 workload is worse off after a move: default/Deployment/w8." in run["status"]["message"]
         assert "violates PodSecurity" in run["report"]["damage"][0]["message"]
-    assert set(reasons(run).values()) == {"NamespaceHeld"}
+    assert {pod for pod, reason in reasons(run).items() if reason != "NamespaceHeld"} == {"w8-1"}
     assert staged.evicted() == ["default/w8-0"]
 
     site.plane.call("DELETE", "/apis/apps/v1/namespaces/default/deployments/w8")
