@@ -14,11 +14,11 @@ import yaml
 
 from resettle.cluster.resources import policies, runs
 from resettle.cluster.resources.records import PolicyStatus, RunRecord
+from resettle.model.pod_moves import PodMoveSpec, PodMoveStatus
+from resettle.moves import stores
 from resettle.policy.openapi import spec_schema
 from resettle.policy.schema import API_VERSION
-from resettle.model.pod_moves import PodMoveSpec, PodMoveStatus
 from tests.support import binaries
-from resettle.moves import stores
 
 HERE = Path(__file__).parent
 GROUP, VERSION = API_VERSION.split("/")

@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from resettle.report.render import render
+from resettle.report.formats import render
 from tests.advice.advice_for import one
 from tests.support.objects import item, merged
 from tests.support.offline_plans import PAIR, planned

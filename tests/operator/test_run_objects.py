@@ -7,10 +7,10 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from resettle.cli.commands.report import stored_report
 from resettle.cluster.client.api import Api
 from resettle.cluster.resources.policies import get_policy
 from resettle.cluster.resources.records import Attempts
-from resettle.cluster.resources.reports import stored_report
 from resettle.cluster.resources.runs import MOST_BYTES, UID_LABEL, create_run, find_record, prune_runs
 from resettle.errors import ClusterError
 from resettle.operator import status

@@ -10,7 +10,7 @@ from resettle.files.snapshots import write_snapshot
 from resettle.model.targets import Target
 from resettle.report.build import drain_report, plan_report
 from resettle.report.explain import explain
-from resettle.report.render import render
+from resettle.report.formats import render
 from tests.support.objects import HOST, ZONE, item
 from tests.support.offline_plans import PAIR, TAINTED, Planned, plan_of, planned, policy_of
 from tests.support.snapshots import NOW, snapshot_of

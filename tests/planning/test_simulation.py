@@ -4,10 +4,9 @@ import pytest
 from msgspec.structs import replace
 
 from resettle.planning.commands.empty_node import EmptyNode
-from resettle.planning.commands.move_pod import MovePod
-from resettle.planning.commands.wait_for_autoscaler import WaitForAutoscaler
+from resettle.planning.commands.move_pod import MovePod, WaitForAutoscaler
 from resettle.planning.planner import make_plan
-from resettle.report.entries import blocked_of, move_of
+from resettle.report.build import blocked_of, move_of
 from tests.support.offline_plans import PAIR, plan_of, planned, simulation_of
 from tests.support.random_cases import EVERY, PACKING, random_case
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from resettle.planning import known_verdicts
+from resettle.planning import search
 from resettle.scheduler.scheduler import Scheduler
 from tests.support.offline_plans import TAINTED, affinity, planned, term
 
@@ -78,13 +78,13 @@ def test_a_queued_pod_waits_for_a_new_node_although_one_like_it_could_preempt():
 
 def test_a_pod_is_judged_again_only_after_another_has_moved(monkeypatch):
     judged = Counter()
-    real = known_verdicts.judge
+    real = search.judge
 
     def counting(simulation, pod, violations):
         judged[pod.name] += 1
         return real(simulation, pod, violations)
 
-    monkeypatch.setattr(known_verdicts, "judge", counting)
+    monkeypatch.setattr(search, "judge", counting)
     workloads = {
         "huge": {"at": ["a1"], "cpu": 8},
         "moves": {"at": ["a1"], "cpu": 3},

@@ -3,8 +3,7 @@ import json
 
 import pytest
 
-from resettle.cli.commands.convert import convert
-from resettle.cli.commands.validate import validate
+from resettle.cli.commands.policies import convert, validate
 from resettle.cli.inputs import read_policy
 from resettle.cli.sources import Source, Switches
 from resettle.errors import InputError

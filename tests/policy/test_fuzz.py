@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from resettle.errors import InputError
 from resettle.files.yaml_output import to_yaml
-from resettle.policy.export import policy_object
 from resettle.policy.loading import load_policies
 from resettle.policy.schedule import Schedule
 from resettle.policy.scheduler_config import load_scheduler_config
+from resettle.policy.schema import policy_object
 from tests.policy.texts import SCHEDULER, STORED, UPSTREAM, load, upstream
 from tests.support.fuzzing import changed_bytes, changed_values, seeded
 

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 import yaml
 
-from resettle.cli.commands.convert import convert
+from resettle.cli.commands.policies import convert
 from resettle.errors import InputError
 from resettle.policy.loading import policy_from_object
 from resettle.policy.openapi import spec_schema

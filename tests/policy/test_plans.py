@@ -2,7 +2,7 @@
 
 import pytest
 
-from resettle.cli.commands.convert import convert
+from resettle.cli.commands.policies import convert
 from resettle.files.yaml_output import to_yaml
 from resettle.report.build import plan_report
 from tests.policy.texts import READY, load, upstream

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from resettle.errors import InputError
-from resettle.policy.export import policy_object
 from resettle.policy.loading import load_policies
+from resettle.policy.schema import policy_object
 from tests.support import objects
 
 HERE = Path(__file__).parent

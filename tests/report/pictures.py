@@ -12,7 +12,7 @@ from rich.text import Text
 from resettle.cli.demo import demo_snapshot
 from resettle.policy.presets import preset
 from resettle.report.build import plan_report
-from resettle.report.render import render
+from resettle.report.formats import render
 from tests.report.browser import launch
 from tests.report.samples import Terminal, rendered
 

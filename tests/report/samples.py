@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 from resettle.model.pod_moves import PodMove, PodMoveSpec, PodMoveStatus
-from resettle.report.render import render
+from resettle.report.formats import render
 from resettle.report.value import (
     Advice,
     Blocked,

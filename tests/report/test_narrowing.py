@@ -4,8 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from resettle.report import phrases
+from resettle.report.formats import Format
 from resettle.report.narrowing import narrowed
-from resettle.report.render import Format
 from resettle.report.value import Goal, Remedy
 from tests.report import samples
 from tests.support.offline_plans import TAINTED, affinity, planned, term

@@ -9,9 +9,9 @@ import yaml
 from resettle.planning.refusal import Remedy
 from resettle.policy.presets import preset
 from resettle.report.build import drain_report, plan_report
+from resettle.report.formats import Format
 from resettle.report.phrases import headline
-from resettle.report.remedy_texts import what_to_do
-from resettle.report.render import Format
+from resettle.report.remedies import what_to_do
 from tests.report.samples import rendered
 from tests.support.objects import merged
 from tests.support.offline_plans import MIN_POD_AGE, PAIR, TAINTED, planned, policy_of

@@ -6,7 +6,7 @@ import pytest
 
 from resettle.model.targets import Target
 from resettle.report.explain import explain
-from resettle.report.render import render
+from resettle.report.formats import render
 from resettle.report.value import Gains
 from tests.runs.fake_cluster import FakeCluster
 from tests.support.offline_plans import TAINTED, planned, policy_of

@@ -6,7 +6,7 @@ import yaml
 from msgspec.structs import replace
 from rich.cells import cell_len
 
-from resettle.report.render import render
+from resettle.report.formats import render
 from resettle.report.screen import Screen
 from resettle.report.value import Outcome
 from tests.report import samples

@@ -8,7 +8,7 @@ import msgspec
 import pytest
 import yaml
 
-from resettle.report.render import Format, render
+from resettle.report.formats import Format, render
 from resettle.report.value import Report
 from resettle.wording import printable
 from tests.report.pages import Page, from_markdown

@@ -236,7 +236,7 @@ def report(
 @app.command()
 def presets(name: Annotated[str | None, Argument(metavar="[NAME]")] = None) -> None:
     """List the ready policies, or print one to edit or apply."""
-    from resettle.cli.commands.presets import presets
+    from resettle.cli.commands.policies import presets
 
     presets(name)
 
@@ -244,7 +244,7 @@ def presets(name: Annotated[str | None, Argument(metavar="[NAME]")] = None) -> N
 @app.command()
 def validate(files: Annotated[list[str], Argument(metavar="FILE")]) -> None:
     """Check policy files of either format. Needs no cluster."""
-    from resettle.cli.commands.validate import validate
+    from resettle.cli.commands.policies import validate
 
     validate(files)
 
@@ -257,7 +257,7 @@ def convert(
     scheduler_config: options.SchedulerConfig = None,
 ) -> None:
     """Print a policy of either format as a DeschedulerPolicy in dry run."""
-    from resettle.cli.commands.convert import convert
+    from resettle.cli.commands.policies import convert
 
     convert(file, schedule, name, scheduler_config)
 
@@ -277,13 +277,15 @@ def operator(
     context: options.KubeContext = None,
 ) -> None:
     """Run a cluster's policies on their schedules."""
-    from resettle.cli.commands.operator import operate
+    from resettle.cli.sources import duration
+    from resettle.operator.main import serve
 
-    operate(
-        namespace=namespace,
-        listen=listen,
-        log_format=log_format,
-        lease_duration=lease_duration,
+    status = serve(
         kubeconfig=kubeconfig,
         context=context,
+        namespace=namespace,
+        listen=listen,
+        log_format=log_format.value,
+        lease_seconds=duration("--lease-duration", lease_duration),
     )
+    raise typer.Exit(status)

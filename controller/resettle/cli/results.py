@@ -7,7 +7,7 @@ from typing import TextIO, TypeVar
 import typer
 
 from resettle.cli.options import DetailsFormat, Failure, Format
-from resettle.report.render import render
+from resettle.report.formats import render
 from resettle.report.value import Part, Report
 
 P = TypeVar("P", bound=Part)

@@ -27,7 +27,7 @@ from resettle.cluster.client.retries import retry_read
 from resettle.cluster.client.transport import Exchange, verifying_context
 from resettle.errors import ClusterError
 from resettle.model.usage import QueryResult
-from resettle.policy.certificates import CERTIFICATE
+from resettle.policy.fields import CERTIFICATE
 from resettle.policy.schema import PolicySpec, Prometheus, SecretReference
 
 TIMEOUT = 30.0

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 import msgspec
-from msgspec import field
+from msgspec import Meta, field
 
 from resettle.model import known_keys
 from resettle.model.known_keys import Meaning, On, Row
@@ -13,7 +13,6 @@ from resettle.model.known_keys import Meaning, On, Row
 Labels = Mapping[str, str]
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
 LONG_AGO = datetime.fromtimestamp(0, UTC)
-
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 REGION = "topology.kubernetes.io/region"
@@ -110,3 +109,15 @@ class Condition(Value, frozen=True):
     status: str = ""
     reason: str = ""
     last_transition_time: Time | None = None
+
+
+def described(description: str) -> Meta:
+    return Meta(description=description)
+
+
+def described_time(description: str) -> Meta:
+    return Meta(description=description, tz=True)
+
+
+class Record(msgspec.Struct, rename="camel", omit_defaults=True, frozen=True, kw_only=True):
+    """A part of an object that resettle stores."""

@@ -11,9 +11,8 @@ from msgspec.structs import replace
 
 from resettle.model.detached import Detachment
 from resettle.model.kinds import KINDS
-from resettle.model.meta import OwnerReference
+from resettle.model.meta import OwnerReference, Record, described, described_time
 from resettle.model.owners import Owner
-from resettle.model.records import Record, described, described_time
 from resettle.model.workloads import Workload
 
 Method = Literal["Evict", "Surge"]

@@ -17,9 +17,8 @@ from resettle.cluster.client.api import Api, ApiError
 from resettle.cluster.resources.common import TIMEOUT, get_or_none
 from resettle.cluster.resources.lease import RUN_LEASE, Lease, Leases
 from resettle.errors import ClusterError
-from resettle.model.meta import Time
+from resettle.model.meta import Record, Time
 from resettle.model.pod_moves import Counters, MoveOwner, PodMove, PodMoveSpec, PodMoveStatus, RuleTier
-from resettle.model.records import Record
 from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import Workload
 from resettle.moves.stores import MOVES_ANNOTATION, MoveStore, decode_moves, move_name

@@ -21,7 +21,7 @@ from resettle.model.pod_moves import PodMove
 from resettle.operator import timetable
 from resettle.operator.policies import ParsedPolicy
 from resettle.planning.history import EvictionCounts
-from resettle.report.entries import damage_of
+from resettle.report.build import damage_of
 from resettle.report.phrases import what_happened, worse_off
 from resettle.report.value import Summary
 

@@ -1,14 +1,16 @@
 """The what-if of a drain: the nodes are cordoned, and each of their pods goes through the same planner."""
 
 import dataclasses
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from resettle.errors import InputError
+from resettle.model.pods import Pod
 from resettle.model.selectors import parse_selector
 from resettle.model.snapshot import Snapshot
 from resettle.model.taints import CORDON
-from resettle.planning.checks.exemptions import Exemption
+from resettle.planning.checks.candidate import Exemption
 from resettle.planning.history import History
 from resettle.planning.plan import Plan
 from resettle.planning.planner import make_plan
@@ -17,10 +19,25 @@ from resettle.planning.scope import ScopeFilter
 from resettle.planning.simulation import Simulation
 from resettle.policy.safety import Steer, Surge
 from resettle.policy.schema import PolicySpec
+from resettle.scheduler.arrays import Mask
 from resettle.scheduler.scheduler import Scheduler
-from resettle.strategies.base import Context
-from resettle.strategies.drain import DrainStrategy
+from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation
 from resettle.wording import printable, suggestion
+
+
+class DrainStrategy(Strategy[Mask]):
+    """Every pod on the given nodes has to go. No policy can turn this on."""
+
+    def suspects(self) -> Iterator[Pod]:
+        return self.state.pods_on(self.settings)
+
+    def violation(self, pod: Pod) -> Violation | None:
+        if pod.left_by_drain or not self.settings[self.state.position(pod)]:
+            return None
+        return Violation(Tier.HARD, f"{pod.node} is drained")
+
+    def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
+        yield Effect(Tier.HARD, ~self.settings, self.nodes.none)
 
 
 def chosen_nodes(snapshot: Snapshot, targets: list[str]) -> list[str]:

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 from resettle.planning.judge import judge
-from resettle.planning.known_verdicts import KnownVerdicts
 from resettle.planning.plan import Plan
-from resettle.planning.search import Adjustments, Search
+from resettle.planning.search import Adjustments, KnownVerdicts, Search
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove
 

@@ -4,24 +4,29 @@ from dataclasses import replace
 
 from msgspec.structs import replace as with_values
 
+from resettle.model.budgets import ALL_BUDGETS
+from resettle.model.kinds import POD_AUTOSCALER
 from resettle.model.pods import Pod
+from resettle.model.snapshot import NEWEST_VERSION, Snapshot
 from resettle.planning.checks.limits import too_many_unready_nodes
 from resettle.planning.commands.empty_node import EmptyNode, plan_emptying
 from resettle.planning.commands.move_pod import MovePod
 from resettle.planning.judge import judge
-from resettle.planning.known_verdicts import KnownVerdicts
-from resettle.planning.notes import notes
 from resettle.planning.obstacles import with_all_obstacles
 from resettle.planning.plan import Plan
 from resettle.planning.refusal import Refusal
 from resettle.planning.restrictions import CLUSTER, Blocks
-from resettle.planning.search import Adjustments, Search
+from resettle.planning.rules import Rule
+from resettle.planning.search import Adjustments, KnownVerdicts, Search
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove
 from resettle.strategies.base import Tier
+from resettle.strategies.node_taints import NodeTaintsStrategy
+from resettle.wording import counted, listed
 
 # Each try can cost as much as the first.
 _MOST_TRIES = 6
+_MOST_UNREADABLE = 5
 
 
 def make_plan(simulation: Simulation) -> Plan:
@@ -93,3 +98,60 @@ def _blocking_others(search: Search) -> frozenset[str]:
     needing = {key for blocked in search.blocked.values() for key in blocked.refusal.needed_by}
     moves = (move for command in search.commands for move in command.moves)
     return frozenset(move.pod.key for move in moves if move.replacement and move.replacement.key in needing)
+
+
+def notes(simulation: Simulation, has_surges: bool) -> tuple[str, ...]:
+    snapshot = simulation.snapshot
+    found = [*_about_version(snapshot), *snapshot.notes]
+    for rule in simulation.rules:
+        found += rule.strategy.notes()
+        found += _about_scope(simulation, rule)
+    if has_surges and POD_AUTOSCALER not in snapshot.kinds:
+        found.append("The horizontalpodautoscalers were not read, and may rule some surges out.")
+    found += _about_steering(simulation)
+    # A list of budgets that is missing has a note of its own.
+    unreadable = sorted((name, why) for name, why in snapshot.unreadable.items() if not name[1].endswith(ALL_BUDGETS))
+    for (kind, key), problem in unreadable[:_MOST_UNREADABLE]:
+        found.append(f"{kind} {key} could be read only in part ({problem}). No move depends on it.")
+    if len(unreadable) > _MOST_UNREADABLE:
+        found.append(f"The same goes for {counted(len(unreadable) - _MOST_UNREADABLE, 'more object')}.")
+    # Two profiles with the same strategy give the same note.
+    return tuple(dict.fromkeys(found))
+
+
+def _about_version(snapshot: Snapshot) -> list[str]:
+    if snapshot.version <= NEWEST_VERSION:
+        return []
+    running = ".".join(map(str, snapshot.version))
+    known = ".".join(map(str, NEWEST_VERSION))
+    return [
+        f"The cluster runs Kubernetes {running}, and this resettle knows the scheduler only up to {known}. "
+        "A replacement may not land where it predicts. Upgrade resettle."
+    ]
+
+
+def _about_steering(simulation: Simulation) -> list[str]:
+    spec = simulation.spec
+    found = []
+    if spec.steer.enabled and not simulation.steers:
+        found.append(f"No pod is steered for now. {simulation.why_no_steering}")
+    for rule in simulation.rules:
+        strategy = rule.strategy
+        if strategy.empties_nodes and not spec.steer.enabled:
+            violations = filter(None, map(strategy.violation, strategy.suspects()))
+            if hint := next((each.hint for each in violations if each.hint), None):
+                found.append(f"{rule.name} cannot empty every underused node. {hint}")
+    return found
+
+
+def _about_scope(simulation: Simulation, rule: Rule) -> list[str]:
+    """Nothing else in a report names the pods outside the scope that keep a tainted node in use."""
+    strategy = rule.strategy
+    if not isinstance(strategy, NodeTaintsStrategy):
+        return []
+    to_empty = strategy.nodes_at_fault() & strategy.context.in_scope
+    pods = (pod for pod in strategy.suspects() if to_empty[strategy.state.position(pod)] and not pod.belongs_to_node)
+    scopes = [each.in_scope for each in simulation.rules if each.name == rule.name]
+    misplaced = (pod for pod in pods if pod.active and strategy.violation(pod))
+    keys = sorted(pod.key for pod in misplaced if not any(in_scope(pod) for in_scope in scopes))
+    return [f"These pods keep a tainted node in use, and are outside the scope: {listed(keys)}."] if keys else []

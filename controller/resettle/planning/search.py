@@ -7,16 +7,14 @@ from typing import NamedTuple
 
 from resettle.model.pods import Pod
 from resettle.model.workloads import Workload, workload_of
-from resettle.planning.commands.empty_node import EmptyNode, plan_emptying, plan_over_several_runs
-from resettle.planning.commands.empty_together import nodes_to_empty
-from resettle.planning.commands.move_pod import MovePod
-from resettle.planning.commands.wait_for_autoscaler import WaitForAutoscaler
+from resettle.planning.commands.empty_node import EmptyNode, nodes_to_empty, plan_emptying, plan_over_several_runs
+from resettle.planning.commands.move_pod import MovePod, WaitForAutoscaler
 from resettle.planning.fewest_moves import FewestMoves
-from resettle.planning.known_verdicts import NO_MOVES, KnownVerdicts
+from resettle.planning.judge import judge
 from resettle.planning.order import Order, SortKey
 from resettle.planning.plan import Command
 from resettle.planning.refusal import ObjectRef, Remedy, refuse
-from resettle.planning.rules import Rule, Violations
+from resettle.planning.rules import Rule, RuleViolation, Violations
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod, PlannedMove, Verdict
 
@@ -32,6 +30,42 @@ _PASSING = (
     Remedy.WAIT_FOR_BUDGET,
     Remedy.FINISH_ROLLOUT,
 )
+# Stands for a sequence of moves.
+Progress = int
+NO_MOVES: Progress = 0
+
+
+class KnownVerdicts:
+    """It is never emptied, and lasts for one plan.
+
+    The last pass over the pods moves nothing, and another try begins with the moves of the one before.
+    """
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
+        self._next: dict[Hashable, Progress] = {}
+        self._verdicts: dict[tuple[Progress, str], Verdict] = {}
+        self._broken_at_start: dict[str, Violations] = {}
+
+    def after(self, progress: Progress, move: PlannedMove) -> Progress:
+        step = (progress, move.pod.key, move.to, move.cause.profile, move.cause.strategy)
+        return self._next.setdefault(step, len(self._next) + 1)
+
+    def broken_by(self, pod: Pod, progress: Progress) -> Violations:
+        """Only those before the first move are kept, as every try starts with them."""
+        if progress != NO_MOVES:
+            return self._simulation.rules.broken_by(pod)
+        if pod.key not in self._broken_at_start:
+            self._broken_at_start[pod.key] = self._simulation.rules.broken_by(pod)
+        return self._broken_at_start[pod.key]
+
+    def on(self, pod: Pod, violations: list[RuleViolation], progress: Progress) -> Verdict:
+        """The simulation must have had just these moves. A move comes without its landing."""
+        key = (progress, pod.key)
+        if key not in self._verdicts:
+            verdict = judge(self._simulation, pod, violations)
+            self._verdicts[key] = verdict.without_landing() if isinstance(verdict, PlannedMove) else verdict
+        return self._verdicts[key]
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,13 @@
 """The DeschedulerPolicy. Its CRD and its reference page are generated from these models."""
 
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from resettle.model.codes import AdviceCode
 from resettle.model.kinds import KINDS, POD_AUTOSCALER
-from resettle.policy.certificates import Certificates
-from resettle.policy.fields import ADDRESS, Duration, Name, Positive, Section
+from resettle.policy.fields import ADDRESS, Certificates, Duration, Name, Positive, Section
 from resettle.policy.safety import Autoscaler, BackOff, Limits, Protect, Steer, Surge
 from resettle.policy.schedule import SCHEDULE_PATTERN, TIME_ZONE_PATTERN, parse_cron, parse_time_zone
 from resettle.policy.scheduler import Scheduler
@@ -206,3 +205,18 @@ def built_in_policy() -> Policy:
     names = ("topologySpread", "nodeAffinity", "podAffinity", "podAntiAffinity", "nodeTaints")
     spec = PolicySpec.model_validate({"strategies": {name: {} for name in names}})
     return Policy("built-in", spec, printed_by="resettle presets first-report")
+
+
+def policy_object(policy: Policy) -> dict[str, Any]:
+    """With only the fields that differ from their defaults, and dryRun."""
+    spec = _tidied(policy.spec.model_dump(by_alias=True, exclude_defaults=True))
+    spec = {"dryRun": policy.spec.dry_run} | spec
+    return {"apiVersion": API_VERSION, "kind": "DeschedulerPolicy", "metadata": {"name": policy.name}, "spec": spec}
+
+
+def _tidied(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _tidied(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_tidied(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

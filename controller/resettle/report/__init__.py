@@ -1,1 +1,6 @@
-"""The report value and its renderers."""
+"""Says what a plan or a run has come to.
+
+`build` makes one `Report` value, the same for a dry run and a live one, and `formats` writes it for a terminal, as JSON
+or YAML, as Markdown or as a page. The sentences come from `phrases`, `refusals` and `remedies`, so that all formats say
+the same. `explain` and `history` make the values of those two commands.
+"""

@@ -1,16 +1,17 @@
 """Works out the explanation of a pod or a workload."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from resettle.errors import InputError
 from resettle.model.budgets import Budget
 from resettle.model.pod_moves import PodMove
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.model.targets import Target
-from resettle.model.workloads import workload_of
+from resettle.model.workloads import Workload, pods_by_workload, workload_of
 from resettle.planning.checks.earlier_moves import held_by_owners
 from resettle.planning.checks.protections import all_protections
 from resettle.planning.history import History
@@ -26,7 +27,7 @@ from resettle.planning.surge_conditions import may_surge
 from resettle.planning.verdicts import PlannedMove
 from resettle.policy.schema import Policy
 from resettle.report import phrases
-from resettle.report.entries import blocked_of, move_of, notes_of
+from resettle.report.build import blocked_of, move_of, notes_of
 from resettle.report.explanation import (
     BrokenRule,
     BudgetState,
@@ -37,8 +38,8 @@ from resettle.report.explanation import (
     WorkloadExplanation,
 )
 from resettle.report.history import moves_of_pod, newest_first
+from resettle.report.history_text import in_one_sentence
 from resettle.report.refusals import sentence
-from resettle.report.subjects import find_pod, find_workload
 from resettle.report.value import Blocked, Move
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.claims import claims_of
@@ -49,10 +50,12 @@ from resettle.scheduler.plugins.taint_toleration import Taints
 from resettle.scheduler.reach import Reach, describe_reach, volume_reach
 from resettle.scheduler.scheduler import Placement
 from resettle.strategies.base import Tier
+from resettle.wording import listed, suggestion
 
 # Up to this many nodes that one filter rejects each get their own details.
 _FEW = 5
 _RECENT_MOVES = 3
+_MOST_NAMES = 5000
 
 
 def explain(
@@ -263,3 +266,28 @@ def _rejecting(nodes: Nodes, placement: Placement) -> Iterator[NodeGroup]:
             by_cause[why].append(nodes.names[node])
         for why, names in by_cause.items():
             yield NodeGroup(nodes=names, fits=False, why=why)
+
+
+def find_pod(snapshot: Snapshot, target: Target) -> Pod | None:
+    return snapshot.pods.get(f"{target.namespace}/{target.name}") if target.may_be("Pod") else None
+
+
+def find_workload(snapshot: Snapshot, target: Target, moves: Sequence[PodMove]) -> tuple[Workload, list[Pod]]:
+    """For a target that is no pod. `moves` may tell what became of a pod of that name."""
+    workloads = pods_by_workload(snapshot)
+    meant = sorted(filter(target.covers, workloads))
+    if len(meant) > 1:
+        raise InputError(f"{target} could be {listed(each.key for each in meant)}. Name one of them.")
+    if meant:
+        return meant[0], sorted(workloads[meant[0]], key=lambda pod: pod.name)
+
+    missing = f"There is no pod {target}, and no workload of that name with a pod."
+    for move in newest_first(moves):
+        if target.name in (move.spec.pod, move.status.replacement):
+            raise InputError(f"There is no pod {target}. {in_one_sentence(move)} See: resettle history {target}")
+    of_another_kind = [each.key for each in workloads if (each.namespace, each.name) == (target.namespace, target.name)]
+    if of_another_kind:
+        raise InputError(f"{missing} Did you mean {min(of_another_kind)}?")
+    near = [workload.key if target.kind else f"{workload.namespace}/{workload.name}" for workload in workloads]
+    near = [key for key in (*near, *snapshot.pods) if key.startswith(f"{target.namespace}/")]
+    raise InputError(missing + suggestion(str(target), near[:_MOST_NAMES]))

@@ -5,7 +5,7 @@ from typing import Any
 
 from resettle.model.workloads import Workload
 from resettle.planning.refusal import ObjectRef, Refusal, RejectedNodes, Remedy
-from resettle.report.remedy_texts import what_to_do
+from resettle.report.remedies import what_to_do
 from resettle.wording import counted, listed
 
 _MOST_CAUSES = 4

@@ -1,20 +1,114 @@
-"""What would free the pods that stay: each remedy once, with its count."""
+"""What would free the pods that stay: each remedy once, with its count, its sentence and the lines to paste."""
 
+import json
+import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable
+from typing import Any, NamedTuple
 
+from resettle.files.yaml_output import to_yaml
 from resettle.model.codes import Reason
-from resettle.planning.refusal import Refusal, Remedy
-from resettle.planning.verdicts import BlockedPod, PlannedMove
+from resettle.planning.refusal import ObjectRef, Refusal, Remedy
+from resettle.planning.verdicts import BlockedPod, PlannedMove, Verdict
+from resettle.policy.safety import Limits
 from resettle.policy.schema import PolicySpec
 from resettle.report import value
-from resettle.report.remedy_lines import Case, commands, policy_lines
-from resettle.report.remedy_texts import what_to_do
 from resettle.strategies.base import SharedFault
 
+_BY_SETTING = {
+    "allowDowntime": "Add a second replica, or let the pod surge. Or accept the downtime, as with --allow-downtime.",
+    "protect.claims": "Let pods with a PersistentVolumeClaim move. Their volumes follow them.",
+    "protect.minPodAge": "Wait until the pods are older than protect.minPodAge, or lower it.",
+    "protect.minReplicas": "Let the pods of owners with fewer replicas move.",
+    "protect.onlyReplica": "Add a second replica, or let the pod surge. Or let an only replica move, with downtime.",
+    "protect.priorityThreshold": "Raise protect.priorityThreshold, or remove it.",
+    "protect.resourceClaims": "Let pods with a ResourceClaim move.",
+    "protect.storageClasses": "Take their claims' classes out of protect.storageClasses.",
+    "protect.systemCritical": "Let system-critical pods move.",
+    "protect.withoutBudget": "Give their workloads a PodDisruptionBudget, or let pods move without one.",
+}
+_BY_REMEDY = {
+    Remedy.WAIT: "Wait. What is in the way ends by itself.",
+    Remedy.RUN_AGAIN: "Run again.",
+    Remedy.WAIT_FOR_NEW_PODS: "Run again once their workloads' new pods have been Ready for protect.minPodAge.",
+    Remedy.END_HOLD: "Mend what keeps new pods from running in their namespace, or end its hold.",
+    Remedy.END_PAUSE: "Wait for their workloads' back-off to end, or end it.",
+    Remedy.ALLOW_OWNER_KIND: "Allow these kinds of owner, if they replace an evicted pod.",
+    Remedy.ALLOW_UNPREDICTABLE: "Move these pods, although their landing cannot be predicted.",
+    Remedy.DESCRIBE_NEW_NODES: "If an autoscaler adds a new pool for them, set autoscaler.enabled and nodeLabels.",
+    Remedy.DESCRIBE_SCHEDULER: "Describe their scheduler under scheduler.profiles, or take it for the default.",
+    Remedy.ENABLE_AUTOSCALER: "Count on an autoscaler, if one adds nodes for Pending pods. They go one at a time.",
+    Remedy.EXPECT_EVERY_ZONE: "Let pods with zonal volumes wait for a node, if the new pool covers their zones.",
+    Remedy.LOWER_CONFIDENCE: "Accept a chance of a miss. A miss restarts a pod for nothing, and breaks no hard rule.",
+    Remedy.MARK_VOLUME_DISPOSABLE: "Check each volume, as it may hold the last copy. Name those that may be lost, or "
+    "give up all but hostPaths with --delete-emptydir-data.",
+    Remedy.PROTECT_ONLY_DATA: "Keep a pod for a local volume only where that may be the last copy of something.",
+    Remedy.RAISE_LIMIT: "Run again, or raise the limit.",
+    Remedy.RAISE_ZERO_LIMIT: "Raise the limit. At 0, no run moves a pod.",
+    Remedy.RECONCILE_STRATEGIES: "Mend or relax what rules out the nodes where they fit. Their messages name it.",
+    Remedy.WIDEN_SCOPE: "Widen the policy's scope to the other pods of their nodes.",
+    Remedy.ADD_OWNER: "Give pods with no owner a controller, or delete them yourself.",
+    Remedy.CHANGE_JOB: "Let their Jobs finish, or make these tolerate an eviction.",
+    Remedy.CHANGE_TEMPLATE: "Change what their messages name in the pod templates.",
+    Remedy.FINISH_ROLLOUT: "Finish their workloads' rollouts.",
+    Remedy.MOVE_BY_HAND: "Evict them yourself, once you know that a better node has a free device.",
+    Remedy.REQUEST_EVICTION: "Create an EvictionRequest for each, so that its responders can hand its work over.",
+    Remedy.OPT_OUT_OF_SURGE: "If the extra pod has had them scaled up, annotate them with resettle.dev/surge=false.",
+    Remedy.REMOVE_OPT_OUT: "Remove the annotation by which they opt out, if their owners agree.",
+    Remedy.REPAIR_WORKLOAD: "Get their workloads' other pods Ready.",
+    Remedy.REQUIRE_BETTER_NODE: "Give them a required rule for the better nodes, which the scheduler may not choose.",
+    Remedy.UPDATE_POD: "Update their StatefulSets' pods, which an eviction would do unasked.",
+    Remedy.ALLOW_UNHEALTHY: "Let their budgets give up pods that are not Ready.",
+    Remedy.ASK_OPERATOR: "Have their operators move them, as their messages say. A change to such a budget is undone.",
+    Remedy.KEEP_ONE_BUDGET: "Narrow or remove your own PodDisruptionBudgets until each pod has one.",
+    Remedy.LOOSEN_BUDGET: "Add a replica, or loosen the budgets that never allow an eviction.",
+    Remedy.REPAIR_BUDGET: "Mend the budgets that expect no pods. Their events tell why.",
+    Remedy.WAIT_FOR_BUDGET: "Get more of the pods Ready that their budgets cover.",
+    Remedy.MOVE_DATA: "Move their data, or add a better node where their volumes are.",
+    Remedy.MOVE_PODS_TOGETHER: "Move them yourself, together with the pods that they are tied to.",
+    Remedy.USE_PERSISTENT_VOLUME: "Mount their disks through PersistentVolumes with node affinity.",
+    Remedy.ADD_ROOM: "Add a node that suits them, or make room on one.",
+    Remedy.ALLOW_EVICTION: "Mend what refuses their eviction. Their messages have the API server's answer.",
+    Remedy.ALLOW_RECORDS: "Let resettle create and patch PodMoves. Their messages have the API server's answer.",
+    Remedy.EVICT_FOR_NEW_NODE: "Nothing but time: a live run takes them one by one, as the autoscaler adds nodes.",
+    Remedy.PACK: "Steer the pods away from the nodes to empty. That needs the right to patch nodes.",
+    Remedy.STEER_MORE_NODES: "Raise steer.maxNodes. Their messages say how many nodes steering would taint.",
+    Remedy.REPAIR_NEW_PODS: "Mend what keeps their workloads' new pods from running. The old ones run on.",
+    Remedy.ALLOW_CHANGES: "Mend what keeps resettle from patching their pods. Their messages name it.",
+    Remedy.RAISE_QUOTA: "Raise the ResourceQuotas that would refuse their replacements.",
+    Remedy.REPAIR_NODES: "Mend the nodes that are not Ready, or that are tainted as unhealthy.",
+    Remedy.REPAIR_OBJECT: "Restore the objects that their messages name as missing or unreadable.",
+    Remedy.RESUME_STEERING: "Run again once pods can be steered. A note says why they cannot.",
+}
 _MOST_WORKLOADS = 20
 _GIVE_UP_VOLUMES = (Remedy.MARK_VOLUME_DISPOSABLE, Remedy.PROTECT_ONLY_DATA)
+# Of a list's new entries, or of commands. Those for the most pods come first.
+_MOST_ENTRIES = 100
+_LISTS = {"protect.disposableVolumes": "disposable_volumes", "protect.allowOwnerKinds": "allow_owner_kinds"}
+_BUDGET_PATCHES: dict[Remedy, dict[str, object]] = {
+    Remedy.ALLOW_UNHEALTHY: {"unhealthyPodEvictionPolicy": "AlwaysAllow"},
+    Remedy.LOOSEN_BUDGET: {"minAvailable": None, "maxUnavailable": 1},
+}
+
+
+def what_to_do(remedy: Remedy, reason: Reason, setting: str | None) -> str:
+    if setting in _BY_SETTING:
+        return _BY_SETTING[setting]
+    if remedy is Remedy.ADD_ROOM and reason == "WorkloadUnsettled":
+        return "Make room for their workloads' Pending pods."
+    return _BY_REMEDY[remedy]
+
+
+class Case(NamedTuple):
+    """One obstacle of one pod."""
+
+    blocked: BlockedPod
+    refusal: Refusal
+
+
+class Lines(NamedTuple):
+    text: str | None  # None where the user has to choose the value.
+    left_out: int = 0
 
 
 class _Key(NamedTuple):
@@ -91,3 +185,61 @@ def _given_up(case: Case) -> list[str]:
     if any(refusal.remedy in _GIVE_UP_VOLUMES for refusal in blocked.refusals):
         return []
     return [f"{blocked.workload.key}/{volume}" for volume in blocked.last_copies]
+
+
+def policy_lines(spec: PolicySpec, profile: int, path: str, cases: list[Case], moves: list[PlannedMove]) -> Lines:
+    values: Counter[Any] = Counter(case.refusal.setting.value for case in cases if case.refusal.setting)
+    left_out = 0
+    nested: Any
+    if path == "limits":
+        nested = _raised(spec.limits, [*moves, *(case.blocked for case in cases)]) or None
+    elif path in _LISTS:
+        # The lines take the place of the present list.
+        present = getattr(spec.all_profiles[profile].protect or spec.protect, _LISTS[path])
+        nested = [*present, *(entry for entry, _ in values.most_common(_MOST_ENTRIES))]
+        left_out = max(0, len(values) - _MOST_ENTRIES)
+    else:
+        # Each of the numbers is a floor, so the lowest lifts them all.
+        nested = min(values)
+    if nested is None:
+        return Lines(None)
+    for name in reversed(path.split(".")):
+        nested = {name: nested}
+    if profile:
+        nested = {"profiles": [{"name": spec.all_profiles[profile].name} | nested]}
+    return Lines(to_yaml([{"spec": nested}]), left_out)
+
+
+def _raised(limits: Limits, verdicts: list[Verdict]) -> dict[str, int]:
+    """Each limit that is too low for all of these pods to move."""
+    rows: list[tuple[str, int | None, list[Hashable]]] = [
+        ("perRun", limits.per_run, [None for _ in verdicts]),
+        ("perNode", limits.per_node, [each.pod.node for each in verdicts]),
+        ("perNamespace", limits.per_namespace, [each.pod.namespace for each in verdicts]),
+        ("perWorkload", limits.per_workload, [each.workload for each in verdicts]),
+    ]
+    needed = ((name, limit, max(Counter(keys).values())) for name, limit, keys in rows)
+    return {name: most for name, limit, most in needed if limit is not None and most > limit}
+
+
+def commands(remedy: Remedy, cases: list[Case]) -> Lines:
+    found = Counter(command for case in cases for command in _commands_for(remedy, case))
+    text = "".join(f"{command}\n" for command, _ in found.most_common(_MOST_ENTRIES))
+    return Lines(text or None, max(0, len(found) - _MOST_ENTRIES))
+
+
+def _commands_for(remedy: Remedy, case: Case) -> list[str]:
+    if remedy is Remedy.END_HOLD:
+        return [shlex.join(["resettle", "resume", case.blocked.pod.namespace])]
+    if remedy is Remedy.END_PAUSE:
+        return [shlex.join(["resettle", "resume", case.blocked.workload.key])]
+    if remedy in _BUDGET_PATCHES:
+        budgets = (each for each in case.refusal.objects if each.kind == "PodDisruptionBudget")
+        return [_patch(budget, _BUDGET_PATCHES[remedy]) for budget in budgets]
+    return []
+
+
+def _patch(budget: ObjectRef, spec: dict[str, object]) -> str:
+    command = shlex.join(["kubectl", "patch", f"pdb/{budget.name}", "-n", budget.namespace, "--type=merge"])
+    patch = json.dumps({"spec": spec}, separators=(",", ":"))
+    return f"{command} \\\n  -p {shlex.quote(patch)}"

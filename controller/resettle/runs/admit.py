@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from resettle.model.pod_moves import PodMove
 from resettle.model.pods import Pod
 from resettle.planning.checks.availability import services_of
-from resettle.planning.placement.pending_groups import affect_each_other
+from resettle.planning.placement.pending_pods import affect_each_other
 from resettle.planning.placement.preemption import ROOM_PLUGINS
 from resettle.planning.plan import Command
 from resettle.planning.simulation import Simulation

@@ -16,7 +16,7 @@ from resettle.planning.damage import revision_of
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove
 from resettle.policy.schema import Policy, PolicySpec
-from resettle.report.entries import move_of
+from resettle.report.build import move_of
 from resettle.scheduler.arrays import Mask
 from resettle.strategies.base import Tier
 

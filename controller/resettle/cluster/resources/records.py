@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from resettle.model.records import Record, described, described_time
+from resettle.model.meta import Record, described, described_time
 from resettle.report.value import Summary
 
 Trigger = Literal["Schedule", "RunNow", "Resume"]

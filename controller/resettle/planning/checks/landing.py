@@ -11,9 +11,9 @@ from resettle.model.taints import STEERING
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.new_node import needs_new_node
 from resettle.planning.checks.volumes import out_of_reach
+from resettle.planning.placement.candidate_nodes import rejected_nodes
 from resettle.planning.placement.forecast import Preempts
 from resettle.planning.placement.placer import Placer
-from resettle.planning.placement.rejections import rejected_nodes
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.plugins.taint_toleration import untolerated

@@ -11,19 +11,16 @@ from resettle.planning.checks import (
     admission,
     availability,
     budgets,
-    devices,
     earlier_moves,
     landing,
     limits,
     pod_affinity,
     predictability,
     protections,
-    quotas,
     rollouts,
     volumes,
 )
-from resettle.planning.checks.candidate import Candidate
-from resettle.planning.checks.exemptions import Exemption
+from resettle.planning.checks.candidate import Candidate, Exemption
 from resettle.planning.refusal import Refusal
 from resettle.planning.simulation import Simulation
 
@@ -73,7 +70,7 @@ CHECKS = (
     Check(earlier_moves.violation_outlasts_migrations),
     Check(predictability.objects_are_readable, also_finished_pods=True),
     Check(admission.owner_can_create_pod),
-    Check(quotas.quota_has_room),
+    Check(admission.quota_has_room),
     Check(admission.job_survives_eviction, not_for=(DRAIN,)),
     Check(rollouts.rollout_is_finished, not_for=(DRAIN, BROKEN_RENEWAL)),
     Check(rollouts.workload_has_all_its_pods, not_for=(DRAIN, BROKEN_RENEWAL)),
@@ -82,7 +79,7 @@ CHECKS = (
     Check(predictability.claims_can_be_followed, in_series=True),
     Check(predictability.template_names_no_node, in_series=True),
     Check(predictability.scheduling_can_be_modelled, in_series=True),
-    Check(devices.devices_can_be_modelled, in_series=True),
+    Check(predictability.devices_can_be_modelled, in_series=True),
     Check(volumes.volumes_reach_a_better_node, in_series=True),
     Check(volumes.volumes_can_change_node, not_for=(RENEWAL,), in_series=True),
     Check(budgets.budget_allows_eviction),

@@ -10,12 +10,16 @@ from resettle.model.pods import Pod
 from resettle.model.taints import Taint
 from resettle.planning.placement.forecast import Handover
 from resettle.planning.placement.unsafe_nodes import gathering, unable_to_start
+from resettle.planning.refusal import RejectedNodes
 from resettle.planning.rules import Rule, RuleViolation
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask
+from resettle.scheduler.filter_result import FilterResult, by_first_filter
 from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.parts import kept
 from resettle.strategies.base import Tier
+
+_MOST_NAMES = 3
 
 
 class Mending(NamedTuple):
@@ -206,3 +210,14 @@ def _no_execute_taints(simulation: Simulation) -> list[Taint]:
 def _tolerates_for_a_time(pod: Pod, taint: Taint) -> bool:
     tolerations = (each for group in pod.shape.tolerations for each in group)
     return any(each.toleration_seconds is not None and each.tolerates(taint) for each in tolerations)
+
+
+def rejected_nodes(nodes: Nodes, candidates: CandidateNodes, filters: list[FilterResult]) -> list[RejectedNodes]:
+    """Why each node that would mend the violation will not do, the largest group first."""
+    harms = [FilterResult("resettle", ~harm.nodes, harm.why) for harm in candidates.harms]
+    groups = []
+    for result, rejected in by_first_filter(candidates.mending, [*filters, *harms]):
+        count = int(rejected.sum())
+        why = result.why_at(int(rejected.argmax())) if count == 1 else result.why
+        groups.append(RejectedNodes(count, nodes.named(rejected, _MOST_NAMES), why))
+    return sorted(groups, key=lambda group: -group.count)

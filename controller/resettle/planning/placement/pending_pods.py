@@ -1,18 +1,27 @@
 """Pods that wait for a node. They are ahead in the scheduler's queue, and can take what an eviction frees."""
 
 import heapq
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 
+import numpy as np
 from msgspec.structs import replace
 
 from resettle.model.pods import Pod, PodLabels
-from resettle.planning.placement.pending_groups import GroupFinder, pending_groups, queue_order
+from resettle.model.selector_index import Namespaces, SelectorIndex
+from resettle.model.selectors import Selector
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.filter_result import FilterResult
-from resettle.scheduler.scheduler import passing
+from resettle.scheduler.indexes import pods_that
+from resettle.scheduler.plugins.pod_topology_spread import configured_constraints
+from resettle.scheduler.pod_counts import LabelIndex
+from resettle.scheduler.scheduler import Scheduler, passing
+from resettle.scheduler.terms import Terms
 
 # More than a node holds.
 _MOST_COMPETING = 250
+_NOMINATES_WHILE_BINDING_FROM = (1, 35)
 
 
 class PendingPods:
@@ -93,3 +102,99 @@ class PendingPods:
         nodes = self._state.nodes
         nominated = nodes.index.get(pod.nominated)
         return nodes.all if nominated is None else nodes.only([nominated])
+
+
+def affect_each_other(scheduler: Scheduler, one: Pod, other: Pod) -> bool:
+    """Whether an affinity term or a spread constraint of either pod counts the other."""
+    return any(_selects(scheduler, one, other)) or any(_selects(scheduler, other, one))
+
+
+def _selects(scheduler: Scheduler, pod: Pod, other: Pod) -> Iterator[bool]:
+    for namespaces, selector in _selectors(scheduler, pod):
+        yield (namespaces is None or other.namespace in namespaces) and selector.matches(other.labels)
+
+
+def _selectors(scheduler: Scheduler, pod: Pod) -> Iterator[tuple[Namespaces, Selector]]:
+    """Of its affinity terms and its spread constraints."""
+    for term in pod.shape.terms:
+        yield scheduler.state.part(Terms).namespaces(term), term.selector
+    for constraint in configured_constraints(scheduler.state, pod, scheduler.profile(pod)):
+        yield frozenset([pod.namespace]), constraint.selector
+
+
+def pending_groups(scheduler: Scheduler) -> list[list[Pod]]:
+    """In the order of the queue. The pods of a group get the same from every filter that is not `by_labels`."""
+    groups: dict[Hashable, list[Pod]] = defaultdict(list)
+    for pod in sorted(pods_that(scheduler.state, _is_queued), key=queue_order):
+        # The scheduler's own filter keeps room for a pod that has preempted. One that waits for a volume looks the
+        # same in later versions, and holds its room against a higher priority too.
+        if not pod.nominated or scheduler.state.snapshot.version >= _NOMINATES_WHILE_BINDING_FROM:
+            groups[_what_matters(scheduler, pod)].append(pod)
+    return list(groups.values())
+
+
+def queue_order(pod: Pod) -> tuple[int, str]:
+    """Among equals the scheduler goes by when it last tried each, which no object tells."""
+    return -pod.shape.priority, pod.key
+
+
+def _is_queued(pod: Pod) -> bool:
+    # A gated pod is not in the scheduler's queue.
+    return not pod.node and pod.active and not pod.shape.spec.scheduling_gates
+
+
+def _what_matters(scheduler: Scheduler, pod: Pod) -> Hashable:
+    counts_itself = tuple(_selects(scheduler, pod, pod))
+    # An ephemeral volume's claim is the pod's own.
+    own_claims = pod.key if any(volume.ephemeral for volume in pod.shape.volumes) else None
+    return pod.shape, pod.claim_volumes, own_claims, pod.nominated, tuple(_selectors(scheduler, pod)), counts_itself
+
+
+class GroupFinder:
+    """Finds the groups that a move bears on, by their numbers. A group that may use no node is never among them."""
+
+    def __init__(self, scheduler: Scheduler, groups: list[list[Pod]]) -> None:
+        self._scheduler = scheduler
+        self._state = scheduler.state
+        self.with_a_node: list[int] = []
+        self._by_own_selector: SelectorIndex[int] = SelectorIndex()
+        self._labels = LabelIndex({})
+        self._group_of: dict[str, int] = {}
+        self._by_claim: dict[str, list[int]] = defaultdict(list)
+        allowed = []
+        for number, pods in enumerate(groups):
+            nodes = scheduler.allowed(pods[0])
+            if nodes.any():
+                allowed.append(np.packbits(nodes, bitorder="little"))
+                self._add(number, pods)
+        # These have a row for each of `with_a_node`. This one has a bit for each node, as it could get large.
+        self._allowed = np.array(allowed)
+        requests = [groups[number][0].shape.requests for number in self.with_a_node]
+        resources = {resource for each in requests for resource in each}
+        self._requests = {resource: np.array([each.get(resource, 0) for each in requests]) for resource in resources}
+
+    def _add(self, number: int, pods: list[Pod]) -> None:
+        self.with_a_node.append(number)
+        for namespaces, selector in _selectors(self._scheduler, pods[0]):
+            self._by_own_selector.add(namespaces, selector, number)
+        for claim in pods[0].claims:
+            self._by_claim[claim].append(number)
+        for pod in pods:
+            self._labels.file(pod)
+            self._group_of[pod.key] = number
+
+    def related_to(self, pod: Pod) -> set[int]:
+        """Those that share a claim with it, or that have a pod with which it would `affect_each_other`."""
+        related = set(self._by_own_selector.matching(pod.namespace, pod.labels))
+        for claim in pod.claims:
+            related.update(self._by_claim.get(claim, ()))
+        for namespaces, selector in _selectors(self._scheduler, pod):
+            related.update(self._group_of[other.key] for other in self._labels.pods(namespaces, selector))
+        return related
+
+    def with_room_on(self, node: int) -> list[int]:
+        byte, bit = divmod(node, 8)
+        fits = (self._allowed[:, byte] >> bit) & 1 == 1
+        for resource, wanted in self._requests.items():
+            fits &= wanted <= max(0, self._state.free(resource, node))
+        return [self.with_a_node[row] for row in np.flatnonzero(fits).tolist()]

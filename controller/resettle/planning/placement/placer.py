@@ -1,14 +1,17 @@
 """Makes the prediction for one move: with the pods that are Pending or leaving, and with steering where that is on."""
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
+
+import numpy as np
 
 from resettle.model.pods import Pod
 from resettle.planning.placement.candidate_nodes import CandidateNodes
 from resettle.planning.placement.forecast import Forecast, Handover, forecast
 from resettle.planning.placement.pending_pods import PendingPods
 from resettle.planning.placement.prediction import Prediction
-from resettle.planning.placement.steering import steer
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.indexes import terminating_pods
@@ -18,6 +21,8 @@ from resettle.strategies.base import Tier
 
 # Each is taken off its node and put back for every soft move, so a mass deletion must not make planning crawl.
 _MOST_TERMINATING = 100
+# Each round taints the nodes that could still win. The first has nearly all of them.
+_MOST_ROUNDS = 4
 
 
 class Placer:
@@ -110,3 +115,35 @@ class Placer:
         for key in keys[:_MOST_TERMINATING]:
             pods[key] = self._state.pods[key]
         return list(pods.values())
+
+
+def steer(unsteered: Prediction, predict: Callable[[Mask], Prediction], always: Mask, most_nodes: int) -> Prediction:
+    """The best of the predictions with and without taints. `always` are tainted whether or not they could win."""
+    if not unsteered.fits_a_better_node or unsteered.crowded_out_by or not unsteered.scores_known:
+        return unsteered
+    if not unsteered.bad_winners.any() and not always.any():
+        return unsteered
+
+    best = unsteered
+    tainted = always | _rivals(unsteered)
+    if not tainted.any():
+        tainted = unsteered.bad_winners
+    for _ in range(_MOST_ROUNDS):
+        if (count := int(np.count_nonzero(tainted))) > most_nodes:
+            return replace(best, nodes_to_taint=count)
+        steered = replace(predict(tainted), tainted=tainted)
+        if not steered.bad_winners.any():
+            return steered
+        if best.bad_winners.any() and (steered.chance or 0) > (best.chance or 0):
+            best = steered
+        if not (steered.bad_winners & ~tainted).any():
+            break
+        tainted = tainted | steered.bad_winners
+    return best
+
+
+def _rivals(prediction: Prediction) -> Mask:
+    """The nodes that are no better, and score at least as much as the best that is."""
+    totals = prediction.forecast.placement.totals()
+    rivals: Mask = (totals >= totals[prediction.better].max()) & ~prediction.better
+    return rivals

@@ -1,8 +1,8 @@
-"""`convert`: prints a policy of either format as a DeschedulerPolicy."""
+"""`convert`, `validate` and `presets`: the commands that work on policy files, with no cluster."""
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,11 +10,12 @@ from resettle.cli.inputs import read_policies, warn_about, with_scheduler_config
 from resettle.errors import InputError
 from resettle.files.text import source_name
 from resettle.files.yaml_output import to_yaml
-from resettle.policy.export import policy_object
 from resettle.policy.fields import OBJECT_NAME, PATTERN_MEANINGS
+from resettle.policy.presets import preset_names, preset_text
 from resettle.policy.schedule import parse_cron
-from resettle.policy.schema import Policy
+from resettle.policy.schema import Policy, policy_object
 from resettle.policy.warnings import GIVE_A_SCHEDULE, unmet_warnings
+from resettle.wording import listed, printable
 
 _LONGEST_NAME = 253
 
@@ -62,3 +63,40 @@ def _check_schedule(schedule: str) -> None:
 def _check_name(name: str) -> None:
     if len(name) > _LONGEST_NAME or not re.fullmatch(OBJECT_NAME, name):
         raise InputError(f"{name[:60]!r} is not {PATTERN_MEANINGS[OBJECT_NAME]}. Give one with --name.")
+
+
+def validate(paths: Sequence[str | Path]) -> None:
+    """Checks every file, and then raises InputError with the mistakes of all."""
+    mistakes = []
+    for path in paths:
+        try:
+            policies = read_policies(path)
+        except InputError as error:
+            mistakes.append(str(error))
+            continue
+        for policy in policies:
+            warn_about(path, *policy.warnings)
+            print(f"{source_name(path)}: {printable(policy.name)} is valid: {_summary(policy)}.")
+    if mistakes:
+        raise InputError("\n".join(mistakes))
+
+
+def _summary(policy: Policy) -> str:
+    spec = policy.spec
+    mode = "dry run" if spec.dry_run else "evicts"
+    if spec.suspend:
+        mode = "suspended, in dry run" if spec.dry_run else "suspended"
+    timing = f"at {printable(spec.schedule)} ({spec.time_zone})" if spec.schedule else "no schedule"
+    return f"{listed(spec.strategies_that_move, 20)}; {mode}; {timing}"
+
+
+def presets(name: str | None) -> None:
+    if name is not None:
+        print(preset_text(name), end="")
+        return
+    names = preset_names()
+    width = max(map(len, names))
+    for each in names:
+        # Each file's first line says what it is for.
+        about = preset_text(each).partition("\n")[0].removeprefix("# ")
+        print(f"{each:<{width}}  {about}")
