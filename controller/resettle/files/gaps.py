@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 
 from resettle.errors import InputError
 from resettle.files.bundles import FailedList, Place, Tool
-from resettle.model.kinds import KINDS
+from resettle.model.kinds import KINDS, POD_AUTOSCALER
 from resettle.model.known_keys import EKS_COMPUTE_TYPE
 from resettle.model.meta import LONG_AGO
 from resettle.model.owners import Owner
@@ -37,7 +37,9 @@ _MOST_SCALING = 0.1
 
 
 def dump_command(kinds: Iterable[str] = KINDS) -> str:
-    return f"kubectl get {','.join(KINDS[name].plural for name in kinds if not KINDS[name].optional)} -A -o json"
+    # A dump is planned with surge, which an autoscaler can rule out.
+    needed = (name for name in kinds if name == POD_AUTOSCALER or not KINDS[name].optional)
+    return f"kubectl get {','.join(KINDS[name].plural for name in needed)} -A -o json"
 
 
 class Gaps:

@@ -13,6 +13,7 @@ from resettle.model.known_keys import Meaning, On, Row
 Labels = Mapping[str, str]
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
 LONG_AGO = datetime.fromtimestamp(0, UTC)
+
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 REGION = "topology.kubernetes.io/region"

@@ -13,7 +13,7 @@ from resettle.model.known_keys import Meaning, On
 from resettle.model.meta import Annotations, Condition, Labels, Metadata, Object, OwnerReference
 from resettle.model.pod_spec import PodSpec, Volume, without_other_mounts
 from resettle.model.pod_status import PodStatus
-from resettle.model.requests import held_spec
+from resettle.model.resizes import held_spec
 from resettle.model.shapes import Shape, resolve_spread, shape_of
 
 T = TypeVar("T")

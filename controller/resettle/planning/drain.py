@@ -10,7 +10,7 @@ from resettle.model.pods import Pod
 from resettle.model.selectors import parse_selector
 from resettle.model.snapshot import Snapshot
 from resettle.model.taints import CORDON
-from resettle.planning.checks.candidate import Exemption
+from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.history import History
 from resettle.planning.plan import Plan
 from resettle.planning.planner import make_plan

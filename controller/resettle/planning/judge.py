@@ -4,7 +4,8 @@ from dataclasses import replace
 from itertools import groupby
 
 from resettle.model.pods import Pod
-from resettle.planning.checks.candidate import Candidate, Exemption
+from resettle.planning.checks.candidate import Candidate
+from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.checks.table import CHECKS, PROTECTIONS, Check, applying_to
 from resettle.planning.refusal import Remedy
 from resettle.planning.rules import RuleViolation

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from resettle.planning.checks.candidate import Candidate, Exemption
+from resettle.planning.checks.candidate import Candidate
+from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.checks.landing import replacement_fits_a_better_node
 from resettle.planning.checks.local_storage import last_copies
 from resettle.planning.checks.protections import all_protections

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from resettle.model.pods import Pod
 from resettle.model.selectors import EVERYTHING, Selector
-from resettle.planning.checks.candidate import Exemption
+from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.history import History
 from resettle.planning.scope import ScopeFilter
 from resettle.planning.verdicts import Cause

@@ -1,23 +1,18 @@
 """The base class and the field types that the policy's sections share."""
 
 import re
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
-from pydantic.fields import FieldInfo
 
 from resettle.model.durations import DURATION_PATTERN, parse_duration
 from resettle.model.selectors import LABEL_KEY_PATTERN, LABEL_VALUE_PATTERN, Requirement, Selector
-from resettle.policy.schema import PolicySpec, Profile
-from resettle.policy.strategies import Strategies
 
 CERTIFICATE = r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----"
 # Tools write names and comments between certificates. With no two dashes in a row, those cannot hold a key.
 _COMMENT = r"(-?[^-])*"
 _CERTIFICATES = f"^({_COMMENT}{CERTIFICATE})+{_COMMENT}$"
-# Lists and maps that mean "only these". Left blank, they would mean everything.
-_NARROWING = {"matchLabels", "matchExpressions", "states", "reasons", "conditions", "exitCodes", "ownerKinds"}
 
 
 class Section(BaseModel):
@@ -41,45 +36,20 @@ def _duration(given: Any) -> Any:
 
 
 Duration = Annotated[str, BeforeValidator(_duration), Field(json_schema_extra={"pattern": DURATION_PATTERN})]
-
-
 Count = Annotated[int, Field(ge=0, lt=2**31)]
-
-
 Positive = Annotated[int, Field(ge=1, lt=2**31)]
-
-
 Percent = Annotated[float, Field(ge=0, le=100)]
-
-
 Name = Annotated[str, Field(min_length=1, max_length=317)]
-
 
 # A name that nothing can have would exclude or protect nothing, so names are checked for their form.
 OBJECT_NAME = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"
-
-
 ADDRESS = r"^https?://[^\s/@?#]+(/[^\s?#]*)?$"
-
-
 PERCENTAGE = r"^(100|[1-9]?[0-9])%$"
-
-
 _NAMESPACE = r"^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"
-
-
 _KIND = r"^[A-Z][A-Za-z0-9]{0,62}$"
-
-
 _LABEL_KEY = f"^{LABEL_KEY_PATTERN}$"
-
-
 _LABEL_VALUE = f"^{LABEL_VALUE_PATTERN}$"
-
-
 _TAINT = f"^{LABEL_KEY_PATTERN}(={LABEL_VALUE_PATTERN})?$"
-
-
 PATTERN_MEANINGS = {
     OBJECT_NAME: "an object's name: lower-case letters, digits, '-' and '.'",
     ADDRESS: "an http or https address with no user, password or query",
@@ -90,23 +60,11 @@ PATTERN_MEANINGS = {
     _LABEL_VALUE: "a label value: up to 63 letters, digits, '-', '_' and '.'",
     _TAINT: "a taint's key or key=value, with no effect and no wildcard",
 }
-
-
 ObjectName = Annotated[str, Field(pattern=OBJECT_NAME, max_length=253)]
-
-
 NamespaceName = Annotated[str, Field(pattern=_NAMESPACE)]
-
-
 KindName = Annotated[str, Field(pattern=_KIND)]
-
-
 LabelKey = Annotated[str, Field(pattern=_LABEL_KEY)]
-
-
 LabelValue = Annotated[str, Field(pattern=_LABEL_VALUE)]
-
-
 TaintName = Annotated[str, Field(pattern=_TAINT)]
 
 
@@ -163,23 +121,3 @@ def _only_certificates(text: str) -> str:
 Certificates = Annotated[
     str, Field(max_length=1 << 18, json_schema_extra={"pattern": _CERTIFICATES}), AfterValidator(_only_certificates)
 ]
-
-
-def fields_of(model: type[BaseModel]) -> dict[str, FieldInfo]:
-    """By their names in a file."""
-    return {field.alias or name: field for name, field in model.model_fields.items()}
-
-
-def section_in(annotation: Any) -> type[BaseModel] | None:
-    """The model that a field holds, alone or in a list."""
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return annotation
-    return next(filter(None, map(section_in, get_args(annotation))), None)
-
-
-def meaning_of_null(model: type[BaseModel], name: str) -> Literal["on", "unset", "mistake"]:
-    """What a field with no value means. Where leaving it unset would allow more evictions, it is a mistake."""
-    if model is Strategies:
-        return "on"
-    empty_section = isinstance(fields_of(model)[name].default, BaseModel | list | dict) and name not in _NARROWING
-    return "unset" if empty_section or model in (PolicySpec, Profile) else "mistake"

@@ -11,7 +11,8 @@ from pydantic import BaseModel, model_validator
 
 from resettle.errors import InputError
 from resettle.files.documents import Document, FieldPath, read_documents
-from resettle.policy.fields import ObjectName, Section, fields_of, meaning_of_null, section_in
+from resettle.policy.fields import ObjectName, Section
+from resettle.policy.introspection import fields_of, meaning_of_null, section_in
 from resettle.policy.schema import API_VERSION, Policy, PolicySpec
 from resettle.policy.upstream.helm import GIVE_RENDERED, HELM_KEY
 from resettle.policy.upstream.installations import Found, Installations, pointers

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from resettle.policy import fields, safety, scheduler, schema, strategies
-from resettle.policy.fields import fields_of, meaning_of_null, section_in
+from resettle.policy.introspection import fields_of, meaning_of_null, section_in
 
 Schema = dict[str, Any]
 

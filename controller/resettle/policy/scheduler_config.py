@@ -8,7 +8,8 @@ from pydantic import ConfigDict, Field, model_validator
 
 from resettle.errors import InputError
 from resettle.files.documents import Document, read_documents
-from resettle.policy.fields import Foreign, LabelKey, Name, fields_of
+from resettle.policy.fields import Foreign, LabelKey, Name
+from resettle.policy.introspection import fields_of
 from resettle.policy.scheduler import DefaultConstraint, Scheduler, ShapePoint, Weight, Weights
 from resettle.policy.validation import validated
 from resettle.wording import listed, printable

@@ -9,7 +9,8 @@ from pydantic_core import ErrorDetails
 
 from resettle.errors import InputError
 from resettle.files.documents import Document, FieldPath, existing_part
-from resettle.policy.fields import PATTERN_MEANINGS, fields_of, section_in
+from resettle.policy.fields import PATTERN_MEANINGS
+from resettle.policy.introspection import fields_of, section_in
 from resettle.wording import suggestion
 
 M = TypeVar("M", bound=BaseModel)

@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from enum import Enum
 from functools import cached_property
 
 from resettle.model.budgets import Budget
@@ -11,6 +10,7 @@ from resettle.model.owners import Owner
 from resettle.model.pods import Pod
 from resettle.model.topology_labels import bound_to
 from resettle.model.workloads import Workload, workload_of
+from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.checks.local_storage import last_copies
 from resettle.planning.damage import is_crash_looping
 from resettle.planning.placement.candidate_nodes import CandidateNodes, find_candidate_nodes
@@ -28,25 +28,6 @@ from resettle.strategies.base import Tier
 _MOST_ALTERNATIVES = 3
 # From this chance up, one of a surge's three tries is more likely than not to land well.
 _FAIR_CHANCE_FOR_SURGE = 25
-
-
-class Exemption(Enum):
-    """Each value is how docs/planning.md names the case."""
-
-    # A drain heeds budgets and opt-outs, and none of a policy's own cautions.
-    DRAIN = "a drain"
-    # A fresh pod is the goal, and its own node will do.
-    RENEWAL = "a renewal"
-    # A pod that is not Ready serves no one, so its workload loses nothing by the move.
-    BROKEN_POD = "a broken pod"
-    # Such a pod is often the very cause of its workload's trouble, such as a rollout that does not end.
-    BROKEN_RENEWAL = "a broken pod's renewal"
-    # The replacement is to wait for an autoscaler, so there is no node to judge yet.
-    NEW_NODE = "a new node"
-    # The original runs on until its replacement is Ready.
-    SURGE = "a surge"
-    # The question is whether a node could be emptied at all, however many runs that takes.
-    SEVERAL_RUNS = "several runs"
 
 
 class Candidate:

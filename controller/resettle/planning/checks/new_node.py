@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from resettle.planning.checks.candidate import Candidate, Exemption
+from resettle.planning.checks.candidate import Candidate
+from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.placement.autoscaler import Help, new_node_for, pod_waiting_for_new_node
 from resettle.planning.placement.unsafe_nodes import unable_to_start
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy

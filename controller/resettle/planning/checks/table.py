@@ -20,7 +20,8 @@ from resettle.planning.checks import (
     rollouts,
     volumes,
 )
-from resettle.planning.checks.candidate import Candidate, Exemption
+from resettle.planning.checks.candidate import Candidate
+from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.refusal import Refusal
 from resettle.planning.simulation import Simulation
 

@@ -10,7 +10,7 @@ from collections.abc import Container
 from resettle.model.durations import parse_duration
 from resettle.model.pods import Pod
 from resettle.model.workloads import workload_of
-from resettle.planning.checks.candidate import Exemption
+from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.checks.limits import limit_reached
 from resettle.planning.history import EvictionCounts
 from resettle.planning.judge import judge

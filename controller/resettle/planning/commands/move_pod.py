@@ -1,7 +1,7 @@
 """The commands that move one pod: to a node that exists, or to one that an autoscaler is to add."""
 
 from resettle.model.pods import Pod
-from resettle.planning.checks.candidate import Exemption
+from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.judge import judge
 from resettle.planning.plan import Command
 from resettle.planning.refusal import Remedy

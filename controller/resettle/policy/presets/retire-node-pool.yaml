@@ -2,8 +2,8 @@
 #
 #   kubectl taint nodes -l pool=old resettle.dev/retiring:NoSchedule
 #
-# Unlike kubectl drain, it evicts no pod that would stay Pending. An only replica stays unless it can surge:
-# add --surge, or surge: {enabled: true}. To take the others down while they move, add --allow-downtime.
+# Unlike kubectl drain, it evicts no pod that would stay Pending. An only replica stays unless it can surge.
+# To take such pods down while they move, add --allow-downtime.
 apiVersion: resettle.dev/v1alpha1
 kind: DeschedulerPolicy
 metadata:
