@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from resettle.model.durations import DURATION_PATTERN
-from resettle.policy.fields import fields_of, section_in
+from resettle.policy.introspection import fields_of, section_in
 from resettle.policy.openapi import Schema, spec_schema
 from resettle.policy.schema import PolicySpec
 

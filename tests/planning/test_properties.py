@@ -74,7 +74,8 @@ def test_planning_the_result_again_moves_nothing(strategies):
     moved = 0
     # In 196 and 341, a pod could join one that has yet to move. In 139, an underused node fills up.
     for seed in {*SEEDS, 139, 196, 341}:
-        case = random_case(seed, STRATEGIES[strategies])
+        # With minPodAge, a workload's last proven pod would wait for the second plan.
+        case = merged(random_case(seed, STRATEGIES[strategies]), {"policy": {"protect": {"minPodAge": "0s"}}})
         for move in plan(case).moves:
             carry_out(case, move)
             moved += 1
