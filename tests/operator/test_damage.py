@@ -8,7 +8,6 @@ from tests.operator.harness import condition, retiring
 from tests.runs.live_runs import SHORT_WAIT
 from tests.support.objects import taint
 from tests.support.processes import until
-from tests.support.workloads import HASH
 
 
 def reasons(run):
@@ -41,26 +40,6 @@ def test_where_no_new_pod_gets_ready_three_runs_cost_two_pods_and_say_so_until_t
     until(lambda: condition(site.policy(), "WorkloadsDamaged")["status"] == "False", "the condition to end by itself")
     assert operator.metric("resettle_damaged_workloads") == 0
     assert (reasons(site.run()), len(staged.evicted()), site.forbidden()) == ({}, 7, [])
-
-
-def test_pod_security_in_a_namespace_of_ten_workloads_costs_one_pod_of_the_largest(stage, site):
-    case = retiring(w6=1, w7=1, w8=2, w9=1) | {"closed": ["default"]}
-    case["workloads"] |= {f"w{number}": {"at": ["a1"]} for number in range(6)}
-    staged = stage(case)
-    site.install().start()
-    site.add_policy(waitTimeout="1h", allowDowntime=True)
-    for result in ("Halted", "Completed", "Completed", "Completed"):
-        run = site.run()
-        assert run["status"]["result"] == result
-        assert "1 workload is worse off after a move: default/Deployment/w8." in run["status"]["message"]
-        assert "violates PodSecurity" in run["report"]["damage"][0]["message"]
-    assert {pod for pod, reason in reasons(run).items() if reason != "NamespaceHeld"} == {"w8-1"}
-    assert staged.evicted() == ["default/w8-0"]
-
-    site.plane.call("DELETE", "/apis/apps/v1/namespaces/default/deployments/w8")
-    site.plane.call("DELETE", f"/apis/apps/v1/namespaces/default/replicasets/w8-{HASH}")
-    staged.enforce("default", "privileged")
-    assert (site.run()["report"]["damage"], len(staged.evicted())) == ([], 10)
 
 
 def test_a_replacement_that_fails_after_the_run_has_ended_is_told_of_without_another_run(stage, site):

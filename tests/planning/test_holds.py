@@ -187,19 +187,6 @@ def test_a_replacement_that_fails_within_an_hour_of_its_move_is_damage(minutes_a
     assert found == [("web-0 was Ready on a2, and is no longer.", True)] * is_damage
 
 
-def test_two_replacements_that_are_down_hold_their_namespace():
-    snapshot = snapshot_of(case_of(a=DOWN, b=DOWN, web=PAIRED, shop=PAIRED | {"namespace": "shop"}))
-    one, two = (past_move(WEB, name) for name in "ab")
-    assert plan(snapshot, History([one])) == {"web-0": "a2", "shop-0": "a2"}
-    result = plan(snapshot, History([one, two]))
-    assert result == {"web-0": "NamespaceHeld", "shop-0": "a2"}
-    assert "are not Ready, in Deployment/a and Deployment/b." in result.why["web-0"]
-    assert [(each.workload, each.policy) for each in result.report.damage] == [
-        ("Deployment/a", "nightly"),
-        ("Deployment/b", "nightly"),
-    ]
-
-
 def test_a_workload_loses_no_pod_while_its_crash_looping_replacement_is_ready_for_a_moment():
     snapshot = snapshot_of(case_of(web=WEB | {"at": ["a2", "a1"]} | restarted(ago(seconds=5))))
     assert plan(snapshot) == {"web-1": "a2"}

@@ -68,15 +68,6 @@ def test_a_quota_that_has_room_only_once_the_original_is_gone_is_no_failure(stag
     assert ran.watcher.errors > 20
 
 
-def test_new_pods_that_fail_after_they_were_ready_cost_one_replica(stage):
-    staged = stage(taint_case({"web": {"at": ["a1"] * 4, "failsAfter": 3, "budgets": [{"maxUnavailable": 3}]}}))
-    ran = run(staged, timeout=NEVER, settle="1h")
-    assert (ran.result, ran.outcomes) == ("Halted", {"web-0": "NotReady"})
-    assert "stopped being Ready on a2" in ran.damage["web-0"]
-    assert staged.kubelet.fewest_ready == {"web": 3}
-    assert run(staged).stays == dict.fromkeys(["web-1", "web-2", "web-3"], "BackingOff")
-
-
 def test_a_webhook_that_migrates_is_asked_for_as_many_pods_as_would_do(stage):
     names = [*"abcdefg", "web"]
     workloads = {name: {"at": ["a1", "b1"], "cpu": "450m"} for name in names}

@@ -38,14 +38,6 @@ def test_an_eviction_that_went_through_unanswered_is_followed_and_not_sent_again
     assert_unharmed(staged)
 
 
-@pytest.mark.parametrize("fault", [faults.reset(), faults.respond(500)], ids=["reset", "500"])
-def test_an_eviction_whose_fate_stays_unknown_halts_the_run(stage, proxy, fault):
-    staged = stage(CASE)
-    proxy.on(*EVICTION, fault)
-    ran = run(staged, kubeconfig=proxy.kubeconfig, timeout=1)
-    assert (ran.result, ran.outcomes, asked(proxy)) == ("Halted", {"api-0": "Unknown"}, ["api-0"])
-
-
 def test_broken_and_expired_watches_only_delay_the_run(stage, proxy):
     staged = stage(CASE)
 

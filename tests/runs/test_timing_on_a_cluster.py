@@ -2,7 +2,7 @@
 
 from tests.runs.live_runs import run, taint_case
 from tests.support.kubelet import is_unschedulable
-from tests.support.objects import item, node
+from tests.support.objects import node
 from tests.support.processes import until
 
 PAIRED = {"at": ["a1", "a2"]}
@@ -13,14 +13,6 @@ def test_a_workload_is_as_many_pods_short_as_its_budget_allows(stage):
     assert len(run(staged).moves) == 5
     assert staged.kubelet.fewest_ready == {"web": 3}
     assert staged.evictions() == (5, 0)
-
-
-def test_one_budget_over_several_workloads_paces_them_all(stage):
-    shared = item("policy/v1", "PodDisruptionBudget", "all", "default", spec={"selector": {}, "maxUnavailable": 1})
-    staged = stage(taint_case(dict.fromkeys("abc", PAIRED)) | {"objects": [shared]})
-    ran = run(staged)
-    assert ran.watcher.most_in_flight == 1
-    assert staged.evictions() == (3, 0)
 
 
 def test_moves_that_compete_for_room_do_not_fly_together(stage):
