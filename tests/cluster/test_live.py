@@ -26,8 +26,12 @@ def label(plane, name, value):
     plane.call("PATCH", f"{PODS}/{name}", {"metadata": {"labels": {"step": value}}})
 
 
+def pods(view):
+    return list(view.snapshot().pods.values())
+
+
 def names(view):
-    return sorted(pod.name for pod in view.pods_of("default"))
+    return sorted(pod.name for pod in pods(view))
 
 
 def hold_watches(proxy):
@@ -182,7 +186,7 @@ def test_a_watch_that_lags_does_not_undo_a_single_read(api, proxy, plane, monkey
 
         def apply_and_look(cache, *event, apply=live.Cache.apply):
             apply(cache, *event)
-            seen.update((pod.name, pod.labels.get("step")) for pod in view.pods_of("default"))
+            seen.update((pod.name, pod.labels.get("step")) for pod in pods(view))
 
         monkeypatch.setattr(live.Cache, "apply", apply_and_look)
         release.set()
@@ -197,11 +201,11 @@ def test_a_slow_single_read_does_not_undo_the_watch(api, proxy, plane):
 
         def overtake(_):
             label(plane, "web-0", "newer")
-            until(lambda: view.pods_of("default")[0].labels, "the label")
+            until(lambda: pods(view)[0].labels, "the label")
 
         def recreate(_):
             uid = make_pod(plane, "web-0")["metadata"]["uid"]
-            until(lambda: [pod.uid for pod in view.pods_of("default")] == [uid], "the namesake")
+            until(lambda: [pod.uid for pod in pods(view)] == [uid], "the namesake")
 
         proxy.on("GET", "/web-0$", faults.after(overtake))
         assert view.confirm("Pod", "default/web-0").labels == {"step": "newer"}

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from resettle.cluster.client.failures import refusal
 from resettle.moves.reconciler import as_of
 from resettle.planning.history import History
 from resettle.report.build import plan_report
@@ -100,7 +101,8 @@ def test_a_crash_after_any_write_changes_no_verdict_and_repeats_no_eviction(seed
     dice = random.Random(seed)
     writes = 1
     while run_killed_after(cluster := new_cluster(), writes):
-        cluster.clock.sleep(dice.choice([1, 15]))
+        # After ten minutes, the time of every surge has run out.
+        cluster.clock.sleep(dice.choice([1, 15, 600]))
         cluster.run()
         assert verdicts(cluster) == expected, f"killed after write {writes}"
         writes += 1
@@ -155,3 +157,20 @@ def test_the_moves_of_a_holder_with_another_lease_are_its_own_until_they_are_ove
     assert ran.watcher.lines[0] == "Waiting for the moves of run-1, which does not share this run's Lease."
     assert patched[0] > deadline + timedelta(minutes=1)
     assert ran.outcomes == {"web-0": "Ready"}
+
+
+def test_a_namespace_that_refuses_its_records_keeps_no_pod_detached_after_a_crash(monkeypatch):
+    workloads = {name: {"at": ["a1"], "namespace": name} for name in "ab"}
+    cluster = FakeCluster(taint_case(workloads, surge={"enabled": True}, settleTime="30s"))
+    assert run_killed_after(cluster, 8)
+    assert [move.status.detached for move in cluster.store.load_open()] == [True, True]
+    save = cluster.store.save
+
+    def refuse_a(moves):
+        if moves[0].namespace == "a":
+            raise refusal("PATCH podmoves", 403, b'admission webhook "w" denied the request')
+        return save(moves)
+
+    monkeypatch.setattr(cluster.store, "save", refuse_a)
+    assert (cluster.run().stays, cluster.asked) == ({"a-0": "NotRecorded"}, ["b-0"])
+    assert cluster.pod("a/a-0").owner_kind == "ReplicaSet"

@@ -59,7 +59,8 @@ def surge(phase, **status):
 
 def seen(original=None, replacement=None, node="a2", **more):
     node = CLUSTER.nodes[node] if replacement and replacement.node else None
-    return View(original, replacement, node, **{"owners": [REPLICA_SET, DEPLOYMENT], "is_fresh": True} | more)
+    usual = {"owners": [REPLICA_SET, DEPLOYMENT], "siblings": [CLUSTER.pods["default/web-1"]], "is_fresh": True}
+    return View(original, replacement, node, **usual | more)
 
 
 def stale(view):

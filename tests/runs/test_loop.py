@@ -5,6 +5,7 @@ import pytest
 from resettle.cluster.client.failures import ApiError
 from resettle.cluster.eviction import Answer
 from resettle.moves.stores import MoveStore
+from tests.runs import fake_cluster
 from tests.runs.fake_cluster import GRACE_SECONDS, GRANTED, FakeCluster
 from tests.runs.live_runs import Watcher, taint_case
 from tests.support.objects import item, node
@@ -374,3 +375,12 @@ def test_moves_are_reconciled_while_a_plan_is_being_made():
     cluster.clock.wait_for = slowly
     assert cluster.run().outcomes == {"web-0": "Ready"}
     assert cluster.asked_at("web-0") == about(40.5)
+
+
+def test_a_pod_that_takes_a_day_to_stop_holds_no_run_up_for_longer_than_its_bound(monkeypatch):
+    monkeypatch.setattr(fake_cluster, "GRACE_SECONDS", 86400)
+    workloads = {"db": {"at": ["a1", "a1", "a2"], "kind": "StatefulSet"}}
+    cluster = FakeCluster(taint_case(workloads, waitTimeout="60s"), stop_seconds=86400)
+    ran = cluster.run()
+    assert (ran.result, ran.outcomes, ran.stays) == ("Completed", {"db-0": "Unknown"}, {"db-1": "WorkloadUnsettled"})
+    assert (cluster.clock.seconds < 2 * 60 + 15 * 60 + 60, cluster.store.load_open()) == (True, [])

@@ -4,8 +4,10 @@ from itertools import accumulate
 
 import pytest
 
-from resettle.cluster.client.failures import ApiError, Unreachable
+from resettle.cluster.client.failures import ApiError, Unreachable, refusal
 from resettle.cluster.eviction import Answer
+from resettle.model.detached import DETACHED_LABEL
+from resettle.runs.steering import Steering
 from tests.runs.fake_cluster import GRANTED, FakeCluster
 from tests.runs.live_runs import Watcher, taint_case
 from tests.support.objects import item, merged
@@ -341,3 +343,57 @@ def test_after_a_refused_taint_the_run_goes_on_unsteered_and_says_so_once():
     ran = fake.run()
     assert (ran.result, ran.outcomes, len(refused)) == ("Completed", {"old-0": "Ready", "two-0": "Ready"}, 1)
     assert sum("refused the steering taint" in note for note in ran.report.notes) == 1
+
+
+def test_one_node_that_keeps_its_taint_does_not_keep_the_others_tainted():
+    fake = cluster(nodes={"a1": {}, "a2": {}, "a3": {}})
+    steering = Steering(fake, fake.clock)
+    steering.keep_only(frozenset(["a1", "a2", "a3"]))
+
+    def refuse_a1(name):
+        if name == "a1":
+            raise refusal("PATCH nodes", 403, b"no")
+
+    fake.on_patch = refuse_a1
+    steering.remove_all()
+    assert steering.tainted == {"a1"}
+
+
+def test_a_sure_surge_that_misses_three_times_starts_a_back_off():
+    fake = cluster({"web": {"at": ["a1", "a1"]}})
+    fake.lands_on = {"web": "a1"}
+    assert fake.run().stays == {"web-0": "TakenBack", "web-1": "BackingOff"}
+    again = fake.run()
+    assert (again.stays, again.report.taken_back) == ({"web-0": "BackingOff", "web-1": "BackingOff"}, [])
+
+
+def test_the_original_stays_if_its_replacement_would_be_the_only_ready_pod_of_several():
+    fake = cluster({"web": {"at": ["a1", "a2"]}}, protect={"minPodAge": "5m"})
+    fake.clock.after(15, lambda: fake.set_ready("web-1", False))
+    assert taken_back(fake.run())[0] == (
+        "web-0",
+        "Its other pods are no longer Ready, and only a new one would be left.",
+    )
+    assert fake.asked == []
+
+
+def test_a_detached_pod_that_has_lost_its_label_is_still_given_back():
+    fake = cluster()
+    fake.clock.after(15, lambda: fake.patch("Pod", "solo-0", {"metadata": {"labels": {DETACHED_LABEL: None}}}))
+    owners = []
+    fake.run({"Took the move": lambda: owners.append(fake.pod("default/solo-0").owner_kind)})
+    assert owners == ["ReplicaSet"]
+
+
+@pytest.mark.parametrize(
+    ("said", "result"), [(b"Too many requests", "Completed"), (b'admission webhook "w"', "Halted")]
+)
+def test_a_record_is_tried_again_after_overload_and_not_after_a_webhook_s_refusal(monkeypatch, said, result):
+    fake = cluster({"my-webhook": {"at": ["a1"]}})
+
+    def fail_once(moves):
+        monkeypatch.undo()
+        raise refusal(f"POST podmoves/{moves[0].name}", 429, said)
+
+    monkeypatch.setattr(fake.store, "save", fail_once)
+    assert fake.run().result == result

@@ -9,7 +9,7 @@ from resettle.clock import Clock
 from resettle.cluster.changes import ClusterChanges
 from resettle.cluster.client.api import Api
 from resettle.model.detached import DETACHED_LABEL, HASH_TAKEN_LABEL, Marks
-from resettle.moves.put_back import undo
+from resettle.moves.put_back import put_back, undo
 from tests.operator.harness import Installation
 from tests.runs.live_runs import SHORT_WAIT, Watcher, run, taint_case
 from tests.runs.surge_stage import DEPLOYMENT, ON, Endpoints, pods_at_rest, solo_case
@@ -131,7 +131,10 @@ def test_the_only_ready_pod_stays_after_its_replica_set_is_deleted_until_another
     with closing(Endpoints(staged.plane)) as endpoints:
         ran = run(staged, {"Moving default/solo-0": orphan}, timeout=SHORT_WAIT)
         assert (ran.result, staged.eviction_requests()) == ("Halted", [])
-        assert "its Deployment has too few Ready pods to do without it." in ran.message
+        assert ran.message.startswith("default/solo-0 is not back with its ReplicaSet. Its ReplicaSet is gone.")
+        cluster = ClusterChanges(Api.connect(staged.kubeconfig))
+        [(pod, marks)] = Marks.among(cluster.list_pods("", DETACHED_LABEL), []).pods
+        assert "too few Ready pods to do without it" in put_back(cluster, pod.key, pod.uid, marks, may_evict=True)
         staged.kubelet.mend()
         until(lambda: len(endpoints.ready) > 1, "another pod to serve")
         assert (staged.run("undo").returncode, staged.evicted()) == (0, ["default/solo-0"])
@@ -162,10 +165,10 @@ def test_an_eviction_that_lands_after_the_pod_was_put_back_is_refused(stage, pro
     staged = stage(solo_case())
     cluster = ClusterChanges(Api.connect(staged.kubeconfig))
 
-    def put_back(_):
+    def give_back(_):
         assert undo(cluster, Clock(), Marks.among(cluster.list_pods("", DETACHED_LABEL), []), print) == []
 
-    proxy.on("POST", "/eviction$", faults.before(put_back))
+    proxy.on("POST", "/eviction$", faults.before(give_back))
     ran = run(staged, kubeconfig=proxy.kubeconfig)
     assert staged.eviction_requests()[0] == ("default/solo-0", 409)
     assert ran.report.taken_back[0].message == "Someone else has put the original back."

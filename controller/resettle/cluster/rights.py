@@ -112,7 +112,7 @@ def _is_change_of_owner_refused(api: Api, namespace: str) -> bool:
     for pod in api.json("GET", KINDS["Pod"].path(f"{namespace}/"), query=query, timeout=TIMEOUT).get("items") or []:
         metadata = pod["metadata"]
         template_hash = metadata["labels"][HASH_LABEL]
-        for owner in metadata.get("ownerReferences", []):
+        for owner in filter(lambda each: each.get("controller"), metadata.get("ownerReferences", [])):
             marks = Detachment(template_hash, owner["name"], owner["uid"], datetime.now(UTC))
             deployment = OwnerReference("Deployment", owner["name"].removesuffix(f"-{template_hash}"), "apps/v1", "any")
             path = KINDS["Pod"].path(f"{metadata['namespace']}/{metadata['name']}")
@@ -121,7 +121,9 @@ def _is_change_of_owner_refused(api: Api, namespace: str) -> bool:
                 api.request("PATCH", path, query=_DRY_RUN, body=patch, content_type=STRATEGIC_PATCH, timeout=TIMEOUT)
             except ApiError as error:
                 # Another refusal may concern only this pod.
-                if "cannot set an ownerRef" in error.message:
+                if error.status == 403 and re.match(
+                    r'pods "[^"]+" is forbidden: cannot set an ownerRef', error.message
+                ):
                     return True
             else:
                 return False

@@ -23,11 +23,15 @@ _PATIENCE = 15.0
 _POLL_SECONDS = 0.2
 
 
-def put_back(cluster: ClusterChanges, key: str, uid: str, marks: Detachment, replacement: str = "") -> str:
+def put_back(
+    cluster: ClusterChanges, key: str, uid: str, marks: Detachment, replacement: str = "", *, may_evict: bool = False
+) -> str:
     """Take one step, and return what is still to happen. Return nothing once the pod is back. Raise ClusterError."""
     namespace = key.partition("/")[0]
     pod: Pod | None = cluster.confirm("Pod", key)
-    if pod is None or pod.uid != uid or pod.terminating or Detachment.of(pod) != marks:
+    # Someone may have taken the label off a pod that is still detached.
+    has_lost_marks = pod is not None and pod.owner_kind == "Deployment" and Detachment.of(pod) is None
+    if pod is None or pod.uid != uid or pod.terminating or (Detachment.of(pod) != marks and not has_lost_marks):
         _clear_costs(cluster, namespace, marks, replacement)
         return ""
 
@@ -35,9 +39,10 @@ def put_back(cluster: ClusterChanges, key: str, uid: str, marks: Detachment, rep
     name = marks.replica_set or next((each.name for each in pod.owners if each.kind == "ReplicaSet"), "")
     replica_set = _existing(cluster, "ReplicaSet", namespace, name)
     pods = [each for each in _pods_with_hash(cluster, namespace, marks) if each.owner and each.owner.name == name]
-    if is_detached(pod):
+    if is_detached(pod) or has_lost_marks:
         if name and replica_set is None:
-            return _remove_if_replaced(cluster, pod, name.removesuffix(f"-{marks.template_hash}"))
+            deployment = name.removesuffix(f"-{marks.template_hash}")
+            return _remove_if_replaced(cluster, pod, deployment) if may_evict else "Its ReplicaSet is gone."
         if replica_set and pods and len(pods) >= replica_set.spec.replicas:
             # The replacement may not be known, and the newest pod is the likeliest.
             surplus = max(pods, key=lambda each: (each.name == replacement, each.created or LONG_AGO, each.name))
@@ -82,7 +87,7 @@ def undo(cluster: ClusterChanges, clock: Clock, marks: Marks, say: Callable[[str
     while left and clock.monotonic() < give_up_at:
         for key, (pod, detachment) in list(left.items()):
             try:
-                waits_for[key] = put_back(cluster, key, pod.uid, detachment)
+                waits_for[key] = put_back(cluster, key, pod.uid, detachment, may_evict=True)
             except ClusterError as error:
                 waits_for[key] = str(error)
                 # After a 404 or a 422 the pod has changed since it was read, and the next step will see that.
@@ -110,7 +115,9 @@ def _remove_if_replaced(cluster: ClusterChanges, pod: Pod, deployment_name: str)
         if ready < deployment.spec.replicas:
             return "Its ReplicaSet is gone, and its Deployment has too few Ready pods to do without it."
     answer = cluster.evict(pod, None)
-    return f"Its ReplicaSet is gone, so it is evicted. {answer.message}".strip()
+    if answer.result not in ("evicted", "gone"):
+        raise ClusterError(f"Its ReplicaSet is gone, and its eviction has failed. {answer.message}")
+    return "Its ReplicaSet is gone, so it is evicted."
 
 
 def _existing(cluster: ClusterChanges, kind: str, namespace: str, name: str) -> Owner | None:

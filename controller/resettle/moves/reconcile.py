@@ -35,6 +35,8 @@ _LONGEST_RETRY = 32.0
 _AFTER_ADOPTION = 30.0
 # After this long, a workload that is short is more likely so for another cause. A nightly run comes sooner.
 _TOO_LONG_AGO = timedelta(days=2)
+# A pod's own grace period, minReadySeconds or deletions could keep its move open for ever, and every run waiting.
+_MOST_EXTRA_TIME = timedelta(minutes=15)
 # No watch shows why an owner makes no pod. In the usual case the replacement appears before the first such read.
 _ASK_OWNER_EVERY = timedelta(seconds=2)
 # An owner keeps only the text of its error. These are admission's and validation's; a fault of etcd has none of them.
@@ -88,6 +90,8 @@ def reconcile(move: PodMove, view: View, now: datetime) -> Step:
     if not move.is_open:
         return Step(move)
     step = _PHASES[move.status.phase](move, view, now)
+    if step.move == move and step.action is None and _is_followed_too_long(move, now):
+        step = _end(move, now, "Unknown", "The pod was evicted. Its replacement takes too long to follow any further.")
     if not view.is_fresh and _needs_fresh_view(move, step, view):
         return Step(move, Action.READ)
     if step.move.is_open:
@@ -101,6 +105,13 @@ def adopted(move: PodMove, view: View, holder: str, now: datetime | None) -> Pod
     # Nobody saw the pod go, so the time-outs count from the request.
     gone_at = status.gone_at or (status.eviction_requested_at if view.original is None else None)
     return move.with_status(holder=holder, adopted_at=now, gone_at=gone_at)
+
+
+def _is_followed_too_long(move: PodMove, now: datetime) -> bool:
+    """The workload's other pods are safe all the same, since none moves while it is short."""
+    seconds = move.spec.seconds
+    longest = timedelta(seconds=2 * (seconds.ready + seconds.settle)) + _MOST_EXTRA_TIME
+    return move.status.evicted and now - (move.status.adopted_at or move.spec.started_at) > longest
 
 
 def _needs_fresh_view(move: PodMove, step: Step, view: View) -> bool:
@@ -313,8 +324,18 @@ def _rollback_reason(move: PodMove, view: View, now: datetime) -> tuple[Cause, s
         return "Overtaken", "The request to detach it got no clear answer."
     # An eviction must be over before the marks let another process put the pod back.
     if move.deadline - now < WRITE_IN_DOUBT:
-        return "Cancelled", "Its time ran out."
+        return _why_time_ran_out(view)
     return _fault_of_replacement(move, view) if status.replacement_uid else None
+
+
+def _why_time_ran_out(view: View) -> tuple[Cause, str]:
+    """After a crash, the surge has shown as much as if its holder had watched it."""
+    pod = view.replacement
+    if pod is None:
+        return "NotCreated", "Its time ran out, and it has no replacement."
+    if not pod.ready:
+        return "NotRunning", f"Its time ran out, and {pod.name} is not Ready."
+    return "Cancelled", "Its time ran out."
 
 
 def _change_of_owners(move: PodMove, view: View) -> tuple[Cause, str] | None:
@@ -352,6 +373,9 @@ def _while_settled(move: PodMove, view: View, now: datetime) -> Step:
     status = move.status
     if status.retry_at and now < status.retry_at:
         return Step(move)
+    others = (pod for pod in view.siblings if pod.uid != status.replacement_uid)
+    if move.spec.ready_before > 1 and not any(pod.ready and pod.active for pod in others):
+        return _give_up(move, now, "Overtaken", "Its other pods are no longer Ready, and only a new one would be left.")
     if view.objection is None:
         return _request_eviction(move, now)
     # An eviction whose precondition has failed still uses the budget up, until the controller forgets it.

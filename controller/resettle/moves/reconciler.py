@@ -4,6 +4,7 @@ Detached, Evicting and TakingBack are stored before their actions. Every other p
 write may lag: a process that adopts the move works it out again.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -11,6 +12,7 @@ from typing import Any
 
 from resettle.clock import Clock
 from resettle.cluster.cache.live import LiveCluster
+from resettle.cluster.client.api import ApiError
 from resettle.cluster.client.retries import is_transient, may_have_happened
 from resettle.errors import ClusterError
 from resettle.model.creation_errors import TOLD_IN_EVENTS
@@ -27,6 +29,7 @@ from resettle.planning.back_off import last_counted
 Observer = Callable[[PodMove, PodMove], None]
 
 RUN_ENDED = "The run ended before this move did."
+_BY_WEBHOOK = re.compile(r'(failed calling|admission) webhook "')
 _WRITE_EVERY = 0.5
 _CLOCK_SKEW = timedelta(seconds=5)
 
@@ -77,9 +80,12 @@ class Reconciler:
         self.held[move.key] = move
         try:
             self._write(taken)
-        except ClusterError:
-            del self.held[move.key]
-            raise
+        except ClusterError as error:
+            if _is_outage(error):
+                del self.held[move.key]
+                raise
+            # One namespace's refusal must not keep pods detached. With no write, no eviction can follow.
+            self.record(taken)
 
     def propose(self, move: PodMove, *, store: bool = False) -> bool:
         """Take a Pending move. Return False if it was to be stored at once, and could not be."""
@@ -287,4 +293,4 @@ def as_of(moves: Sequence[PodMove], snapshot: Snapshot) -> list[PodMove]:
 
 def _is_outage(error: ClusterError) -> bool:
     """A webhook that is down concerns only the namespaces that it guards, so it must not hold the others up."""
-    return is_transient(error) and "webhook" not in str(error)
+    return is_transient(error) and not (isinstance(error, ApiError) and _BY_WEBHOOK.search(error.message))

@@ -63,7 +63,7 @@ def counted(move: PodMove, earlier: Counters | None, now: datetime) -> PodMove:
         return _backing_off(move, _did_not_help(move), now)
     if status.outcome == "TakenBack" and status.cause in _FAILED_SURGE:
         return _backing_off(move, f"The surge of {move.spec.pod} was taken back. {status.message}", now)
-    if status.evicted and move.landed_unforeseen:
+    if move.landed_unforeseen and (status.evicted or move.spec.attempt >= MOST_ATTEMPTS):
         return _backing_off(move, _did_not_help(move), now, soft_only=move.spec.tier == "Soft")
     return _count_chance(move, now)
 

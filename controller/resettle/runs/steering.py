@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from resettle.clock import Clock
 from resettle.cluster.cache.live import LiveCluster
+from resettle.cluster.client.api import ApiError
 from resettle.cluster.client.retries import may_have_happened
 from resettle.errors import ClusterError
 from resettle.model.nodes import Node
@@ -35,10 +36,18 @@ class Steering:
 
     def keep_only(self, nodes: frozenset[str]) -> None:
         """Afterwards just these nodes have our taint. The others lose it first, so that the limit holds."""
+        refusals = []
         for node in sorted(self.tainted - nodes):
-            self._cluster.untaint(node, due_by=self._until[node])
-            del self._until[node]
-            self._changed.add(node)
+            try:
+                self._cluster.untaint(node, due_by=self._until[node])
+            except ApiError as error:
+                # One node's refusal must not keep the others tainted.
+                refusals.append(error)
+            else:
+                del self._until[node]
+                self._changed.add(node)
+        if refusals:
+            raise refusals[0]
         for node in sorted(nodes):
             until = self._until.get(node)
             if until is None or node in self._in_doubt or until - self._clock.now() < _RENEW_WITHIN:

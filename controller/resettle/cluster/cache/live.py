@@ -74,9 +74,6 @@ class LiveCluster(ClusterChanges):
         """Return what has been written since the last call, or since the lists. Metrics are listed only once."""
         return self._cache.delta()
 
-    def pods_of(self, namespace: str) -> list[Pod]:
-        return self._cache.pods_of(namespace)
-
     def pods_owned_by(self, namespace: str, owner: OwnerReference) -> list[Pod]:
         return self._cache.pods_owned_by(namespace, owner)
 

@@ -45,9 +45,6 @@ class _PodsByOwner:
         for pod in pods:
             self.replace(None, pod)
 
-    def of_namespace(self, namespace: str) -> list[Pod]:
-        return [pod for pods in self._namespaces[namespace].values() for pod in pods.values()]
-
     def of_owner(self, namespace: str, owner: OwnerReference) -> list[Pod]:
         return list(self._namespaces[namespace].get(_identity(owner), {}).values())
 
@@ -95,10 +92,6 @@ class Cache:
             delta = Delta.of(self._snapshot, self._written, datetime.now(UTC))
             self._written = set()
         return delta
-
-    def pods_of(self, namespace: str) -> list[Pod]:
-        with self._lock:
-            return self._pods.of_namespace(namespace)
 
     def pods_owned_by(self, namespace: str, owner: OwnerReference) -> list[Pod]:
         with self._lock:
