@@ -32,6 +32,7 @@ QUIET_SECONDS = SETTLE_SECONDS + 5
 class Figures(NamedTuple):
     floor_moves_a_minute: float
     moves_a_minute: float
+    best_half_minute: float  # As moves a minute. A run starts slowly, and this is its pace after that.
     share_of_floor: float
     moves: float
     first_eviction_s: float
@@ -105,6 +106,7 @@ def measure(plane, kubelet, seconds):
     return Figures(
         floor_moves_a_minute=floor_rate,
         moves_a_minute=rate,
+        best_half_minute=2 * max(sum(0 <= b.at - a.at < 30 for b in evictions) for a in evictions),
         share_of_floor=rate / floor_rate,
         moves=moves,
         first_eviction_s=first.at - started,
@@ -118,7 +120,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     large_cluster.add_arguments(parser)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=120, help="how long it may evict")
+    parser.add_argument("--seconds", type=float, default=180, help="how long it may evict")
     options = parser.parse_args()
     runs = []
     for _ in range(options.runs):

@@ -39,6 +39,7 @@ POLICY = {
     "backOff": {"initial": "1s", "max": "2s"},
     "waitTimeout": "2m",
     "historyLimit": 10,
+    "moveRetention": "2m",  # A history that still grows toward its limit would look like a leak.
 }
 
 
