@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 
 from resettle.cluster.client.failures import refusal
+from resettle.cluster.eviction import Answer
 from resettle.moves.reconciler import as_of
 from resettle.planning.history import History
 from resettle.report.build import plan_report
@@ -174,3 +175,12 @@ def test_a_namespace_that_refuses_its_records_keeps_no_pod_detached_after_a_cras
     monkeypatch.setattr(cluster.store, "save", refuse_a)
     assert (cluster.run().stays, cluster.asked) == ({"a-0": "NotRecorded"}, ["b-0"])
     assert cluster.pod("a/a-0").owner_kind == "ReplicaSet"
+
+
+def test_a_surge_that_is_taken_over_is_not_asked_for_again_beyond_its_run_s_limits():
+    cluster = FakeCluster(taint_case({"web": {"at": ["a1"]}}, surge={"enabled": True}, limits={"perRun": 1}))
+    assert run_killed_after(cluster, 2)
+    cluster.answer = lambda name: Answer("budget", "Not now.")
+    cluster.case["policy"]["limits"] = {"perRun": 0}
+    cluster.run()
+    assert (cluster.asked, cluster.moves["web-0"].status.cause) == (["web-0"], "Cancelled")

@@ -371,6 +371,9 @@ def _while_settled(move: PodMove, view: View, now: datetime) -> Step:
     if step := _before_surge_goes_on(move, view, now):
         return step
     status = move.status
+    if status.retry_at and status.adopted_at:
+        # Each request counts against the limits, which only the move's own run knows.
+        return _give_up(move, now, "Cancelled", "Its eviction was refused, and its run has ended.")
     if status.retry_at and now < status.retry_at:
         return Step(move)
     others = (pod for pod in view.siblings if pod.uid != status.replacement_uid)
