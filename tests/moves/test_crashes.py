@@ -184,3 +184,12 @@ def test_a_surge_that_is_taken_over_is_not_asked_for_again_beyond_its_run_s_limi
     cluster.case["policy"]["limits"] = {"perRun": 0}
     cluster.run()
     assert (cluster.asked, cluster.moves["web-0"].status.cause) == (["web-0"], "Cancelled")
+
+
+def test_a_refusal_is_stored_before_its_pod_is_put_back():
+    cluster = FakeCluster(taint_case({"web": {"at": ["a1"]}}, surge={"enabled": True}))
+    cluster.answer = lambda name: Answer("refused", "Not this one.")
+    stored = []
+    cluster.on_patch = lambda name: stored.append(cluster.moves["web-0"].status.phase)
+    cluster.run()
+    assert (stored[0], set(stored[1:])) == ("Detached", {"TakingBack"})

@@ -172,6 +172,10 @@ def test_a_thousand_live_moves_leave_a_bounded_number_of_objects(stage, site):
     site.install().start()
     site.add_policy(now=True, limits=thousand_moves()["policy"]["limits"])
     site.wait_for_run(result="Completed", seconds=1500)
+    # It would still count these pods on b1 during the next test. The plane starts it again.
+    site.plane.stop("kube-scheduler")
     assert len(staged.evicted()) == 1000
-    assert list(ends(site).values()) == [("Done", "Ready")] * MOST_IN_NAMESPACE
+    # Each of the 50 workloads keeps its last move, also beyond the limit.
+    assert MOST_IN_NAMESPACE <= len(ends(site)) <= MOST_IN_NAMESPACE + 50
+    assert set(ends(site).values()) == {("Done", "Ready")}
     assert len(site.runs()) == 1

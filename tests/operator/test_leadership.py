@@ -87,7 +87,7 @@ def test_a_leader_that_cannot_renew_stops_before_the_standby_starts(stage, site,
     proxy.on(*EVICTION, faults.after(lambda _: proxy.on("*", "/leases", faults.stall(), times=None)))
     site.add_policy(now=True, limits={"maxInFlight": 1})
     [took_over] = standby.wait_said("Leading")
-    [gave_up] = [line for line in leader.said("The operator lost its Lease.") if line.get("result") == "Interrupted"]
+    [gave_up] = leader.wait_said("Stopped: The operator lost its Lease.")
     assert gave_up["time"] < took_over["time"]
     sent = len(proxy.seen(*EVICTION))
     site.wait_for_run(result="Completed")

@@ -76,7 +76,7 @@ def test_a_run_is_recorded_once_though_each_write_loses_its_answer(stage, site, 
     staged = stage(retiring(web=2))
     site.install().start(via=proxy).wait_leading()
     lost = [
-        proxy.on("POST", "/podmoves$", faults.drop_answer()),
+        proxy.on("POST", "/default/podmoves$", faults.drop_answer()),
         proxy.on("POST", "/deschedulerruns$", faults.drop_answer()),
         proxy.on("GET", "/deschedulerruns$", faults.respond(503)),
     ]

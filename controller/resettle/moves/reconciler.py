@@ -182,7 +182,7 @@ class Reconciler:
         elif step.action is Action.EVICT:
             answer = self._cluster.evict(view.original, move.spec.grace_period_seconds)
             self._remember(move)
-            self.record(reconcile(announced, replace(view, answer=answer), self._clock.now()).move)
+            self._change(announced, reconcile(announced, replace(view, answer=answer), self._clock.now()).move)
         else:
             self._detach(move, announced, view)
 

@@ -1,6 +1,7 @@
 """The entry points, each from the first request to the last: a dry run, a live run, and a recovery with no run."""
 
 import logging
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,9 +13,9 @@ from msgspec.structs import replace as with_values
 
 from resettle.clock import Clock
 from resettle.cluster.cache.live import LiveCluster
-from resettle.cluster.cache.reading import read_snapshot
+from resettle.cluster.cache.reading import FIRST_CONTACT_PATIENCE, read_snapshot
 from resettle.cluster.client.failures import Unreachable
-from resettle.cluster.client.retries import has_status
+from resettle.cluster.client.retries import has_status, retry_read
 from resettle.cluster.prometheus import query_all
 from resettle.cluster.resources.events import StayMark
 from resettle.cluster.rights import require_rights, with_default_surge
@@ -71,7 +72,7 @@ def run_policy(
     with _turn(home, lease, caller, policy.spec, notes, patience) as (store, events):
         started_at = datetime.now(UTC)
         if isinstance(store, ObjectStore):
-            store.require_current_crd(home.namespace)
+            retry_read(partial(store.require_current_crd, home.namespace), threading.Event(), FIRST_CONTACT_PATIENCE)
         # The wait for the Lease can be long, so the rights are looked at after it.
         require_rights(api, policy.spec, caller.must_be_confined)
         spec, about_rights = with_default_surge(api, policy.spec, caller.must_be_confined)
