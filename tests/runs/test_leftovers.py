@@ -122,7 +122,10 @@ def test_the_operator_undoes_marks_that_have_no_record_once_their_time_is_up(sta
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_run_takes_its_surge_back_before_it_ends(stage, number):
     staged = stage(CASE)
+    # Under nohup the command would inherit that SIGHUP is ignored, and rightly go on.
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)
     process = staged.start("run", "--policy", staged.policy, "--settle-time=5m")
+    signal.signal(signal.SIGHUP, inherited)
     next(line for line in process.stderr if "must stay so" in line)
     process.send_signal(number)
     report, _ = process.communicate(timeout=120)
