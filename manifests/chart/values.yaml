@@ -45,7 +45,7 @@ logFormat: text
 # How long a standby waits for a leader that has gone silent.
 leaseDuration: 15s
 
-# For up to 1,000 nodes and 30,000 pods, where the operator peaks at 183 MiB. Allow more for larger clusters.
+# These suit up to 1,000 nodes and 30,000 pods. Allow more for larger clusters.
 resources:
   requests:
     cpu: 100m
