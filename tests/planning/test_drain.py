@@ -2,7 +2,7 @@ import pytest
 
 from resettle.errors import InputError
 from resettle.policy.schema import built_in_policy
-from resettle.report.build import drain_report
+from resettle.report.build import what_if_report
 from tests.support.offline_plans import Planned
 from tests.support.snapshots import snapshot_of
 
@@ -21,7 +21,7 @@ STALLING = {"bare-0": "Protected", "ledger-0": "DisruptionBudget"}
 
 
 def drained(*targets):
-    return Planned(drain_report(snapshot_of(CASE), built_in_policy(), list(targets)))
+    return Planned(what_if_report(snapshot_of(CASE), built_in_policy(), list(targets)))
 
 
 def test_one_node():

@@ -9,7 +9,7 @@ from resettle.model.targets import Target
 from resettle.model.workloads import Workload
 from resettle.planning.damage import reviewed, revision_of
 from resettle.planning.history import History
-from resettle.report.build import drain_report, plan_report
+from resettle.report.build import plan_report, what_if_report
 from resettle.report.explain import explain
 from tests.support.objects import timestamp
 from tests.support.offline_plans import PAIR, Planned, planned, policy_of
@@ -84,7 +84,7 @@ def test_an_event_holds_a_namespace_while_its_owner_lacks_a_pod_and_has_made_non
 def test_a_hold_keeps_neither_a_finished_pod_nor_a_drain():
     done = {"at": ["a1"], "kind": "Job", "pod": {"status": {"phase": "Failed"}}}
     assert planned(PAIR, {"api": REFUSED, "task": done}, {"failedPods": {}}) == {"task-0": None}
-    assert Planned(drain_report(snapshot_of(case_of(api=REFUSED, web=PAIRED)), policy_of({}), ["a1"])) == {
+    assert Planned(what_if_report(snapshot_of(case_of(api=REFUSED, web=PAIRED)), policy_of({}), ["a1"])) == {
         "web-0": "a2"
     }
 

@@ -8,7 +8,7 @@ import pytest
 from resettle.files.dumps import read_dump
 from resettle.files.snapshots import write_snapshot
 from resettle.model.targets import Target
-from resettle.report.build import drain_report, plan_report
+from resettle.report.build import plan_report, what_if_report
 from resettle.report.explain import explain
 from resettle.report.formats import render
 from tests.support.objects import HOST, ZONE, item
@@ -245,7 +245,7 @@ def test_every_report_says_that_a_version_is_newer_than_the_model(nodes):
     report = plan_report(snapshot, policy)
     for each in (
         report,
-        drain_report(snapshot, policy, ["a1"]),
+        what_if_report(snapshot, policy, ["a1"]),
         explain(snapshot, policy, Target.parse("default/web-0")),
     ):
         assert each.notes[0].startswith(NEWER)

@@ -10,7 +10,7 @@ import resettle
 from resettle.model import known_keys
 from resettle.model.known_keys import Meaning, On
 from resettle.model.meta import Annotations
-from resettle.report.build import drain_report
+from resettle.report.build import what_if_report
 from tests.support.objects import item, merged, template
 from tests.support.offline_plans import ONLY_REPLICAS_MOVE, PAIR, TAINTED, Planned, containers, planned, policy_of
 from tests.support.snapshots import snapshot_of
@@ -219,7 +219,7 @@ def test_a_pod_that_comes_with_its_node_stays_and_does_not_keep_it_in_use():
 
 def test_a_drain_does_not_know_that_annotation():
     case = {"nodes": {"a1": {}, "a2": {}}, "workloads": AGENT}
-    assert Planned(drain_report(snapshot_of(case), policy_of(case), ["a1"])) == {"agent-0": "DisruptionBudget"}
+    assert Planned(what_if_report(snapshot_of(case), policy_of(case), ["a1"])) == {"agent-0": "DisruptionBudget"}
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import yaml
 
 from resettle.planning.refusal import Remedy
 from resettle.policy.presets import preset
-from resettle.report.build import drain_report, plan_report
+from resettle.report.build import plan_report, what_if_report
 from resettle.report.formats import Format
 from resettle.report.phrases import headline
 from resettle.report.remedies import what_to_do
@@ -174,7 +174,7 @@ def test_every_format_says_which_volume_a_move_discards(format):
     case = {"nodes": PAIR, "workloads": {"web": {"at": ["a1", "a2"], "emptyDirs": {"uploads": "/data"}}}}
     case["policy"] = {"strategies": {"nodeTaints": {}}, "protect": {"localStorage": "Data"}}
     snapshot = snapshot_of(case)
-    for report in (plan_report(snapshot, policy_of(case)), drain_report(snapshot, policy_of(case), ["a1"])):
+    for report in (plan_report(snapshot, policy_of(case)), what_if_report(snapshot, policy_of(case), ["a1"])):
         assert re.search(r'discards volume uploads|discards"?:[-\s\["]*uploads', rendered(report, format))
 
 

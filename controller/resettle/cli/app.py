@@ -42,7 +42,7 @@ def plan(
     demo: options.Demo = False,
     drain: Annotated[
         list[str] | None,
-        Option("--drain", metavar="NODE|SELECTOR", help="What if these nodes were drained? Can be repeated."),
+        Option("--drain", metavar="NODE|SELECTOR", help="What if kubectl drained these nodes? Can be repeated."),
     ] = None,
     surge: options.Surge = None,
     steer: options.Steer = False,
@@ -66,7 +66,9 @@ def plan(
     chosen = source.policy(policy, preset, name, scheduler_config, namespaces or [], switches)
     if drain and (surge or steer):
         raise typer.BadParameter(
-            "a drain only evicts, so it goes with neither --surge nor --steer.", param_hint="--drain"
+            "it predicts kubectl drain, which only evicts, so it goes with neither --surge nor --steer. "
+            "See: resettle drain --dry-run",
+            param_hint="--drain",
         )
     planned = plan(source, chosen, drain or [], narrowed=bool(namespaces))
     results.show(planned, output, fail_on or [])
@@ -81,16 +83,8 @@ def run(
     steer: options.Steer = False,
     allow_downtime: options.AllowDowntime = False,
     delete_emptydir_data: options.DeleteEmptyDirData = False,
-    wait_timeout: Annotated[
-        str | None,
-        Option(metavar="DURATION", help="How long a replacement may take to be Ready. The policy's, or 5m."),
-    ] = None,
-    settle_time: Annotated[
-        str | None,
-        Option(
-            metavar="DURATION", help="How long a workload's first replacement must stay Ready. The policy's, or 30s."
-        ),
-    ] = None,
+    wait_timeout: options.WaitTimeout = None,
+    settle_time: options.SettleTime = None,
     namespaces: options.Namespaces = None,
     output: options.Output = Format.terminal,
     fail_on: options.FailOn = None,
@@ -110,6 +104,88 @@ def run(
     switches = sources.Switches(surge, steer, allow_downtime, delete_emptydir_data, evict)
     chosen = source.policy(policy, preset, name, scheduler_config, namespaces or [], switches)
     results.show(run(source, sources.with_times(chosen, wait_timeout, settle_time)), output, fail_on or [])
+
+
+@app.command(cls=options.KubectlFlags)
+def drain(
+    nodes: Annotated[list[str] | None, Argument(metavar="[NODE]...", help="They are drained in this order.")] = None,
+    selector: Annotated[
+        str | None, Option("--selector", "-l", metavar="SELECTOR", help="The nodes' labels, in place of their names.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show the plan, and change nothing.")] = False,
+    skip_blocked: Annotated[
+        bool, Option("--skip-blocked", help="Move the other pods although some cannot leave.")
+    ] = False,
+    allow_downtime: Annotated[
+        bool, Option("--allow-downtime", help="Also evict a workload's last Ready pod if it cannot surge.")
+    ] = False,
+    delete_emptydir_data: options.DeleteEmptyDirData = False,
+    leave_hostpath_data: Annotated[
+        bool, Option("--leave-hostpath-data", help="Also move pods that have a hostPath volume.")
+    ] = False,
+    ignore_opt_outs: Annotated[
+        bool, Option("--ignore-opt-outs", help="Also move pods that opt out of eviction by an annotation.")
+    ] = False,
+    force: Annotated[bool, Option("--force", help="Also evict pods with no owner, or whose Job may fail.")] = False,
+    allow_unpredictable: Annotated[
+        bool, Option("--allow-unpredictable", help="Also move pods whose landing cannot be predicted.")
+    ] = False,
+    wait_for_autoscaler: Annotated[
+        bool, Option("--wait-for-autoscaler", help="Also move pods that fit nowhere, for an autoscaler to add nodes.")
+    ] = False,
+    timeout: Annotated[str, Option(metavar="DURATION", help="When to give up. With 0, only when nothing moves.")] = "0",
+    wait_timeout: options.WaitTimeout = None,
+    settle_time: options.SettleTime = None,
+    surge: options.Surge = None,
+    pod_selector: Annotated[str, Option(metavar="SELECTOR", help="Only pods with these labels.")] = "",
+    grace_period: Annotated[int, Option(metavar="SECONDS", help="In place of the pods' own, unless negative.")] = -1,
+    skip_wait_for_delete_timeout: Annotated[
+        int, Option(min=0, metavar="SECONDS", help="Stop waiting for a pod this long after its grace period.")
+    ] = 0,
+    ignore_daemonsets: Annotated[bool, Option("--ignore-daemonsets", help="Their pods always stay.")] = False,
+    disable_eviction: Annotated[bool, Option("--disable-eviction", hidden=True)] = False,
+    chunk_size: Annotated[int, Option(hidden=True)] = 0,
+    dumps: options.Dumps = None,
+    demo: options.Demo = False,
+    output: options.Output = Format.terminal,
+    scheduler_config: options.SchedulerConfig = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.KubeContext = None,
+    operator_namespace: options.OperatorNamespace = None,
+) -> None:
+    """Empty nodes with no downtime. Changes nothing unless every pod can leave."""
+    from resettle.cli import results, sources
+    from resettle.cli.commands import drain as command
+    from resettle.cli.inputs import with_scheduler_config
+    from resettle.policy.drain import Drain, Flag, drain_policy
+
+    if bool(nodes) == (selector is not None):
+        raise typer.BadParameter("give one of them.", param_hint="NODE or --selector")
+    if disable_eviction or grace_period == 0:
+        option = "--disable-eviction" if disable_eviction else "--grace-period=0"
+        raise typer.BadParameter("resettle only evicts pods, and never deletes one by force.", param_hint=option)
+    given = {
+        Flag.ALLOW_DOWNTIME: allow_downtime,
+        Flag.ALLOW_UNPREDICTABLE: allow_unpredictable,
+        Flag.DELETE_EMPTYDIR_DATA: delete_emptydir_data,
+        Flag.FORCE: force,
+        Flag.IGNORE_OPT_OUTS: ignore_opt_outs,
+        Flag.LEAVE_HOSTPATH_DATA: leave_hostpath_data,
+        Flag.WAIT_FOR_AUTOSCALER: wait_for_autoscaler,
+    }
+    asked = Drain(
+        nodes=tuple(nodes or ()),
+        flags=frozenset(flag for flag, is_given in given.items() if is_given),
+        pods=command.pod_selector(pod_selector),
+        skips_blocked=skip_blocked,
+        timeout=sources.duration("--timeout", timeout, may_be_zero=True) or None,
+        skip_wait_after=skip_wait_for_delete_timeout or None,
+    )
+    policy = drain_policy(asked.flags, surge, grace_period if grace_period > 0 else None)
+    policy = sources.with_times(with_scheduler_config(policy, scheduler_config), wait_timeout, settle_time)
+    source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace)
+    work = command.dry_run if dry_run else command.carry_out
+    results.show(work(source, policy, asked, selector), output, [])
 
 
 @app.command()

@@ -1,9 +1,28 @@
 """The options that several commands share."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
+from typer.core import TyperCommand
+
+# kubectl takes these values after a flag's name, and scripts have them.
+_FLAG_VALUES = {"true": True, "client": True, "server": True, "false": False, "none": False}
+
+
+class KubectlFlags(TyperCommand):
+    """A command that also takes --force=true and --dry-run=client."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        flags = {name: param for param in self.params if getattr(param, "is_flag", False) for name in param.opts}
+        plain = []
+        for argument in args:
+            name, _, value = argument.partition("=")
+            if name in flags and value in _FLAG_VALUES:
+                plain += [name] if _FLAG_VALUES[value] else flags[name].secondary_opts
+            else:
+                plain.append(argument)
+        return super().parse_args(ctx, plain)
 
 
 class Format(StrEnum):
@@ -80,6 +99,13 @@ AllowDowntime = Annotated[
 DeleteEmptyDirData = Annotated[
     bool,
     Option("--delete-emptydir-data", help="Also move pods whose emptyDir or ephemeral volumes would lose their data."),
+]
+WaitTimeout = Annotated[
+    str | None, Option(metavar="DURATION", help="How long a replacement may take to be Ready. The policy's, or 5m.")
+]
+SettleTime = Annotated[
+    str | None,
+    Option(metavar="DURATION", help="How long a workload's first replacement must stay Ready. The policy's, or 30s."),
 ]
 Output = Annotated[Format, Option("--output", "-o", help="The report's format.")]
 DetailsOutput = Annotated[DetailsFormat, Option("--output", "-o", help="The format.")]

@@ -19,6 +19,9 @@ def show(report: Report, output: Format, fail_on: list[Failure], own_run: bool =
     """Without `own_run`, the run was the operator's, and how it ended is no failure of this command."""
     render(report, output.value, sys.stdout)
     sys.stdout.flush()
+    if report.drain and (report.run is None or report.run.result != "Failed"):
+        is_drained = report.drain.empty == report.drained and (report.run is None or report.run.result == "Completed")
+        raise typer.Exit(0 if is_drained else 3)
     if own_run and report.run and report.run.result != "Completed":
         raise typer.Exit(_STATUS[report.run.result])
     counts = [(kind, _count(report, kind)) for kind in fail_on]

@@ -61,6 +61,9 @@ class ClusterChanges:
         """With its UID, the patch cannot reach another pod of that name."""
         self._patch(KINDS["Pod"].path(pod.key), {"metadata": {"uid": pod.uid, **metadata}}, STRATEGIC_PATCH)
 
+    def cordon(self, node: str) -> None:
+        self._patch(KINDS["Node"].path(node), {"spec": {"unschedulable": True}}, MERGE_PATCH)
+
     def taint(self, node: str, until: datetime) -> None:
         taint = steering_taint_until(until)
         self._replace_our_taint(node, [{"key": taint.key, "value": taint.value, "effect": taint.effect}], None)

@@ -39,6 +39,7 @@ class Right(NamedTuple):
 
 PATCH_PODS = Right("patch", "pods")
 PATCH_NODES = Right("patch", "nodes")
+_EVICT = Right("create", "pods", subresource="eviction")
 # The ValidatingAdmissionPolicy resettle-<feature> must confine the operator's right for each of these features.
 PATCH_RIGHTS = {"surge": PATCH_PODS, "steer": PATCH_NODES}
 
@@ -55,6 +56,12 @@ def require_rights(api: Api, spec: PolicySpec, must_be_confined: bool) -> None:
     problems = (_problem(api, spec, feature, must_be_confined) for feature, is_on in asked.items() if is_on)
     if found := [problem for problem in problems if problem]:
         raise ClusterError(" ".join([*found, "Nothing was changed."]))
+
+
+def require_rights_to_drain(api: Api) -> None:
+    """A node must not be cordoned for evictions that are sure to be refused."""
+    if lacking := [str(right) for right in (PATCH_NODES, _EVICT) if not may(api, right)]:
+        raise ClusterError(f"A drain needs the permission to {' and to '.join(lacking)}. Nothing was changed.")
 
 
 def with_default_surge(api: Api, spec: PolicySpec, must_be_confined: bool = False) -> tuple[PolicySpec, list[str]]:
@@ -101,7 +108,7 @@ def _needed(spec: PolicySpec, feature: str, namespaces: list[str]) -> Iterator[R
         yield from (Right(verb, autoscalers.plural, autoscalers.group) for verb in ("list", "watch"))
     # A pod or a node must not be changed for an eviction that is sure to be refused.
     if not spec.dry_run and getattr(spec, feature).enabled:
-        yield from (Right("create", "pods", subresource="eviction", namespace=namespace) for namespace in namespaces)
+        yield from (_EVICT._replace(namespace=namespace) for namespace in namespaces)
 
 
 def _is_change_of_owner_refused(api: Api, namespace: str) -> bool:

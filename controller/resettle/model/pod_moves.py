@@ -44,6 +44,8 @@ Cause = Literal[
     "NodeLost",  # The replacement's node failed.
 ]
 
+# A move of `resettle drain` has this as its policy. Those of the drain guard have it as their strategy too.
+DRAIN = "drain"
 # A little over a week, so that a weekly policy still finds what it did last time.
 FORGET_AFTER = timedelta(days=8)
 # A replacement that stops being Ready this soon after its move is blamed on the move.
@@ -159,6 +161,7 @@ class PodMoveSpec(Record, frozen=True, kw_only=True):
     newest_pods: Annotated[tuple[str, ...], described("The UIDs of its pods from that second.")] = ()
     budgets: Annotated[tuple[str, ...], described("The PodDisruptionBudgets that cover the pod.")] = ()
     allow_zero_budgets: Annotated[bool, described("The policy's surge.allowZeroBudgets.")] = False
+    ignores_opt_outs: Annotated[bool, described("Whether `resettle drain` had --ignore-opt-outs.")] = False
     services: Annotated[tuple[str, ...], described("For a move with downtime, the Services that select the pod.")] = ()
     grace_period_seconds: Annotated[int, described("The policy's gracePeriodSeconds.")] | None = None
     seconds: Annotated[Timing, described("How long the move waits for what.")] = Timing()
@@ -233,6 +236,10 @@ class PodMove(Record, frozen=True, kw_only=True):
     @property
     def surges(self) -> bool:
         return self.spec.method == "Surge"
+
+    @property
+    def is_for_drain(self) -> bool:
+        return self.spec.strategy == DRAIN
 
     @property
     def is_open(self) -> bool:

@@ -107,6 +107,11 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
         return self.static or self.owner_kind == "DaemonSet"
 
     @property
+    def is_resettle(self) -> bool:
+        """The operator's manifests set this label. A stranger's pod that has it only moves later, or not at all."""
+        return self.labels.get("app.kubernetes.io/name") == "resettle"
+
+    @property
     def is_balloon(self) -> bool:
         """On a node that can grow, it holds the part that the machine does not have for now."""
         return self.belongs_to_node and known_keys.find(On.LABEL, Meaning.BALLOON, self.labels) is not None

@@ -168,7 +168,8 @@ def _evicted(move: PodMove, now: datetime) -> Step:
     if move.surges:
         return _end(move, now, "Ready", _is_ready(move))
     if move.spec.pod_finished:
-        return _end(move, now, "Removed", "It had finished, and needs no replacement.")
+        what = "had no owner, so it gets" if move.spec.pod_ready else "had finished, and needs"
+        return _end(move, now, "Removed", f"It {what} no replacement.")
     return Step(_enter(move, "Scheduling", now))
 
 
@@ -290,7 +291,7 @@ def _while_missing(move: PodMove, view: View, now: datetime) -> Step:
 
 def _wants_no_more(move: PodMove, owner: Owner, view: View) -> bool:
     has_enough = move.owner_kind != "Job" and owner.spec.replicas <= sum(pod.active for pod in view.siblings)
-    return has_enough or owner.metadata.deletion_timestamp is not None
+    return has_enough or owner.finished or owner.metadata.deletion_timestamp is not None
 
 
 def _is_lasting_refusal(message: str) -> bool:

@@ -72,7 +72,7 @@ def look(objects: Objects, move: PodMove, claimed: Container[str], counters: Cou
     counts_as_disrupted = False
     if original and move.status.phase == "Settled":
         snapshot = objects.snapshot()
-        objection = last_objection(snapshot, original, spec.allow_zero_budgets)
+        objection = last_objection(snapshot, original, spec)
         budgets = (budget for budget in snapshot.budgets.values() if budget.metadata.namespace == move.namespace)
         counts_as_disrupted = any(spec.pod in budget.status.disrupted_pods for budget in budgets)
     return View(

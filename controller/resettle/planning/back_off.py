@@ -50,7 +50,7 @@ def counted(move: PodMove, earlier: Counters | None, now: datetime) -> PodMove:
     if status.outcome in ("NotEvicted", "Unknown"):
         return move
     move = _carrying(move, earlier, now)
-    if status.evicted and move.spec.tier != "Renewal":
+    if status.evicted and move.spec.tier != "Renewal" and not move.is_for_drain:
         move = _count_eviction(move, now)
     if status.outcome == "Ready":
         move = _with_counters(move, failed_revision="")

@@ -20,7 +20,7 @@ def judge(
     simulation: Simulation, pod: Pod, violations: list[RuleViolation], exemptions: frozenset[Exemption] = frozenset()
 ) -> Verdict:
     """`violations` come most pressing first. The simulation is left as it was."""
-    if not simulation.spec.surges or pod.finished:
+    if not simulation.spec.surges or pod.finished or pod.owner is None:
         return _verdict(simulation, pod, violations, exemptions)
     if obstacle := surge_obstacle(simulation, pod):
         return replace(_verdict(simulation, pod, violations, exemptions), why_no_surge=obstacle)
@@ -65,7 +65,7 @@ def _verdict(
 
 def _first_failure(checks: tuple[Check, ...], candidate: Candidate, simulation: Simulation) -> BlockedPod | None:
     for check in applying_to(candidate, checks):
-        if refusal := check.function(candidate, simulation):
+        if refusal := check.refusal(candidate, simulation):
             cause = candidate.violations[0].cause
             return BlockedPod(candidate.pod, candidate.workload, cause, refusal, check.name, candidate.surges)
     return None

@@ -97,13 +97,14 @@ def _worth_telling(first: Refusal, refusals: Iterator[Refusal]) -> Iterator[Refu
 def _refusals_after(failed_check: str, candidate: Candidate, simulation: Simulation) -> Iterator[Refusal]:
     """The checks before that one have passed. A protection can be one of several, so those are all asked again."""
     failed = next((check for check in CHECKS if check.name == failed_check), None)
-    if failed is None and Exemption.DRAIN not in candidate.exemptions:
-        yield from all_protections(simulation, candidate.pod, candidate.rule.protect, candidate.tier, candidate.surges)
+    if failed is None and Exemption.WHAT_IF not in candidate.exemptions:
+        found = all_protections(simulation, candidate.pod, candidate.rule, candidate.tier, candidate.surges)
+        yield from filter(candidate.heeds, found)
     series_has_failed = failed is not None and failed.in_series
     later = CHECKS[CHECKS.index(failed) + 1 :] if failed else CHECKS
     for check in applying_to(candidate, later):
         if check.in_series and series_has_failed:
             continue
-        if refusal := check.function(candidate, simulation):
+        if refusal := check.refusal(candidate, simulation):
             series_has_failed |= check.in_series
             yield refusal

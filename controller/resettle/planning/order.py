@@ -31,7 +31,8 @@ class Order:
         mends_several = sum(each.violation.rules for each in violations.of_pod) > 1
         is_one_of_several = first.violation.rank is not None and first not in violations.of_node
         # An only replica is looked at once every spare replica has had its turn, and may then no longer be misplaced.
-        urgency = (first.violation.tier, is_one_of_several and self._is_only_replica(pod), not mends_several)
+        goes_late = is_one_of_several and self._is_only_replica(pod)
+        urgency = (first.violation.turn, first.violation.tier, goes_late, not mends_several)
         cost = self._cost(pod)
         largest = (-pod.shape.requests.get("cpu", 0), -pod.shape.requests.get("memory", 0))
         if first.violation.rank is not None:

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from resettle.model.codes import Reason
 from resettle.model.pods import Pod
 from resettle.model.workloads import Workload
+from resettle.policy.drain import Flag
 
 
 class Remedy(Enum):
@@ -19,6 +20,7 @@ class Remedy(Enum):
     # With `resettle resume`.
     END_HOLD = auto()
     END_PAUSE = auto()
+    ADD_FLAG = auto()  # To `resettle drain`.
     # In the policy.
     ALLOW_OWNER_KIND = auto()
     ALLOW_UNPREDICTABLE = auto()
@@ -139,6 +141,7 @@ class Refusal:
     # The keys of the pods that need this one beside them, if that keeps it from a move.
     needed_by: tuple[str, ...] = ()
     setting: Setting | None = None  # One that would lift it.
+    flag: Flag | None = None  # With this option, `resettle drain` passes it over.
     # Not needed for an ObjectRef among the facts: a team never sees the name of another namespace's.
     confidential: Confidential | None = None
 
@@ -152,6 +155,9 @@ class Refusal:
 
     def lifted_by(self, path: str, value: bool | int | str | None = None) -> "Refusal":
         return replace(self, setting=Setting(path, value))
+
+    def in_drain_lifted_by(self, flag: Flag) -> "Refusal":
+        return replace(self, flag=flag)
 
     def only_for(self, namespace: str, instead: str) -> "Refusal":
         return self if self.confidential else replace(self, confidential=Confidential(namespace, instead))

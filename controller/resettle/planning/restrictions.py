@@ -26,6 +26,7 @@ _MOST_MISSES_OF_RUN = 6
 
 class Blocks(Enum):
     EVERYTHING = auto()
+    POLICIES = auto()  # A drain may still move the pods, since it cannot loop.
     REPLACEMENTS = auto()  # A finished pod may still be removed.
     READY_PODS = auto()
     SOFT_RULES = auto()
@@ -105,7 +106,8 @@ def _after_move(move: PodMove) -> Iterator[Restriction]:
         yield Restriction(move.spec.pod_uid, Blocks.EVERYTHING, _ALREADY_ASKED)
         if status.replacement_uid:
             yield Restriction(status.replacement_uid, Blocks.EVERYTHING, _JUST_MADE)
-        if status.phase == "Failed":
+        # A drain takes all of a broken workload's pods, although each stays broken.
+        if status.phase == "Failed" and (move.spec.ready_before or not move.is_for_drain):
             yield _after_sibling(move, "WorkloadUnsettled", Remedy.REPAIR_WORKLOAD)
         elif _went_astray(move):
             yield _after_sibling(move, "WouldReturn", Remedy.REQUIRE_BETTER_NODE)
@@ -225,7 +227,7 @@ def _back_offs(moves: Sequence[PodMove], snapshot: Snapshot, now: datetime) -> I
         if until and until > now:
             why = f"{describe(counters)} until {until:%Y-%m-%d %H:%M:%S} UTC."
             refusal = refuse("BackingOff", Remedy.END_PAUSE, "{why}", why=why, workload=workload)
-            blocks = Blocks.SOFT_RULES if counters.soft_only else Blocks.EVERYTHING
+            blocks = Blocks.SOFT_RULES if counters.soft_only else Blocks.POLICIES
             yield Restriction(workload.key, blocks, refusal, until)
         has_failed = counters.failed_revision and counters.failed_revision == revision_of(snapshot, workload)
         if has_failed and counters.matters_until > now:

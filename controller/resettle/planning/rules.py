@@ -1,6 +1,6 @@
 """A rule is one strategy of one profile, with its scope and protections. A pod that breaks one is misplaced."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.history import History
 from resettle.planning.scope import ScopeFilter
 from resettle.planning.verdicts import Cause
+from resettle.policy.drain import Drain
 from resettle.policy.safety import Protect
 from resettle.policy.schema import PolicySpec, Profile
 from resettle.scheduler.arrays import Mask
@@ -28,6 +29,7 @@ class Rule:
     destinations: Mask
     destination_labels: Selector = EVERYTHING  # The same, for nodes that do not exist yet.
     exemptions: frozenset[Exemption] = frozenset()
+    drain: Drain | None = None  # This is set for the rule of `resettle drain`.
 
 
 class RuleViolation(NamedTuple):
@@ -90,6 +92,9 @@ class Rules:
             if violation and rule.in_scope(pod):
                 found.append(RuleViolation(rule, violation))
         return Violations(found) if found else _NONE
+
+
+MakeRules = Callable[[Scheduler, PolicySpec, History], Rules]
 
 
 def policy_rules(scheduler: Scheduler, spec: PolicySpec, history: History) -> Rules:

@@ -1,6 +1,6 @@
 """The cluster as a plan has left it so far: the scheduler's model with the pods on it, and what moves have changed."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from msgspec.structs import replace
@@ -15,7 +15,7 @@ from resettle.planning.damage import reviewed
 from resettle.planning.history import EvictionCounts, History
 from resettle.planning.refusal import Refusal
 from resettle.planning.restrictions import CLUSTER, Blocks, Restriction, restrictions
-from resettle.planning.rules import Rules, policy_rules
+from resettle.planning.rules import MakeRules, policy_rules
 from resettle.planning.verdicts import PlannedMove
 from resettle.planning.workload_pods import Workloads
 from resettle.policy.schema import PolicySpec
@@ -33,7 +33,7 @@ class Simulation(HasParts):
         snapshot: Snapshot,
         spec: PolicySpec,
         history: History | None = None,
-        make_rules: Callable[[Scheduler, PolicySpec, History], Rules] = policy_rules,
+        make_rules: MakeRules = policy_rules,
     ) -> None:
         super().__init__()
         history = history or History()

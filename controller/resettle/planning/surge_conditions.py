@@ -7,6 +7,7 @@ from resettle.model.detached import HASH_LABEL, is_detached
 from resettle.model.kinds import POD_AUTOSCALER
 from resettle.model.nodes import Node
 from resettle.model.owners import Owner
+from resettle.model.pod_moves import PodMoveSpec
 from resettle.model.pods import Pod
 from resettle.model.selectors import compile_selector
 from resettle.model.snapshot import Snapshot
@@ -29,14 +30,14 @@ def surge_obstacle(simulation: Simulation, pod: Pod) -> Refusal | None:
     return next(_obstacles(simulation, pod), None)
 
 
-def last_objection(snapshot: Snapshot, pod: Pod, allow_zero_budgets: bool) -> Refusal | None:
+def last_objection(snapshot: Snapshot, pod: Pod, spec: PodMoveSpec) -> Refusal | None:
     """Return why a detached pod, whose replacement has settled, may not be evicted after all."""
-    if refusal := opt_out(snapshot, pod):
+    if not spec.ignores_opt_outs and (refusal := opt_out(snapshot, pod)):
         return refusal
     for budget in snapshot.budgets.values():
         is_near = budget.metadata.namespace == pod.namespace
         covers = is_near and compile_selector(budget.spec.selector).matches(pod.labels)
-        if covers and pod.ready and (refusal := _refused_by(snapshot, budget, allow_zero_budgets)):
+        if covers and pod.ready and (refusal := _refused_by(snapshot, budget, spec.allow_zero_budgets)):
             return refusal
     return None
 

@@ -1,4 +1,4 @@
-"""Makes the report of a dry run, of a what-if drain and of a live run, all in the same way."""
+"""Makes the report of a dry run, of a drain and of a live run, all in the same way."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from resettle.advice.table import advise
 from resettle.model.pod_moves import PodMove
+from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
-from resettle.planning.drain import chosen_nodes, plan_drain, simulate_drain
+from resettle.planning.drain import plan_what_if, simulate_what_if, stopping_drain, what_if_nodes
 from resettle.planning.gains import gains_of_surge_and_steer
 from resettle.planning.history import History
 from resettle.planning.plan import Plan
@@ -16,14 +17,16 @@ from resettle.planning.planner import make_plan
 from resettle.planning.scope import policy_scope
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod, PlannedMove
+from resettle.policy.drain import Drain
 from resettle.policy.schema import Policy, PolicySpec
 from resettle.report.goals import goals
 from resettle.report.refusals import obstacle_alone, sentence
-from resettle.report.remedies import moves_needed, remedies
+from resettle.report.remedies import moves_needed, remedies, with_flags_as_remedies
 from resettle.report.value import (
     Advice,
     Blocked,
     Damage,
+    DrainResult,
     Gains,
     Move,
     Obstacle,
@@ -52,11 +55,29 @@ def dry_run_report(policy: Policy, simulation: Simulation, plan: Plan) -> Report
     return _with_advice(report, simulation.scheduler, policy.spec, plan.moves)
 
 
-def drain_report(snapshot: Snapshot, policy: Policy, targets: list[str]) -> Report:
+def drain_report(policy: Policy, drain: Drain, simulation: Simulation, plan: Plan, is_refused: bool = False) -> Report:
+    """Report the plan of `resettle drain`."""
+    in_use = {each.pod.node for each in stopping_drain(plan)}
+    result = DrainResult(empty=[name for name in drain.nodes if name not in in_use], refused=is_refused)
+    return replace(_report_of_plan(policy, simulation, plan), drained=list(drain.nodes), drain=result, goals=[])
+
+
+def with_drain(report: Report, drain: Drain, snapshot: Snapshot, pods_left: list[Pod]) -> Report:
+    """Add to a live run's report where it has left the nodes."""
+    in_use = {pod.node for pod in pods_left}
+    result = DrainResult(
+        empty=[name for name in drain.nodes if name not in in_use],
+        cordoned=[name for name in drain.nodes if name in snapshot.nodes and snapshot.nodes[name].spec.unschedulable],
+        terminating=sorted(pod.key for pod in pods_left if pod.terminating),
+    )
+    return replace(report, drained=list(drain.nodes), drain=result, goals=[])
+
+
+def what_if_report(snapshot: Snapshot, policy: Policy, targets: list[str]) -> Report:
     """Of the policy, only its description of the scheduler and its opt-ins count."""
-    names = chosen_nodes(snapshot, targets)
-    simulation = simulate_drain(snapshot, policy.spec, names)
-    report = _report_of_plan(policy, simulation, plan_drain(simulation))
+    names = what_if_nodes(snapshot.nodes, targets)
+    simulation = simulate_what_if(snapshot, policy.spec, names)
+    report = _report_of_plan(policy, simulation, plan_what_if(simulation))
     notes = report.notes
     if any(entry.reason in ("NoNodeFits", "PinnedByVolume") for entry in report.blocked):
         notes = [*notes, _LEFT_PENDING]
@@ -77,11 +98,9 @@ def run_report(
     spec = policy.spec
     report = _report(
         policy,
-        after.snapshot,
-        strategies=spec.strategies_that_move,
+        after,
         planned=evicted,
         blocked=list(blocked),
-        damage=after.damage,
         notes=notes_of(last_plan),
         before=before,
         after=view_of(after, before),
@@ -103,11 +122,9 @@ def _report_of_plan(policy: Policy, simulation: Simulation, plan: Plan) -> Repor
             after = view_of(simulation, before)
     return _report(
         policy,
-        simulation.snapshot,
-        strategies=[rule.name for rule in simulation.rules],
+        simulation,
         planned=[(move, None) for move in plan.moves],
         blocked=list(plan.blocked),
-        damage=simulation.damage,
         notes=notes_of(plan),
         before=before,
         after=after,
@@ -116,16 +133,17 @@ def _report_of_plan(policy: Policy, simulation: Simulation, plan: Plan) -> Repor
 
 def _report(
     policy: Policy,
-    snapshot: Snapshot,
+    simulation: Simulation,
     *,
-    strategies: list[str],
     planned: Sequence[tuple[PlannedMove, Outcome | None]],
     blocked: list[BlockedPod],
-    damage: list[PodMove],
     notes: list[str],
     before: View,
     after: View,
 ) -> Report:
+    snapshot = simulation.snapshot
+    if any(rule.drain for rule in simulation.rules):
+        blocked = list(map(with_flags_as_remedies, blocked))
     moves = [move_of(move, outcome) for move, outcome in planned]
     staying = [blocked_of(each) for each in blocked]
     by_strategy = Counter(entry.strategy for entries in (moves, staying) for entry in entries)
@@ -140,7 +158,7 @@ def _report(
         advice=0,
         nodes=len(snapshot.nodes),
         pods=len(snapshot.pods),
-        by_strategy={name: by_strategy[name] for name in strategies},
+        by_strategy={rule.name: by_strategy[rule.name] for rule in simulation.rules},
         by_reason=dict(sorted(by_reason.items())),
         blocked_moves=moves_needed(blocked),
     )
@@ -151,7 +169,7 @@ def _report(
         summary=summary,
         moves=moves,
         blocked=staying,
-        damage=[damage_of(move) for move in damage],
+        damage=[damage_of(move) for move in simulation.damage],
         notes=notes,
         nodes=node_views(before, after),
         skew=skews(before, after),

@@ -163,7 +163,7 @@ def _protections(simulation: Simulation, pod: Pod, violations: list[RuleViolatio
     """Under the most pressing rule that it breaks, or else under the policy's first."""
     rule = violations[0].rule if violations else next(iter(simulation.rules))
     tier = violations[0].violation.tier if violations else None
-    refusals = all_protections(simulation, pod, rule.protect, tier, may_surge(simulation, pod))
+    refusals = all_protections(simulation, pod, rule, tier, may_surge(simulation, pod))
     return [sentence(refusal) for refusal in refusals]
 
 
@@ -173,7 +173,7 @@ def _holds(simulation: Simulation, pod: Pod) -> Iterator[str]:
     if hold := by_owner or simulation.restriction(pod.namespace, Blocks.REPLACEMENTS):
         yield sentence(hold)
     workload = workload_of(simulation.snapshot, pod)
-    if back_off := simulation.restriction(workload.key, Blocks.EVERYTHING, Blocks.SOFT_RULES, Blocks.PLAIN_EVICTIONS):
+    if back_off := simulation.restriction(workload.key, Blocks.POLICIES, Blocks.SOFT_RULES, Blocks.PLAIN_EVICTIONS):
         yield sentence(back_off)
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from resettle.model.durations import show_duration
-from resettle.report.value import Damage, Goal, Move, Remedy, Report, Run, TakenBack
+from resettle.report.value import Damage, DrainResult, Goal, Move, Remedy, Report, Run, TakenBack
 from resettle.wording import counted, listed
 
 ALL_WELL = "No pod is misplaced. There is nothing to move."
@@ -32,12 +32,16 @@ class Headings(NamedTuple):
 
 
 def headings(report: Report) -> Headings:
+    if report.drain:
+        return Headings("Moved" if report.run else "Would move", "Stayed" if report.run else "Cannot leave")
     if report.drained:
         return Headings("Would move", "Would stall the drain")
     return Headings("Evicted", "Stayed") if report.run else Headings("Would move", "Would stay")
 
 
 def title(report: Report) -> str:
+    if report.drain:
+        return "Drain" if report.run else "Plan of a drain"
     if report.drained:
         return "What-if drain"
     within = f", in {listed(report.namespaces)}" if report.namespaces else ""
@@ -74,8 +78,10 @@ def what_happened(damage: Damage) -> str:
 
 def what_moved(report: Report) -> str:
     """In counts. It names no pod or workload."""
+    if report.drain:
+        return _drain_done(report, report.drain) if report.run else _drain_planned(report, report.drain)
     if report.drained:
-        return _drain_headline(report)
+        return _what_if_headline(report)
     summary = report.summary
     goals = [_goal(goal, report) for goal in report.goals]
     if report.run and (summary.moves or summary.blocked or report.run.taken_back or report.run.result != "Completed"):
@@ -111,7 +117,34 @@ def _blocked_moves(report: Report) -> int:
     return summary.blocked if summary.blocked_moves is None else summary.blocked_moves
 
 
-def _drain_headline(report: Report) -> str:
+def _drain_planned(report: Report, drain: DrainResult) -> str:
+    summary = report.summary
+    in_use = [name for name in report.drained if name not in drain.empty]
+    if not in_use:
+        return f"Draining {listed(report.drained)} would move {counted(summary.moves, 'pod')}, and every pod can leave."
+    start = "Nothing was changed, because " if drain.refused else ""
+    rest = f" To move the other {counted(summary.moves, 'pod')}, add --skip-blocked." if summary.moves else ""
+    return f"{start}{counted(summary.blocked, 'pod')} cannot leave {listed(in_use)}.{_flags_needed(report)}{rest}"
+
+
+def _drain_done(report: Report, drain: DrainResult) -> str:
+    moved = f"{counted(report.summary.moves, 'pod')} left."
+    in_use = [name for name in report.drained if name not in drain.empty]
+    if not in_use:
+        return f"{listed(report.drained)} {'is' if len(report.drained) == 1 else 'are'} drained: {moved}"
+    stay = f" {counted(report.summary.blocked, 'pod')} stayed." if report.summary.blocked else ""
+    if drain.terminating:
+        stay += f" Still terminating: {listed(drain.terminating)}."
+    return f"{listed(in_use)} {'is' if len(in_use) == 1 else 'are'} not drained: {moved}{stay}{_flags_needed(report)}"
+
+
+def _flags_needed(report: Report) -> str:
+    """Name the flags, if nothing else is in the way."""
+    flags = sorted({remedy.setting or "" for remedy in report.remedies})
+    return f" To move all, add {' '.join(flags)}." if flags and all(flags) else ""
+
+
+def _what_if_headline(report: Report) -> str:
     summary = report.summary
     stall = f"{counted(summary.blocked, 'pod')} would stall it" if summary.blocked else "Nothing would stall it"
     return f"Draining {listed(report.drained)} would move {counted(summary.moves, 'pod')}. {stall}."
@@ -198,6 +231,9 @@ def why_taken_back(entry: TakenBack) -> str:
 
 def notes(report: Report) -> list[str]:
     found = list(report.notes)
+    if report.drain and (cordoned := report.drain.cordoned):
+        again = "" if report.drain.empty == report.drained else "The same command goes on with the drain. "
+        found.append(f"{again}To let pods in again: kubectl uncordon {' '.join(cordoned)}")
     if report.namespaces:
         found.append("The nodes and the run's result are those of the whole run.")
     if report.truncated and report.namespaces:

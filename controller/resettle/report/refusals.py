@@ -12,6 +12,7 @@ _MOST_CAUSES = 4
 _UNPREDICTABLE = "allowUnpredictable would move it all the same."
 # Each follows the templates that have its remedy. For the other remedies, naming the obstacle says what to do.
 _REMEDIES = {
+    Remedy.ADD_FLAG: "{flag} would let it go.",
     Remedy.ALLOW_OWNER_KIND: "protect.allowOwnerKinds can allow {owner.kind}.",
     Remedy.ALLOW_UNHEALTHY: "unhealthyPodEvictionPolicy: AlwaysAllow on the budget would let it go.",
     Remedy.ALLOW_UNPREDICTABLE: _UNPREDICTABLE,

@@ -4,12 +4,14 @@ import json
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from resettle.files.yaml_output import to_yaml
 from resettle.model.codes import Reason
-from resettle.planning.refusal import ObjectRef, Refusal, Remedy
+from resettle.planning.refusal import ObjectRef, Refusal, Remedy, Setting
 from resettle.planning.verdicts import BlockedPod, PlannedMove, Verdict
+from resettle.policy.drain import Flag
 from resettle.policy.safety import Limits
 from resettle.policy.schema import PolicySpec
 from resettle.report import value
@@ -80,6 +82,22 @@ _BY_REMEDY = {
     Remedy.REPAIR_OBJECT: "Restore the objects that their messages name as missing or unreadable.",
     Remedy.RESUME_STEERING: "Run again once pods can be steered. A note says why they cannot.",
 }
+# Each follows the name of its flag.
+_BY_FLAG = {
+    Flag.ALLOW_DOWNTIME: "evicts such pods first, although their workloads may then be down",
+    Flag.ALLOW_UNPREDICTABLE: "moves such pods, although resettle cannot tell where they will land",
+    Flag.DELETE_EMPTYDIR_DATA: "moves such pods, and loses that data",
+    Flag.FORCE: "evicts such pods all the same, as kubectl drain --force does",
+    Flag.IGNORE_OPT_OUTS: "moves such pods against their owners' wish",
+    Flag.LEAVE_HOSTPATH_DATA: "moves such pods, and leaves that data on the node",
+    Flag.WAIT_FOR_AUTOSCALER: "moves such pods one at a time, if an autoscaler adds nodes for Pending pods",
+}
+# A drain has no policy, so each of these remedies gives way to one that needs none.
+_WITH_NO_POLICY = {
+    Remedy.DESCRIBE_NEW_NODES: Remedy.ADD_ROOM,
+    Remedy.EXPECT_EVERY_ZONE: Remedy.ADD_ROOM,
+    Remedy.LOWER_CONFIDENCE: Remedy.REQUIRE_BETTER_NODE,
+}
 _MOST_WORKLOADS = 20
 _GIVE_UP_VOLUMES = (Remedy.MARK_VOLUME_DISPOSABLE, Remedy.PROTECT_ONLY_DATA)
 # Of a list's new entries, or of commands. Those for the most pods come first.
@@ -92,11 +110,26 @@ _BUDGET_PATCHES: dict[Remedy, dict[str, object]] = {
 
 
 def what_to_do(remedy: Remedy, reason: Reason, setting: str | None) -> str:
+    if remedy is Remedy.ADD_FLAG:
+        return f"{setting} {_BY_FLAG[Flag(str(setting))]}."
     if setting in _BY_SETTING:
         return _BY_SETTING[setting]
     if remedy is Remedy.ADD_ROOM and reason == "WorkloadUnsettled":
         return "Make room for their workloads' Pending pods."
     return _BY_REMEDY[remedy]
+
+
+def with_flags_as_remedies(blocked: BlockedPod) -> BlockedPod:
+    """Return the pod's obstacles as the user of `resettle drain` can lift them."""
+    first, *further = map(_with_flag_as_remedy, blocked.refusals)
+    return replace(blocked, refusal=first, further_refusals=tuple(further))
+
+
+def _with_flag_as_remedy(refusal: Refusal) -> Refusal:
+    if refusal.flag is None or refusal.transient:
+        return replace(refusal, remedy=_WITH_NO_POLICY.get(refusal.remedy, refusal.remedy), setting=None)
+    facts = {**refusal.facts, "flag": refusal.flag.value}
+    return replace(refusal, remedy=Remedy.ADD_FLAG, setting=Setting(refusal.flag.value), facts=facts)
 
 
 class Case(NamedTuple):
@@ -162,7 +195,9 @@ def _remedy(
     message = what_to_do(key.remedy, key.reason, key.setting)
     if key.profile:
         message += f" The setting is in the profile {spec.all_profiles[key.profile].name}."
-    lines = policy_lines(spec, key.profile, key.setting, cases, moves) if key.setting else commands(key.remedy, cases)
+    lines = commands(key.remedy, cases)
+    if key.setting and key.remedy is not Remedy.ADD_FLAG:
+        lines = policy_lines(spec, key.profile, key.setting, cases, moves)
     if lines.left_out:
         message += f" The lines leave {lines.left_out:,} more for the next report."
     return value.Remedy(
@@ -179,10 +214,10 @@ def _remedy(
 
 def _given_up(case: Case) -> list[str]:
     """Return the volumes that the pod loses once this obstacle's setting is changed."""
-    if case.refusal.remedy in _GIVE_UP_VOLUMES:
+    if case.refusal.flag is Flag.DELETE_EMPTYDIR_DATA or case.refusal.remedy in _GIVE_UP_VOLUMES:
         return [str(case.refusal.facts["entry"])]
     blocked = case.blocked
-    if any(refusal.remedy in _GIVE_UP_VOLUMES for refusal in blocked.refusals):
+    if any(refusal.flag in (Flag.DELETE_EMPTYDIR_DATA, Flag.LEAVE_HOSTPATH_DATA) for refusal in blocked.refusals):
         return []
     return [f"{blocked.workload.key}/{volume}" for volume in blocked.last_copies]
 

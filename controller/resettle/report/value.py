@@ -199,6 +199,15 @@ class Run(Part, frozen=True, kw_only=True):
     taken_back: int = 0
 
 
+class DrainResult(Part, frozen=True, kw_only=True):
+    """Where `resettle drain` has left its nodes. In a dry run, where it would."""
+
+    empty: list[str] = []  # The nodes that have only DaemonSets' and static pods left.
+    cordoned: list[str] = []  # In a live run, those of its nodes that stay cordoned.
+    terminating: list[str] = []  # The pods, as NAMESPACE/NAME, that it has stopped waiting for.
+    refused: bool = False  # Whether it changed nothing, because some pod could not leave.
+
+
 class Report(Part, frozen=True, kw_only=True):
     """What a policy would do to a cluster, or what it did."""
 
@@ -214,7 +223,7 @@ class Report(Part, frozen=True, kw_only=True):
     notes: list[str] = []
     nodes: list[NodeView] = []
     skew: list[Skew] = []
-    # For a what-if: the nodes that would be drained. `blocked` then lists the pods that would stall the drain.
+    # The nodes of a drain, or of a what-if. `blocked` then lists the pods that stall it.
     drained: list[str] = []
     run: Run | None = None
     # Whether the lists were cut to fit into one object.
@@ -226,3 +235,4 @@ class Report(Part, frozen=True, kw_only=True):
     with_surge_and_steer: Gains | None = None
     # Set by `resettle report -n`. The totals then count only what is listed.
     namespaces: list[str] = []
+    drain: DrainResult | None = None  # Set by `resettle drain`.

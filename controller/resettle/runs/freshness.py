@@ -10,6 +10,7 @@ from resettle.model.snapshot import Snapshot
 from resettle.planning.checks.annotations import evict_values
 from resettle.planning.history import History
 from resettle.planning.refusal import ObjectRef
+from resettle.planning.rules import MakeRules, policy_rules
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove
 from resettle.policy.schema import PolicySpec
@@ -20,9 +21,12 @@ _MANY_PODS = 5000
 class CurrentSimulation:
     """It follows the watches, so a look costs only as much as has changed."""
 
-    def __init__(self, cluster: LiveCluster, first: Snapshot, spec: PolicySpec) -> None:
+    def __init__(
+        self, cluster: LiveCluster, first: Snapshot, spec: PolicySpec, make_rules: MakeRules = policy_rules
+    ) -> None:
         self._cluster = cluster
         self._spec = spec
+        self._make_rules = make_rules
         self._queries = first.queries
         self._notes = first.notes
         self._is_large = len(first.pods) > _MANY_PODS
@@ -40,7 +44,7 @@ class CurrentSimulation:
         if self._simulation is None:
             # New samples would show only a part of this run's moves, so it goes by the first and adds its moves.
             snapshot = replace(self._cluster.snapshot(), queries=self._queries, notes=self._notes)
-            self._simulation = Simulation(snapshot, self._spec, history)
+            self._simulation = Simulation(snapshot, self._spec, history, self._make_rules)
         return self._simulation
 
 

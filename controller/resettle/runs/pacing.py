@@ -95,6 +95,9 @@ class Pacing:
         rivals = self._ready_in_flight if pod.ready else self.in_flight
         if self.holds_all or len(rivals) >= self._max_in_flight:
             return False
+        # The operator takes its other surges back when it is evicted.
+        if pod.is_resettle and self._of_ready_pods:
+            return False
         if pod.ready and move.workload in self._workloads and move.workload not in self.proof.settled_workloads:
             return False
         if move.surges:
@@ -170,6 +173,7 @@ class _Group(IntEnum):
     HAS_OTHER_REPLICAS = 0
     ONLY_REPLICA = 1
     NEEDS_NEW_NODE = 2  # The plan has these last, since they take whatever room the others would need.
+    RESETTLE = 3  # The operator's own move ends its run.
 
 
 class _Risk(NamedTuple):
@@ -204,7 +208,7 @@ class SturdiestFirst:
 
     def is_turn_of(self, move: PlannedMove) -> bool:
         """A surge, and a pod that is not Ready, can cost nothing, so they wait for no other."""
-        if not move.pod.ready or (move.surges and not move.needs_new_node):
+        if not move.pod.ready or (move.surges and not move.needs_new_node and not move.pod.is_resettle):
             return True
         risk = _risk(move)
         if not self._proof.of_run.is_proof:
@@ -219,8 +223,10 @@ class SturdiestFirst:
 def _risk(move: PlannedMove) -> _Risk:
     pod = move.pod
     group = _Group.ONLY_REPLICA if move.downtime else _Group.HAS_OTHER_REPLICAS
+    if move.needs_new_node:
+        group = _Group.NEEDS_NEW_NODE
     return _Risk(
-        group=_Group.NEEDS_NEW_NODE if move.needs_new_node else group,
+        group=_Group.RESETTLE if pod.is_resettle else group,
         evicts_first=not move.surges,
         fewer_left=-move.others_available,
         keeps_data=pod.owner_kind == "StatefulSet" or bool(pod.claim_volumes),

@@ -18,7 +18,7 @@ from resettle.cluster.client.failures import Unreachable
 from resettle.cluster.client.retries import has_status, retry_read
 from resettle.cluster.prometheus import query_all
 from resettle.cluster.resources.events import StayMark
-from resettle.cluster.rights import require_rights, with_default_surge
+from resettle.cluster.rights import require_rights, require_rights_to_drain, with_default_surge
 from resettle.errors import ClusterError
 from resettle.model.creation_errors import creation_errors
 from resettle.model.durations import parse_duration
@@ -30,9 +30,11 @@ from resettle.moves.retention import to_delete
 from resettle.moves.stores import MoveStore, ObjectStore
 from resettle.planning.planner import make_plan
 from resettle.planning.simulation import Simulation
+from resettle.policy.drain import Drain
 from resettle.policy.schema import Policy, PolicySpec
 from resettle.report.build import dry_run_report
 from resettle.report.value import Report
+from resettle.runs.drain import DrainRun
 from resettle.runs.events import RunEvents
 from resettle.runs.leases import RUN_LEASE_SECONDS, RunLease
 from resettle.runs.results import carry_out
@@ -62,11 +64,19 @@ def plan_cluster(home: Home, policy: Policy, name: str, caller: Caller, instance
 
 
 def run_policy(
-    home: Home, policy: Policy, name: str, lease: RunLease, caller: Caller, resumes_since: datetime | None = None
+    home: Home,
+    policy: Policy,
+    name: str,
+    lease: RunLease,
+    caller: Caller,
+    resumes_since: datetime | None = None,
+    drain: Drain | None = None,
 ) -> tuple[Report, Stop]:
     """Raise Interrupted or ClusterError until the run has begun to plan."""
     api = home.api
     notes: list[str] = []
+    if drain:
+        require_rights_to_drain(api)
     # This is long enough, in any case, for the Lease of a run that was killed to expire.
     patience = max(parse_duration(policy.spec.max_run_duration), 2 * RUN_LEASE_SECONDS)
     with _turn(home, lease, caller, policy.spec, notes, patience) as (store, events):
@@ -87,8 +97,11 @@ def run_policy(
             first.notes += about_rights
             first.queries = query_all(api, spec)
             ignored = _still_ignored(home, first)
-            run = LiveRun(session, policy, name, first, ignored_owners=ignored, resumes_since=resumes_since)
-            report, stop = carry_out(session, run, policy, name, started_at)
+            if drain:
+                report, stop = DrainRun(session, policy, name, first, ignored, drain).execute(started_at)
+            else:
+                run = LiveRun(session, policy, name, first, ignored_owners=ignored, resumes_since=resumes_since)
+                report, stop = carry_out(session, run, policy, name, started_at)
         notes += _close_records(session, stop)
     return with_values(report, notes=[*notes, *report.notes]), stop
 

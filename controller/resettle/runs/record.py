@@ -7,7 +7,7 @@ import numpy as np
 from resettle.model.detached import HASH_LABEL
 from resettle.model.durations import parse_duration
 from resettle.model.meta import LONG_AGO, OwnerReference
-from resettle.model.pod_moves import Destinations, MoveOwner, NodeSet, PodMoveSpec, RuleTier, Timing
+from resettle.model.pod_moves import DRAIN, Destinations, MoveOwner, NodeSet, PodMoveSpec, RuleTier, Timing
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import top_owner
@@ -15,6 +15,7 @@ from resettle.planning.checks.availability import services_of
 from resettle.planning.damage import revision_of
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove
+from resettle.policy.drain import Flag
 from resettle.policy.schema import Policy, PolicySpec
 from resettle.report.build import move_of
 from resettle.scheduler.arrays import Mask
@@ -78,6 +79,7 @@ def spec_of(
         newest_pods=tuple(each.uid for each in owned if (each.created or LONG_AGO) == newest and each.uid != pod.uid),
         budgets=tuple(budget.name for budget in simulation.budgets.covering(pod)),
         allow_zero_budgets=spec.surge.allow_zero_budgets,
+        ignores_opt_outs=any(rule.drain and Flag.IGNORE_OPT_OUTS in rule.drain.flags for rule in simulation.rules),
         services=tuple(services_of(simulation, pod)) if move.downtime else (),
         grace_period_seconds=spec.grace_period_seconds,
         seconds=_timing(move, snapshot, spec, must_settle),
@@ -112,6 +114,8 @@ def _owner(snapshot: Snapshot, namespace: str, reference: OwnerReference) -> Mov
 def _timing(move: PlannedMove, snapshot: Snapshot, spec: PolicySpec, must_settle: bool) -> Timing:
     wait = parse_duration(spec.wait_timeout)
     ready = parse_duration(spec.autoscaler.wait_timeout) if move.needs_new_node else wait
+    if move.cause.strategy == DRAIN and not move.was_healthy and not move.needs_new_node:
+        ready = min(ready, _SCHEDULER_RETRY)  # A pod that was broken most likely stays so, and the user is waiting.
     owner = snapshot.owner(move.pod.namespace, move.pod.owner)
     # A Job's pod is meant to stop being Ready.
     settles = must_settle and move.pod.owner_kind != "Job"

@@ -111,11 +111,13 @@ def _pods_that_stayed(run: LiveRun, simulation: Simulation, left: set[str]) -> l
     too_late = refuse("LimitReached", Remedy.RUN_AGAIN, "the run ended before its turn. {why}", why=run.stop.message)
     too_late = too_late.only_for("", "the run ended before its turn. A later run can move it.")
     stayed = {}
+    back_offs = [] if any(rule.drain for rule in simulation.rules) else [Blocks.POLICIES]
     # The last plan may have been made while the pod of a surge was still taken to be leaving.
     surged = [run.queue.started[move.key].planned for move in run.queue.own if move.surges]
     for move in (*surged, *run.plan.moves):
         scopes = (move.pod.uid, move.workload.key, move.pod.namespace)
-        refusal = next(filter(None, (simulation.restriction(scope, Blocks.EVERYTHING) for scope in scopes)), None)
+        found = (simulation.restriction(scope, Blocks.EVERYTHING, *back_offs) for scope in scopes)
+        refusal = next(filter(None, found), None)
         if refusal or move not in surged:
             stayed[move.pod.uid] = move.blocked_by(refusal or too_late)
     stayed |= {each.pod.uid: each for each in run.plan.blocked}

@@ -18,6 +18,7 @@ from resettle.planning.placement.placer import Placer
 from resettle.planning.plan import Plan
 from resettle.planning.planner import cause_to_halt, make_plan
 from resettle.planning.restrictions import CLUSTER, Blocks
+from resettle.planning.rules import MakeRules, policy_rules
 from resettle.planning.simulation import Simulation
 from resettle.policy.schema import Policy
 from resettle.report.refusals import obstacle_alone, sentence
@@ -46,6 +47,7 @@ class LiveRun:
         *,
         ignored_owners: frozenset[str] = frozenset(),
         resumes_since: datetime | None = None,
+        make_rules: MakeRules = policy_rules,
     ) -> None:
         """The policy's moves since `resumes_since` belong to runs that were cut short, and count against the limits."""
         self.stop: Stop | None = None
@@ -58,7 +60,7 @@ class LiveRun:
         self._policy = policy
         self._name = name
         self._ignored_owners = ignored_owners
-        self._simulation = CurrentSimulation(session.cluster, first, policy.spec)
+        self._simulation = CurrentSimulation(session.cluster, first, policy.spec, make_rules)
         self._steering = Steering(session.cluster, session.clock)
         earlier = (move for move in self._reconciler.moves.values() if move.spec.policy == policy.name)
         self._resumed = [move for move in earlier if resumes_since and move.spec.started_at >= resumes_since]
@@ -225,7 +227,8 @@ class LiveRun:
         self._over_at_empty_plan = None
         if self._halts(simulation):
             return
-        if not self.plan.commands:
+        next_moves = self._to_start(simulation)
+        if not next_moves.commands:
             if self._is_worth_waiting(simulation):
                 return
             if was_idle:
@@ -235,8 +238,12 @@ class LiveRun:
             self._end(Stop("Halted", "The cluster changes faster than moves can be checked."))
         else:
             self._fruitless_plans += 1
-            self._session.caller.say(f"Planned {counted(len(self.plan.moves), 'move')}.")
-            self.queue.load(self.plan)
+            self._session.caller.say(f"Planned {counted(len(next_moves.moves), 'move')}.")
+            self.queue.load(next_moves)
+
+    def _to_start(self, simulation: Simulation) -> Plan:
+        """Return the part of the latest plan whose turn has come."""
+        return self.plan
 
     def _is_worth_waiting(self, simulation: Simulation) -> bool:
         """Return whether a plan that moves nothing may move something in a moment."""

@@ -45,6 +45,8 @@ class Violation(NamedTuple):
     hint: str = ""
     # What a node has to meet, for when none would mend it.
     condition: str = ""
+    # Pods of a lower turn go first, whatever else they differ in.
+    turn: int = 0
 
 
 class SharedFault(NamedTuple):

@@ -212,6 +212,9 @@ spec:
               allowZeroBudgets:
                 description: The policy's surge.allowZeroBudgets.
                 type: boolean
+              ignoresOptOuts:
+                description: Whether `resettle drain` had --ignore-opt-outs.
+                type: boolean
               services:
                 description: For a move with downtime, the Services that select the pod.
                 type: array

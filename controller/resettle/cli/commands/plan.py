@@ -22,11 +22,11 @@ def plan(source: Source, policy: Policy, drain: list[str], *, narrowed: bool) ->
         policy = replace(policy, spec=policy.spec.switching(surge=False))
     # The planner takes a while to import, which is best done while waiting for the lists.
     policy, snapshot = source.to_plan_on(policy, not drain, lambda: import_module("resettle.report.build"))
-    from resettle.report.build import drain_report, plan_report
+    from resettle.report.build import plan_report, what_if_report
 
     _warn_of_missing_namespaces(snapshot, policy.spec)
     if drain:
-        return drain_report(snapshot, policy, drain)
+        return what_if_report(snapshot, policy, drain)
     return plan_report(snapshot, policy, source.history(snapshot))
 
 

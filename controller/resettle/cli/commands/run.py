@@ -1,6 +1,7 @@
 """`run` and `undo`: the commands that take the run Lease, and change pods or nodes."""
 
 import logging
+import math
 import signal
 import sys
 import time
@@ -15,6 +16,7 @@ from resettle.cluster.changes import ClusterChanges
 from resettle.errors import ClusterError
 from resettle.model.detached import DETACHED_LABEL, HASH_TAKEN_LABEL, Marks
 from resettle.moves.home import find_home
+from resettle.policy.drain import Drain
 from resettle.policy.schema import Policy
 from resettle.report.value import Report
 from resettle.runs.leases import RunLease, new_identity
@@ -29,7 +31,8 @@ _SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SI
 class _Console(Caller):
     """It shows progress on standard error, and lets a signal end the run in good order."""
 
-    def __init__(self) -> None:
+    def __init__(self, timeout: float | None = None) -> None:
+        self._give_up_at = time.monotonic() + (timeout or math.inf)
         self._signal: str | None = None
         for number in _SIGNALS:
             # Under nohup, the run is meant to outlive its terminal.
@@ -37,7 +40,9 @@ class _Console(Caller):
                 signal.signal(number, self._on_signal)
 
     def stop(self, *, ask_server: bool = False) -> Stop | None:
-        return Stop("Stopped", f"The run was interrupted ({self._signal}).", leaves=True) if self._signal else None
+        if self._signal:
+            return Stop("Stopped", f"The run was interrupted ({self._signal}).", leaves=True)
+        return Stop("Stopped", "--timeout is over.", leaves=True) if time.monotonic() > self._give_up_at else None
 
     def say(self, message: str, level: int = logging.INFO) -> None:
         # A closed pipe must not break a run off between an eviction and its report.
@@ -58,11 +63,16 @@ def run(source: Source, policy: Policy) -> Report:
         print(printable(held), file=sys.stderr)
         report = plan(source, policy, [], narrowed=False)
         return replace(report, notes=[held, *report.notes])
+    return run_live(source, policy)
 
+
+def run_live(source: Source, policy: Policy, drain: Drain | None = None) -> Report:
+    console = _Console(drain.timeout if drain else None)
     home = find_home(source.api, source.operator_namespace)
     identity = new_identity()
+    lease = RunLease(home.api, home.namespace, identity)
     try:
-        report, _ = run_policy(home, policy, identity, RunLease(home.api, home.namespace, identity), _Console())
+        report, _ = run_policy(home, policy, identity, lease, console, drain=drain)
     except Interrupted as error:
         if error.stop.result == "Failed":
             raise ClusterError(str(error)) from None

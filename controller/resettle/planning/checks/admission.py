@@ -9,6 +9,7 @@ from resettle.model.snapshot import Snapshot, is_built_in
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
+from resettle.policy.drain import Flag
 from resettle.scheduler.indexes import in_namespace, terminating_pods
 
 # A quota's entry of such a name, with no prefix, limits requests.
@@ -43,7 +44,7 @@ def job_survives_eviction(candidate: Candidate, simulation: Simulation) -> Refus
         return None
     ref = ObjectRef("Job", job.name, candidate.pod.namespace)
     if job.spec.suspend:
-        return might_not_return(Remedy.CHANGE_JOB, "Job {job} is suspended.", job=ref)
+        return _job_might_fail("Job {job} is suspended.", job=ref)
 
     # The first rule that matches decides.
     rules = job.spec.pod_failure_policy.rules if job.spec.pod_failure_policy else ()
@@ -54,7 +55,7 @@ def job_survives_eviction(candidate: Candidate, simulation: Simulation) -> Refus
         # An evicted pod's exit code is not known beforehand, so such a rule may match.
         on_exit_code = not rule.on_pod_conditions
         if rule.action in ("FailJob", "FailIndex") and (on_eviction or on_exit_code):
-            return might_not_return(Remedy.CHANGE_JOB, "the podFailurePolicy of Job {job} could fail it.", job=ref)
+            return _job_might_fail("the podFailurePolicy of Job {job} could fail it.", job=ref)
         if rule.action == "Ignore" and on_eviction:
             return None
         if on_eviction or (rule.action == "Count" and on_exit_code):
@@ -66,7 +67,11 @@ def job_survives_eviction(candidate: Candidate, simulation: Simulation) -> Refus
     if job.status.failed + len(candidate.workload_pods.moved) < limit:
         return None
     template = "an eviction counts as a failure, and one more would pass the backoffLimit of Job {job} ({limit})."
-    return might_not_return(Remedy.CHANGE_JOB, template, job=ref, limit=limit)
+    return _job_might_fail(template, job=ref, limit=limit)
+
+
+def _job_might_fail(template: str, **facts: Fact) -> Refusal:
+    return might_not_return(Remedy.CHANGE_JOB, template, **facts).in_drain_lifted_by(Flag.FORCE)
 
 
 def might_not_return(remedy: Remedy, template: str, **facts: Fact) -> Refusal:

@@ -12,12 +12,18 @@ from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import owners_of
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
+from resettle.policy.drain import Flag
 
 _EVICT = "resettle.dev/evict"
 _SURGE = "resettle.dev/surge"
 
 
 def opt_out(snapshot: Snapshot, pod: Pod) -> Refusal | None:
+    refusal = _first_opt_out(snapshot, pod)
+    return refusal and refusal.in_drain_lifted_by(Flag.IGNORE_OPT_OUTS)
+
+
+def _first_opt_out(snapshot: Snapshot, pod: Pod) -> Refusal | None:
     given = pod.annotations
     if any(map(_is_not_true, evict_values(given, pod.labels))):
         return _opted_out(_EVICT)

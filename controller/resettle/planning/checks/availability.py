@@ -10,6 +10,7 @@ from resettle.model.snapshot import Snapshot
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
+from resettle.policy.drain import Flag
 from resettle.scheduler.indexes import in_namespace
 
 
@@ -17,8 +18,10 @@ def downtime_is_allowed(candidate: Candidate, simulation: Simulation) -> Refusal
     """Unlike a protection, this holds for a hard rule too, and no annotation lifts it."""
     if simulation.spec.allow_downtime or candidate.workload_pods.size != 1:
         return None
-    template = "it is its workload's only replica, and would be down while it moves (allowDowntime)."
-    return refuse("Protected", Remedy.RELAX_PROTECTION, template).lifted_by("allowDowntime", True)
+    template = "it is its workload's only replica, and would be down while it moves"
+    template += "." if candidate.rule.drain else " (allowDowntime)."
+    refusal = refuse("Protected", Remedy.RELAX_PROTECTION, template).lifted_by("allowDowntime", True)
+    return refusal.in_drain_lifted_by(Flag.ALLOW_DOWNTIME)
 
 
 def enough_pods_are_available(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -39,7 +42,7 @@ def enough_pods_are_available(candidate: Candidate, simulation: Simulation) -> R
         workload=candidate.workload,
         missing=missing,
         unavailable=[ObjectRef.of_pod(each) for each in unavailable if each.key != pod.key],
-    )
+    ).in_drain_lifted_by(Flag.ALLOW_DOWNTIME)
     return refusal.as_transient(all(_only_lacks_min_ready_seconds(simulation.snapshot, each) for each in unavailable))
 
 
@@ -54,7 +57,7 @@ def newest_pod_is_ready(candidate: Candidate, simulation: Simulation) -> Refusal
         "the newest pod of {workload}, {newest}, is not Ready, so a replacement might not be either.",
         workload=candidate.workload,
         newest=ObjectRef.of_pod(pod),
-    )
+    ).in_drain_lifted_by(Flag.ALLOW_DOWNTIME)
 
 
 def a_proven_pod_stays(candidate: Candidate, simulation: Simulation) -> Refusal | None:

@@ -17,7 +17,7 @@ _CHANGES_TO_BUDGET = (Remedy.LOOSEN_BUDGET, Remedy.ALLOW_UNHEALTHY, Remedy.REPAI
 def budget_allows_eviction(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """A run waits for each replacement, so a budget that allows one move allows the next as well."""
     pod = candidate.pod
-    if pod.phase == "Pending":
+    if pod.phase == "Pending" or pod.finished:
         return None  # The Eviction API asks no budget about such a pod.
     if unreadable := simulation.part(_unreadable_budgets).get(pod.namespace):
         if unreadable.name == ALL_BUDGETS:

@@ -18,11 +18,13 @@ from resettle.planning.placement.forecast import Handover
 from resettle.planning.placement.placer import Placer
 from resettle.planning.placement.prediction import Prediction
 from resettle.planning.placement.replacement import Replacements
+from resettle.planning.refusal import Refusal
 from resettle.planning.restrictions import CLUSTER, Blocks
 from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import Landing, PlannedMove, Verdict
 from resettle.planning.workload_pods import WorkloadPods
+from resettle.policy.drain import Flag
 from resettle.strategies.base import Tier
 
 _MOST_ALTERNATIVES = 3
@@ -56,6 +58,18 @@ class Candidate:
         self.surges = Exemption.SURGE in self.exemptions
         self.judge = judge  # For a check that depends on whether other pods could move.
 
+    @property
+    def is_replaced(self) -> bool:
+        return not self.pod.finished and self.pod.owner is not None
+
+    def heeds(self, refusal: Refusal) -> bool:
+        """Return False if this is a drain, and one of its flags lifts the refusal."""
+        drain = self.rule.drain
+        if drain is None or refusal.transient:
+            return True
+        takes_no_ready_pod = self.surges or not self.pod.ready
+        return refusal.flag not in drain.flags and not (refusal.flag is Flag.ALLOW_DOWNTIME and takes_no_ready_pod)
+
     @cached_property
     def workload(self) -> Workload:
         return workload_of(self._simulation.snapshot, self.pod)
@@ -66,7 +80,8 @@ class Candidate:
 
     @property
     def has_downtime(self) -> bool:
-        return self.pod.ready and self.workload_pods.size == 1 and not self.surges
+        is_last = self.workload_pods.size == 1 or not self.workload_pods.others_available(self.pod)
+        return self.pod.ready and is_last and not self.surges
 
     @cached_property
     def owner(self) -> Owner | None:
@@ -133,7 +148,7 @@ class Candidate:
         """The move, for when the checks on its landing have passed."""
         cause = self.violations[0].cause
         lost = last_copies(self._simulation, self.pod)
-        if self.pod.finished:
+        if not self.is_replaced:
             return PlannedMove(self.pod, self.workload, cause, last_copies=lost)
         with_no_node = PlannedMove(
             pod=self.pod,

@@ -26,6 +26,8 @@ def workload_is_not_restricted(candidate: Candidate, simulation: Simulation) -> 
 
 def namespace_is_not_held(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """What kept one new pod from running would most likely keep the next from it too."""
+    if candidate.rule.drain and candidate.surges:
+        return None  # The pod has to go, and its surge finds that out at no cost.
     namespace = candidate.pod.namespace
     # An owner's own error is the more telling.
     by_owner = None if candidate.pod.finished else simulation.part(held_by_owners).get(namespace)
@@ -52,6 +54,7 @@ def _blocked_by(candidate: Candidate) -> list[Blocks]:
     pod = candidate.pod
     applies = {
         Blocks.EVERYTHING: True,
+        Blocks.POLICIES: candidate.rule.drain is None,
         Blocks.REPLACEMENTS: not pod.finished,
         Blocks.READY_PODS: pod.ready,
         Blocks.SOFT_RULES: candidate.tier == Tier.SOFT,

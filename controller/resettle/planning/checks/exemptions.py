@@ -6,8 +6,8 @@ from enum import Enum
 class Exemption(Enum):
     """Each value is how docs/planning.md names the case."""
 
-    # A drain heeds budgets and opt-outs, and none of a policy's own cautions.
-    DRAIN = "a drain"
+    # Another tool's drain heeds budgets and opt-outs, and none of a policy's own cautions.
+    WHAT_IF = "a what-if"
     # A fresh pod is the goal, and its own node will do.
     RENEWAL = "a renewal"
     # A pod that is not Ready serves no one, so its workload loses nothing by the move.

@@ -16,6 +16,7 @@ from resettle.planning.placement.forecast import Preempts
 from resettle.planning.placement.placer import Placer
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
+from resettle.policy.drain import Flag
 from resettle.scheduler.plugins.taint_toleration import untolerated
 from resettle.scheduler.scheduler import passing
 
@@ -79,7 +80,7 @@ def scheduler_scores_are_known(candidate: Candidate, simulation: Simulation) -> 
         Remedy.DESCRIBE_SCHEDULER,
         "resettle does not know how {scheduler} scores, and not every node that fits is better.",
         scheduler=candidate.replacement.shape.scheduler_name,
-    )
+    ).in_drain_lifted_by(Flag.ALLOW_UNPREDICTABLE)
     return _for_now(refusal.lifted_by("allowUnpredictable", True), candidate, simulation)
 
 

@@ -18,6 +18,7 @@ from resettle.planning.budget_health import is_healthy
 from resettle.planning.checks.annotations import says_it_is_safe
 from resettle.planning.refusal import Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
+from resettle.policy.drain import Flag
 from resettle.policy.safety import ALL_DELETED_VOLUMES, Protect
 from resettle.scheduler.claims import ClaimUsers
 
@@ -36,7 +37,8 @@ def volumes_that_keep(simulation: Simulation, pod: Pod, protect: Protect) -> Ite
         workload = workload_of(simulation.snapshot, pod)
         if _is_disposable(volume, workload, protect) or not _keeps(protect.local_storage, simulation, pod, volume):
             continue
-        yield _refusal(simulation, pod, workload, volume)
+        flag = Flag.LEAVE_HOSTPATH_DATA if volume.host_path else Flag.DELETE_EMPTYDIR_DATA
+        yield _refusal(simulation, pod, workload, volume).in_drain_lifted_by(flag)
 
 
 def last_copies(simulation: Simulation, pod: Pod) -> tuple[str, ...]:

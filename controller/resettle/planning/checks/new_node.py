@@ -8,6 +8,7 @@ from resettle.planning.placement.autoscaler import Help, new_node_for, pod_waiti
 from resettle.planning.placement.unsafe_nodes import unable_to_start
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy
 from resettle.planning.simulation import Simulation
+from resettle.policy.drain import Flag
 from resettle.strategies.base import Tier
 
 
@@ -15,8 +16,8 @@ def new_node_would_help(candidate: Candidate, simulation: Simulation) -> Help:
     # A new node takes minutes. Only a hard rule is worth that, and only while some replica serves.
     if candidate.tier != Tier.HARD or _leaves_none_serving(candidate):
         return Help.NO
-    # With the autoscaler off, the answer is only for naming that setting, which a drain has no use for.
-    if not simulation.spec.autoscaler.enabled and Exemption.DRAIN in candidate.exemptions:
+    # With the autoscaler off, the answer is only for naming that setting, which a what-if has no use for.
+    if not simulation.spec.autoscaler.enabled and Exemption.WHAT_IF in candidate.exemptions:
         return Help.NO
     forecast = candidate.prediction.forecast
     # If any node fits, the replacement would go there, and no autoscaler would act.
@@ -46,7 +47,9 @@ def needs_new_node(refusal: Refusal, candidate: Candidate, simulation: Simulatio
         return refusal.followed_by(" {pending.key} already waits for a new node.", pending=ObjectRef.of_pod(pending))
     if is_enabled:
         return replace(refusal, remedy=Remedy.EVICT_FOR_NEW_NODE)
-    return replace(refusal, remedy=Remedy.ENABLE_AUTOSCALER).lifted_by("autoscaler.enabled", True)
+    return replace(refusal, remedy=Remedy.ENABLE_AUTOSCALER, flag=Flag.WAIT_FOR_AUTOSCALER).lifted_by(
+        "autoscaler.enabled", True
+    )
 
 
 def for_every_zone(refusal: Refusal) -> Refusal:

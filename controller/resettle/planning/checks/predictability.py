@@ -8,6 +8,7 @@ from resettle.model.pods import Pod
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
+from resettle.policy.drain import Flag
 from resettle.scheduler.claims import claims_of
 from resettle.scheduler.indexes import pods_that
 from resettle.scheduler.plugins import volume_binding
@@ -82,7 +83,8 @@ def unless_allowed(simulation: Simulation, template: str, **facts: Fact) -> Refu
     """A refusal that `allowUnpredictable` lifts."""
     if simulation.spec.allow_unpredictable:
         return None
-    return refuse("Unpredictable", Remedy.ALLOW_UNPREDICTABLE, template, **facts).lifted_by("allowUnpredictable", True)
+    refusal = refuse("Unpredictable", Remedy.ALLOW_UNPREDICTABLE, template, **facts)
+    return refusal.lifted_by("allowUnpredictable", True).in_drain_lifted_by(Flag.ALLOW_UNPREDICTABLE)
 
 
 def _objects_that_matter(candidate: Candidate, simulation: Simulation) -> Iterator[ObjectRef]:

@@ -13,7 +13,9 @@ from resettle.planning.checks.annotations import opt_out, opts_in
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.local_storage import volumes_that_keep
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
+from resettle.planning.rules import Rule
 from resettle.planning.simulation import Simulation
+from resettle.policy.drain import Flag
 from resettle.policy.safety import Protect
 from resettle.scheduler.claims import claims_of
 from resettle.strategies.base import Tier
@@ -23,42 +25,41 @@ _OWNERS_THAT_REPLACE = ("ReplicaSet", "StatefulSet", "ReplicationController")
 
 def pod_is_evictable(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """Neither a policy nor an opt-in can lift these, except to remove a Failed pod that has no owner."""
-    return next(_fixed_protections(simulation.snapshot, candidate.pod, candidate.rule.protect), None)
+    found = _fixed_protections(simulation.snapshot, candidate.pod, candidate.rule, candidate.tier)
+    return next(filter(candidate.heeds, found), None)
 
 
 def policy_does_not_protect_pod(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """The settings under `protect`, which the upstream evict annotation lifts for one pod."""
-    found = _policy_protections(simulation, candidate.pod, candidate.rule.protect, candidate.tier, candidate.surges)
-    return next(found, None)
+    found = _policy_protections(simulation, candidate.pod, candidate.rule, candidate.tier, candidate.surges)
+    return next(filter(candidate.heeds, found), None)
 
 
-def all_protections(
-    simulation: Simulation, pod: Pod, protect: Protect, tier: Tier | None, surges: bool
-) -> list[Refusal]:
+def all_protections(simulation: Simulation, pod: Pod, rule: Rule, tier: Tier | None, surges: bool) -> list[Refusal]:
     """The most lasting first. `tier` is that of the rule that the pod breaks, if any."""
     return [
-        *_fixed_protections(simulation.snapshot, pod, protect),
-        *_policy_protections(simulation, pod, protect, tier, surges),
+        *_fixed_protections(simulation.snapshot, pod, rule, tier),
+        *_policy_protections(simulation, pod, rule, tier, surges),
     ]
 
 
-def _fixed_protections(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]:
+def _fixed_protections(snapshot: Snapshot, pod: Pod, rule: Rule, tier: Tier | None) -> Iterator[Refusal]:
     if pod.static:
         yield refuse("Protected", Remedy.NONE, "it is a static pod, which its kubelet runs.")
     elif is_detached(pod):
         yield refuse("Protected", Remedy.NONE, "a surge has detached it, and it is yet to leave or to be put back.")
-    elif pod.owner is None and not _is_disposable_bare_pod(pod, protect):
-        yield refuse("Protected", Remedy.ADD_OWNER, "it has no owner, so nothing would replace it.")
-    if refusal := opt_out(snapshot, pod):
-        yield refusal
-    # An operator that evicted itself would leave its other moves unwatched. Its manifests set this label, and a
-    # stranger's pod that has it only stays where it is.
-    if pod.labels.get("app.kubernetes.io/name") == "resettle":
-        yield refuse("Protected", Remedy.NONE, "it is resettle's own pod.")
+    elif pod.owner is None and not _is_disposable_bare_pod(pod, rule):
+        refusal = refuse("Protected", Remedy.ADD_OWNER, "it has no owner, so nothing would replace it.")
+        yield refusal.in_drain_lifted_by(Flag.FORCE)
+    if opted_out := opt_out(snapshot, pod):
+        yield opted_out
+    # The operator's move interrupts its own run.
+    if pod.is_resettle and tier != Tier.HARD:
+        yield refuse("Protected", Remedy.NONE, "it is resettle's own pod, which moves only for a hard rule.")
     if pod.terminating or pod.is_migrating:
         yield refuse("Protected", Remedy.WAIT, "it is already on its way out.")
     node = snapshot.nodes.get(pod.node)
-    if node and not node.ready:
+    if node and not node.ready and not rule.drain:
         yield refuse(
             "Protected",
             Remedy.REPAIR_NODES,
@@ -67,18 +68,21 @@ def _fixed_protections(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterat
         )
 
 
-def _is_disposable_bare_pod(pod: Pod, protect: Protect) -> bool:
-    """Only one that has failed already loses nothing by having no replacement."""
-    return pod.phase == "Failed" and (opts_in(pod) or not protect.failed_bare_pods)
+def _is_disposable_bare_pod(pod: Pod, rule: Rule) -> bool:
+    """Only one that has finished loses nothing by having no replacement."""
+    if rule.drain:
+        return pod.finished
+    return pod.phase == "Failed" and (opts_in(pod) or not rule.protect.failed_bare_pods)
 
 
 def _policy_protections(
-    simulation: Simulation, pod: Pod, protect: Protect, tier: Tier | None, surges: bool
+    simulation: Simulation, pod: Pod, rule: Rule, tier: Tier | None, surges: bool
 ) -> Iterator[Refusal]:
     if opts_in(pod):
         return
     snapshot = simulation.snapshot
-    if pod.belongs_to_node and not pod.left_by_drain:
+    protect = rule.protect
+    if pod.belongs_to_node and not pod.left_by_drain and not rule.drain:
         yield refuse("Protected", Remedy.NONE, "it comes and goes with its node ({key}).", key=DAEMON_SET_POD)
     yield from _by_owner(snapshot, pod, protect)
     yield from _by_priority(snapshot, pod, protect)

@@ -6,6 +6,7 @@ from resettle.planning.checks.candidate import Candidate
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 from resettle.planning.workload_pods import REVISION_LABEL
+from resettle.policy.drain import Flag
 from resettle.scheduler.indexes import replica_sets_of
 
 
@@ -51,7 +52,7 @@ def returns_at_same_revision(candidate: Candidate, simulation: Simulation) -> Re
     if not revision or candidate.pod.labels.get(REVISION_LABEL, revision) == revision:
         return None
     template = "it would come back at another revision, {revision}."
-    return _unsettled(candidate, Remedy.UPDATE_POD, template, revision=revision)
+    return _unsettled(candidate, Remedy.UPDATE_POD, template, revision=revision).in_drain_lifted_by(Flag.FORCE)
 
 
 def lower_ordinals_are_ready(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -69,7 +70,8 @@ def lower_ordinals_are_ready(candidate: Candidate, simulation: Simulation) -> Re
 
 
 def _unsettled(candidate: Candidate, remedy: Remedy, template: str, **facts: Fact) -> Refusal:
-    return refuse("WorkloadUnsettled", remedy, template, workload=candidate.workload, **facts)
+    refusal = refuse("WorkloadUnsettled", remedy, template, workload=candidate.workload, **facts)
+    return refusal.in_drain_lifted_by(Flag.ALLOW_DOWNTIME)
 
 
 def _owner_with_replicas(candidate: Candidate) -> Owner | None:

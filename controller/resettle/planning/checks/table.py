@@ -25,7 +25,7 @@ from resettle.planning.checks.exemptions import Exemption
 from resettle.planning.refusal import Refusal
 from resettle.planning.simulation import Simulation
 
-DRAIN = Exemption.DRAIN
+WHAT_IF = Exemption.WHAT_IF
 RENEWAL = Exemption.RENEWAL
 BROKEN_POD = Exemption.BROKEN_POD
 BROKEN_RENEWAL = Exemption.BROKEN_RENEWAL
@@ -38,7 +38,7 @@ SEVERAL_RUNS = Exemption.SEVERAL_RUNS
 class Check:
     function: Callable[[Candidate, Simulation], Refusal | None]
     not_for: tuple[Exemption, ...] = ()
-    # A finished pod serves no one and gets no replacement, so few checks concern it.
+    # A finished pod gets no replacement, and neither does one with no owner, so few checks concern them.
     also_finished_pods: bool = False
     # Each of these builds on those before it, so a pod is told only of the first that fails.
     in_series: bool = False
@@ -47,46 +47,50 @@ class Check:
     def name(self) -> str:
         return self.function.__name__
 
+    def refusal(self, candidate: Candidate, simulation: Simulation) -> Refusal | None:
+        found = self.function(candidate, simulation)
+        return found if found and candidate.heeds(found) else None
+
 
 def applying_to(candidate: Candidate, checks: tuple[Check, ...]) -> list[Check]:
-    return _applying(checks, candidate.exemptions, candidate.pod.finished)
+    return _applying(checks, candidate.exemptions, candidate.is_replaced)
 
 
 @cache
-def _applying(checks: tuple[Check, ...], exemptions: frozenset[Exemption], has_finished: bool) -> list[Check]:
+def _applying(checks: tuple[Check, ...], exemptions: frozenset[Exemption], is_replaced: bool) -> list[Check]:
     not_exempt = (check for check in checks if exemptions.isdisjoint(check.not_for))
-    return [check for check in not_exempt if check.also_finished_pods or not has_finished]
+    return [check for check in not_exempt if check.also_finished_pods or is_replaced]
 
 
 # Asked for each broken rule by itself, since each profile of a policy can protect other pods.
 PROTECTIONS = (
     Check(protections.pod_is_evictable, also_finished_pods=True),
-    Check(protections.policy_does_not_protect_pod, not_for=(DRAIN,), also_finished_pods=True),
+    Check(protections.policy_does_not_protect_pod, not_for=(WHAT_IF,), also_finished_pods=True),
 )
 
 # Asked for all the rules of one tier together. The costly ones, which schedule the replacement, come late.
 CHECKS = (
     Check(earlier_moves.workload_is_not_restricted, also_finished_pods=True),
-    Check(earlier_moves.namespace_is_not_held, not_for=(DRAIN,), also_finished_pods=True),
+    Check(earlier_moves.namespace_is_not_held, not_for=(WHAT_IF,), also_finished_pods=True),
     Check(earlier_moves.violation_outlasts_migrations),
     Check(predictability.objects_are_readable, also_finished_pods=True),
     Check(admission.owner_can_create_pod),
     Check(admission.quota_has_room),
-    Check(admission.job_survives_eviction, not_for=(DRAIN,)),
-    Check(rollouts.rollout_is_finished, not_for=(DRAIN, BROKEN_RENEWAL)),
-    Check(rollouts.workload_has_all_its_pods, not_for=(DRAIN, BROKEN_RENEWAL)),
-    Check(rollouts.returns_at_same_revision, not_for=(DRAIN,)),
-    Check(rollouts.lower_ordinals_are_ready, not_for=(DRAIN,)),
+    Check(admission.job_survives_eviction, not_for=(WHAT_IF,)),
+    Check(rollouts.rollout_is_finished, not_for=(WHAT_IF, BROKEN_RENEWAL)),
+    Check(rollouts.workload_has_all_its_pods, not_for=(WHAT_IF, BROKEN_RENEWAL)),
+    Check(rollouts.returns_at_same_revision, not_for=(WHAT_IF,)),
+    Check(rollouts.lower_ordinals_are_ready, not_for=(WHAT_IF,)),
     Check(predictability.claims_can_be_followed, in_series=True),
     Check(predictability.template_names_no_node, in_series=True),
     Check(predictability.scheduling_can_be_modelled, in_series=True),
     Check(predictability.devices_can_be_modelled, in_series=True),
     Check(volumes.volumes_reach_a_better_node, in_series=True),
     Check(volumes.volumes_can_change_node, not_for=(RENEWAL,), in_series=True),
-    Check(budgets.budget_allows_eviction),
-    Check(availability.downtime_is_allowed, not_for=(DRAIN, BROKEN_POD, SURGE)),
-    Check(availability.enough_pods_are_available, not_for=(DRAIN, BROKEN_POD)),
-    Check(availability.newest_pod_is_ready, not_for=(DRAIN, BROKEN_POD)),
+    Check(budgets.budget_allows_eviction, also_finished_pods=True),
+    Check(availability.downtime_is_allowed, not_for=(WHAT_IF, BROKEN_POD, SURGE)),
+    Check(availability.enough_pods_are_available, not_for=(WHAT_IF, BROKEN_POD)),
+    Check(availability.newest_pod_is_ready, not_for=(WHAT_IF, BROKEN_POD)),
     Check(landing.replacement_fits_a_better_node, not_for=(NEW_NODE,), in_series=True),
     Check(landing.pending_pods_leave_room, not_for=(NEW_NODE,), in_series=True),
     Check(landing.replacement_can_wait_for_original, not_for=(NEW_NODE, SURGE), in_series=True),
@@ -94,8 +98,8 @@ CHECKS = (
     Check(landing.every_possible_node_is_better, not_for=(NEW_NODE,), in_series=True),
     Check(volumes.renewal_stays_with_its_volumes, in_series=True),
     Check(pod_affinity.dependent_pods_can_follow, in_series=True),
-    Check(availability.a_proven_pod_stays, not_for=(DRAIN, BROKEN_POD, SEVERAL_RUNS)),
-    Check(limits.few_nodes_are_unready, not_for=(DRAIN,), also_finished_pods=True),
-    Check(earlier_moves.cluster_is_not_halted, not_for=(DRAIN,), also_finished_pods=True),
-    Check(limits.limits_are_not_reached, not_for=(DRAIN, SEVERAL_RUNS), also_finished_pods=True, in_series=True),
+    Check(availability.a_proven_pod_stays, not_for=(WHAT_IF, BROKEN_POD, SEVERAL_RUNS)),
+    Check(limits.few_nodes_are_unready, not_for=(WHAT_IF,), also_finished_pods=True),
+    Check(earlier_moves.cluster_is_not_halted, not_for=(WHAT_IF,), also_finished_pods=True),
+    Check(limits.limits_are_not_reached, not_for=(WHAT_IF, SEVERAL_RUNS), also_finished_pods=True, in_series=True),
 )

@@ -18,8 +18,12 @@ spec:
   protect:
     # An emptyDir keeps its pod only where it may be the last copy of something.
     localStorage: Data
-  limits:
-    perNode: 30
+    # The nodes are to be empty, so young pods and those such as CoreDNS move too.
+    minPodAge: 0s
+    systemCritical: false
+  surge:
+    # The extra pod meets a budget such as minAvailable: 1 on an only replica.
+    allowZeroBudgets: true
   # Turn this on if an autoscaler adds the new pool's nodes only once a pod is Pending.
   autoscaler:
     enabled: false
