@@ -22,7 +22,7 @@ from tests.support import binaries
 
 HERE = Path(__file__).parent
 GROUP, VERSION = API_VERSION.split("/")
-COMPONENTS = ("surge", "steer")
+COMPONENTS = {"surge": "surge", "steer": "steer", "drain-guard": "drainGuard"}  # Each has its value in the chart.
 
 Schema = dict[str, Any]
 
@@ -176,8 +176,8 @@ def base(helm: str) -> dict[Path, str]:
 
 def components(helm: str) -> dict[Path, str]:
     files = {}
-    for name in COMPONENTS:
-        text = _rendered(helm, f"--set={name}.enabled=true", f"--show-only=templates/{name}.yaml")
+    for name, value in COMPONENTS.items():
+        text = _rendered(helm, f"--set={value}.enabled=true", f"--show-only=templates/{name}.yaml")
         files[HERE / "components" / name / "rights.yaml"] = _heading(f"the chart's {name}.yaml") + _unlisted(text)
     return files
 

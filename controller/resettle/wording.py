@@ -20,6 +20,11 @@ def listed(names: Iterable[str], most: int = 3) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
+def capitalized(text: str) -> str:
+    """Unlike str.capitalize, it leaves the other letters alone."""
+    return text[:1].upper() + text[1:]
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or nothing."""
     spellings = {option.lower(): option for option in known}

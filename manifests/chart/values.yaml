@@ -24,6 +24,21 @@ steer:
   # On nodes: to set and remove the taint resettle.dev/steering:PreferNoSchedule.
   enabled: false
 
+# A webhook that holds a drain's eviction of a workload's last Ready pod until its replacement is Ready.
+# It fails open. It also grants what surge.enabled does, and the right to add the operator's certificate to the webhook.
+drainGuard:
+  enabled: false
+  # How long a replacement must stay Ready before the original goes.
+  settleTime: 10s
+  # The longest that an eviction is held. For Cluster Autoscaler's drains it is at most 90s.
+  timeout: 5m
+  # Only pods in these namespaces are guarded. All are, unless it is set.
+  namespaceSelector: {}
+  # The port that the operator listens on. The API server must be able to reach it.
+  port: 9443
+  # For an operator outside the cluster: its address, as https://HOST:PORT, in place of the Service.
+  url: ""
+
 # DeschedulerPolicies, by name. Removing an entry, or uninstalling, deletes its policy with its runs.
 policies: {}
 #  nightly:
@@ -38,8 +53,8 @@ crds:
   # They are upgraded with the release. Uninstalling keeps them, and so the policies that you applied yourself.
   install: true
 
-# One replica leads. More take over sooner when its node is lost.
-replicas: 1
+# One replica leads. More take over sooner when its node is lost. Unless set, there is one, or two with the drain guard.
+replicas: null
 # text or json.
 logFormat: text
 # How long a standby waits for a leader that has gone silent.

@@ -8,11 +8,11 @@ replacements:
     targets:
       - select:
           kind: ValidatingAdmissionPolicy
-          labelSelector: app.kubernetes.io/name=resettle,app.kubernetes.io/component in (surge,steer)
+          labelSelector: app.kubernetes.io/name=resettle,app.kubernetes.io/component in (surge,steer,drain-guard)
         fieldPaths: [spec.matchConditions.0.expression]
         options: {delimiter: ":", index: 2}
       - select:
           kind: ClusterRoleBinding
-          labelSelector: app.kubernetes.io/name=resettle,app.kubernetes.io/component in (surge,steer)
+          labelSelector: app.kubernetes.io/name=resettle,app.kubernetes.io/component in (surge,steer,drain-guard)
         fieldPaths: [subjects.0.name]
         options: {delimiter: ":", index: 2}

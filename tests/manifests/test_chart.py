@@ -19,7 +19,7 @@ EVERYTHING = (
     "dashboard.enabled=true,replicas=2,priorityClassName=system-cluster-critical,podAnnotations.team=platform,"
     "tolerations[0].operator=Exists,imagePullSecrets[0].name=pull,image.repository=registry.example/resettle"
 )
-BOTH = "surge.enabled=true,steer.enabled=true"
+FEATURES = "steer.enabled=true,drainGuard.enabled=true,extraEnv[0].name=TZ"
 
 
 def rights(objects):
@@ -42,7 +42,7 @@ def test_the_chart_has_the_package_s_version():
     assert chart["appVersion"] == version("resettle")
 
 
-@pytest.mark.parametrize("flags", [[], ["--set", EVERYTHING, "--set", BOTH]], ids=["defaults", "everything"])
+@pytest.mark.parametrize("flags", [[], ["--set", EVERYTHING, "--set", FEATURES]], ids=["defaults", "everything"])
 def test_the_chart_passes_lint(flags):
     done = helm("lint", "--strict", CHART, *flags)
     assert done.returncode == 0, done.stdout

@@ -435,7 +435,7 @@ def test_the_components_are_what_the_chart_gives():
         assert list(yaml.safe_load_all(path.read_text())) == list(yaml.safe_load_all(content)), "Run `make manifests`."
 
 
-@pytest.mark.parametrize("name", generate.COMPONENTS)
+@pytest.mark.parametrize("name", generate.COMPONENTS.values())
 def test_report_only_does_not_go_with_a_feature(name):
     done = helm("template", "resettle", CHART, f"--set=reportOnly=true,{name}.enabled=true")
     assert done.returncode and f"reportOnly and {name}.enabled cannot both be true" in done.stderr
@@ -453,7 +453,7 @@ def test_report_only_does_not_go_with_a_feature(name):
     ids=["plain", "namespace followed", "namespace", "prefix"],
 )
 def test_an_overlay_never_parts_a_right_from_its_policy(tmp_path, fields, user):
-    overlay = {"resources": ["{}"], "components": ["{}/components/surge", "{}/components/steer"]} | fields
+    overlay = {"resources": ["{}"], "components": ["{}/components/drain-guard", "{}/components/steer"]} | fields
     (tmp_path / "kustomization.yaml").write_text(yaml.dump(overlay).replace("{}", os.path.relpath(MANIFESTS, tmp_path)))
     command = [binaries.tool("kubectl"), "kustomize", f"--kubeconfig={os.devnull}", tmp_path]
     done = subprocess.run(command, capture_output=True, text=True)
@@ -468,3 +468,21 @@ def test_an_overlay_never_parts_a_right_from_its_policy(tmp_path, fields, user):
         assert match["expression"] == f'request.userInfo.username == "{user}"'
         bound = own["ValidatingAdmissionPolicyBinding"]["spec"]["policyName"]
         assert bound == own["ValidatingAdmissionPolicy"]["metadata"]["name"]
+    [webhook] = own["ValidatingWebhookConfiguration"]["webhooks"]
+    service = {key: own["Service"]["metadata"][key] for key in ("namespace", "name")}
+    assert webhook["clientConfig"] == {"service": service}
+
+
+def test_the_drain_guard_s_component_gives_what_its_chart_value_does(tmp_path):
+    overlay = {"resources": ["{}"], "components": ["{}/components/drain-guard"]}
+    (tmp_path / "kustomization.yaml").write_text(yaml.dump(overlay).replace("{}", os.path.relpath(MANIFESTS, tmp_path)))
+    command = [binaries.tool("kubectl"), "kustomize", f"--kubeconfig={os.devnull}", tmp_path]
+    built = list(yaml.load_all(subprocess.run(command, capture_output=True, check=True).stdout, yaml.CSafeLoader))
+    objects = rendered("--set=crds.install=false,drainGuard.enabled=true")
+    assert [each for each in objects if each not in built] == []
+    assert {each["kind"] for each in built if each not in objects} == {"Namespace", "CustomResourceDefinition"}
+
+    assert [each["spec"]["replicas"] for each in objects if each["kind"] == "Deployment"] == [2]
+    webhooks = {("admissionregistration.k8s.io", "validatingwebhookconfigurations", verb) for verb in ("get", "patch")}
+    with_surge = rights(rendered("--set=surge.enabled=true"))
+    assert rights(objects) ^ with_surge == webhooks | {("resettle.dev", "podmoves", "watch")}

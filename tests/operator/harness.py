@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import secrets
 import signal
 import subprocess
@@ -97,7 +98,7 @@ def condition(policy, kind):
 
 
 class Operator:
-    def __init__(self, group, kubeconfig, log, lease):
+    def __init__(self, group, kubeconfig, log, lease, more=()):
         self.url, self._log = f"http://127.0.0.1:{free_port()}", log
         flags = {
             "kubeconfig": kubeconfig,
@@ -107,8 +108,10 @@ class Operator:
             "lease-duration": lease,
         }
         with log.open("wb") as output:
-            command = [RESETTLE, "operator", *(f"--{name}={value}" for name, value in flags.items())]
-            self.process = group.spawn(command, stdout=output, stderr=output)
+            command = [RESETTLE, "operator", *(f"--{name}={value}" for name, value in flags.items()), *more]
+            # A process that is killed leaves its temporary files.
+            environment = os.environ | {"TMPDIR": str(log.parent)}
+            self.process = group.spawn(command, stdout=output, stderr=output, env=environment)
 
     def get(self, path, timeout=30):
         """The status and the text, or (None, "") while nothing listens."""
@@ -195,12 +198,12 @@ class Installation:
 
         until(lambda: discovered() >= set(paths) and all(map(self.plane.find, paths)), "the CRDs to be served")
 
-    def start(self, *, via=None, kubeconfig=None, lease="15s"):
-        """`via` is a Proxy."""
+    def start(self, *more, via=None, kubeconfig=None, lease="15s"):
+        """`more` are options, and `via` is a Proxy."""
         token = self.plane.token("resettle", "resettle", 86400)
         kubeconfig = kubeconfig or self.plane.kubeconfig(token=token, server=via and via.url)
         log = self.folder / f"operator-{len(self.operators):03}.log"
-        self.operators.append(Operator(self._group, kubeconfig, log, lease))
+        self.operators.append(Operator(self._group, kubeconfig, log, lease, more))
         return self.operators[-1]
 
     def add_policy(self, name="case", *, now=False, **spec):

@@ -349,11 +349,21 @@ def operator(
     lease_duration: Annotated[
         str, Option(metavar="DURATION", help="How long a silent leader keeps the others waiting.")
     ] = "15s",
+    drain_guard: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Serve the webhook that keeps drains from causing downtime.")
+    ] = None,
+    drain_settle_time: Annotated[
+        str, Option(metavar="DURATION", help="How long the guard's replacements must stay Ready.")
+    ] = "10s",
+    drain_timeout: Annotated[
+        str, Option(metavar="DURATION", help="How long the guard holds an eviction at most.")
+    ] = "5m",
     kubeconfig: options.Kubeconfig = None,
     context: options.KubeContext = None,
 ) -> None:
     """Run a cluster's policies on their schedules."""
     from resettle.cli.sources import duration
+    from resettle.moves.guarding import Times
     from resettle.operator.main import serve
 
     status = serve(
@@ -363,5 +373,10 @@ def operator(
         listen=listen,
         log_format=log_format.value,
         lease_seconds=duration("--lease-duration", lease_duration),
+        drain_guard=drain_guard,
+        guard_times=Times(
+            settle=duration("--drain-settle-time", drain_settle_time, may_be_zero=True),
+            timeout=duration("--drain-timeout", drain_timeout),
+        ),
     )
     raise typer.Exit(status)

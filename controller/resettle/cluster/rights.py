@@ -156,6 +156,19 @@ def prove_confined(api: Api, feature: str, namespace: str = "") -> None:
         raise (Unreachable if is_transient(error) else ClusterError)(message) from error
 
 
+def prove_webhook_confined(api: Api, path: str) -> None:
+    """Whoever could change the drain guard's rules and address could have every Secret sent to them."""
+    try:
+        _require_refusal(api, "resettle-drain-guard", [path])
+    except ClusterError as error:
+        if is_transient(error):
+            raise
+        raise ClusterError(
+            f"The operator's right to patch its webhook is not proven to be confined. {str(error).rstrip('.')}. "
+            "Check that the ValidatingAdmissionPolicy resettle-drain-guard and its binding deny the operator's account."
+        ) from error
+
+
 def _first_objects(api: Api, right: Right, namespace: str) -> list[str]:
     """Return the paths of a few pods or nodes. The API server runs admission only on an object that exists."""
     kind = KINDS["Pod" if right == PATCH_PODS else "Node"]
@@ -165,7 +178,7 @@ def _first_objects(api: Api, right: Right, namespace: str) -> list[str]:
 
 
 def _require_refusal(api: Api, policy: str, paths: list[str]) -> None:
-    # Both policies refuse a new label. Its value is random, so that no object can have it already.
+    # Each policy refuses a new label. Its value is random, so that no object can have it already.
     patch = {"metadata": {"labels": {"resettle.dev/must-be-refused": secrets.token_hex(8)}}}
     failure = ClusterError("The cluster has no such object to try a patch on.")
     for path in paths:
@@ -182,5 +195,5 @@ def _require_refusal(api: Api, policy: str, paths: list[str]) -> None:
 
 def _is_refusal_by(policy: str, error: ApiError) -> bool:
     """Only the message names the policy. A kustomize overlay may have given that name a prefix or a suffix."""
-    opening = rf"""\w+ "[^"]+" is forbidden: ValidatingAdmissionPolicy '[^']*{policy}[^']*' with binding """
+    opening = rf"""[\w.]+ "[^"]+" is forbidden: ValidatingAdmissionPolicy '[^']*{policy}[^']*' with binding """
     return error.status == 403 and re.match(opening, error.message) is not None

@@ -26,6 +26,7 @@ class Meaning(Enum):
     STARTING = auto()
     LEAVING = auto()  # Whoever set it will drain or remove the node.
     REPLACED_BY_KARPENTER = auto()  # Karpenter is looking for room for the node's pods.
+    SHORT_NOTICE = auto()  # The drain fails, or the node is gone, after about two minutes.
     PASSING = auto()  # It comes and goes on a healthy node.
     # Of a node.
     MADE_FOR_ONE_POD = auto()
@@ -160,6 +161,11 @@ TABLE = (
 
     Row(On.TAINT, "karpenter.sh/disrupted", Meaning.REPLACED_BY_KARPENTER, _KARPENTER + "apis/v1/taints.go"),
     Row(On.TAINT, "karpenter.sh/disruption", Meaning.REPLACED_BY_KARPENTER, _KARPENTER_V1),
+
+    Row(On.TAINT, "ToBeDeletedByClusterAutoscaler", Meaning.SHORT_NOTICE,
+        _AUTOSCALER + "core/scaledown/actuation/drain.go"),
+    Row(On.TAINT, "aws-node-termination-handler/spot-itn", Meaning.SHORT_NOTICE, _TERMINATION_HANDLER),
+    Row(On.TAINT, "cloud.google.com/impending-node-termination", Meaning.SHORT_NOTICE, _AUTOSCALER_TAINTS),
 
     Row(On.TAINT, "node.gke.io/balloon-pod-resize", Meaning.PASSING, _GKE + "ekvms/types/types.go"),
 

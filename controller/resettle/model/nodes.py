@@ -52,6 +52,12 @@ class Node(Object, frozen=True):
         return replace(self, spec=replace(self.spec, taints=taints))
 
     @property
+    def is_draining(self) -> bool:
+        """Karpenter drains with no cordon. A soft taint only announces a drain, and may be on a whole pool."""
+        is_tainted = any(each.effect != "PreferNoSchedule" and each.means(Meaning.LEAVING) for each in self.spec.taints)
+        return self.spec.unschedulable or is_tainted or self.metadata.deletion_timestamp is not None
+
+    @property
     def made_for_one_pod(self) -> bool:
         return any(taint.means(Meaning.MADE_FOR_ONE_POD) for taint in self.spec.taints)
 

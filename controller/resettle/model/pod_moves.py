@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from resettle.model.detached import Detachment
 from resettle.model.kinds import KINDS
-from resettle.model.meta import OwnerReference, Record, described, described_time
+from resettle.model.meta import LONG_AGO, OwnerReference, Record, described, described_time
 from resettle.model.owners import Owner
 from resettle.model.workloads import Workload
 
@@ -36,6 +36,7 @@ Cause = Literal[
     "PatchRefused",  # The pod could not be detached.
     "TaintRefused",  # A node could not be tainted.
     "Cancelled",  # The run ended, or no longer wanted the move.
+    "Uncordoned",  # The drain that the guard held has been called off.
     "Missed",  # The replacement landed on a node that is no better.
     "Overtaken",  # Someone else changed the Deployment, one of the two pods, or the replacement's node.
     "ScaledUp",  # The Deployment was scaled up, perhaps because of the extra pod.
@@ -44,8 +45,10 @@ Cause = Literal[
     "NodeLost",  # The replacement's node failed.
 ]
 
-# A move of `resettle drain` has this as its policy. Those of the drain guard have it as their strategy too.
+# Every move for a drain has this as its strategy, and those of `resettle drain` also as their policy.
 DRAIN = "drain"
+# The drain guard's moves have this as their policy and run, and their holders' names start with it.
+GUARD = "drain-guard"
 # A little over a week, so that a weekly policy still finds what it did last time.
 FORGET_AFTER = timedelta(days=8)
 # A replacement that stops being Ready this soon after its move is blamed on the move.
@@ -54,6 +57,8 @@ BLAME_FOR = timedelta(hours=1)
 WRITE_IN_DOUBT = timedelta(seconds=40)
 # A budget counts a pod as disrupted for this long after an eviction that passed it and then failed.
 _DISRUPTED_FOR = timedelta(minutes=2)
+# Every replica of the drain guard has seen a PodMove's change after this long.
+_FOR_THE_GUARD = timedelta(seconds=3)
 
 
 class MoveOwner(Record, frozen=True, kw_only=True):
@@ -166,6 +171,7 @@ class PodMoveSpec(Record, frozen=True, kw_only=True):
     grace_period_seconds: Annotated[int, described("The policy's gracePeriodSeconds.")] | None = None
     seconds: Annotated[Timing, described("How long the move waits for what.")] = Timing()
     started_at: Annotated[datetime, described_time("When the move began.")]
+    held_until: Annotated[datetime, described_time("The drain guard holds its eviction until then.")] | None = None
     keep_until: Annotated[datetime, described_time("resettle deletes this object after that, unless it needs it.")]
 
 
@@ -242,6 +248,26 @@ class PodMove(Record, frozen=True, kw_only=True):
         return self.spec.strategy == DRAIN
 
     @property
+    def is_held(self) -> bool:
+        """Return whether this is the drain guard's move, for an eviction that another tool has asked for."""
+        return self.spec.held_until is not None
+
+    @property
+    def is_with_guard(self) -> bool:
+        """Return whether the drain guard carries it out. `resettle undo` takes such a move away from it."""
+        return self.is_held and self.status.holder.partition(":")[0] == GUARD
+
+    @property
+    def held_until(self) -> datetime:
+        return self.spec.held_until or LONG_AGO
+
+    @property
+    def asked_by(self) -> str:
+        if self.is_held:
+            return "the drain guard"
+        return "the command resettle drain" if self.is_for_drain else f"the policy {self.spec.policy}"
+
+    @property
     def is_open(self) -> bool:
         return self.status.outcome is None
 
@@ -291,6 +317,8 @@ class PodMove(Record, frozen=True, kw_only=True):
         status = self.status
         # A Job's pod is meant to stop being Ready.
         went_well = status.outcome == "Ready" and self.spec.ready_before > 0 and self.owner_kind != "Job"
+        if self.is_held:
+            return None  # The drain would have replaced the pod anyway.
         since = status.finished_at if went_well else status.recovered_at
         return since + BLAME_FOR if since and not status.forgiven else None
 
@@ -301,6 +329,17 @@ class PodMove(Record, frozen=True, kw_only=True):
         lasts = timedelta(seconds=seconds.ready + seconds.min_ready + seconds.settle + seconds.transient + 5)
         for_budget = _DISRUPTED_FOR if self.spec.budgets else timedelta()
         return (self.spec.started_at + lasts + for_budget + WRITE_IN_DOUBT).replace(microsecond=0)
+
+    @property
+    def put_back_at(self) -> datetime:
+        """Return when a surge that is being taken back may remove its replacement, although a drain is at work.
+
+        From that phase on the drain guard refuses the pod's eviction, and by this time none that it has let through
+        can still land. Otherwise the ReplicaSet and the drain could each remove one of the two pods.
+        """
+        since = max(self.status.phase_since or self.spec.started_at, self.status.adopted_at or self.spec.started_at)
+        was_released = self.is_held and (since >= self.held_until or self.status.answers)
+        return since + (WRITE_IN_DOUBT if was_released else _FOR_THE_GUARD)
 
     @property
     def detachment(self) -> Detachment:

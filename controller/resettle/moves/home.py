@@ -47,7 +47,7 @@ class Home:
         earlier = Earlier(self.api, self.namespace, self.has_crd)
         moves = {move.key: move for move in self.store().load()}
         moves |= {move.key: move for move in earlier.moves(list(moves.values()))}
-        if under_way := sum(move.is_open for move in moves.values()):
+        if under_way := sum(move.is_open and not move.is_held for move in moves.values()):
             snapshot.notes.append(f"Moves under way: {under_way:,}. A live run plans only once they are over.")
         return History(as_of(list(moves.values()), snapshot), self.ignored_owners() | earlier.ignored_owners)
 

@@ -3,6 +3,9 @@
 Evict: Pending > Evicting > Scheduling > Starting > Settling > Done
 Surge: Pending > Detached > Scheduling > Starting > Settling > Settled > Evicting > Done
 
+The drain guard's surge is for a pod that is to leave in any case. So it follows whichever replacement comes, wherever
+that lands, and is taken back only when the drain is called off or has had its time.
+
 What makes a plain move Failed makes a surge go to TakingBack and TakenBack. A refused eviction goes back one phase.
 From Scheduling to Settling the phase follows the replacement, so it goes back too if that is deleted or not Ready.
 """
@@ -118,6 +121,8 @@ def _needs_fresh_view(move: PodMove, step: Step, view: View) -> bool:
     """A watch can fall behind without a sign, so no move fails, and no surge ends, on its word alone."""
     status = step.move.status
     is_cancelled = move.status.cancel and move.status.phase != "Evicting"
+    if move.is_held and move.status.phase == "Pending":
+        return status.outcome is not None  # The replica that stored it may have seen more than this one.
     if move.status.phase in ("Pending", "TakingBack") or view.answer or is_cancelled:
         return False
     return step.action is Action.EVICT or status.phase == "TakingBack" or status.outcome not in (None, "Ready")
@@ -126,9 +131,21 @@ def _needs_fresh_view(move: PodMove, step: Step, view: View) -> bool:
 def _while_pending(move: PodMove, view: View, now: datetime) -> Step:
     if cancel := move.status.cancel:
         return _end(move, now, "NotEvicted", cancel.message, cancel.cause)
+    if move.is_held and (step := _end_of_pending_hold(move, view, now)):
+        return step
     if not view.is_admitted:
         return Step(move)
     return Step(_enter(move, "Detached", now), Action.DETACH) if move.surges else _request_eviction(move, now)
+
+
+def _end_of_pending_hold(move: PodMove, view: View, now: datetime) -> Step | None:
+    if view.original is None or not view.original.active:
+        return _end(move, now, "Removed", "The drain has evicted it before it needed a surge of its own.")
+    if not view.is_draining:
+        return _end(move, now, "NotEvicted", _called_off(move), "Uncordoned")
+    if now >= move.held_until:
+        return _end(move, now, "NotEvicted", "Its hold was over before its surge could start.", "Cancelled")
+    return None
 
 
 def _request_eviction(move: PodMove, now: datetime) -> Step:
@@ -142,7 +159,10 @@ def _while_evicting(move: PodMove, view: View, now: datetime) -> Step:
         return _answered(move, view.answer, now)
     if view.original is None or view.original.terminating:
         return _evicted(move, now)
-    if now - (move.status.eviction_requested_at or now) >= EVICTION_IN_DOUBT:
+    unanswered_for = now - (move.status.eviction_requested_at or now)
+    if move.is_held and unanswered_for.total_seconds() >= RETRY_SECONDS:
+        return Step(_enter(move, "Settled", now))  # No limit counts these requests, so another does no harm.
+    if unanswered_for >= EVICTION_IN_DOUBT:
         return _give_up(move, now, "Unanswered", UNANSWERED)
     return Step(move)
 
@@ -156,6 +176,9 @@ def _answered(move: PodMove, answer: Answer, now: datetime) -> Step:
         return _evicted(move, now)
     if answer.result == "unknown":
         return Step(move.with_status(message=said))
+    if move.is_held and len(answers) >= meaning.most_requests:
+        # The drain's own request may yet be granted, and must then find the replacement.
+        return Step(_enter(move, "Settled", now, retry_at=now + timedelta(seconds=_LONGEST_RETRY), message=said))
     if len(answers) < meaning.most_requests:
         retry_at = now + timedelta(seconds=min(answer.retry_after or RETRY_SECONDS, _LONGEST_RETRY))
         return Step(_enter(move, "Settled" if move.surges else "Pending", now, retry_at=retry_at, message=said))
@@ -210,7 +233,7 @@ def _after_loss(move: PodMove, view: View, now: datetime) -> Step | None:
     owner = move.spec.owners[0].reference
     if pod and pod.phase == "Succeeded" and (owner.kind == "Job" or not is_built_in(owner)):
         return _end(move, now, "Removed", f"{pod.name} has completed.")
-    if pod and not pod.terminating and status.available and _has_lapsed(move, pod):
+    if pod and not pod.terminating and status.available and _has_lapsed(move, pod) and not move.is_held:
         lasted = show_duration((now - (status.phase_since or now)).total_seconds())
         return _fail(move, view, now, "NotReady", f"{pod.name} stopped being Ready on {pod.node} after {lasted}.")
     if pod and pod.active:
@@ -304,9 +327,22 @@ def _before_surge_goes_on(move: PodMove, view: View, now: datetime) -> Step | No
     status = move.status
     if not status.detached and view.original and is_detached(view.original):
         return Step(move.with_status(detached=True))
+    if move.is_held and (view.original is None or not view.original.active):
+        return _evicted_by_drain(move, view, now)
     if reason := _rollback_reason(move, view, now):
         return _give_up(move, now, *reason)
-    return None if status.detached else Step(move)
+    if status.detached:
+        return None
+    # After a crash, the drain will not wait until a request that may never have been sent is out of doubt.
+    return Step(move, Action.DETACH if move.is_held else None)
+
+
+def _evicted_by_drain(move: PodMove, view: View, now: datetime) -> Step:
+    pod = view.replacement
+    if pod and pod.ready and pod.active:
+        move = move.with_status(replacement=pod.name, replacement_uid=pod.uid, node=pod.node)
+        return _end(move, now, "Ready", f"The drain has evicted it. {_is_ready(move)}")
+    return _end(move, now, "Unknown", "The drain has evicted it before its replacement was Ready.", "Overtaken")
 
 
 def _rollback_reason(move: PodMove, view: View, now: datetime) -> tuple[Cause, str] | None:
@@ -314,19 +350,21 @@ def _rollback_reason(move: PodMove, view: View, now: datetime) -> tuple[Cause, s
     status = move.status
     if status.cancel:
         return status.cancel.cause, status.cancel.message
-    if change := _change_of_owners(move, view):
+    if move.is_held and not view.is_draining:
+        return "Uncordoned", _called_off(move)
+    if not move.is_held and (change := _change_of_owners(move, view)):
         return change
     original = view.original
     if original is None or not original.active:
         return "Overtaken", "The original has gone by itself."
     if status.detached and not is_detached(original):
         return "Overtaken", "Someone else has put the original back."
-    if not status.detached and now - move.spec.started_at >= WRITE_IN_DOUBT:
+    if not status.detached and not move.is_held and now - move.spec.started_at >= WRITE_IN_DOUBT:
         return "Overtaken", "The request to detach it got no clear answer."
     # An eviction must be over before the marks let another process put the pod back.
     if move.deadline - now < WRITE_IN_DOUBT:
         return _why_time_ran_out(view)
-    return _fault_of_replacement(move, view) if status.replacement_uid else None
+    return _fault_of_replacement(move, view) if status.replacement_uid and not move.is_held else None
 
 
 def _why_time_ran_out(view: View) -> tuple[Cause, str]:
@@ -372,7 +410,10 @@ def _while_settled(move: PodMove, view: View, now: datetime) -> Step:
     if step := _before_surge_goes_on(move, view, now):
         return step
     status = move.status
-    if status.retry_at and status.adopted_at:
+    pod = view.replacement
+    if move.is_held and (pod is None or not pod.active or _has_lapsed(move, pod)):
+        return Step(_enter(move, "Starting", now))
+    if status.retry_at and status.adopted_at and not move.is_held:
         # Each request counts against the limits, which only the move's own run knows.
         return _give_up(move, now, "Cancelled", "Its eviction was refused, and its run has ended.")
     if status.retry_at and now < status.retry_at:
@@ -383,7 +424,8 @@ def _while_settled(move: PodMove, view: View, now: datetime) -> Step:
     if view.objection is None:
         return _request_eviction(move, now)
     # An eviction whose precondition has failed still uses the budget up, until the controller forgets it.
-    if view.objection.transient and (view.counts_as_disrupted or _may_still_pass(move, now)):
+    may_pass = view.objection.transient and (view.counts_as_disrupted or _may_still_pass(move, now))
+    if may_pass or move.is_held:
         return Step(move, look_again=now + _ASK_OWNER_EVERY)
     cause: Cause = "Budget" if view.objection.reason == "DisruptionBudget" else "Refused"
     return _give_up(move, now, cause, f"The original may not leave after all: {sentence(view.objection)}")
@@ -392,13 +434,17 @@ def _while_settled(move: PodMove, view: View, now: datetime) -> Step:
 def _while_taking_back(move: PodMove, view: View, now: datetime) -> Step:
     status = move.status
     waits_for = view.put_back_waits_for
+    may_be_evicted = status.detached and (move.is_held or view.is_draining)
+    if may_be_evicted and view.original and view.original.active and now < move.put_back_at:
+        return Step(move)
     if waits_for is None:
         return Step(move, Action.PUT_BACK)
     move = move.with_status(left_detached=waits_for, detached=status.detached or bool(waits_for))
     # A request to detach the pod that got no answer may still land.
     if not move.status.detached and now - move.spec.started_at < WRITE_IN_DOUBT:
         return Step(move)
-    if waits_for and _may_still_pass(move, now):
+    has_just_begun = may_be_evicted and (now - move.put_back_at).total_seconds() < move.spec.seconds.transient
+    if waits_for and (has_just_begun or _may_still_pass(move, now)):
         return Step(move)
     return _end(move, now, "TakenBack", status.message, status.cause)
 
@@ -453,6 +499,10 @@ def _end(move: PodMove, now: datetime, outcome: MoveOutcome, message: str, cause
 
 def _enter(move: PodMove, phase: MovePhase, now: datetime, message: str = "", **changes: object) -> PodMove:
     return move.with_status(phase=phase, phase_since=now, message=message, **changes)
+
+
+def _called_off(move: PodMove) -> str:
+    return f"{move.spec.source} is no longer being drained."
 
 
 def _is_ready(move: PodMove) -> str:

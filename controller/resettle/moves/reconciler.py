@@ -74,10 +74,11 @@ class Reconciler:
     def adopt(self, move: PodMove) -> None:
         """Take an open move over. The write fails if its last holder has written since, whose next write fails else."""
         taken = adopted(move, self._look(move), self._holder, self._clock.now())
-        if move.status.phase == "Pending":
+        if move.status.phase == "Pending" and not move.is_held:
             # Only its own run could have admitted it.
             taken = taken.with_status(cancel=Cancel(cause="Cancelled", message=RUN_ENDED))
         self.held[move.key] = move
+        self._remember(move)
         try:
             self._write(taken)
         except ClusterError as error:

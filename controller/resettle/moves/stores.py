@@ -97,8 +97,7 @@ class ObjectStore(MoveStore):
         return self._list("", {"labelSelector": UNDER_WAY_LABEL})
 
     def load_watched(self, now: datetime) -> list[PodMove]:
-        """Return the moves that are open, are damage, or may yet become that."""
-        return self._list("", {"labelSelector": f"{_WATCHED_LABEL}>{int(now.timestamp())}"})
+        return self._list("", {"labelSelector": watched_selector(now)})
 
     def save(self, moves: Sequence[PodMove]) -> list[PodMove]:
         return [self._save(move) for move in moves]
@@ -174,13 +173,10 @@ class ObjectStore(MoveStore):
         return _what_a_write_needs(answer["metadata"])
 
     def _list(self, namespace: str, query: dict[str, str]) -> list[PodMove]:
-        """Pass over a record that this release cannot read."""
         moves = []
         for body in list_items(self._api, _path(namespace), query):
-            metadata = body["metadata"]
-            with suppress(msgspec.ValidationError):
-                move = msgspec.convert(body | {"namespace": metadata["namespace"], "name": metadata["name"]}, PodMove)
-                self._metadata[move.key] = _what_a_write_needs(metadata)
+            if move := read_move(body):
+                self._metadata[move.key] = _what_a_write_needs(body["metadata"])
                 moves.append(move)
         return moves
 
@@ -254,6 +250,20 @@ class LeaseStore(MoveStore):
         self.has_room = needed_bytes < _MOST_BYTES_NEEDED
 
 
+def read_move(body: dict[str, Any]) -> PodMove | None:
+    """Return None for a record that this release cannot read."""
+    metadata = body["metadata"]
+    try:
+        return msgspec.convert(body | {"namespace": metadata["namespace"], "name": metadata["name"]}, PodMove)
+    except msgspec.ValidationError:
+        return None
+
+
+def watched_selector(now: datetime) -> str:
+    """Select the moves that are open, are damage or may yet become that, and the drain guard's recent ones."""
+    return f"{_WATCHED_LABEL}>{int(now.timestamp())}"
+
+
 def decode_moves(text: str, where: str) -> list[PodMove]:
     """The text is base64 of gzip of one JSON object a line."""
     try:
@@ -271,8 +281,8 @@ def _labels(move: PodMove, present: dict[str, str]) -> dict[str, str]:
         labels[UNDER_WAY_LABEL] = "true"
     if move.is_open or move.is_damage:
         labels[_WATCHED_LABEL] = str(_FOR_EVER)
-    elif move.watched_until:
-        labels[_WATCHED_LABEL] = str(int(move.watched_until.timestamp()))
+    elif until := (move.deadline if move.is_held else move.watched_until):
+        labels[_WATCHED_LABEL] = str(int(until.timestamp()))
     return labels
 
 

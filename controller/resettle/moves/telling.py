@@ -7,6 +7,7 @@ from resettle.model.durations import show_duration
 from resettle.model.meta import OwnerReference
 from resettle.model.pod_moves import PodMove
 from resettle.report import phrases
+from resettle.wording import capitalized
 
 _REASONS = {"Done": "MoveCompleted", "Failed": "MoveFailed", "TakenBack": "MoveTakenBack", "Unknown": "MoveUnknown"}
 
@@ -51,8 +52,16 @@ def events(before: PodMove, after: PodMove) -> Iterator[Event]:
         references = [pod, *workloads]
         if status.replacement_uid and status.outcome != "TakenBack":
             references.append(_pod_reference(after, status.replacement, status.replacement_uid))
-        message = f"The policy {spec.policy} {_what_was_done(after)} {status.message}"
+        message = f"{capitalized(after.asked_by)} {_what_was_done(after)} {status.message}"
         yield from (Event(about, _REASONS[status.phase], message, status.phase == "Failed") for about in references)
+
+
+def hold_events(move: PodMove) -> Iterator[Event]:
+    spec = move.spec
+    until = f"{move.held_until:%H:%M:%S} UTC"
+    message = f"The drain guard holds {spec.pod} until its replacement is Ready, or until {until}: {spec.violation}."
+    yield Event(_pod_reference(move, spec.pod, spec.pod_uid), "EvictionHeld", message)
+    yield Event(owner_reference(move.namespace, spec.owners[-1].reference), "EvictionHeld", message)
 
 
 def back_off_events(move: PodMove) -> Iterator[Event]:
@@ -82,7 +91,7 @@ def _details(move: PodMove) -> list[str]:
 
 def _why_evicted(move: PodMove) -> str:
     spec = move.spec
-    why = f"from {spec.source} under the policy {spec.policy} ({spec.strategy}): {spec.violation.rstrip('.')}."
+    why = f"from {spec.source} under {move.asked_by} ({spec.strategy}): {spec.violation.rstrip('.')}."
     if move.surges:
         why += " Its replacement is Ready."
     elif spec.expected_node:

@@ -20,6 +20,7 @@ class View:
     original: Pod | None = None
     replacement: Pod | None = None  # This is the pod that the record names, or else the one that it should name.
     node: Node | None = None  # The replacement is on it.
+    is_draining: bool = False  # This is about the original's node.
     siblings: Sequence[Pod] = ()  # These are the owner's pods, except the original.
     owners: Sequence[Owner | None] = ()  # These follow `spec.owners`. None is for one that is gone or not built in.
     counters: Counters | None = None  # The workload's last move has left these.
@@ -68,6 +69,7 @@ def look(objects: Objects, move: PodMove, claimed: Container[str], counters: Cou
     owned = objects.pods_owned_by(move.namespace, spec.owners[0].reference) if spec.owners else []
     siblings = [pod for pod in owned if pod.uid != spec.pod_uid]
     replacement = _replacement(move, siblings, claimed)
+    source: Node | None = objects.watched("Node", spec.source)
     objection = None
     counts_as_disrupted = False
     if original and move.status.phase == "Settled":
@@ -79,6 +81,7 @@ def look(objects: Objects, move: PodMove, claimed: Container[str], counters: Cou
         original=original,
         replacement=replacement,
         node=objects.watched("Node", replacement.node) if replacement else None,
+        is_draining=source is not None and source.is_draining,
         siblings=siblings,
         owners=[_owner(objects, move.namespace, owner.reference) for owner in spec.owners],
         counters=counters,
@@ -97,6 +100,8 @@ def objects_around(move: PodMove) -> Iterator[tuple[str, str]]:
         yield "Pod", move.replacement_key
     if status.node:
         yield "Node", status.node
+    if move.is_held:
+        yield "Node", move.spec.source
     if status.phase == "Settled":
         yield "Namespace", move.namespace
         for budget in move.spec.budgets:

@@ -13,21 +13,21 @@ from resettle.errors import ClusterError, InputError
 Probe = Callable[[], str | None]  # Says what is wrong, if anything.
 
 
-def parse_address(listen: str) -> tuple[str, int]:
+def parse_address(listen: str, option: str = "--listen") -> tuple[str, int]:
     """An empty host stands for every address."""
     host, colon, port = listen.rpartition(":")
     is_port = port.isascii() and port.isdigit() and len(port) <= 5 and int(port) < 2**16
     if not colon or not is_port:
-        raise InputError(f"--listen takes HOST:PORT, such as 127.0.0.1:8080, not {listen!r}.")
+        raise InputError(f"{option} takes HOST:PORT, such as 127.0.0.1:8080, not {listen!r}.")
     return host.removeprefix("[").removesuffix("]"), int(port)
 
 
-def listen_on(address: tuple[str, int]) -> socket.socket:
+def listen_on(address: tuple[str, int], *, reuse_port: bool = False) -> socket.socket:
     host, port = address
     both_families = not host and socket.has_dualstack_ipv6()
     family = socket.AF_INET6 if both_families or ":" in host else socket.AF_INET
     try:
-        return socket.create_server(address, family=family, dualstack_ipv6=both_families)
+        return socket.create_server(address, family=family, dualstack_ipv6=both_families, reuse_port=reuse_port)
     except OSError as error:
         cause = str(error.strerror).partition(" (while attempting")[0]
         raise ClusterError(f"Cannot listen on {host}:{port}: {cause}.") from None

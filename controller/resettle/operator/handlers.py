@@ -6,7 +6,9 @@ which then could not be deleted while the operator is down. Nor is its peering, 
 
 import asyncio
 import logging
+from collections.abc import AsyncIterator
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 import kopf
@@ -14,10 +16,13 @@ import kopf
 from resettle.cluster.client.aiohttp_session import open_session
 from resettle.cluster.resources.policies import PLURAL, is_in_discovery
 from resettle.errors import ClusterError
+from resettle.moves import stores
+from resettle.operator.guard import Guard
 from resettle.operator.lifecycle import Operator
 from resettle.policy.schema import API_VERSION
 
 _LOGIN_RETRY_SECONDS = 1.0
+_CERTIFICATE_POLL_SECONDS = 0.1
 # A client certificate can be replaced with no 401 to say so.
 _SESSION_LASTS = timedelta(minutes=10)
 
@@ -38,6 +43,9 @@ async def start(settings: kopf.OperatorSettings, memo: Any, **_: Any) -> None:
     settings.watching.reconnect_backoff = 1
 
     operator: Operator = memo
+    if guard := operator.guard:
+        settings.admission.server = partial(_serve_webhook, guard)
+        settings.watching.label_selectors[API_VERSION, stores.PLURAL] = stores.watched_selector(datetime.now(UTC))
     # kopf also starts again after its watch has failed. The operator has gone on meanwhile.
     if not operator.has_started:
         await operator.start()
@@ -74,6 +82,36 @@ async def keep_policy(event: kopf.RawEvent, memo: Any, **_: Any) -> None:
             operator.policies.observe(body)
     except ClusterError as error:
         log.warning("%s It is not run.", error)
+
+
+def add_drain_guard() -> None:
+    """kopf refuses to start with a webhook's handler and no server, so these two are added only on demand."""
+
+    # With no id, it answers at the path /.
+    @kopf.on.validate("v1", "pods", subresource="eviction", operations=["CREATE"], id="", registry=registry)
+    async def review_eviction(body: kopf.Body, dryrun: bool, memo: Any, **_: Any) -> None:
+        # kopf would turn any other exception into a denial with 500, which ends a drain.
+        if why := await memo.guard.review(body, is_dry_run=dryrun):
+            raise kopf.AdmissionError(why, code=429)
+
+    @kopf.on.event(API_VERSION, stores.PLURAL, registry=registry)
+    async def keep_move(event: kopf.RawEvent, memo: Any, **_: Any) -> None:
+        memo.guard.observe(dict(event["object"]), is_deleted=event["type"] == "DELETED")
+
+
+async def _serve_webhook(guard: Guard, fn: kopf.WebhookFn) -> AsyncIterator[kopf.WebhookClientConfig]:
+    """Until the guard has a certificate nothing listens, and so the API server lets evictions through at once."""
+    file = guard.certificate.file
+    while not file.exists():
+        await asyncio.sleep(_CERTIFICATE_POLL_SECONDS)
+    host, port = guard.address
+    server = kopf.WebhookServer(addr=host, port=port, certfile=file, pkeyfile=file, cadata=b"", file_check_interval=1)
+    try:
+        async for configuration in server(fn):
+            guard.is_listening = True
+            yield configuration
+    finally:
+        guard.is_listening = False
 
 
 @kopf.on.cleanup(registry=registry, errors=kopf.ErrorsMode.PERMANENT)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import socket
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
@@ -12,11 +13,13 @@ from resettle.cluster.client.api import Api
 from resettle.cluster.resources.events import post_event
 from resettle.cluster.resources.lease import Leases
 from resettle.cluster.writer import Writer
+from resettle.moves.guarding import Times
 from resettle.moves.home import Home
 from resettle.moves.stores import ObjectStore
 from resettle.operator.cron import CronLoop
 from resettle.operator.election import Elector
 from resettle.operator.endpoints import Endpoints
+from resettle.operator.guard import Guard
 from resettle.operator.logs import fields
 from resettle.operator.policies import Policies
 from resettle.operator.sweep import Sweep
@@ -34,7 +37,15 @@ log = logging.getLogger(__name__)
 class Operator:
     """Its loops are threads, since each makes blocking requests and a plan takes seconds of CPU."""
 
-    def __init__(self, api: Api, namespace: str, lease_seconds: float, listener: socket.socket) -> None:
+    def __init__(
+        self,
+        api: Api,
+        namespace: str,
+        lease_seconds: float,
+        listener: socket.socket,
+        guarding: tuple[tuple[str, int], Times] | None = None,
+    ) -> None:
+        """`guarding` has the drain guard's address and times, if that is on."""
         self.api = api
         self.policies = Policies(api)
         self.stopping = threading.Event()  # Once it is set, no eviction starts.
@@ -52,25 +63,31 @@ class Operator:
             policies=lambda: self.policies.known.values(),
             damage=lambda: sweep.damage,
             unproven=lambda: sweep.unproven,
+            unguarded=lambda: bool(self._why_unguarded()),
         )
         telemetry = Telemetry(lambda event: events.submit(partial(post_event, api, event, identity)), metrics)
+        self.guard: Guard | None = guarding and Guard(api, *guarding, elector, telemetry, self.stopping)
         new_lease = partial(RunLease, api, namespace, identity, min(lease_seconds, RUN_LEASE_SECONDS))
         worker = Worker(home, self.policies, new_lease, sweep, elector, telemetry, self.stopping)
         require_current_crds = partial(ObjectStore(api).require_current_crd, namespace)
         cron = CronLoop(self.policies, elector, telemetry, worker.offer, require_current_crds, self.stopping)
 
         self._namespace = namespace
-        self._endpoints = Endpoints(listener, {"/healthz": cron.stuck, "/readyz": cron.unready}, metrics.registry)
+        probes = {"/healthz": cron.stuck, "/readyz": lambda: cron.unready() or self._why_unguarded()}
+        self._endpoints = Endpoints(listener, probes, metrics.registry)
         self._events = events
         # The Lease is renewed until the last run has been recorded.
         self._run_ended = threading.Event()
-        self._worker = self._thread("worker", worker.run)
+        self._movers = [self._thread("worker", worker.run)]
         self._elector = self._thread("elector", lambda: elector.run(self._run_ended, cron.list_again))
         self._others = [
             self._thread("cron", cron.run),
             self._thread("sweep", sweep.run),
             self._thread("events", events.run),
         ]
+        if self.guard:
+            self._movers.append(self._thread("guard", self.guard.carry_out))
+            self._others.append(self._thread("guard's upkeep", self.guard.keep_up))
         self._release = self._thread("release", elector.step_down)
 
     def __copy__(self) -> "Operator":
@@ -81,7 +98,7 @@ class Operator:
         await self._endpoints.start()
         about = fields(namespace=self._namespace, listen=self._endpoints.address)
         log.info("resettle %s has started.", version("resettle"), extra=about)
-        for thread in (*self._others, self._worker, self._elector):
+        for thread in (*self._others, *self._movers, self._elector):
             thread.start()
         self.has_started = True
 
@@ -93,12 +110,17 @@ class Operator:
         finally:
             self.has_shut_down = True
 
+    def _why_unguarded(self) -> str | None:
+        return self.guard.unready() if self.guard else None
+
     def _end_threads(self) -> None:
-        self._worker.join(_RUN_END_SECONDS)
+        give_up_at = time.monotonic() + _RUN_END_SECONDS
+        for thread in self._movers:
+            thread.join(max(0.0, give_up_at - time.monotonic()))
         self._run_ended.set()
         self._elector.join(_STEP_SECONDS)
         # While a run could still evict, or a renewal could still land, the Lease has to expire by itself.
-        if not self._worker.is_alive() and not self._elector.is_alive():
+        if not any(thread.is_alive() for thread in (*self._movers, self._elector)):
             self._release.start()
             self._release.join(_STEP_SECONDS)
         self._events.close(is_hurried=lambda: True)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import signal
+import sys
 from typing import Literal
 
 import kopf
@@ -11,11 +12,13 @@ from prometheus_client import disable_created_metrics
 
 from resettle.cluster.client.api import Api
 from resettle.errors import InputError
+from resettle.moves.guarding import Times
 from resettle.operator import handlers, logs
 from resettle.operator.endpoints import listen_on, parse_address
 from resettle.operator.lifecycle import Operator
 
 _RESTART_SECONDS = 1.0
+_SWITCH_SECONDS = 0.001
 
 log = logging.getLogger(__name__)
 
@@ -28,17 +31,27 @@ def serve(
     listen: str,
     log_format: Literal["text", "json"],
     lease_seconds: float,
+    drain_guard: str | None,
+    guard_times: Times,
 ) -> int:
     """Returns the exit status."""
     address = parse_address(listen)
     if not 1 <= lease_seconds <= 3600:
         raise InputError("--lease-duration must be between 1s and 1h.")
+    guarding = None
+    if drain_guard is not None:
+        guarding = (parse_address(drain_guard, "--drain-guard"), guard_times)
+        # kopf binds the port only later, and would take a failure for a broken watch.
+        listen_on(guarding[0], reuse_port=True).close()
+        handlers.add_drain_guard()
+        # A plan keeps the interpreter busy, and each answer has to get hold of it several times.
+        sys.setswitchinterval(_SWITCH_SECONDS)
     api = Api.connect(kubeconfig, context)
     logs.set_up(log_format)
     disable_created_metrics()  # type: ignore[no-untyped-call]
     # Without it kopf looks up the user's name, which an arbitrary UID does not have.
     os.environ.setdefault("POD_ID", "resettle")
-    operator = Operator(api, namespace or api.namespace or "resettle", lease_seconds, listen_on(address))
+    operator = Operator(api, namespace or api.namespace or "resettle", lease_seconds, listen_on(address), guarding)
     asyncio.run(_run(operator))
     return 1 if operator.has_failed else 0
 

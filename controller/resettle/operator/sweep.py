@@ -28,6 +28,7 @@ from resettle.moves.stores import ObjectStore
 from resettle.operator import status
 from resettle.operator.election import Elector
 from resettle.operator.policies import ParsedPolicy, Policies
+from resettle.runs.session import is_left_to_guard
 
 _TICK_SECONDS = 0.5
 _RETRY_SECONDS = 10.0
@@ -75,7 +76,7 @@ class Sweep:
         with self._review_lock:
             store = ObjectStore(self._api)
             moves = store.load_watched(datetime.now(UTC))
-            if any(move.is_open for move in moves):
+            if any(move.is_open and not is_left_to_guard(move, datetime.now(UTC)) for move in moves):
                 self.has_open_moves.set()
             damage = []
             for namespace in sorted({move.namespace for move in moves if move.is_damage} | self._failing(moves)):

@@ -19,8 +19,10 @@ from resettle.cluster.resources.policies import PolicyObject
 from resettle.cluster.resources.records import RunRecord, RunResult
 from resettle.cluster.rights import PATCH_RIGHTS
 from resettle.model.codes import Reason
-from resettle.model.pod_moves import CountedAnswer, PodMove
+from resettle.model.pod_moves import GUARD, CountedAnswer, PodMove
 from resettle.model.workloads import Workload
+from resettle.moves import telling
+from resettle.moves.guarding import Answer
 from resettle.operator.logs import fields
 from resettle.operator.policies import ParsedPolicy
 from resettle.report import phrases
@@ -89,6 +91,7 @@ class Metrics:
         policies: Callable[[], Iterable[ParsedPolicy]],
         damage: Callable[[], Iterable[PodMove]],
         unproven: Callable[[], Container[str]],
+        unguarded: Callable[[], bool] = bool,
     ) -> None:
         registry = CollectorRegistry()
         self.registry = registry
@@ -107,6 +110,9 @@ class Metrics:
         for feature in PATCH_RIGHTS:
             unconfined.labels(feature).set_function(partial(is_unconfined, feature))
 
+        about = "Whether this replica has the drain guard on, and lets every eviction through."
+        Gauge("resettle_drain_guard_down", about, registry=registry).set_function(unguarded)
+
         def counter(name: str, text: str, *labels: str) -> Counter:
             return Counter(f"resettle_{name}", text, labels, registry=registry)
 
@@ -117,11 +123,15 @@ class Metrics:
         self.landings = counter("landings", "Replacements, by whether their node is better.", "result")
         self.taken_back = counter("surges_taken_back", "Surges that were given up, with the original left running.")
         self.back_offs = counter("back_offs", "Times that a workload began to be left alone.")
+        self.holds = counter("held_evictions", "Evictions that the drain guard began to hold.")
+        self.guard_answers = counter("drain_guard_answers", "The drain guard's answers, repeats included.", "answer")
         self._duration = Histogram(
             "resettle_run_duration_seconds", "How long runs took.", ["policy"], buckets=_BUCKETS, registry=registry
         )
         for answer in get_args(CountedAnswer):
             self.evictions.labels(answer)
+        for each in Answer:
+            self.guard_answers.labels(each)
         for result in ("held", "missed"):
             self.predictions.labels(result)
         for result in ("better", "no_better"):
@@ -177,6 +187,19 @@ class Telemetry:
         if run.result != "Completed":
             sentences.append("The policy's condition LastRunSucceeded says why the run ended early.")
         self._post(Event(policy.reference, f"Run{run.result}", " ".join(sentences), run.result != "Completed"))
+
+    def eviction_held(self, move: PodMove) -> None:
+        self.metrics.holds.inc()
+        log.info("Holding the eviction of %s: %s.", move.pod_key, move.spec.violation, extra=fields(policy=GUARD))
+        for event in telling.hold_events(move):
+            self._post(event)
+
+    def guard_move_changed(self, before: PodMove, after: PodMove) -> None:
+        for line in telling.lines(before, after):
+            log.info("%s", line, extra=fields(policy=GUARD))
+        for event in telling.events(before, after):
+            self._post(event)
+        self.move_changed(before, after, None)
 
     def move_changed(self, before: PodMove, after: PodMove, policy: PolicyObject | None) -> None:
         old = before.status

@@ -47,7 +47,8 @@ def is_miss(move: PodMove) -> bool | None:
 def counted(move: PodMove, earlier: Counters | None, now: datetime) -> PodMove:
     """Return a move that has just ended with its workload's new counters, and with the back-off that it begins."""
     status = move.status
-    if status.outcome in ("NotEvicted", "Unknown"):
+    # The drain guard does not know its workloads' earlier moves, and must not undo their back-offs.
+    if status.outcome in ("NotEvicted", "Unknown") or move.is_held:
         return move
     move = _carrying(move, earlier, now)
     if status.evicted and move.spec.tier != "Renewal" and not move.is_for_drain:

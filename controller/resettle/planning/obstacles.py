@@ -11,6 +11,7 @@ from resettle.planning.checks.protections import all_protections
 from resettle.planning.checks.table import CHECKS, applying_to
 from resettle.planning.judge import judge
 from resettle.planning.refusal import Refusal, Remedy
+from resettle.planning.rules import Rule
 from resettle.planning.simulation import Simulation
 from resettle.planning.surge_conditions import may_surge
 from resettle.planning.verdicts import BlockedPod
@@ -68,10 +69,10 @@ def _by_itself(simulation: Simulation, blocked: BlockedPod) -> BlockedPod:
         reported += [each for each in others if each.violation.tier == violation.tier]
     candidate = Candidate(simulation, blocked.pod, reported, _as_it_was_judged(simulation, blocked), judge)
     if blocked.failed_check:
-        further = _worth_telling(blocked.refusal, _refusals_after(blocked.failed_check, candidate, simulation))
+        further = _worth_telling(rule, blocked.refusal, _refusals_after(blocked.failed_check, candidate, simulation))
     elif reported[0] in broken.of_node:
         # Its node stays whole because of another pod, and it may have obstacles of its own.
-        own = _worth_telling(blocked.refusal, _refusals_after("", candidate, simulation))
+        own = _worth_telling(rule, blocked.refusal, _refusals_after("", candidate, simulation))
         told = (blocked.refusal.remedy, blocked.refusal.setting)
         further = (each for each in own if (each.remedy, each.setting) != told)
     else:
@@ -79,8 +80,11 @@ def _by_itself(simulation: Simulation, blocked: BlockedPod) -> BlockedPod:
     return replace(blocked, further_refusals=tuple(further))
 
 
-def _worth_telling(first: Refusal, refusals: Iterator[Refusal]) -> Iterator[Refusal]:
-    if first.remedy in _FINAL:
+def _worth_telling(rule: Rule, first: Refusal, refusals: Iterator[Refusal]) -> Iterator[Refusal]:
+    def is_final(refusal: Refusal) -> bool:
+        return refusal.remedy in _FINAL and not (rule.drain and refusal.flag)
+
+    if is_final(first):
         return
     reasons = {first.reason}
     for refusal in refusals:
@@ -90,7 +94,7 @@ def _worth_telling(first: Refusal, refusals: Iterator[Refusal]) -> Iterator[Refu
         if not is_told and refusal.remedy is not Remedy.RAISE_LIMIT:
             reasons.add(refusal.reason)
             yield refusal
-        if refusal.remedy in _FINAL:
+        if is_final(refusal):
             return
 
 

@@ -1,7 +1,8 @@
 """Whether a pod may surge, and what can come in the way of its eviction in the minutes that its replacement takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from resettle.model.autoscalers import PodAutoscaler
 from resettle.model.budgets import Budget
 from resettle.model.detached import HASH_LABEL, is_detached
 from resettle.model.kinds import POD_AUTOSCALER
@@ -27,7 +28,14 @@ def may_surge(simulation: Simulation, pod: Pod) -> bool:
 
 def surge_obstacle(simulation: Simulation, pod: Pod) -> Refusal | None:
     """Return why the pod can move only by plain eviction."""
-    return next(_obstacles(simulation, pod), None)
+    autoscalers = in_namespace(simulation.scheduler.state, POD_AUTOSCALER, pod.namespace)
+    return next(_obstacles(simulation.snapshot, pod, autoscalers), None)
+
+
+def first_surge_obstacle(snapshot: Snapshot, pod: Pod) -> Refusal | None:
+    """Return the same for a single pod, with no simulation."""
+    autoscalers = (each for each in snapshot.pod_autoscalers.values() if each.metadata.namespace == pod.namespace)
+    return next(_obstacles(snapshot, pod, autoscalers), None)
 
 
 def last_objection(snapshot: Snapshot, pod: Pod, spec: PodMoveSpec) -> Refusal | None:
@@ -49,8 +57,7 @@ def is_open_to(pod: Pod, node: Node) -> bool:
     return node.ready and not node.metadata.deletion_timestamp and not is_barred
 
 
-def _obstacles(simulation: Simulation, pod: Pod) -> Iterator[Refusal]:
-    snapshot = simulation.snapshot
+def _obstacles(snapshot: Snapshot, pod: Pod, autoscalers: Iterable[PodAutoscaler]) -> Iterator[Refusal]:
     replica_set = snapshot.owner(pod.namespace, pod.owner) if pod.owner_kind == "ReplicaSet" else None
     above = replica_set.metadata.controller if replica_set else None
     deployment = snapshot.owner(pod.namespace, above) if above and above.kind == "Deployment" else None
@@ -66,7 +73,7 @@ def _obstacles(simulation: Simulation, pod: Pod) -> Iterator[Refusal]:
     # The admission policy that confines the operator ties the two together by these names.
     if replica_set.name != f"{deployment.name}-{pod.labels.get(HASH_LABEL)}":
         yield _no_surge("its ReplicaSet is not named after its Deployment and its {label}.", label=HASH_LABEL)
-    yield from _by_autoscalers(simulation, deployment)
+    yield from _by_autoscalers(snapshot, autoscalers, deployment)
 
 
 def _by_its_owner(snapshot: Snapshot, pod: Pod, deployment: Owner) -> Iterator[Refusal]:
@@ -91,13 +98,13 @@ def _by_its_volumes(snapshot: Snapshot, pod: Pod) -> Iterator[Refusal]:
             yield _no_surge("its volume {volume} is a disk for one pod at a time.", volume=volume.name)
 
 
-def _by_autoscalers(simulation: Simulation, deployment: Owner) -> Iterator[Refusal]:
+def _by_autoscalers(snapshot: Snapshot, autoscalers: Iterable[PodAutoscaler], deployment: Owner) -> Iterator[Refusal]:
     """A HorizontalPodAutoscaler counts the extra pod, and might add a replica for good."""
-    for autoscaler in in_namespace(simulation.scheduler.state, POD_AUTOSCALER, deployment.metadata.namespace):
+    for autoscaler in autoscalers:
         target = autoscaler.spec.scale_target_ref
         ref = ObjectRef.of_key(POD_AUTOSCALER, autoscaler.metadata.key)
         is_its_own = (target.kind, target.name) == ("Deployment", deployment.name)
-        if (POD_AUTOSCALER, ref.key) in simulation.snapshot.unreadable and (is_its_own or not target.name):
+        if (POD_AUTOSCALER, ref.key) in snapshot.unreadable and (is_its_own or not target.name):
             yield _no_surge("{object.kind} {object} could not be read, and may count the extra pod.", object=ref)
         elif is_its_own and (found := autoscaler.metric_that_adds_a_replica(deployment.spec.replicas)):
             template = (

@@ -37,7 +37,7 @@ def write(history: History, stream: TextIO) -> None:
 def in_one_sentence(move: PodMove) -> str:
     spec = move.spec
     status = move.status
-    start = f"On {phrases.when(spec.started_at)} the policy {spec.policy}"
+    start = f"On {phrases.when(spec.started_at)} {move.asked_by}"
     if status.outcome in ("TakenBack", "NotEvicted"):
         return f"{start} began to move {spec.pod} from {spec.source}, and left it there."
     verb = "began to move" if status.outcome in (None, "Unknown") else "moved"
@@ -55,7 +55,8 @@ def _move(screen: Screen, move: PodMove) -> None:
     screen.line("Why: ", (spec.strategy, "cyan"), f": {spec.violation}", indent=4, hang=2)
     if status.message:
         screen.line(f"Outcome: {status.message}", indent=4, hang=2)
-    screen.line((f"Policy {spec.policy}, run {spec.run}: {', '.join(_how(move))}", "dim"), indent=4, hang=2)
+    who = "Eviction held by the drain guard" if move.is_held else f"Policy {spec.policy}, run {spec.run}"
+    screen.line((f"{who}: {', '.join(_how(move))}", "dim"), indent=4, hang=2)
 
 
 def _fate(move: PodMove, arrow: str) -> str:

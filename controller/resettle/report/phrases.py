@@ -128,7 +128,7 @@ def _drain_planned(report: Report, drain: DrainResult) -> str:
 
 
 def _drain_done(report: Report, drain: DrainResult) -> str:
-    moved = f"{counted(report.summary.moves, 'pod')} left."
+    moved = f"{counted(report.summary.moves, 'pod')} moved."
     in_use = [name for name in report.drained if name not in drain.empty]
     if not in_use:
         return f"{listed(report.drained)} {'is' if len(report.drained) == 1 else 'are'} drained: {moved}"

@@ -104,7 +104,8 @@ class DrainRun(LiveRun):
     def _is_worth_waiting(self, simulation: Simulation) -> bool:
         """As kubectl does, wait for pods that terminate, and for budgets that allow no eviction just now."""
         terminating = [pod for pod in self._pods_left(simulation.snapshot) if pod.deleted]
-        passing = list(filter(_may_pass, self.plan.blocked))
+        # Operators such as CloudNativePG lift their budgets once they see the cordon.
+        passing = [each for each in self.plan.blocked if _may_pass(each, Remedy.ASK_OPERATOR)]
         if self._reconciler.held:
             self._idle_since = None
             return bool(self.plan.commands or terminating or passing)
@@ -118,7 +119,7 @@ class DrainRun(LiveRun):
                 self._say_once(f"Waiting for {pod.key} to terminate on {pod.node}.")
             return True
         if self._drain.skips_blocked:
-            patience = transient_seconds(self._policy.spec)
+            patience = self._drain.timeout or transient_seconds(self._policy.spec)
         if passing and idle < patience:
             self._say_waiting_for(passing if idle > _PLAN_AGAIN_SECONDS else [])
             return True
@@ -147,5 +148,5 @@ class DrainRun(LiveRun):
             self._session.caller.say(message)
 
 
-def _may_pass(blocked: BlockedPod) -> bool:
-    return all(refusal.transient or refusal.remedy in _PASSING for refusal in blocked.refusals)
+def _may_pass(blocked: BlockedPod, *also: Remedy) -> bool:
+    return all(refusal.transient or refusal.remedy in (*_PASSING, *also) for refusal in blocked.refusals)

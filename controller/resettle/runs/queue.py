@@ -14,8 +14,10 @@ from msgspec.structs import replace
 from resettle.cluster.client.failures import Unreachable
 from resettle.cluster.client.retries import is_transient
 from resettle.errors import ClusterError
+from resettle.model.detached import Detachment
 from resettle.model.pod_moves import Cause, PodMove, PodMoveStatus
-from resettle.model.workloads import Workload
+from resettle.model.pods import Pod
+from resettle.model.workloads import Workload, top_owner
 from resettle.moves.stores import move_name
 from resettle.planning.plan import Plan
 from resettle.planning.simulation import Simulation
@@ -147,7 +149,7 @@ class MoveQueue:
     def _try(
         self, simulation: Simulation, entry: _Queued, pacing: Pacing, waiting: list[Step], first_waiting: list[Step]
     ) -> _Turn:
-        if self._awaits_retry(entry):
+        if self._awaits_retry(entry) or self._has_surge_of_another(simulation, entry.step.planned.pod):
             return _Turn.WAITS
         under_way = [(move, self.started[move.key]) for move in pacing.under_way if move.key in self.started]
         verdict = admit(entry.step, simulation, pacing, under_way, waiting, first_waiting)
@@ -245,6 +247,13 @@ class MoveQueue:
         for entry in list(self._queue):
             self._drop(entry, "Cancelled", "Its run had to plan again.")
         return _Turn.ENDS_WAVE
+
+    def _has_surge_of_another(self, simulation: Simulation, pod: Pod) -> bool:
+        """The drain guard starts surges at any time, and only their marks tell this run of them."""
+        deployment = top_owner(simulation.snapshot, pod) if pod.owner_kind == "ReplicaSet" else None
+        owned = self._session.cluster.pods_owned_by(pod.namespace, deployment) if deployment else []
+        others = (Detachment.of(each) for each in owned if each.active and not self._records[each.uid])
+        return any(marks and marks.until > self._clock.now() for marks in others)
 
     def _awaits_retry(self, entry: _Queued) -> bool:
         pending = self._reconciler.held.get(entry.key)

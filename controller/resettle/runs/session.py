@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from resettle.clock import Clock
 from resettle.cluster.cache.live import LiveCluster
@@ -135,7 +135,12 @@ class Session:
 
         def left() -> list[PodMove]:
             found = (move for move in reconciler.moves.values() if move.is_open and move.is_complete)
-            return [move for move in found if not take_back or move.surges or move.tainted]
+            if take_back:
+                return [move for move in found if move.surges or move.tainted]
+            # The drain guard's moves go on beside any run.
+            return [
+                move for move in found if move.key in reconciler.held or not is_left_to_guard(move, self.clock.now())
+            ]
 
         def step() -> None:
             nonlocal reload_at, undone_for, problems
@@ -143,7 +148,7 @@ class Session:
                 migrate()
                 reconciler.load()
                 reload_at = self.clock.monotonic() + _RELOAD_SECONDS
-                self._adopt(left(), waited_for)
+                self._adopt(left(), waited_for, take_back)
             if take_back:
                 self.cancel("`resettle undo` has asked for that.")
             reconciler.step()
@@ -185,14 +190,14 @@ class Session:
         unclear = "The API server has given no clear answer."
         return [still_detached(move.pod_key, move.status.left_detached or unclear) for move in surges]
 
-    def _adopt(self, moves: list[PodMove], waited_for: set[str]) -> None:
+    def _adopt(self, moves: list[PodMove], waited_for: set[str], take_back: bool) -> None:
         """A holder that shared our Lease has lost it. Any other may be at work, so it has until its move is overdue."""
         now = self.clock.now()
         others = [move for move in moves if move.key not in self.reconciler.held]
         free = [
             move
             for move in others
-            if self._lease.excludes(move.status.holder) or now > move.deadline + _MARGIN_FOR_STRANGERS
+            if self._lease.excludes(move.status.holder) or _is_overdue(move, now) or (take_back and move.is_held)
         ]
         if free:
             pods = listed(move.pod_key for move in free)
@@ -207,6 +212,8 @@ class Session:
     def _undo_marks(self, all_taints: bool) -> list[str]:
         snapshot = self.cluster.snapshot()
         found = Marks.among(snapshot.pods.values(), snapshot.nodes.values())
+        if found.pods:
+            self.reconciler.load()  # The drain guard may have begun a surge since the last read.
         marks = unclaimed(found, self.reconciler.moves.values())
         if all_taints:
             marks = Marks(marks.pods, found.nodes)
@@ -230,6 +237,15 @@ class Session:
             self.caller.say(f"Backing off from {after.workload.key}. {after.status.back_off}", logging.WARNING)
             self.events.post_stays(telling.back_off_events(after))
         self.caller.observe(before, after)
+
+
+def is_left_to_guard(move: PodMove, now: datetime) -> bool:
+    """A move that is overdue shows that no guard is at work any more."""
+    return move.is_with_guard and not _is_overdue(move, now)
+
+
+def _is_overdue(move: PodMove, now: datetime) -> bool:
+    return now > move.deadline + _MARGIN_FOR_STRANGERS
 
 
 @contextmanager

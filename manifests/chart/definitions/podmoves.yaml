@@ -252,6 +252,10 @@ spec:
                 description: When the move began.
                 type: string
                 format: date-time
+              heldUntil:
+                description: The drain guard holds its eviction until then.
+                type: string
+                format: date-time
               keepUntil:
                 description: resettle deletes this object after that, unless it needs it.
                 type: string
@@ -316,6 +320,7 @@ spec:
                     - ScaledUp
                     - TaintRefused
                     - Unanswered
+                    - Uncordoned
                     type: string
                   message:
                     description: Why, in words.
@@ -448,6 +453,7 @@ spec:
                 - ScaledUp
                 - TaintRefused
                 - Unanswered
+                - Uncordoned
                 type: string
               message:
                 description: The outcome, in words.

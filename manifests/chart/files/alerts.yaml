@@ -22,6 +22,13 @@ groups:
         annotations:
           summary: The operator's right to patch, for {{ $labels.feature }}, is not proven to be confined.
           description: Its log names the cause. Restore the ValidatingAdmissionPolicy resettle-{{ $labels.feature }} and its binding, or take the right away.
+      - alert: ResettleDrainGuardDown
+        expr: max(resettle_drain_guard_down) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A replica's drain guard lets every eviction through, so a drain can cause downtime.
+          description: Its log and its route /readyz name the cause.
       - alert: ResettleRunHalted
         expr: sum by (policy) (increase(resettle_runs_total{result="Halted"}[1h])) > 0
         labels: {severity: warning}

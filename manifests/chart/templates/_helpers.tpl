@@ -51,7 +51,7 @@ namespace: {{ .Release.Namespace | quote }}
 {{ include "resettle.clusterMetadata" . }}
 {{- end }}
 
-{{/* Takes the name of a feature: surge or steer. */}}
+{{/* Takes the name of a feature: surge, steer or drain-guard. */}}
 {{- define "resettle.featureMetadata" -}}
 name: resettle-{{ . }}
 labels:
@@ -61,7 +61,7 @@ labels:
 
 {{/*
 Gives a feature's ClusterRole to the operator, with the policy that confines it. Takes `root`, `feature`, and the
-`resource` that it may patch. The template "resettle.<feature>Rules" has the policy's variables and validations.
+`resource` that it may patch, with its `group` if it has one. The template "resettle.<feature>Rules" has the policy's variables and validations.
 
 Each tool would create the ClusterRoleBinding before the policy, and each needs its own remedy:
 - Helm keeps the order within a List. The ClusterRole stays outside the List, so that it is the first to be deleted.
@@ -74,7 +74,7 @@ Each tool would create the ClusterRoleBinding before the policy, and each needs 
 {{- fail (printf "reportOnly and %s.enabled cannot both be true: reportOnly grants no right to move a pod, and %s needs to change %s. Turn one of them off." .feature .feature .resource) }}
 {{- end }}
 {{- $user := printf "system:serviceaccount:%s:resettle" .root.Release.Namespace }}
-{{- $spec := include "resettle.admissionPolicySpec" (dict "feature" .feature "resource" .resource "user" $user) }}
+{{- $spec := include "resettle.admissionPolicySpec" (dict "feature" .feature "group" .group "resource" .resource "user" $user) }}
 {{- if lookup "v1" "Namespace" "" "kube-system" -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -120,12 +120,12 @@ items:
       - {apiGroup: rbac.authorization.k8s.io, kind: User, name: {{ quote $user }}}
 {{- end }}
 
-{{/* Takes a `feature`, the `resource` that it may patch, and the `user` whom the policy confines. */}}
+{{/* Takes a `feature`, the `group` and `resource` that it may patch, and the `user` whom the policy confines. */}}
 {{- define "resettle.admissionPolicySpec" -}}
 failurePolicy: Fail
 matchConstraints:
   resourceRules:
-    - {apiGroups: [""], apiVersions: [v1], resources: [{{ .resource }}], operations: [UPDATE]}
+    - {apiGroups: [{{ .group | default "" | quote }}], apiVersions: [v1], resources: [{{ .resource }}], operations: [UPDATE]}
 matchConditions:
   - name: only-resettle
     expression: request.userInfo.username == {{ quote .user }}

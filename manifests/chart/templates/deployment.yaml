@@ -1,4 +1,5 @@
 {{- if .Values.enabled }}
+{{- $guard := .Values.drainGuard }}
 {{- $podSecurity := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
 {{- $security := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
 {{- include "resettle.merge" (dict "into" $podSecurity "from" .Values.podSecurityContext) }}
@@ -12,7 +13,7 @@ metadata:
     resettle.dev/policies-made-by-hooks: "true"
   {{- end }}
 spec:
-  replicas: {{ .Values.replicas }}
+  replicas: {{ kindIs "invalid" .Values.replicas | ternary (ternary 2 1 $guard.enabled) .Values.replicas }}
   selector:
     matchLabels:
       app.kubernetes.io/name: resettle
@@ -42,13 +43,32 @@ spec:
             - --listen=:8080
             - --log-format={{ .Values.logFormat }}
             - --lease-duration={{ .Values.leaseDuration }}
-          {{- with .Values.extraEnv }}
+            {{- if $guard.enabled }}
+            - --drain-guard=:{{ $guard.port }}
+            - --drain-settle-time={{ $guard.settleTime }}
+            - --drain-timeout={{ $guard.timeout }}
+            {{- end }}
+          {{- if or $guard.enabled .Values.extraEnv }}
           env:
+            {{- if $guard.enabled }}
+            # The guard's key stays in memory. An emptyDir would make every drain ask about its data.
+            - {name: TMPDIR, value: /dev/shm}
+            {{- end }}
+            {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
+            {{- end }}
           {{- end }}
           ports:
             - name: http
               containerPort: 8080
+          {{- if $guard.enabled }}
+            - name: drain-guard
+              containerPort: {{ $guard.port }}
+          # The API server goes on sending requests for a moment, and lets an eviction through if nothing answers.
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5}
+          {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2

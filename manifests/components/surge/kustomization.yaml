@@ -1,4 +1,4 @@
-# Lets resettle patch pods, to detach one from its ReplicaSet and put it back, and read NetworkPolicies and DaemonSets.
+# Lets resettle patch pods, to detach one from its ReplicaSet and put it back, and read HorizontalPodAutoscalers.
 # A ValidatingAdmissionPolicy refuses every other change. See docs/install.md.
 #
 # Run `resettle undo` after you uninstall resettle, or before you take these rights away.
