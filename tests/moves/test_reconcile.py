@@ -57,6 +57,15 @@ def surge(phase, **status):
     return move(phase, "Surge", {"detached": phase != "Pending"} | status, {})
 
 
+def held(phase, **status):
+    """The drain guard's surge, whose hold ends after 100 s."""
+    return move(phase, "Surge", {"detached": phase != "Pending"} | status, {"held_until": NOW + timedelta(seconds=100)})
+
+
+def drained(*pods, **more):
+    return seen(*pods, is_draining=True, **more)
+
+
 def seen(original=None, replacement=None, node="a2", **more):
     node = CLUSTER.nodes[node] if replacement and replacement.node else None
     usual = {"owners": [REPLICA_SET, DEPLOYMENT], "siblings": [CLUSTER.pods["default/web-1"]], "is_fresh": True}
@@ -246,6 +255,46 @@ TABLE = {
         39,
         "TakingBack",
     ),
+    "nor while a drain may evict": (surge("TakingBack"), drained(DETACHED), 2, "TakingBack"),
+    "is held, and waits its turn": (held("Pending"), drained(ORIGINAL), 99, "Pending"),
+    "and gets none": (held("Pending"), drained(ORIGINAL), 100, "Failed NotEvicted Cancelled"),
+    "or needs none after all": (held("Pending"), drained(LEAVING), 5, "Done Removed"),
+    "or is called off": (held("Pending"), seen(ORIGINAL), 5, "Failed NotEvicted Uncordoned"),
+    "which the watch alone cannot tell": (held("Pending"), stale(seen(ORIGINAL)), 5, "Pending READ"),
+    "is held, and may not be detached yet": (
+        held("Detached", detached=False),
+        drained(ORIGINAL),
+        50,
+        "Detached DETACH",
+    ),
+    "outlasts its hold": (held("Starting", **LANDED), drained(DETACHED, STARTING), 200, "Starting"),
+    "a change of scale": (
+        held("Starting", **LANDED),
+        drained(DETACHED, STARTING, owners=deployment_with(3, 2)),
+        5,
+        "Starting",
+    ),
+    "a cordon of the new node": (held("Starting", **LANDED), drained(DETACHED, STARTING, "cordoned"), 5, "Starting"),
+    "and a lost replacement": (held("Starting", **LANDED), drained(DETACHED), 5, "Scheduling"),
+    "or one that fails": (held("Settled", **AVAILABLE), drained(DETACHED, STARTING), 50, "Starting"),
+    "but not an uncordon": (held("Starting", **LANDED), seen(DETACHED, STARTING), 5, "TakingBack Uncordoned"),
+    "is evicted by the drain": (held("Settling", **SETTLING), drained(LEAVING, READY), 5, "Done Ready"),
+    "too early": (held("Starting", **LANDED), drained(LEAVING, STARTING), 100, "Unknown Unknown Overtaken"),
+    "keeps its replacement under a budget": (
+        held("Settled", **AVAILABLE),
+        drained(DETACHED, READY, objection=NOT_YET),
+        90,
+        "Settled",
+    ),
+    "and after a refusal": (
+        held("Evicting", **ASKED),
+        drained(DETACHED, answer=Answer("refused", "No.")),
+        0,
+        "Settled",
+    ),
+    "asks again when in doubt": (held("Evicting", **ASKED), drained(DETACHED), 2, "Settled"),
+    "is held, and taken back": (held("TakingBack"), seen(DETACHED), 3, "TakingBack PUT_BACK"),
+    "later if the guard has let go": (held("TakingBack", **ASKED), seen(DETACHED), 39, "TakingBack"),
 }
 
 

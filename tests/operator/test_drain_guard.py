@@ -214,7 +214,13 @@ def test_a_drain_ends_with_nothing_left_over_when_the_operator_is_killed_in(stag
     settle = "--drain-settle-time=1m" if is_called_off else "--drain-settle-time=2s"
     leader = guarded.start(settle, via=proxy).wait_ready().wait_leading()
     method, path, matches = MOMENTS[moment]
-    proxy.on(method, path, faults.after(lambda request: matches(request) and leader.kill()), times=None)
+    has_answered = threading.Event()
+
+    def kill(request):
+        if matches(request) and has_answered.wait():
+            leader.kill()
+
+    proxy.on(method, path, faults.after(kill), times=None)
     if moment == "Settled":
         proxy.on(*EVICTION, faults.respond(429))
     guarded.cordon()
@@ -222,7 +228,8 @@ def test_a_drain_ends_with_nothing_left_over_when_the_operator_is_killed_in(stag
         # It takes the leader's place behind the Service only later, so that the leader stores the move.
         other = free_port()
         guarded.start("--drain-settle-time=1s", port=other).wait_ready()
-    assert guarded.evict("solo-0") in (429, 201)
+    assert guarded.evict("solo-0") == 429
+    has_answered.set()
     if is_called_off:
         until(lambda: guarded.phase("solo-0") == "Settling", "the replacement to be Ready")
         guarded.cordon(is_cordoned=False)

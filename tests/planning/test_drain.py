@@ -111,6 +111,13 @@ def test_a_pod_that_stays_names_the_flags_that_free_it_and_no_other_will_do(give
         assert "protect." not in plan.why["app-0"]
 
 
+def test_flags_are_offered_for_all_only_if_they_are_enough():
+    recreated = {"at": ["a1"], "owner": RECREATE}
+    plan = drain_of({"app": recreated, "far": {"at": ["a1"], "spec": {"schedulerName": "fargate-scheduler"}}})
+    assert headline(plan.report) == "2 pods cannot leave a1."
+    assert plan.why["app-0"].endswith("It cannot surge: its Deployment has the strategy Recreate.")
+
+
 def test_no_flag_strands_a_pod_or_passes_a_budget_by():
     workloads = {
         "local": {"at": ["a1"], "volume": "node"},

@@ -159,7 +159,7 @@ class Guard:
                     log.warning("The drain guard cannot be kept up: %s", error)
                     # What it has still holds while the API server is out of reach.
                     if self._problem or not is_transient(error):
-                        self._problem = str(error)
+                        self._problem = "Its log names the cause."
             self._stopping.wait(_UPKEEP_SECONDS if is_done else _RETRY_SECONDS)
 
     def _keep_up(self) -> bool:

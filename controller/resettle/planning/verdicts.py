@@ -7,8 +7,11 @@ from typing import NamedTuple
 from resettle.model.pods import Pod
 from resettle.model.workloads import Workload
 from resettle.planning.refusal import Refusal
+from resettle.policy.drain import Flag
 from resettle.scheduler.arrays import Mask
 from resettle.strategies.base import SharedFault, Violation
+
+_FOR_DOWNTIME = ("protect.onlyReplica", "allowDowntime", Flag.ALLOW_DOWNTIME)
 
 
 class Cause(NamedTuple):
@@ -108,7 +111,7 @@ class BlockedPod:
     def surge_would_help(self) -> bool:
         """Whether it stays for its downtime or for a likely miss, which a surge does not mind."""
         setting = self.refusal.setting
-        is_for_downtime = setting is not None and setting.path in ("protect.onlyReplica", "allowDowntime")
+        is_for_downtime = setting is not None and setting.path in _FOR_DOWNTIME
         return is_for_downtime or self.refusal.reason == "WouldReturn"
 
     @property

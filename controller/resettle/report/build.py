@@ -58,14 +58,18 @@ def dry_run_report(policy: Policy, simulation: Simulation, plan: Plan) -> Report
 def drain_report(policy: Policy, drain: Drain, simulation: Simulation, plan: Plan, is_refused: bool = False) -> Report:
     """Report the plan of `resettle drain`."""
     in_use = {each.pod.node for each in stopping_drain(plan)}
-    result = DrainResult(empty=[name for name in drain.nodes if name not in in_use], refused=is_refused)
-    return replace(_report_of_plan(policy, simulation, plan), drained=list(drain.nodes), drain=result, goals=[])
+    report = _report_of_plan(policy, simulation, plan)
+    assert report.drain
+    result = replace(report.drain, empty=[name for name in drain.nodes if name not in in_use], refused=is_refused)
+    return replace(report, drained=list(drain.nodes), drain=result, goals=[])
 
 
 def with_drain(report: Report, drain: Drain, snapshot: Snapshot, pods_left: list[Pod]) -> Report:
     """Add to a live run's report where it has left the nodes."""
     in_use = {pod.node for pod in pods_left}
-    result = DrainResult(
+    assert report.drain
+    result = replace(
+        report.drain,
         empty=[name for name in drain.nodes if name not in in_use],
         cordoned=[name for name in drain.nodes if name in snapshot.nodes and snapshot.nodes[name].spec.unschedulable],
         terminating=sorted(pod.key for pod in pods_left if pod.terminating),
@@ -142,8 +146,11 @@ def _report(
     after: View,
 ) -> Report:
     snapshot = simulation.snapshot
+    drain = None
     if any(rule.drain for rule in simulation.rules):
         blocked = list(map(with_flags_as_remedies, blocked))
+        flags = {refusal.setting.path if refusal.setting else "" for each in blocked for refusal in each.refusals}
+        drain = DrainResult(flags=sorted(flags) if all(flags) else [])
     moves = [move_of(move, outcome) for move, outcome in planned]
     staying = [blocked_of(each) for each in blocked]
     by_strategy = Counter(entry.strategy for entries in (moves, staying) for entry in entries)
@@ -175,6 +182,7 @@ def _report(
         skew=skews(before, after),
         goals=goals(before.faults, after.faults),
         remedies=what_would_free,
+        drain=drain,
     )
 
 

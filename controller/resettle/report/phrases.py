@@ -124,7 +124,7 @@ def _drain_planned(report: Report, drain: DrainResult) -> str:
         return f"Draining {listed(report.drained)} would move {counted(summary.moves, 'pod')}, and every pod can leave."
     start = "Nothing was changed, because " if drain.refused else ""
     rest = f" To move the other {counted(summary.moves, 'pod')}, add --skip-blocked." if summary.moves else ""
-    return f"{start}{counted(summary.blocked, 'pod')} cannot leave {listed(in_use)}.{_flags_needed(report)}{rest}"
+    return f"{start}{counted(summary.blocked, 'pod')} cannot leave {listed(in_use)}.{_flags_needed(drain)}{rest}"
 
 
 def _drain_done(report: Report, drain: DrainResult) -> str:
@@ -135,13 +135,11 @@ def _drain_done(report: Report, drain: DrainResult) -> str:
     stay = f" {counted(report.summary.blocked, 'pod')} stayed." if report.summary.blocked else ""
     if drain.terminating:
         stay += f" Still terminating: {listed(drain.terminating)}."
-    return f"{listed(in_use)} {'is' if len(in_use) == 1 else 'are'} not drained: {moved}{stay}{_flags_needed(report)}"
+    return f"{listed(in_use)} {'is' if len(in_use) == 1 else 'are'} not drained: {moved}{stay}{_flags_needed(drain)}"
 
 
-def _flags_needed(report: Report) -> str:
-    """Name the flags, if nothing else is in the way."""
-    flags = sorted({remedy.setting or "" for remedy in report.remedies})
-    return f" To move all, add {' '.join(flags)}." if flags and all(flags) else ""
+def _flags_needed(drain: DrainResult) -> str:
+    return f" To move all, add {' '.join(drain.flags)}." if drain.flags else ""
 
 
 def _what_if_headline(report: Report) -> str:

@@ -205,6 +205,7 @@ class DrainResult(Part, frozen=True, kw_only=True):
     empty: list[str] = []  # The nodes that have only DaemonSets' and static pods left.
     cordoned: list[str] = []  # In a live run, those of its nodes that stay cordoned.
     terminating: list[str] = []  # The pods, as NAMESPACE/NAME, that it has stopped waiting for.
+    flags: list[str] = []  # The options with which every blocked pod would leave, if options are enough.
     refused: bool = False  # Whether it changed nothing, because some pod could not leave.
 
 
