@@ -127,7 +127,7 @@ class _Need:
 
     def __init__(self, objects: Objects, pod: Pod, moves: Sequence[PodMove]) -> None:
         self._objects = objects
-        self._snapshot: Snapshot = objects.snapshot()
+        self._snapshot: Snapshot = objects.snapshot(with_pods=False)
         self._moving = {move.spec.pod_uid for move in moves if move.is_under_way}
         self._is_detached = is_detached(pod)
         if self._is_detached:

@@ -42,7 +42,7 @@ class Objects(Protocol):
 
     def pods_owned_by(self, namespace: str, owner: OwnerReference) -> list[Pod]: ...
 
-    def snapshot(self) -> Snapshot: ...
+    def snapshot(self, with_pods: bool = True) -> Snapshot: ...
 
 
 class SnapshotObjects:
@@ -55,7 +55,7 @@ class SnapshotObjects:
     def pods_owned_by(self, namespace: str, owner: OwnerReference) -> list[Pod]:
         return [pod for pod in self._snapshot.pods.values() if pod.owner and pod.owner.uid == owner.uid]
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, with_pods: bool = True) -> Snapshot:
         return self._snapshot
 
 

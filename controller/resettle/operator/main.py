@@ -4,12 +4,12 @@ import asyncio
 import logging
 import os
 import signal
-import sys
 from typing import Literal
 
 import kopf
 from prometheus_client import disable_created_metrics
 
+from resettle.allocator import keep_pauses_short
 from resettle.cluster.client.api import Api
 from resettle.errors import InputError
 from resettle.moves.guarding import Times
@@ -18,7 +18,6 @@ from resettle.operator.endpoints import listen_on, parse_address
 from resettle.operator.lifecycle import Operator
 
 _RESTART_SECONDS = 1.0
-_SWITCH_SECONDS = 0.001
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +43,7 @@ def serve(
         # kopf binds the port only later, and would take a failure for a broken watch.
         listen_on(guarding[0], reuse_port=True).close()
         handlers.add_drain_guard()
-        # A plan keeps the interpreter busy, and each answer has to get hold of it several times.
-        sys.setswitchinterval(_SWITCH_SECONDS)
+        keep_pauses_short()
     api = Api.connect(kubeconfig, context)
     logs.set_up(log_format)
     disable_created_metrics()  # type: ignore[no-untyped-call]

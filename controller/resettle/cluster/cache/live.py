@@ -66,9 +66,9 @@ class LiveCluster(ClusterChanges):
         """Why the view may be out of date. It mends itself, and `wait` returns when it has."""
         return next(filter(None, (watch.problem for watch in self._watches)), None)
 
-    def snapshot(self) -> Snapshot:
-        """A copy that later changes do not touch."""
-        return self._cache.snapshot()
+    def snapshot(self, with_pods: bool = True) -> Snapshot:
+        """A copy that later changes do not touch. Most of its cost is in the pods."""
+        return self._cache.snapshot(with_pods)
 
     def delta(self) -> Delta:
         """Return what has been written since the last call, or since the lists. Metrics are listed only once."""

@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -80,9 +81,9 @@ class Cache:
         for name, listing in listings.items():
             self._take_listing(KINDS[name], listing)
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, with_pods: bool = True) -> Snapshot:
         with self._lock:
-            copy = self._snapshot.copy()
+            copy = (self._snapshot if with_pods else replace(self._snapshot, pods={})).copy()
         copy.taken_at = datetime.now(UTC)
         return copy
 
