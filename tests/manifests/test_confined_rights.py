@@ -12,7 +12,7 @@ import yaml
 
 from manifests import generate
 from tests.manifests.charts import CHART, helm, rendered
-from tests.manifests.test_chart import BOTH, rights
+from tests.manifests.test_chart import rights
 from tests.operator.harness import ACCOUNT, MANIFESTS, UNSCHEDULED, shipped, wait_confined
 from tests.support import binaries
 from tests.support.admin import Admin, ApiError, path_of
@@ -381,9 +381,9 @@ def test_helm_grants_and_takes_away_each_right_in_the_release_s_namespace(plane)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    assert "resettle undo" in release(BOTH)
+    assert "resettle undo" in release("surge.enabled=true,steer.enabled=true")
     operator = client(plane, "tools")
-    for name in generate.COMPONENTS:
+    for name in ("surge", "steer"):
         wait_confined(plane, name, "system:serviceaccount:tools:resettle")
     assert (answer(operator, a_pod, DETACH), answer(operator, a_node, taints(OURS))) == (ALLOWED, ALLOWED)
 
@@ -485,4 +485,4 @@ def test_the_drain_guard_s_component_gives_what_its_chart_value_does(tmp_path):
     assert [each["spec"]["replicas"] for each in objects if each["kind"] == "Deployment"] == [2]
     webhooks = {("admissionregistration.k8s.io", "validatingwebhookconfigurations", verb) for verb in ("get", "patch")}
     with_surge = rights(rendered("--set=surge.enabled=true"))
-    assert rights(objects) ^ with_surge == webhooks | {("resettle.dev", "podmoves", "watch")}
+    assert rights(objects) ^ with_surge == webhooks

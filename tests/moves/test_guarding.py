@@ -23,8 +23,10 @@ def cluster(a1=CORDONED, objects=(), others=None, **web):
     return SnapshotObjects(snapshot_of(case))
 
 
-def asked(objects, moves=(), seconds=0, pod="web-0"):
-    return decide(objects, objects.watched("Pod", f"default/{pod}"), moves, TIMES, NOW + timedelta(seconds=seconds))
+def asked(objects, moves=(), seconds=0, pod="web-0", let_go=()):
+    return decide(
+        objects, objects.watched("Pod", f"default/{pod}"), moves, let_go, TIMES, NOW + timedelta(seconds=seconds)
+    )
 
 
 def tainted(text):
@@ -42,6 +44,7 @@ FIRST_ANSWERS = {
     "and a budget that allows one": (cluster(at=["a1", "a2"], **NEVER), "not_needed"),
     "and one that never does": (cluster(at=["a1", "a2"], budgets=[{"maxUnavailable": 0}]), 300),
     "not Ready": (cluster(unready=[0]), "not_needed"),
+    "two on a node that may have just been cordoned": (cluster({}, at=["a1", "a1"]), "not_draining"),
     "no drain": (cluster({}), "not_draining"),
     "a taint of the user's": (cluster(tainted("gpu:NoSchedule")), "not_draining"),
     "a drain that is only announced": (
@@ -115,10 +118,10 @@ def test_the_answer_after_a_hold_that(status, attempt, web, seconds, expected):
     assert decision.new_move is None or decision.new_move.name != first.name
 
 
-def test_a_replica_that_a_run_is_moving_does_not_count():
+def test_a_replica_that_a_run_is_moving_or_that_was_just_let_go_does_not_count():
     objects = cluster(at=["a1", "a2"])
     moving = record(pod_uid=objects.watched("Pod", "default/web-1").uid, status={"phase": "Evicting", "outcome": None})
-    assert outcome(asked(objects, [moving])) == 300
+    assert outcome(asked(objects, [moving])) == outcome(asked(objects, let_go=[moving.spec.pod_uid])) == 300
 
 
 def test_a_workload_has_one_surge_at_a_time_and_the_guard_s_own_pod_goes_last():

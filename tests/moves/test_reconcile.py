@@ -24,6 +24,8 @@ REPLICA_SET = CLUSTER.replica_sets[f"default/web-{HASH}"]
 DEPLOYMENT = CLUSTER.deployments["default/web"]
 OWNERS = (MoveOwner.of("ReplicaSet", REPLICA_SET), MoveOwner.of("Deployment", DEPLOYMENT))
 
+WORKFLOW = MoveOwner(api_version="argoproj.io/v1alpha1", kind="Workflow", name="build", uid="build")
+
 ORIGINAL = CLUSTER.pods["default/web-0"]
 LEAVING = with_values(ORIGINAL, deleted=NOW + timedelta(seconds=30))
 DETACHED = with_values(ORIGINAL, owner=OWNERS[1].reference, labels=PodLabels({DETACHED_LABEL: HASH}))
@@ -266,6 +268,18 @@ TABLE = {
         drained(ORIGINAL),
         50,
         "Detached DETACH",
+    ),
+    "does not wait for a quota": (
+        held("Detached", refused_since=NOW),
+        drained(DETACHED, owners=owner_saying("is forbidden: exceeded quota")),
+        2,
+        "TakingBack NotCreated",
+    ),
+    "is forced on a workflow's pod": (
+        plain("Scheduling", {"strategy": "drain", "owners": (WORKFLOW,)}),
+        seen(),
+        30,
+        "Done Removed",
     ),
     "outlasts its hold": (held("Starting", **LANDED), drained(DETACHED, STARTING), 200, "Starting"),
     "a change of scale": (

@@ -104,6 +104,7 @@ def test_a_drainer_that_only_taints_and_never_pauses_waits_for_an_autoscaler_s_n
     assert (staged.kubelet.fewest_ready, len(plane.items(MOVES))) == ({"solo": 1}, 1)
 
 
+@slow
 def test_a_replacement_that_never_gets_ready_holds_the_drain_up_for_a_time_and_then_stays(stage, site):
     staged = stage(NEVER_READY)
     guarded = Guarded(site)
@@ -117,6 +118,33 @@ def test_a_replacement_that_never_gets_ready_holds_the_drain_up_for_a_time_and_t
 
 
 @slow
+def test_two_replicas_are_held_although_the_watch_does_not_show_their_node_s_cordon(stage, site, proxy):
+    staged = stage({"nodes": NODES, "workloads": {"pair": {"at": ["a1", "a1"]}}})
+    guarded = Guarded(site)
+    guarded.start(via=proxy).wait_ready()
+    silenced = proxy.on("WATCH", "/api/v1/nodes", faults.stall(3), times=1)
+    until(lambda: silenced.fired, "the watch to fall silent")
+    guarded.cordon()
+    assert guarded.drain("pair-0", "pair-1", pause=0.05)() <= {429, 201, 404}
+    guarded.assert_nothing_left(staged, {"pair": ["a2", "a2"]})
+    assert staged.kubelet.fewest_ready["pair"] >= 1
+
+
+@slow
+def test_a_quota_with_no_room_for_the_extra_pod_ends_the_hold_with_the_pod_back(stage, site):
+    usage = {"hard": {"pods": "1"}, "used": {"pods": "1"}}
+    staged = stage(SOLO)
+    site.plane.create(item("v1", "ResourceQuota", "full", "default", spec={"hard": usage["hard"]}))
+    site.plane.call("PATCH", "/api/v1/namespaces/default/resourcequotas/full/status", {"status": usage})
+    guarded = Guarded(site)
+    guarded.start().wait_ready()
+    guarded.cordon()
+    assert guarded.drain("solo-0", pause=0.1)() == {429, 201}
+    status = site.moves()["solo-0"]["status"]
+    assert (status["phase"], status["cause"], staged.leftovers()) == ("TakenBack", "NotCreated", [])
+
+
+@slow
 def test_under_a_budget_that_surge_is_taken_back_and_the_budget_answers(stage, site):
     staged = stage(merged(NEVER_READY, {"workloads": {"solo": {"budgets": [{"minAvailable": 1}]}}}))
     guarded = Guarded(site)
@@ -126,6 +154,7 @@ def test_under_a_budget_that_surge_is_taken_back_and_the_budget_answers(stage, s
     assert (guarded.evict("solo-0"), len(site.plane.items(MOVES)), guarded.phase("solo-0")) == (429, 1, "TakenBack")
 
 
+@slow
 def test_a_drain_that_is_called_off_is_taken_back_while_no_eviction_gets_through(stage, site, proxy):
     staged = stage(SOLO)
     guarded = Guarded(site)
@@ -201,10 +230,10 @@ MOMENTS = {
     "TakingBack, with the cost set": ("PATCH", "/pods/solo-", lambda request: b"deletion-cost" in request.body),
     "TakingBack, with the pod back": ("PATCH", "/pods/solo-0$", lambda request: b"$patch" in request.body),
 }
-IN_EVERY_RUN = ("Detached, before the patch", "Evicting, before the request")
+IN_EVERY_RUN = ("Detached, before the patch",)
 
 
-@pytest.mark.parametrize("standby", [True, False], ids=["with a standby", "alone"])
+@pytest.mark.parametrize("standby", [True, pytest.param(False, marks=slow)], ids=["with a standby", "alone"])
 @pytest.mark.parametrize("moment", [pytest.param(each, marks=[] if each in IN_EVERY_RUN else slow) for each in MOMENTS])
 def test_a_drain_ends_with_nothing_left_over_when_the_operator_is_killed_in(stage, site, proxy, plane, moment, standby):
     """The standby causes no downtime. With none, the eviction goes through, and the next operator tidies up."""
@@ -254,7 +283,8 @@ def test_a_drain_ends_with_nothing_left_over_when_the_operator_is_killed_in(stag
     guarded.assert_nothing_left(staged, MOVED)
 
 
-@pytest.mark.parametrize("replicas", [1, pytest.param(2, marks=slow)])
+@slow
+@pytest.mark.parametrize("replicas", [1, 2])
 def test_the_guard_s_own_pod_leaves_last_and_after_its_replacement_is_ready(stage, site, replicas):
     """Each pod of the Deployment operator stands for one process, which starts and stops with it."""
     workloads = {"solo": {"at": ["a1"]}, "operator": {"at": ["a1"] * replicas, **OPERATOR}}
@@ -282,6 +312,7 @@ def test_the_guard_s_own_pod_leaves_last_and_after_its_replacement_is_ready(stag
     assert staged.kubelet.fewest_ready["operator"] >= 1
 
 
+@slow
 def test_a_drain_that_starts_in_mid_surge_outlasts_the_run_and_a_run_leaves_the_guard_s_surge_alone(stage, site):
     nodes = {"a1": {"taints": ["retiring:NoSchedule"]}, "a2": {}}
     staged = stage({"nodes": nodes, "workloads": {"solo": {"at": ["a1"], "broken": True}}, "defaults": True})
@@ -304,6 +335,7 @@ def test_a_drain_that_starts_in_mid_surge_outlasts_the_run_and_a_run_leaves_the_
     assert (replacement_of(staged), staged.kubelet.fewest_ready) == (second, {"solo": 1})
 
 
+@slow
 def test_undo_takes_back_what_a_removed_guard_has_left(stage, site):
     staged = stage(NEVER_READY)
     guarded = Guarded(site)

@@ -87,6 +87,7 @@ def test_a_policy_reports_on_its_schedule_and_moves_pods_once_dry_run_is_off(sta
         "reason",
         "le",
         "feature",
+        "answer",
         "version",
     }
 

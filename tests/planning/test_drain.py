@@ -88,6 +88,7 @@ NEEDS_FLAGS = {
     "Recreate": ({"owner": RECREATE}, [Flag.ALLOW_DOWNTIME]),
     "the last Ready pod": ({"at": ["a1", "a2"], "unready": [1], "kind": "StatefulSet"}, [Flag.ALLOW_DOWNTIME]),
     "no owner": ({"kind": "Pod"}, [Flag.FORCE]),
+    "an unknown owner": ({"at": ["a1", "a2"], "kind": "Workflow"}, [Flag.FORCE]),
     "opt-out": ({"annotations": {"resettle.dev/evict": "false"}}, [Flag.IGNORE_OPT_OUTS]),
     "opt-out for a time": ({"annotations": {"karpenter.sh/do-not-disrupt": "99h"}}, [Flag.IGNORE_OPT_OUTS]),
     "queued": ({"labels": {"kueue.x-k8s.io/queue-name": "q"}}, [Flag.ALLOW_UNPREDICTABLE]),
@@ -141,12 +142,31 @@ def test_what_costs_no_ready_pod_needs_no_flag():
     workloads = {
         "short": {"at": ["a1", "a2"], "unready": [1]},
         "broken": {"at": ["a1", "-"], "unready": [0], "kind": "StatefulSet", "cpu": "1m"},
-        "done": {"at": ["a1"], "kind": "Pod", "pod": {"status": {"phase": "Succeeded", "conditions": []}}},
+        "done": {
+            "at": ["a1"],
+            "kind": "Pod",
+            "emptyDirs": {"work": "/work"},
+            "annotations": {"karpenter.sh/do-not-disrupt": "true"},
+            "pod": {"status": {"phase": "Succeeded", "conditions": []}},
+        },
         "agent": {"at": ["a1"], "annotations": {"cluster-autoscaler.kubernetes.io/daemonset-pod": "true"}},
         "web": {"at": ["a1"]},
     }
     plan = drain_of(workloads, history=backing_off())
     assert plan == {"short-0": "a2", "broken-0": "a2", "done-0": None, "agent-0": "a2", "web-0": "a2"}
+
+
+def test_a_held_namespace_stops_only_what_cannot_surge_and_a_flag_lifts_that():
+    failure = {
+        "type": "ReplicaFailure",
+        "status": "True",
+        "reason": "FailedCreate",
+        "message": "is forbidden: no account",
+    }
+    refused = {"at": [], "kind": "ReplicaSet", "owner": {"spec": {"replicas": 1}, "status": {"conditions": [failure]}}}
+    workloads = {"refused": refused, "web": {"at": ["a1"]}, "db": {"at": ["a1", "a2"], "kind": "StatefulSet"}}
+    assert drain_of(workloads) == {"web-0": "a2", "db-0": "NamespaceHeld"}
+    assert drain_of(workloads, Flag.ALLOW_DOWNTIME) == {"web-0": "a2", "db-0": "a2"}
 
 
 def test_a_node_that_is_not_ready_can_be_drained():

@@ -100,7 +100,6 @@ def test_a_namespace_can_opt_out():
     "web",
     [
         {"kind": "Pod"},
-        {"labels": {"app.kubernetes.io/name": "resettle"}},
         {
             "kind": "ReplicaSet",
             "pod": {"metadata": {"ownerReferences": [{"kind": "ReplicaSet", "name": "gone", "controller": True}]}},
@@ -114,6 +113,13 @@ def test_a_namespace_can_opt_out():
 def test_nothing_lifts_the_protection_of_a_pod_that_may_not_come_back(web):
     given = WEB | web | {"annotations": {EVICT: "true"}}
     assert planned(PAIR, {"web": given}, protect={"allowOwnerKinds": ["*"]}) == STAYS
+
+
+def test_resettle_s_own_pod_moves_only_for_a_hard_rule():
+    own = {"web": WEB | {"labels": {"app.kubernetes.io/name": "resettle"}, "annotations": {EVICT: "true"}}}
+    assert planned(PAIR, own) == {"web-0": "a2"}
+    soft = {"a1": {"taints": ["retiring:PreferNoSchedule"]}, "a2": {}, "a3": {}}
+    assert planned(soft, own, {"nodeTaints": {"preferNoSchedule": True}}) == STAYS
 
 
 def test_an_operators_kind_is_not_mistaken_for_the_built_in_one_of_that_name():

@@ -93,7 +93,7 @@ TABLE = {
         [record(status=NOT_READY)] * 3,
         {DAMAGED, ("default", "REPLACEMENTS", "NamespaceHeld"), HALT},
     ),
-    "a back-off": (backing_off().moves, {(WEB, "EVERYTHING", "BackingOff")}),
+    "a back-off": (backing_off().moves, {(WEB, "POLICIES", "BackingOff")}),
     "a back-off for soft rules": (backing_off(soft_only=True).moves, {(WEB, "SOFT_RULES", "BackingOff")}),
     "a back-off that was ended": (
         [*backing_off().moves, record(pod="later", status={"counters": Counters(updated=NOW + timedelta(seconds=1))})],

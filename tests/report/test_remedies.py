@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from resettle.planning.refusal import Remedy
+from resettle.policy.drain import Flag
 from resettle.policy.presets import preset
 from resettle.report.build import plan_report, what_if_report
 from resettle.report.formats import Format
@@ -111,7 +112,9 @@ def test_a_setting_that_would_help_is_named(workloads, policy, snippet):
 
 
 def test_every_remedy_has_its_words():
-    assert all(what_to_do(each, "Protected", None) for each in set(Remedy) - {Remedy.NONE, Remedy.RELAX_PROTECTION})
+    by_setting = {Remedy.NONE, Remedy.RELAX_PROTECTION, Remedy.ADD_FLAG}
+    assert all(what_to_do(each, "Protected", None) for each in set(Remedy) - by_setting)
+    assert all(what_to_do(Remedy.ADD_FLAG, "Protected", flag).startswith(flag) for flag in Flag)
 
 
 def test_a_preset_says_how_to_get_a_policy_to_edit():

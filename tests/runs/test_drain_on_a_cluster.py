@@ -5,10 +5,12 @@ import signal
 
 import pytest
 
+from tests.support import faults
 from tests.support.objects import merged
 from tests.support.processes import until
 from tests.support.stock import STOCK
 
+slow = pytest.mark.slow
 NOW = "--settle-time=0s"
 NODES = {"a1": {}, "a2": {}}
 DATA = {"at": ["a1"], "emptyDirs": {"data": "/data"}}
@@ -45,6 +47,13 @@ def test_stock_software_leaves_with_no_downtime_under_the_flags_of_a_kubectl_scr
 
     again = staged.run("drain", "a1")
     assert (again.returncode, len(staged.evicted())) == (0, 9)
+
+
+@slow
+def test_it_waits_for_a_pod_whose_eviction_the_watch_has_yet_to_show(stage, proxy):
+    staged = stage({"nodes": NODES, "workloads": {"web": {"at": ["a1"]}}})
+    proxy.on("POST", "/eviction$", faults.before(lambda _: proxy.silence_watches("/pods")))
+    assert staged.run("drain", "a1", NOW, "--kubeconfig", proxy.kubeconfig).returncode == 0
 
 
 def test_a_pod_that_cannot_leave_stops_it_before_the_cordon_and_an_option_drains_the_rest(stage):
@@ -93,7 +102,7 @@ def _states(staged):
             yield f"{metadata['name']} is detached"
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, pytest.param(signal.SIGKILL, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("number", [signal.SIGINT, pytest.param(signal.SIGKILL, marks=slow)])
 def test_running_it_again_goes_on_after(stage, number):
     staged = stage({"nodes": NODES, "workloads": {"web": {"at": ["a1"]}, "api": {"at": ["a1", "a1"]}}})
     staged.kubelet.broken = {"web", "api"}
@@ -110,6 +119,7 @@ def test_running_it_again_goes_on_after(stage, number):
     assert_no_harm(staged)
 
 
+@slow
 @pytest.mark.parametrize("end", ["uncordon", "--wait-timeout=2s", "--timeout=5s"])
 def test_a_replacement_that_never_gets_ready_costs_nothing(stage, end):
     staged = stage({"nodes": NODES, "workloads": {"web": {"at": ["a1"], "broken": True}}})
@@ -122,6 +132,7 @@ def test_a_replacement_that_never_gets_ready_costs_nothing(stage, end):
     assert_no_harm(staged)
 
 
+@slow
 def test_it_waits_for_a_budget_and_not_for_pods_that_were_broken(stage):
     workloads = {
         "db": {"at": ["a1", "a2"], "unready": [1], "kind": "StatefulSet", "budgets": [{"maxUnavailable": 1}]},
@@ -137,11 +148,14 @@ def test_it_waits_for_a_budget_and_not_for_pods_that_were_broken(stage):
     assert staged.kubelet.fewest_ready["db"] == 1
 
 
+@slow
 def test_a_pod_that_never_terminates_keeps_the_node_from_counting_as_drained(stage):
     stuck = {"at": ["a1"], "pod": {"metadata": {"finalizers": ["example.com/stuck"]}}}
-    staged = stage({"nodes": NODES, "workloads": {"stuck": stuck, "other": {"at": ["a1"]}}})
-    only = ["drain", "a1", "--pod-selector=app=stuck", "--grace-period=1", NOW, "-o", "json"]
+    staged = stage(
+        {"nodes": NODES | {"a3": {}}, "workloads": {"stuck": stuck, "other": {"at": ["a1"]}, "later": {"at": ["a2"]}}}
+    )
+    only = ["drain", "a1", "a2", "--pod-selector=app!=other", "--grace-period=1", NOW, "-o", "json"]
     done = staged.run(*only, "--wait-timeout=3s")
     assert (done.returncode, json.loads(done.stdout)["drain"]["terminating"]) == (3, ["default/stuck-0"])
     assert staged.run(*only, "--skip-wait-for-delete-timeout=1").returncode == 0
-    assert staged.evicted() == ["default/stuck-0"]
+    assert staged.evicted() == ["default/stuck-0", "default/later-0"]

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from typing import Any
 
-from resettle.model import storage
+from resettle.model import known_keys, storage
 from resettle.model.autoscalers import PodAutoscaler
 from resettle.model.budgets import Budget
 from resettle.model.context import PriorityClass, Quota, Service
 from resettle.model.kinds import KINDS
-from resettle.model.meta import Labels, Object, OwnerReference
+from resettle.model.known_keys import On
+from resettle.model.meta import Labels, Object, OwnerReference, api_group
 from resettle.model.nodes import Node
 from resettle.model.owners import FailedCreate, Owner
 from resettle.model.pods import Pod
@@ -78,6 +79,12 @@ class Snapshot:
         found: Owner | None = self.table(reference.kind).get(f"{namespace}/{reference.name}")
         recreated = found and found.metadata.uid and reference.uid and found.metadata.uid != reference.uid
         return None if recreated else found
+
+
+def is_known_to_replace(reference: OwnerReference) -> bool:
+    """Whether an owner of this kind makes a new pod for one that is evicted."""
+    is_known_operator = known_keys.meanings(On.OWNER, api_group(reference.api_version), reference.kind)
+    return is_built_in(reference) or bool(is_known_operator)
 
 
 def is_built_in(reference: OwnerReference) -> bool:

@@ -3,7 +3,7 @@
 A hold always ends. Its PodMove has the time, so every replica lets the eviction through at the same moment.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -66,8 +66,13 @@ class Times:
     timeout: float
 
 
-def decide(objects: Objects, pod: Pod, moves: Sequence[PodMove], times: Times, now: datetime) -> Decision:
-    """Answer a request to evict the pod. `moves` has every holder's open moves, and the guard's that have ended."""
+def decide(
+    objects: Objects, pod: Pod, moves: Sequence[PodMove], let_go: Iterable[str], times: Times, now: datetime
+) -> Decision:
+    """Answer a request to evict the pod.
+
+    `moves` has every holder's open moves and the guard's ended ones, and `let_go` the UIDs of pods just let through.
+    """
     own = [move for move in moves if move.spec.pod_uid == pod.uid]
     if any(move.status.phase == "TakingBack" and now < move.put_back_at + _TO_PUT_BACK for move in own):
         return Decision(Answer.HELD, "resettle is removing this pod's replacement, so this pod must stay for a moment.")
@@ -79,7 +84,7 @@ def decide(objects: Objects, pod: Pod, moves: Sequence[PodMove], times: Times, n
     if earlier and earlier.is_under_way:
         return _held(earlier)
 
-    need = _Need(objects, pod, moves)
+    need = _Need(objects, pod, moves, let_go)
     if answer := need.why_not():
         return Decision(answer)
     if earlier and earlier.is_open:
@@ -125,10 +130,10 @@ def admitted(objects: Objects, move: PodMove, moves: Sequence[PodMove], now: dat
 class _Need:
     """Tells whether a pod's eviction would take its workload down, or could never be granted."""
 
-    def __init__(self, objects: Objects, pod: Pod, moves: Sequence[PodMove]) -> None:
+    def __init__(self, objects: Objects, pod: Pod, moves: Sequence[PodMove], let_go: Iterable[str] = ()) -> None:
         self._objects = objects
         self._snapshot: Snapshot = objects.snapshot(with_pods=False)
-        self._moving = {move.spec.pod_uid for move in moves if move.is_under_way}
+        self._moving = {move.spec.pod_uid for move in moves if move.is_under_way}.union(let_go)
         self._is_detached = is_detached(pod)
         if self._is_detached:
             # Another holder's surge may yet be taken back, so the pod is judged as its ReplicaSet's.
@@ -198,10 +203,10 @@ class _Need:
         return [each for each in owned if each.uid != pod.uid]
 
     def _is_last_ready(self) -> bool:
-        """A drain asks for all of a node's pods at once, so no pod of a draining node counts."""
+        """A drain asks for all of a node's pods at once, so none counts that is on this node or on a draining one."""
         snapshot = self._snapshot
         ready = (each for each in self._siblings() if is_healthy(snapshot, each) and each.uid not in self._moving)
-        return all(snapshot.nodes[each.node].is_draining for each in ready)
+        return all(each.node == self._pod.node or snapshot.nodes[each.node].is_draining for each in ready)
 
     def _never_allows(self, budget: Budget) -> bool:
         """Under a number of minAvailable, the status also expects the pods that are detached or terminating."""

@@ -22,7 +22,7 @@ from resettle.model.durations import show_duration
 from resettle.model.owners import Owner
 from resettle.model.pod_moves import WRITE_IN_DOUBT, Cause, CountedAnswer, MoveOutcome, MovePhase, PodMove
 from resettle.model.pods import Pod
-from resettle.model.snapshot import is_built_in
+from resettle.model.snapshot import is_built_in, is_known_to_replace
 from resettle.moves.view import View
 from resettle.planning.back_off import counted
 from resettle.planning.surge_conditions import is_open_to
@@ -290,9 +290,14 @@ def _while_settling(move: PodMove, now: datetime) -> Step | None:
 
 def _while_missing(move: PodMove, view: View, now: datetime) -> Step:
     """Ask the owner why there is no replacement: it may want none, or may be unable to create one."""
-    is_overdue = _has_waited(move, view, now, move.spec.seconds.ready)
+    seconds = move.spec.seconds
+    # A forced drain also evicts the pods of owners such as a workflow, which may never make another.
+    may_stay_missing = move.is_for_drain and not is_known_to_replace(move.spec.owners[0].reference)
+    is_overdue = _has_waited(move, view, now, seconds.transient if may_stay_missing else seconds.ready)
     if not view.is_fresh:
         return Step(move, Action.READ if is_overdue else None, now + _ASK_OWNER_EVERY)
+    if is_overdue and may_stay_missing:
+        return _end(move, now, "Removed", f"Its {move.owner_kind} has made no replacement.")
     error = None
     # Only the built-in kinds say how many pods they want, and why they cannot make them.
     if is_built_in(move.spec.owners[0].reference):
@@ -301,7 +306,7 @@ def _while_missing(move: PodMove, view: View, now: datetime) -> Step:
             message = "Its owner was scaled down or deleted, and needs no replacement."
             return _give_up(move, now, "Overtaken", message) if move.surges else _end(move, now, "Removed", message)
         error = creation_error(move.owner_kind, owner, view.failed_create, view.siblings)
-    refused_since = (move.status.refused_since or now) if error and _is_lasting_refusal(error.message) else None
+    refused_since = (move.status.refused_since or now) if error and _is_lasting_refusal(move, error.message) else None
     # A controller tries again at once, so a refusal counts when it is there at the next read too.
     if refused_since and now - refused_since >= _ASK_OWNER_EVERY:
         return _fail(move, view, now, "NotReady", f"No replacement was made: {error}.")
@@ -317,7 +322,10 @@ def _wants_no_more(move: PodMove, owner: Owner, view: View) -> bool:
     return has_enough or owner.finished or owner.metadata.deletion_timestamp is not None
 
 
-def _is_lasting_refusal(message: str) -> bool:
+def _is_lasting_refusal(move: PodMove, message: str) -> bool:
+    # The guard has checked no quota, and a detached pod's eviction would not make its ReplicaSet try again.
+    if move.is_held and "exceeded quota" in message:
+        return True
     is_refusal = any(words in message for words in _REFUSALS)
     return is_refusal and not any(words in message for words in _PASSING_REFUSALS)
 

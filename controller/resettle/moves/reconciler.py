@@ -158,6 +158,9 @@ class Reconciler:
                     break
                 # Its report says that this record was refused.
                 self._unwritten -= {key for key in keys if self.moves[key].status.cause == "NotRecorded"}
+                # The drain guard would try for ever, as when the record's namespace has been deleted.
+                ended = (self.moves[key] for key in keys[start : start + size] if not self.moves[key].is_open)
+                self._unwritten -= {move.key for move in ended if move.is_held and not is_transient(error)}
         # A slow API server must not have the loop spend its time on this.
         self._write_at = self._clock.monotonic() + max(_WRITE_EVERY, 2 * (self._clock.monotonic() - began))
 

@@ -44,6 +44,7 @@ _CACHE_SECONDS = 6 * 3600.0
 # A write usually takes less, so a refusal is known before the answer. No answer waits longer for it.
 _WAIT_FOR_WRITE = 0.015
 _WAIT_FOR_NODE = 1.0
+_WATCH_LAG = 5.0
 
 log = logging.getLogger(__name__)
 
@@ -71,6 +72,8 @@ class Guard:
         self._cluster: LiveCluster | None = None
         # This has every holder's open moves and the guard's ended ones, by key. Any thread reads a copy.
         self._moves: dict[str, PodMove] = {}
+        # By UID, until when a pod that was let through counts as gone, although the watch may still show it.
+        self._let_go: dict[str, float] = {}
         self._has_moves_to_adopt = threading.Event()
         self._check_rights_at = 0.0
         self._list_again_at = 0.0
@@ -114,8 +117,10 @@ class Guard:
         if pod is None or not pod.active or (options.get("preconditions") or {}).get("uid") not in (None, pod.uid):
             return Decision(Answer.NOT_NEEDED)
 
+        self._let_go = {uid: until for uid, until in self._let_go.items() if until > time.monotonic()}
+
         def decided() -> Decision:
-            return decide(cluster, pod, list(self._moves.values()), self._times, datetime.now(UTC))
+            return decide(cluster, pod, list(self._moves.values()), self._let_go, self._times, datetime.now(UTC))
 
         decision = decided()
         if decision.answer is Answer.NOT_DRAINING:
@@ -135,6 +140,8 @@ class Guard:
             if self._moves.get(move.key, move).is_open:
                 break
             decision = decided()  # The write was refused, or has found the record of an earlier hold.
+        if decision.answer is not Answer.HELD:
+            self._let_go[pod.uid] = time.monotonic() + _WATCH_LAG
         return decision
 
     def _store(self, move: PodMove) -> None:
@@ -220,7 +227,7 @@ class Guard:
                 results.append(False)
         for move in sorted(reconciler.held.values(), key=lambda move: move.spec.started_at):
             results.append(attempt(f"move {move.pod_key}", partial(self._advance, cluster, reconciler, move)))
-        reconciler.flush()
+        reconciler.step([])  # This writes what has changed, when that is due.
         return all(results)
 
     def _adopt(self, store: ObjectStore, reconciler: Reconciler) -> None:

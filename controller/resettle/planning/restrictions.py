@@ -16,6 +16,7 @@ from resettle.model.snapshot import Snapshot
 from resettle.planning.back_off import MOST_ATTEMPTS, MOST_MISSES, describe, is_miss, last_counted
 from resettle.planning.damage import revision_of
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
+from resettle.policy.drain import Flag
 from resettle.wording import counted
 
 CLUSTER = ""
@@ -92,7 +93,8 @@ def service_scopes(namespace: str, services: Iterable[str]) -> list[str]:
 
 def hold(namespace: str, template: str, **facts: Fact) -> Refusal:
     template = "its namespace is held, because " + template
-    return refuse("NamespaceHeld", Remedy.END_HOLD, template, namespace=ObjectRef("Namespace", namespace), **facts)
+    refusal = refuse("NamespaceHeld", Remedy.END_HOLD, template, namespace=ObjectRef("Namespace", namespace), **facts)
+    return refusal.in_drain_lifted_by(Flag.ALLOW_DOWNTIME)
 
 
 def _after_move(move: PodMove) -> Iterator[Restriction]:
@@ -235,6 +237,7 @@ def _back_offs(moves: Sequence[PodMove], snapshot: Snapshot, now: datetime) -> I
                 "the last new pod of {workload} did not run, so it moves only by surge until its template changes."
             )
             refusal = refuse("BackingOff", Remedy.END_PAUSE, template, workload=workload)
+            refusal = refusal.in_drain_lifted_by(Flag.ALLOW_DOWNTIME)
             yield Restriction(workload.key, Blocks.PLAIN_EVICTIONS, refusal, counters.matters_until)
 
 

@@ -39,7 +39,7 @@ class Drain:
 
 
 def drain_policy(flags: frozenset[Flag], surge: bool | None = None, grace_period_seconds: int | None = None) -> Policy:
-    """The user has asked for empty nodes, so a pod's age, priority and owner protect it no longer."""
+    """The user has asked for empty nodes, so a pod's age and priority protect it no longer."""
     spec: dict[str, Any] = {
         "dryRun": False,
         # A policy needs a strategy. The drain's own rule takes its place.
@@ -47,7 +47,6 @@ def drain_policy(flags: frozenset[Flag], surge: bool | None = None, grace_period
         "protect": {
             "minPodAge": "0s",
             "systemCritical": False,
-            "allowOwnerKinds": ["*"],
             "localStorage": "Data",
             "failedBarePods": False,
         },

@@ -134,7 +134,7 @@ def _drain_done(report: Report, drain: DrainResult) -> str:
         return f"{listed(report.drained)} {'is' if len(report.drained) == 1 else 'are'} drained: {moved}"
     stay = f" {counted(report.summary.blocked, 'pod')} stayed." if report.summary.blocked else ""
     if drain.terminating:
-        stay += f" Still terminating: {listed(drain.terminating)}."
+        stay += f" Still terminating: {listed(drain.terminating)}. --skip-wait-for-delete-timeout passes such pods by."
     return f"{listed(in_use)} {'is' if len(in_use) == 1 else 'are'} not drained: {moved}{stay}{_flags_needed(drain)}"
 
 

@@ -1,7 +1,7 @@
 """`resettle drain` on a cluster: it plans the whole drain, cordons the nodes, and empties them one after another."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import takewhile
 
@@ -39,6 +39,7 @@ class DrainRun(LiveRun):
         super().__init__(session, policy, name, first, ignored_owners=ignored_owners, make_rules=rules)
         self._drain = drain
         self._first_notes = first.notes
+        self._patience = drain.timeout or parse_duration(policy.spec.wait_timeout)
         self._said: set[str] = set()
         self._idle_since: float | None = None
 
@@ -56,6 +57,8 @@ class DrainRun(LiveRun):
     def _plan_all(self) -> tuple[Simulation, Plan]:
         """Plan before anything is changed. Wait a while if nothing but passing obstacles are in the way."""
         give_up_at = self._clock.monotonic() + (self._drain.timeout or transient_seconds(self._policy.spec))
+        # The watch may not show yet that the moves of an earlier drain have just ended.
+        self._cluster.confirm_all([("Pod", move.pod_key) for move in self._session.adopted])
         history = History(list(self._reconciler.moves.values()), self._ignored_owners)
         while True:
             snapshot = replace(self._cluster.snapshot(), notes=self._first_notes)
@@ -93,7 +96,9 @@ class DrainRun(LiveRun):
         if not self.plan.commands:
             return self.plan
         node = self.plan.moves[0].pod.node
-        leaving = {move.spec.source for move in self.queue.under_way} | {pod.node for pod in left if pod.terminating}
+        leaving = {move.spec.source for move in self.queue.under_way} | {
+            pod.node for pod in self._awaited(simulation.snapshot)
+        }
         if not leaving.isdisjoint(takewhile(lambda name: name != node, self._drain.nodes)):
             return Plan()
         self._idle_since = None
@@ -103,7 +108,7 @@ class DrainRun(LiveRun):
 
     def _is_worth_waiting(self, simulation: Simulation) -> bool:
         """As kubectl does, wait for pods that terminate, and for budgets that allow no eviction just now."""
-        terminating = [pod for pod in self._pods_left(simulation.snapshot) if pod.deleted]
+        terminating = self._awaited(simulation.snapshot)
         # Operators such as CloudNativePG lift their budgets once they see the cordon.
         passing = [each for each in self.plan.blocked if _may_pass(each, Remedy.ASK_OPERATOR)]
         if self._reconciler.held:
@@ -112,18 +117,26 @@ class DrainRun(LiveRun):
         if self._idle_since is None:
             self._idle_since = self._clock.monotonic()
         idle = self._clock.monotonic() - self._idle_since
-        patience = self._drain.timeout or parse_duration(self._policy.spec.wait_timeout)
-        now = simulation.snapshot.taken_at
-        if any(pod.deleted and (now - pod.deleted).total_seconds() < patience for pod in terminating):
+        if terminating:
             for pod in terminating if idle > _PLAN_AGAIN_SECONDS else ():
                 self._say_once(f"Waiting for {pod.key} to terminate on {pod.node}.")
             return True
+        patience = self._patience
         if self._drain.skips_blocked:
             patience = self._drain.timeout or transient_seconds(self._policy.spec)
         if passing and idle < patience:
             self._say_waiting_for(passing if idle > _PLAN_AGAIN_SECONDS else [])
             return True
         return False
+
+    def _awaited(self, snapshot: Snapshot) -> list[Pod]:
+        """Return the terminating pods that are still worth the wait. One that is stuck holds no other node up."""
+        # The watch may not show yet that a pod has been evicted.
+        evicted = {
+            move.spec.pod_uid: move.status.eviction_requested_at for move in self.queue.own if move.status.evicted
+        }
+        oldest = snapshot.taken_at - timedelta(seconds=self._patience)
+        return [pod for pod in self._pods_left(snapshot) if (pod.deleted or evicted.get(pod.uid) or oldest) > oldest]
 
     def _pods_left(self, snapshot: Snapshot) -> list[Pod]:
         longest = self._drain.skip_wait_after or float("inf")

@@ -127,7 +127,7 @@ validations:
       [variables.cost, variables.oldCost].all(cost, !cost.hasValue() || cost.value() == "-2147483641")
 {{- end }}
 
-{{- if and .Values.enabled (or .Values.surge.enabled .Values.drainGuard.enabled) }}
+{{- if and .Values.enabled (or .Values.surge.enabled (and .Values.drainGuard.enabled (not .Values.reportOnly))) }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -18,18 +18,22 @@ _EVICT = "resettle.dev/evict"
 _SURGE = "resettle.dev/surge"
 
 
-def opt_out(snapshot: Snapshot, pod: Pod) -> Refusal | None:
-    refusal = _first_opt_out(snapshot, pod)
+def opt_out(snapshot: Snapshot, pod: Pod, only_ours: bool = False) -> Refusal | None:
+    refusal = _our_opt_out(snapshot, pod) or (None if only_ours else _opt_out_of_others(snapshot, pod))
     return refusal and refusal.in_drain_lifted_by(Flag.IGNORE_OPT_OUTS)
 
 
-def _first_opt_out(snapshot: Snapshot, pod: Pod) -> Refusal | None:
-    given = pod.annotations
-    if any(map(_is_not_true, evict_values(given, pod.labels))):
+def _our_opt_out(snapshot: Snapshot, pod: Pod) -> Refusal | None:
+    if any(map(_is_not_true, evict_values(pod.annotations, pod.labels))):
         return _opted_out(_EVICT)
     for kind, metadata in _owners_and_namespace(snapshot, pod):
         if any(map(_is_not_true, evict_values(metadata.annotations, metadata.labels))):
             return _opted_out_by(kind, metadata, _EVICT)
+    return None
+
+
+def _opt_out_of_others(snapshot: Snapshot, pod: Pod) -> Refusal | None:
+    given = pod.annotations
     if _is_not_true(given.safe_to_evict):
         return _opted_out(known_keys.SAFE_TO_EVICT)
     if _is_not_false(given.do_not_evict):

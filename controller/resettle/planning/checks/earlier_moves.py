@@ -20,18 +20,17 @@ def workload_is_not_restricted(candidate: Candidate, simulation: Simulation) -> 
     scopes = [candidate.pod.uid, candidate.workload.key]
     if simulation.damage and candidate.has_downtime:
         scopes += service_scopes(candidate.pod.namespace, services_of(simulation, candidate.pod))
-    restricted = (scope for scope in scopes if scope in simulation.restrictions)
-    return next(filter(None, (simulation.restriction(scope, *_blocked_by(candidate)) for scope in restricted)), None)
+    return next(_restrictions(candidate, simulation, scopes), None)
 
 
 def namespace_is_not_held(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """What kept one new pod from running would most likely keep the next from it too."""
-    if candidate.rule.drain and candidate.surges:
-        return None  # The pod has to go, and its surge finds that out at no cost.
     namespace = candidate.pod.namespace
     # An owner's own error is the more telling.
     by_owner = None if candidate.pod.finished else simulation.part(held_by_owners).get(namespace)
-    return by_owner or simulation.restriction(namespace, *_blocked_by(candidate))
+    if by_owner and candidate.heeds(by_owner):
+        return by_owner
+    return next(_restrictions(candidate, simulation, [namespace]), None)
 
 
 def cluster_is_not_halted(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -48,6 +47,13 @@ def held_by_owners(simulation: Simulation) -> dict[str, Refusal]:
             owner = ObjectRef.of_key(error.kind, metadata.key)
             held[metadata.namespace] = hold(metadata.namespace, "{error}.", error=str(error), owner=owner)
     return held
+
+
+def _restrictions(candidate: Candidate, simulation: Simulation, scopes: list[str]) -> Iterator[Refusal]:
+    for scope in scopes:
+        for each in simulation.restrictions.get(scope, ()):
+            if each.blocks in _blocked_by(candidate) and candidate.heeds(each.refusal):
+                yield each.refusal
 
 
 def _blocked_by(candidate: Candidate) -> list[Blocks]:

@@ -8,7 +8,7 @@ from resettle.model.known_keys import DAEMON_SET_POD
 from resettle.model.operators import operator_of_pod
 from resettle.model.pods import Pod
 from resettle.model.shapes import SYSTEM_CRITICAL
-from resettle.model.snapshot import Snapshot, is_built_in
+from resettle.model.snapshot import Snapshot, is_built_in, is_known_to_replace
 from resettle.planning.checks.annotations import opt_out, opts_in
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.local_storage import volumes_that_keep
@@ -51,7 +51,8 @@ def _fixed_protections(snapshot: Snapshot, pod: Pod, rule: Rule, tier: Tier | No
     elif pod.owner is None and not _is_disposable_bare_pod(pod, rule):
         refusal = refuse("Protected", Remedy.ADD_OWNER, "it has no owner, so nothing would replace it.")
         yield refusal.in_drain_lifted_by(Flag.FORCE)
-    if opted_out := opt_out(snapshot, pod):
+    # Other tools' opt-outs guard running work, and those tools pass a finished pod by too.
+    if opted_out := opt_out(snapshot, pod, only_ours=bool(rule.drain) and pod.finished):
         yield opted_out
     # The operator's move interrupts its own run.
     if pod.is_resettle and tier != Tier.HARD:
@@ -84,7 +85,10 @@ def _policy_protections(
     protect = rule.protect
     if pod.belongs_to_node and not pod.left_by_drain and not rule.drain:
         yield refuse("Protected", Remedy.NONE, "it comes and goes with its node ({key}).", key=DAEMON_SET_POD)
-    yield from _by_owner(snapshot, pod, protect)
+    if rule.drain and pod.finished and not pod.discarded_volumes:
+        return
+    if not (rule.drain and pod.owner and is_known_to_replace(pod.owner)):
+        yield from _by_owner(snapshot, pod, protect)
     yield from _by_priority(snapshot, pod, protect)
     yield from volumes_that_keep(simulation, pod, protect)
     yield from _by_claims(snapshot, pod, protect)
@@ -114,7 +118,7 @@ def _by_owner(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusa
         operator = operator_of_pod(snapshot, pod)
         if operator and operator.own_way:
             refusal = refusal.followed_by(" {how}", how=operator.own_way)
-        yield refusal.lifted_by("protect.allowOwnerKinds", owner.kind)
+        yield refusal.lifted_by("protect.allowOwnerKinds", owner.kind).in_drain_lifted_by(Flag.FORCE)
 
 
 def _by_priority(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]:
