@@ -23,6 +23,9 @@ class PodObject(Object, frozen=True):
     spec: PodSpec = PodSpec()
     status: PodStatus = PodStatus()
 
+    def __post_init__(self) -> None:
+        """Any Python code lets other threads run. With none, a page of pods keeps the drain guard from answering."""
+
 
 _pack = msgspec.msgpack.Encoder().encode
 _unpack_status = msgspec.msgpack.Decoder(PodStatus).decode

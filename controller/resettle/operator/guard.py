@@ -35,7 +35,7 @@ from resettle.operator.telemetry import Telemetry
 from resettle.policy.drain import drain_policy
 
 _KINDS = ["Pod", "Node", "Namespace", "PodDisruptionBudget", "ReplicaSet", "Deployment", "PersistentVolumeClaim"]
-_TICK_SECONDS = 0.1
+_TICK_SECONDS = 0.25
 _RETRY_SECONDS = 1.0
 _UPKEEP_SECONDS = 10.0
 _CHECK_RIGHTS_SECONDS = 60.0
