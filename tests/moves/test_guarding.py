@@ -118,6 +118,12 @@ def test_the_answer_after_a_hold_that(status, attempt, web, seconds, expected):
     assert decision.new_move is None or decision.new_move.name != first.name
 
 
+def test_a_new_hold_takes_a_name_that_no_record_has_although_the_first_was_made_anew():
+    first = asked(cluster()).new_move.with_status(**ended("Uncordoned"))
+    old = replace(first, name="old", spec=replace(first.spec, attempt=2, started_at=NOW - timedelta(days=14)))
+    assert asked(cluster(), [first, old], 5).new_move.spec.attempt == 3
+
+
 def test_a_replica_that_a_run_is_moving_or_that_was_just_let_go_does_not_count():
     objects = cluster(at=["a1", "a2"])
     moving = record(pod_uid=objects.watched("Pod", "default/web-1").uid, status={"phase": "Evicting", "outcome": None})

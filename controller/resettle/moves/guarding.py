@@ -92,7 +92,7 @@ def decide(
     until = _end_of_hold(need, earlier, times, now)
     if until is None:
         return Decision(Answer.GIVEN_UP)
-    attempt = earlier.spec.attempt + 1 if earlier else 1
+    attempt = 1 + max((move.spec.attempt for move in own if move.is_held), default=0)
     move = PodMove(
         namespace=pod.namespace,
         # Replicas that are asked at the same time come to the same name, so only one record is made.

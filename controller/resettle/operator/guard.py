@@ -183,7 +183,8 @@ class Guard:
         self._cluster.delta()  # Nobody reads the changes, which would pile up.
         for move in list(self._moves.values()):
             pod = self._cluster.pod(move.pod_key)
-            if not move.is_open and (pod is None or pod.uid != move.spec.pod_uid):
+            is_over = not move.is_open or move.deadline < datetime.now(UTC)
+            if is_over and (pod is None or pod.uid != move.spec.pod_uid):
                 self._moves.pop(move.key, None)
         if not self.certificate.keep_current(datetime.now(UTC)):
             return False
