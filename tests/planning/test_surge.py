@@ -2,8 +2,10 @@
 
 import pytest
 
+from resettle.planning.history import History
 from tests.support.objects import autoscaler, item, merged, volume
 from tests.support.offline_plans import PAIR, TAINTED, planned
+from tests.support.pod_moves import record
 from tests.support.snapshots import BIND_COMPLETED, BOUND
 from tests.support.workloads import HASH
 
@@ -251,3 +253,15 @@ def test_a_detached_pod_is_not_misplaced_until_it_is_overdue(until, is_overdue):
     assert plan == ({"web-0": "Protected"} if is_overdue else {})
     note = "An earlier run has left default/web-0 detached or tainted. To undo that: resettle undo"
     assert (note in plan.report.notes) == is_overdue
+
+
+@pytest.mark.parametrize(("evicted", "expected"), [(True, {}), (False, {"web-0": "Protected"})])
+def test_a_detached_pod_that_was_evicted_is_leaving_before_the_watch_shows_that(evicted, expected):
+    marks = {
+        "labels": {"pod-template-hash": None, "resettle.dev/detached": HASH},
+        "annotations": {"resettle.dev/detached-until": "2026-03-02T12:05:00Z"},
+        "ownerReferences": None,
+    }
+    status = {} if evicted else {"phase": "TakenBack", "outcome": "TakenBack", "evicted": False}
+    history = History([record(method="Surge", pod_uid="uid-pod-default-web-0", status=status)])
+    assert planned(PAIR, {"web": {"at": ["a1", "a2"], "pods": {0: {"metadata": marks}}}}, history=history) == expected

@@ -108,7 +108,7 @@ def run(
 
 @app.command(cls=options.KubectlFlags)
 def drain(
-    nodes: Annotated[list[str] | None, Argument(metavar="[NODE]...", help="They are drained in this order.")] = None,
+    nodes: Annotated[list[str] | None, Argument(metavar="NODE", help="They are drained in this order.")] = None,
     selector: Annotated[
         str | None, Option("--selector", "-l", metavar="SELECTOR", help="The nodes' labels, in place of their names.")
     ] = None,
@@ -126,7 +126,9 @@ def drain(
     ignore_opt_outs: Annotated[
         bool, Option("--ignore-opt-outs", help="Also move pods that opt out of eviction by an annotation.")
     ] = False,
-    force: Annotated[bool, Option("--force", help="Also evict pods with no owner, or whose Job may fail.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Also evict pods with no owner, an unknown one, or a Job that may fail.")
+    ] = False,
     allow_unpredictable: Annotated[
         bool, Option("--allow-unpredictable", help="Also move pods whose landing cannot be predicted.")
     ] = False,

@@ -151,7 +151,9 @@ def _staying(history: History) -> set[str]:
     """Return the UIDs of the pods whose surges are being taken back, or have been."""
     surges = [move for move in history.moves if move.surges]
     going_on = {move.spec.pod_uid for move in surges if move.is_open and move.status.phase != "TakingBack"}
-    return {move.spec.pod_uid for move in surges} - going_on
+    # The watch may still show a pod that has just been evicted.
+    evicted = {move.spec.pod_uid for move in surges if move.status.evicted}
+    return {move.spec.pod_uid for move in surges} - going_on - evicted
 
 
 @kept
