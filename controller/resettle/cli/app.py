@@ -159,6 +159,7 @@ def drain(
     from resettle.cli import results, sources
     from resettle.cli.commands import drain as command
     from resettle.cli.inputs import with_scheduler_config
+    from resettle.planning.drain import selector_given
     from resettle.policy.drain import Drain, Flag, drain_policy
 
     if bool(nodes) == (selector is not None):
@@ -178,7 +179,7 @@ def drain(
     asked = Drain(
         nodes=tuple(nodes or ()),
         flags=frozenset(flag for flag, is_given in given.items() if is_given),
-        pods=command.pod_selector(pod_selector),
+        pods=selector_given(pod_selector, "--pod-selector"),
         skips_blocked=skip_blocked,
         timeout=sources.duration("--timeout", timeout, may_be_zero=True) or None,
         skip_wait_after=skip_wait_for_delete_timeout or None,

@@ -17,12 +17,11 @@ from resettle.model.known_keys import Meaning
 from resettle.model.meta import LONG_AGO
 from resettle.model.pod_moves import DRAIN, GUARD, MoveOwner, PodMove, PodMoveSpec, PodMoveStatus, Timing
 from resettle.model.pods import Pod
-from resettle.model.selectors import compile_selector
 from resettle.model.snapshot import Snapshot
 from resettle.moves.stores import move_name
 from resettle.moves.view import Objects
 from resettle.planning.back_off import MOST_ATTEMPTS
-from resettle.planning.budget_health import is_healthy
+from resettle.planning.budget_health import budgets_covering, is_healthy
 from resettle.planning.checks.annotations import opt_out
 from resettle.planning.surge_conditions import first_surge_obstacle
 
@@ -140,8 +139,7 @@ class _Need:
             pod = replace(pod, owner=next((each for each in pod.owners if each.kind == "ReplicaSet"), None))
         self._pod = pod
         self.node = self._snapshot.nodes.get(pod.node)
-        near = (budget for budget in self._snapshot.budgets.values() if budget.metadata.namespace == pod.namespace)
-        self._budgets = [budget for budget in near if compile_selector(budget.spec.selector).matches(pod.labels)]
+        self._budgets = budgets_covering(self._snapshot, pod)
 
     def why_not(self) -> Answer | None:
         pod = self._pod

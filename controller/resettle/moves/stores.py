@@ -14,7 +14,15 @@ import msgspec
 
 from resettle.cluster.client.api import Api, ApiError
 from resettle.cluster.client.retries import has_status, retry_on_conflict
-from resettle.cluster.resources.common import LABELS, TIMEOUT, list_items, name_with, served_resources
+from resettle.cluster.resources.common import (
+    JSON_PATCH,
+    LABELS,
+    TIMEOUT,
+    list_items,
+    name_with,
+    served_resources,
+    setting,
+)
 from resettle.cluster.resources.lease import RUN_LEASE, Lease, Leases
 from resettle.cluster.resources.runs import POLICY_LABEL
 from resettle.errors import ClusterError
@@ -163,8 +171,8 @@ class ObjectStore(MoveStore):
                     "/spec": move.spec,
                     "/status": move.status,
                 }
-                patch = [{"op": "add", "path": path, "value": value} for path, value in values.items()]
-                options["content_type"] = "application/json-patch+json"
+                patch = setting(values)
+                options["content_type"] = JSON_PATCH
                 answer = self._api.json("PATCH", f"{_path(move.namespace)}/{move.name}", body=patch, **options)
         except ApiError as error:
             if "unknown field" in error.message:

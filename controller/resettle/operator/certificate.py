@@ -19,7 +19,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from resettle.cluster.client.api import Api
-from resettle.cluster.resources.common import TIMEOUT, get_or_none
+from resettle.cluster.resources.common import JSON_PATCH, TIMEOUT, get_or_none, setting
 from resettle.cluster.rights import prove_webhook_confined
 from resettle.errors import ClusterError
 
@@ -90,8 +90,7 @@ class Certificate:
             "/metadata/resourceVersion": configuration["metadata"]["resourceVersion"],
             "/webhooks/0/clientConfig/caBundle": base64.b64encode(b"".join(bundle)).decode(),
         }
-        patch = [{"op": "add", "path": field, "value": value} for field, value in values.items()]
-        self._api.request("PATCH", _WEBHOOK, body=patch, content_type="application/json-patch+json", timeout=TIMEOUT)
+        self._api.request("PATCH", _WEBHOOK, body=setting(values), content_type=JSON_PATCH, timeout=TIMEOUT)
 
 
 def _host(client: dict[str, Any]) -> str:

@@ -17,6 +17,12 @@ def is_healthy(snapshot: Snapshot, pod: Pod) -> bool:
     return pod.ready and pod.active and node is not None and node.ready
 
 
+def budgets_covering(snapshot: Snapshot, pod: Pod) -> list[Budget]:
+    """This is for a single pod. A plan asks `BudgetHealth`, which has an index."""
+    near = (budget for budget in snapshot.budgets.values() if budget.metadata.namespace == pod.namespace)
+    return [budget for budget in near if compile_selector(budget.spec.selector).matches(pod.labels)]
+
+
 class BudgetHealth:
     """A run waits for each replacement, so moving a healthy pod leaves its budget as it was."""
 

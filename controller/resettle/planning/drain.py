@@ -13,7 +13,7 @@ from resettle.errors import InputError
 from resettle.model.nodes import Node
 from resettle.model.pod_moves import DRAIN
 from resettle.model.pods import Pod
-from resettle.model.selectors import parse_selector
+from resettle.model.selectors import Selector, parse_selector
 from resettle.model.snapshot import Snapshot
 from resettle.model.taints import CORDON
 from resettle.planning.checks.exemptions import Exemption
@@ -28,7 +28,6 @@ from resettle.planning.verdicts import BlockedPod
 from resettle.policy.drain import Drain
 from resettle.policy.safety import Steer, Surge
 from resettle.policy.schema import PolicySpec
-from resettle.scheduler.arrays import Mask
 from resettle.scheduler.scheduler import Scheduler
 from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation
 from resettle.wording import printable, suggestion
@@ -53,9 +52,6 @@ class DrainStrategy(Strategy[Drain]):
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
         yield Effect(Tier.HARD, ~self._drained, self.nodes.none)
 
-    def nodes_at_fault(self) -> Mask:
-        return self._drained
-
     def judges_finished_pods(self) -> bool:
         return True
 
@@ -66,9 +62,6 @@ class WhatIfStrategy(DrainStrategy):
     def violation(self, pod: Pod) -> Violation | None:
         found = super().violation(pod)
         return found and found._replace(turn=0)
-
-    def nodes_at_fault(self) -> Mask:
-        return self.nodes.none
 
     def judges_finished_pods(self) -> bool:
         return False
@@ -124,13 +117,17 @@ def what_if_nodes(nodes: dict[str, Node], targets: list[str]) -> list[str]:
 
 def nodes_matching(nodes: dict[str, Node], text: str, option: str) -> list[str]:
     """An empty selector, as from a shell variable that is not set, matches no node."""
-    try:
-        selector = parse_selector(text)
-    except ValueError as error:
-        raise InputError(f"{option}: {printable(str(error))}.") from None
+    selector = selector_given(text, option)
     if not selector.requirements:
         return []
     return sorted(name for name, node in nodes.items() if selector.matches(node.metadata.labels))
+
+
+def selector_given(text: str, option: str) -> Selector:
+    try:
+        return parse_selector(text)
+    except ValueError as error:
+        raise InputError(f"{option}: {printable(str(error))}.") from None
 
 
 def _cordoned(snapshot: Snapshot, names: tuple[str, ...]) -> Snapshot:

@@ -75,6 +75,11 @@ class Rules:
     def __iter__(self) -> Iterator[Rule]:
         return iter(self._rules)
 
+    @property
+    def drain(self) -> Drain | None:
+        """Return what `resettle drain` has asked for, if these are its rules."""
+        return next((rule.drain for rule in self._rules if rule.drain), None)
+
     def suspects(self) -> list[Pod]:
         """At least every misplaced pod, in the order of their keys, so that the order of the input plays no part."""
         pods = {pod.key: pod for rule in self._rules for pod in rule.strategy.suspects()}

@@ -13,7 +13,7 @@ from resettle.model.pods import Pod
 from resettle.model.selectors import compile_selector
 from resettle.model.snapshot import Snapshot
 from resettle.model.taints import CORDON
-from resettle.planning.budget_health import is_healthy
+from resettle.planning.budget_health import budgets_covering, is_healthy
 from resettle.planning.checks.annotations import opt_out, opt_out_of_surge
 from resettle.planning.checks.budgets import too_few_healthy
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
@@ -42,10 +42,8 @@ def last_objection(snapshot: Snapshot, pod: Pod, spec: PodMoveSpec) -> Refusal |
     """Return why a detached pod, whose replacement has settled, may not be evicted after all."""
     if not spec.ignores_opt_outs and (refusal := opt_out(snapshot, pod)):
         return refusal
-    for budget in snapshot.budgets.values():
-        is_near = budget.metadata.namespace == pod.namespace
-        covers = is_near and compile_selector(budget.spec.selector).matches(pod.labels)
-        if covers and pod.ready and (refusal := _refused_by(snapshot, budget, spec.allow_zero_budgets)):
+    for budget in budgets_covering(snapshot, pod):
+        if pod.ready and (refusal := _refused_by(snapshot, budget, spec.allow_zero_budgets)):
             return refusal
     return None
 

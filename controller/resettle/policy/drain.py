@@ -48,7 +48,6 @@ def drain_policy(flags: frozenset[Flag], surge: bool | None = None, grace_period
             "minPodAge": "0s",
             "systemCritical": False,
             "localStorage": "Data",
-            "failedBarePods": False,
         },
         "limits": {"maxUnreadyNodes": "100%"},
         "surge": {"enabled": surge, "allowZeroBudgets": True},

@@ -61,7 +61,7 @@ def drain_report(policy: Policy, drain: Drain, simulation: Simulation, plan: Pla
     report = _report_of_plan(policy, simulation, plan)
     assert report.drain
     result = replace(report.drain, empty=[name for name in drain.nodes if name not in in_use], refused=is_refused)
-    return replace(report, drained=list(drain.nodes), drain=result, goals=[])
+    return replace(report, drained=list(drain.nodes), drain=result)
 
 
 def with_drain(report: Report, drain: Drain, snapshot: Snapshot, pods_left: list[Pod]) -> Report:
@@ -74,7 +74,7 @@ def with_drain(report: Report, drain: Drain, snapshot: Snapshot, pods_left: list
         cordoned=[name for name in drain.nodes if name in snapshot.nodes and snapshot.nodes[name].spec.unschedulable],
         terminating=sorted(pod.key for pod in pods_left if pod.terminating),
     )
-    return replace(report, drained=list(drain.nodes), drain=result, goals=[])
+    return replace(report, drained=list(drain.nodes), drain=result)
 
 
 def what_if_report(snapshot: Snapshot, policy: Policy, targets: list[str]) -> Report:
@@ -147,7 +147,7 @@ def _report(
 ) -> Report:
     snapshot = simulation.snapshot
     drain = None
-    if any(rule.drain for rule in simulation.rules):
+    if simulation.rules.drain:
         blocked = list(map(with_flags_as_remedies, blocked))
         flags = {refusal.setting.path if refusal.setting else "" for each in blocked for refusal in each.refusals}
         drain = DrainResult(flags=sorted(flags) if all(flags) else [])

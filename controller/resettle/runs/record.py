@@ -47,6 +47,7 @@ def spec_of(
     pod = move.pod
     spec = policy.spec
     snapshot = simulation.snapshot
+    drain = simulation.rules.drain
     newest = max(each.created or LONG_AGO for each in (pod, *owned))
     owners = dict.fromkeys(filter(None, (pod.owner, top_owner(snapshot, pod))))
     return PodMoveSpec(
@@ -79,7 +80,7 @@ def spec_of(
         newest_pods=tuple(each.uid for each in owned if (each.created or LONG_AGO) == newest and each.uid != pod.uid),
         budgets=tuple(budget.name for budget in simulation.budgets.covering(pod)),
         allow_zero_budgets=spec.surge.allow_zero_budgets,
-        ignores_opt_outs=any(rule.drain and Flag.IGNORE_OPT_OUTS in rule.drain.flags for rule in simulation.rules),
+        ignores_opt_outs=drain is not None and Flag.IGNORE_OPT_OUTS in drain.flags,
         services=tuple(services_of(simulation, pod)) if move.downtime else (),
         grace_period_seconds=spec.grace_period_seconds,
         seconds=_timing(move, snapshot, spec, must_settle),

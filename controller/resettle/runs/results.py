@@ -111,7 +111,7 @@ def _pods_that_stayed(run: LiveRun, simulation: Simulation, left: set[str]) -> l
     too_late = refuse("LimitReached", Remedy.RUN_AGAIN, "the run ended before its turn. {why}", why=run.stop.message)
     too_late = too_late.only_for("", "the run ended before its turn. A later run can move it.")
     stayed = {}
-    back_offs = [] if any(rule.drain for rule in simulation.rules) else [Blocks.POLICIES]
+    back_offs = [] if simulation.rules.drain else [Blocks.POLICIES]
     # The last plan may have been made while the pod of a surge was still taken to be leaving.
     surged = [run.queue.started[move.key].planned for move in run.queue.own if move.surges]
     for move in (*surged, *run.plan.moves):

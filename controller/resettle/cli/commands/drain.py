@@ -8,7 +8,6 @@ from resettle.cli.sources import Source
 from resettle.cluster.changes import ClusterChanges
 from resettle.errors import InputError
 from resettle.model.nodes import Node
-from resettle.model.selectors import Selector, parse_selector
 from resettle.planning.drain import nodes_matching, simulate_drain
 from resettle.planning.planner import make_plan
 from resettle.policy.drain import Drain
@@ -32,13 +31,6 @@ def carry_out(source: Source, policy: Policy, drain: Drain, selector: str | None
         raise InputError("--from and --demo name no cluster to drain, so they need --dry-run.")
     nodes = {node.name: node for node in ClusterChanges(source.api).list_nodes()}
     return run_live(source, policy, _with_nodes(drain, selector, nodes))
-
-
-def pod_selector(text: str) -> Selector:
-    try:
-        return parse_selector(text)
-    except ValueError as error:
-        raise InputError(f"--pod-selector: {printable(str(error))}.") from None
 
 
 def _with_nodes(drain: Drain, selector: str | None, nodes: dict[str, Node]) -> Drain:

@@ -9,6 +9,7 @@ from resettle.cluster.client.api import Api, ApiError
 TIMEOUT = 5.0
 LABELS = {"app.kubernetes.io/name": "resettle"}
 MERGE_PATCH = "application/merge-patch+json"
+JSON_PATCH = "application/json-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 
 
@@ -19,6 +20,11 @@ def get_or_none(api: Api, path: str, timeout: float = TIMEOUT) -> Any:
         if error.status == 404:
             return None
         raise
+
+
+def setting(values: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Return the JSON patch that gives each of these paths its value, whether or not it has one."""
+    return [{"op": "add", "path": path, "value": value} for path, value in values.items()]
 
 
 def list_items(api: Api, path: str, query: Mapping[str, str], page_size: int = 500) -> Iterator[dict[str, Any]]:
