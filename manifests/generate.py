@@ -98,6 +98,8 @@ def policy_definition() -> Schema:
             column("Blocked", "integer", ".status.lastRun.summary.blocked"),
             # A date column shows an age, which a time to come does not have.
             column("Next Run", "string", ".status.nextRunTime"),
+            column("Pending Run", "string", ".status.pendingRun.time", wide=True),
+            column("Frozen Until", "string", ".status.freeze.until", wide=True),
             column("Age", "date", ".metadata.creationTimestamp"),
         ],
     )
@@ -124,6 +126,7 @@ def run_definition() -> Schema:
             column("Moves", "integer", ".status.summary.moves"),
             column("Blocked", "integer", ".status.summary.blocked"),
             column("Started", "date", ".status.startedAt"),
+            column("Cause", "string", ".status.cause", wide=True),
             column("Message", "string", ".status.message", wide=True),
         ],
     )

@@ -10,6 +10,9 @@ metadata:
   name: retire-node-pool
 spec:
   schedule: "*/10 * * * *"
+  # The operator also runs it soon after a node gets the taint, and when a new node has room for the pods that stayed.
+  runOnChange:
+    enabled: true
   dryRun: true # Set to false when the reports show the moves that you want.
   strategies:
     nodeTaints:

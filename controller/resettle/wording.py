@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
+from datetime import UTC, datetime
 
 # Control characters, and the ones that reorder or break text, would let a name redraw a terminal or forge a log line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -21,8 +22,8 @@ def listed(names: Iterable[str], most: int = 3) -> str:
 
 
 def capitalized(text: str) -> str:
-    """Unlike str.capitalize, it leaves the other letters alone."""
-    return text[:1].upper() + text[1:]
+    """Unlike str.capitalize, it leaves the other letters alone, and the product's name too."""
+    return text if text.startswith("resettle") else text[:1].upper() + text[1:]
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -35,3 +36,8 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 def printable(text: str) -> str:
     """The text on one line, with control characters spelled out."""
     return _UNPRINTABLE.sub(lambda found: found.group().encode("unicode_escape").decode(), text)
+
+
+def show_time(moment: datetime) -> str:
+    """Leave the seconds out where there are none."""
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S}".removesuffix(":00") + " UTC"

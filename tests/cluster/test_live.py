@@ -1,17 +1,27 @@
 """A live view follows the cluster, and says so whenever it cannot."""
 
+import gc
+import json
 import threading
 import time
+import tracemalloc
+from datetime import UTC, datetime
+from itertools import count
 
 import pytest
 
 from resettle.cluster.cache import live, watching
+from resettle.cluster.cache.listing import Listing
 from resettle.cluster.cache.live import LiveCluster
+from resettle.cluster.cache.objects import Cache, identify
 from resettle.cluster.client.api import Api
 from resettle.errors import ClusterError
+from resettle.model.builder import SnapshotBuilder
+from resettle.model.kinds import KINDS
 from resettle.model.meta import OwnerReference
+from resettle.model.snapshot import Snapshot
 from tests.support import faults
-from tests.support.objects import item, node
+from tests.support.objects import item, merged, node
 from tests.support.processes import until
 
 PODS = "/api/v1/namespaces/default/pods"
@@ -235,3 +245,40 @@ def test_leaving_ends_every_thread(api, monkeypatch):
     with LiveCluster(api, ["Pod", "Node"]):
         assert started()
     until(lambda: not started(), "the watches to end")
+
+
+def test_a_cache_that_lasts_keeps_nothing_of_pods_that_have_gone():
+    kind = KINDS["Pod"]
+    snapshot = Snapshot(datetime.now(UTC))
+    cache = Cache(snapshot, {"Pod": Listing(SnapshotBuilder(Snapshot(snapshot.taken_at)), "1")})
+    versions = count(2)
+
+    def send(change, number):
+        name = f"job-{number}"
+        owner = {"kind": "Job", "name": name, "uid": name, "controller": True}
+        metadata = {"uid": name, "labels": {"job": name}, "ownerReferences": [owner]}
+        pod = item("v1", "Pod", name, name, spec={"containers": [{"name": "main", "image": name}]})
+        data = json.dumps(merged(pod, {"metadata": metadata | {"resourceVersion": str(next(versions))}})).encode()
+        cache.apply(kind, change, identify(data), data)
+        return cache.get(kind, f"{name}/{name}")
+
+    def bytes_after(numbers):
+        for number in numbers:
+            pod = send("ADDED", number)
+            cache.pods_owned_by(pod.namespace, pod.owner)
+            if number % 2:
+                cache.missed(kind, pod.key, pod)
+            send("DELETED", number)
+            cache.delta()
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    staying = send("ADDED", -1)
+    tracemalloc.start()
+    try:
+        earlier = bytes_after(range(2002))
+        growth = bytes_after(range(2002, 4004)) - earlier
+    finally:
+        tracemalloc.stop()
+    assert growth < 20 * 2002
+    assert send("MODIFIED", -1).shape is staying.shape

@@ -9,6 +9,7 @@ tests:
       - {series: 'resettle_policy_ready{policy="p"}', values: 1+0x40}
       - {series: 'resettle_damaged_workloads{policy="p"}', values: 1+0x30 0+0x10}
       - {series: 'resettle_drain_guard_down{pod="a"}', values: 1 1 0+0x38}
+      - {series: 'resettle_no_progress{policy="p"}', values: 1+0x30 0+0x10}
       # One check came just before the API server began to enforce a new policy.
       - {series: 'resettle_right_unconfined{feature="surge"}', values: 0+0x38 1 0}
       - {series: 'resettle_runs_total{policy="p",result="Halted"}', values: 0+0x40}
@@ -40,6 +41,7 @@ tests:
       - {series: 'resettle_right_unconfined{feature="steer"}', values: 0+0x90}
       - {series: resettle_drain_guard_down, values: 1+0x90}
       - {series: 'resettle_damaged_workloads{policy="p"}', values: 1+0x90}
+      - {series: 'resettle_no_progress{policy="p"}', values: 1+0x90}
       - {series: 'resettle_runs_total{policy="p",result="Halted"}', values: 0+0x60 1+0x30}
       - {series: 'resettle_runs_total{policy="p",result="Failed"}', values: 0+1x90}
       - {series: 'resettle_last_success_timestamp_seconds{policy="p"}', values: 0+0x90}
@@ -57,6 +59,7 @@ tests:
           - {labels: '{alertname="ResettleDrainGuardDown"}', value: 1}
           - {labels: '{alertname="ResettleRunHalted"}', value: 1}
           - {labels: '{alertname="ResettleWorkloadsDamaged"}', value: 1}
+          - {labels: '{alertname="ResettleNoProgress"}', value: 1}
           - {labels: '{alertname="ResettleRunsFailing"}', value: 1}
           - {labels: '{alertname="ResettleRunsMissed"}', value: 1}
           - {labels: '{alertname="ResettleEvictionErrors"}', value: 1}

@@ -14,7 +14,7 @@ from resettle.operator import logs, status
 from resettle.operator.cron import STUCK_SECONDS, CronLoop
 from resettle.operator.endpoints import Endpoints, listen_on, parse_address
 from resettle.operator.telemetry import Metrics
-from resettle.report.value import Summary
+from resettle.report.value import Report, Summary
 from tests.operator.entries import at, entry, with_status
 
 
@@ -23,7 +23,14 @@ def test_healthz_fails_while_the_cron_loop_does_not_turn():
     metrics = Metrics(lambda: False, list, list, list)
     policies = SimpleNamespace(list_again=lambda: None, known={}, changed=threading.Event())
     cron = CronLoop(
-        policies, None, SimpleNamespace(metrics=metrics), print, lambda: None, threading.Event(), lambda: clock.now
+        policies,
+        SimpleNamespace(term=lambda: None),
+        SimpleNamespace(metrics=metrics),
+        print,
+        lambda: None,
+        lambda: None,
+        threading.Event(),
+        lambda: clock.now,
     )
     listener = listen_on(("127.0.0.1", 0))
     endpoints = Endpoints(listener, {"/healthz": cron.stuck}, metrics.registry)
@@ -70,7 +77,8 @@ def test_a_policy_s_series_start_at_zero_follow_its_last_run_and_go_with_it():
 
     def run(result, summary):
         policy = with_status(entry(run_now="1"), status.started(entry(run_now="1"), at("01:00")))
-        record = status.ended(policy.status.active_run, result, "", at("01:01"), summary=summary)
+        report = summary and Report(policy="nightly", dry_run=True, taken_at=at("01:00"), summary=summary)
+        record = status.ended(policy.status.active_run, result, "", at("01:01"), report=report)
         known[:] = [with_status(policy, status.closed(policy, record, at("01:01")))]
         metrics.count_run("nightly", record)
 

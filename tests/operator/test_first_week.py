@@ -54,7 +54,8 @@ def test_a_policy_reports_on_its_schedule_and_moves_pods_once_dry_run_is_off(sta
     policy = site.policy()
     assert policy["status"]["lastRun"] == live["status"]
     assert policy["status"]["observedGeneration"] == policy["metadata"]["generation"] == 2
-    assert [each["status"] for each in policy["status"]["conditions"]] == ["True", "False", "True", "False"]
+    holding = [each["type"] for each in policy["status"]["conditions"] if each["status"] == "True"]
+    assert holding == ["Ready", "MovesAllowed", "Progressing", "LastRunSucceeded"]
     summary = "0 of 1 node emptied. Evicted 2 pods: 2 Ready. 1 needed move was blocked."
     assert condition(policy, "LastRunSucceeded")["message"] == summary
 
@@ -88,6 +89,7 @@ def test_a_policy_reports_on_its_schedule_and_moves_pods_once_dry_run_is_off(sta
         "le",
         "feature",
         "answer",
+        "goal",
         "version",
     }
 

@@ -125,6 +125,8 @@ def test_a_condition_keeps_its_transition_time_while_it_holds():
     assert {each.type: (each.status, each.last_transition_time) for each in policy.status.conditions} == {
         "Ready": ("True", at("00:01")),
         "Running": ("False", at("00:03")),
+        "MovesAllowed": ("True", at("00:01")),
+        "Progressing": ("True", at("00:01")),
         "LastRunSucceeded": ("True", at("00:03")),
         "WorkloadsDamaged": ("False", at("00:01")),
     }

@@ -115,8 +115,8 @@ def test_what_is_restricted_after(name):
 
 def test_a_back_off_says_when_it_ends():
     [restriction] = restrictions(backing_off().moves, Snapshot(NOW), NOW, max_failures=3)
-    assert restriction.until == NOW + timedelta(hours=1)
-    assert found(backing_off().moves, restriction.until) == set()
+    assert restriction.refusal.until == NOW + timedelta(hours=1)
+    assert found(backing_off().moves, restriction.refusal.until) == set()
 
 
 def test_a_failed_surge_rules_plain_evictions_out_for_that_revision():

@@ -126,6 +126,7 @@ def drain(
     ignore_opt_outs: Annotated[
         bool, Option("--ignore-opt-outs", help="Also move pods that opt out of eviction by an annotation.")
     ] = False,
+    ignore_pause: Annotated[bool, Option("--ignore-pause", help="Drain although resettle is paused.")] = False,
     force: Annotated[
         bool, Option("--force", help="Also evict pods with no owner, an unknown one, or a Job that may fail.")
     ] = False,
@@ -173,6 +174,7 @@ def drain(
         Flag.DELETE_EMPTYDIR_DATA: delete_emptydir_data,
         Flag.FORCE: force,
         Flag.IGNORE_OPT_OUTS: ignore_opt_outs,
+        Flag.IGNORE_PAUSE: ignore_pause,
         Flag.LEAVE_HOSTPATH_DATA: leave_hostpath_data,
         Flag.WAIT_FOR_AUTOSCALER: wait_for_autoscaler,
     }
@@ -189,6 +191,22 @@ def drain(
     source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace)
     work = command.dry_run if dry_run else command.carry_out
     results.show(work(source, policy, asked, selector), output, [])
+
+
+@app.command()
+def pause(
+    length: Annotated[str | None, Option("--for", metavar="DURATION", help="How long, such as 2h or 3d.")] = None,
+    reason: Annotated[str | None, Option(metavar="TEXT", help="Why. Reports and the policies' status show it.")] = None,
+    end: Annotated[bool, Option("--end", help="End the pause now.")] = False,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.KubeContext = None,
+    operator_namespace: options.OperatorNamespace = None,
+) -> None:
+    """Keep every policy and every run from moving pods. With no option, say whether resettle is paused."""
+    from resettle.cli import sources
+    from resettle.cli.commands.pause import pause
+
+    pause(sources.Source([], False, kubeconfig, context, operator_namespace), length, reason, end)
 
 
 @app.command()

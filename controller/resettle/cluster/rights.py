@@ -40,6 +40,9 @@ class Right(NamedTuple):
 PATCH_PODS = Right("patch", "pods")
 PATCH_NODES = Right("patch", "nodes")
 _EVICT = Right("create", "pods", subresource="eviction")
+_WATCH_AUTOSCALERS = [
+    Right(verb, KINDS[POD_AUTOSCALER].plural, KINDS[POD_AUTOSCALER].group) for verb in ("list", "watch")
+]
 # The ValidatingAdmissionPolicy resettle-<feature> must confine the operator's right for each of these features.
 PATCH_RIGHTS = {"surge": PATCH_PODS, "steer": PATCH_NODES}
 
@@ -48,6 +51,10 @@ def may(api: Api, right: Right) -> bool:
     body = {"spec": {"resourceAttributes": right._asdict()}}
     answer = retry_read(partial(api.json, "POST", _REVIEWS, body=body), threading.Event(), FIRST_CONTACT_PATIENCE)
     return bool(answer["status"]["allowed"])
+
+
+def may_watch_autoscalers(api: Api) -> bool:
+    return all(may(api, right) for right in _WATCH_AUTOSCALERS)
 
 
 def require_rights(api: Api, spec: PolicySpec, must_be_confined: bool) -> None:
@@ -104,8 +111,7 @@ def _needed(spec: PolicySpec, feature: str, namespaces: list[str]) -> Iterator[R
         yield PATCH_NODES
     else:
         yield from (PATCH_PODS._replace(namespace=namespace) for namespace in namespaces)
-        autoscalers = KINDS[POD_AUTOSCALER]
-        yield from (Right(verb, autoscalers.plural, autoscalers.group) for verb in ("list", "watch"))
+        yield from _WATCH_AUTOSCALERS
     # A pod or a node must not be changed for an eviction that is sure to be refused.
     if not spec.dry_run and getattr(spec, feature).enabled:
         yield from (_EVICT._replace(namespace=namespace) for namespace in namespaces)

@@ -89,6 +89,13 @@ class SnapshotBuilder:
         self.snapshot.table(kind.name).pop(key, None)
         self.snapshot.unreadable.pop((kind.name, key), None)
 
+    def forget_unused(self, kind: Kind) -> None:
+        """Drop the shared values that no object has any more. A watch that lasts would pile them up."""
+        if kind.name == "Pod":
+            self._compactor.keep_only_for(self.snapshot.pods.values())
+        elif kind.name == "Node":
+            self._images = {image: image for node in self.snapshot.nodes.values() for image in node.status.images}
+
     def _convert(self, kind: Kind, plain: dict[str, Any]) -> Any:
         return self.stored_form(kind, msgspec.convert(plain, kind.type))
 

@@ -17,7 +17,14 @@ Reason = Literal[
     "NoBetterNode",
     "TakenBack",
     "NotRecorded",
+    "Paused",
+    "Frozen",
+    "OutsideWindow",
+    "TeamFreeze",
 ]
+
+# These reasons keep all of a policy's pods in place.
+FreezeReason = Literal["Paused", "Frozen", "OutsideWindow"]
 
 GoalCode = Literal["NodesToEmpty", "UnevenWorkloads", "PeakLoad", "OverloadedNodes", "PodsOffPreferredNodes"]
 

@@ -20,6 +20,9 @@ REGION = "topology.kubernetes.io/region"
 LEGACY_ZONE = "failure-domain.beta.kubernetes.io/zone"
 LEGACY_REGION = "failure-domain.beta.kubernetes.io/region"
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
+PAUSE = "resettle.dev/pause"
+WINDOW = "resettle.dev/window"
+NOT_BEFORE = "resettle.dev/not-before"
 
 
 class Value(msgspec.Struct, rename="camel", omit_defaults=True, frozen=True, gc=False):
@@ -33,6 +36,9 @@ class Present(Value, frozen=True):
 class Annotations(Value, frozen=True):
     evict: str | None = field(default=None, name="resettle.dev/evict")
     surge: str | None = field(default=None, name="resettle.dev/surge")
+    pause: str | None = field(default=None, name=PAUSE)
+    window: str | None = field(default=None, name=WINDOW)
+    not_before: str | None = field(default=None, name=NOT_BEFORE)
     detached_from: str = field(default="", name="resettle.dev/detached-from")
     detached_until: str = field(default="", name="resettle.dev/detached-until")
     deletion_cost: str | None = field(default=None, name=DELETION_COST)

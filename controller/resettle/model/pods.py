@@ -1,6 +1,7 @@
 """Pods: as the API gives them, and in the compact form that a snapshot keeps."""
 
 import sys
+from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, TypeVar, cast
@@ -86,6 +87,13 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     @property
     def active(self) -> bool:
         return self.deleted is None and not self.finished
+
+    @property
+    def is_unschedulable(self) -> bool:
+        """Whether the scheduler has tried it, and has found no node."""
+        if self.node or not self.active:
+            return False
+        return any(condition.reason == "Unschedulable" for condition in self.status.conditions)
 
     @property
     def is_migrating(self) -> bool:
@@ -196,16 +204,19 @@ def split_volumes(spec: PodSpec) -> tuple[tuple[Volume, ...], tuple[Volume, ...]
 
 
 class PodCompactor:
-    """Makes compact pods that share their equal parts.
-
-    The tables only grow, by one entry for each distinct value. They last as long as the SnapshotBuilder: for one file,
-    or for one listing of the pods and the watch that follows it, which ends with the run.
-    """
+    """Makes compact pods that share their equal parts. Its tables have one entry for each distinct value."""
 
     def __init__(self) -> None:
         self._shapes: dict[tuple[str, bytes], Shape] = {}
         self._label_sets: dict[bytes, PodLabels] = {}
         self._shared: dict[Any, Any] = {}
+
+    def keep_only_for(self, pods: Iterable[Pod]) -> None:
+        parts = ((pod.shape, pod.held, pod.labels, pod.annotations, pod.owners, pod.owner) for pod in pods)
+        used = {id(part) for of_pod in parts for part in of_pod}
+        self._shapes = {key: shape for key, shape in self._shapes.items() if id(shape) in used}
+        self._label_sets = {key: labels for key, labels in self._label_sets.items() if id(labels) in used}
+        self._shared = {key: value for key, value in self._shared.items() if id(value) in used}
 
     def _share(self, value: T) -> T:
         return cast(T, self._shared.setdefault(value, value))

@@ -12,15 +12,15 @@ from resettle.cluster.resources.common import LABELS, TIMEOUT, list_items
 from resettle.cluster.resources.lease import RUN_LEASE, Leases
 from resettle.errors import ClusterError, InputError
 from resettle.model.kinds import KINDS
+from resettle.model.pause import USUAL_NAMESPACE, WITH_NO_OPERATOR
 from resettle.model.pod_moves import PodMove
 from resettle.model.snapshot import Snapshot
-from resettle.moves.migration import IGNORED_ANNOTATION, WITH_NO_OPERATOR, Earlier, ignored_on
+from resettle.moves.migration import IGNORED_ANNOTATION, Earlier, ignored_on
 from resettle.moves.reconciler import as_of
 from resettle.moves.stores import LeaseStore, MoveStore, ObjectStore, is_crd_served
 from resettle.planning.damage import reviewed
 from resettle.planning.history import History
 
-_USUAL = "resettle"
 _BINDINGS = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings"
 
 
@@ -49,7 +49,8 @@ class Home:
         moves |= {move.key: move for move in earlier.moves(list(moves.values()))}
         if under_way := sum(move.is_open and not move.is_held for move in moves.values()):
             snapshot.notes.append(f"Moves under way: {under_way:,}. A live run plans only once they are over.")
-        return History(as_of(list(moves.values()), snapshot), self.ignored_owners() | earlier.ignored_owners)
+        ignored = self.ignored_owners() | earlier.ignored_owners
+        return History(as_of(list(moves.values()), snapshot), ignored, self.namespace)
 
     def review(self, store: MoveStore, namespace: str, stop: threading.Event) -> tuple[list[PodMove], Snapshot]:
         """Store which of a namespace's moves have failed or recovered since. Return its moves, pods and owners."""
@@ -101,7 +102,7 @@ def read_history(api: Api, given: str | None, snapshot: Snapshot) -> History:
         # Few who only plan may read kube-system, and with nothing installed there is seldom anything to miss.
         if not (home and not home.has_crd and has_status(error, 403)):
             snapshot.notes.append(f"The back-offs and the damage of earlier runs are not known. {error}")
-        return History()
+        return History(home=home.namespace if home else given or USUAL_NAMESPACE)
 
 
 def namespace_exists(api: Api, namespace: str) -> bool | None:
@@ -124,8 +125,8 @@ def _find_home(api: Api, given: str | None) -> Home:
     installed = _operator_namespaces(api) if has_crd else []
     if installed:
         return Home(api, min(installed), has_crd)
-    if namespace_exists(api, _USUAL):
-        return Home(api, _USUAL, has_crd)
+    if namespace_exists(api, USUAL_NAMESPACE):
+        return Home(api, USUAL_NAMESPACE, has_crd)
     return Home(api, WITH_NO_OPERATOR, has_crd, is_certain=installed is not None)
 
 

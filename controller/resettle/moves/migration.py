@@ -18,6 +18,7 @@ from resettle.cluster.resources.common import TIMEOUT, get_or_none
 from resettle.cluster.resources.lease import RUN_LEASE, Lease, Leases
 from resettle.errors import ClusterError
 from resettle.model.meta import Record, Time
+from resettle.model.pause import WITH_NO_OPERATOR
 from resettle.model.pod_moves import Counters, MoveOwner, PodMove, PodMoveSpec, PodMoveStatus, RuleTier
 from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import Workload
@@ -25,7 +26,6 @@ from resettle.moves.stores import MOVES_ANNOTATION, MoveStore, decode_moves, mov
 from resettle.planning.damage import revision_of
 
 # Every cluster has this namespace, and tenants cannot write there.
-WITH_NO_OPERATOR = "kube-system"
 IGNORED_ANNOTATION = "resettle.dev/ignored-owners"
 _MEMORY = "resettle-memory"
 _MEMORY_PREFIX = "memory.resettle.dev/"

@@ -250,8 +250,7 @@ def _following(move: PodMove, pod: Pod, view: View, now: datetime) -> PodMove:
     if pod.uid != status.replacement_uid:
         move = move.with_status(replacement=pod.name, replacement_uid=pod.uid, refused_since=None)
     if not pod.node:
-        unschedulable = any(condition.reason == "Unschedulable" for condition in pod.status.conditions)
-        move = move.with_status(unschedulable=unschedulable)
+        move = move.with_status(unschedulable=pod.is_unschedulable)
         return move if status.phase == "Scheduling" else _enter(move, "Scheduling", now)
     if not status.node:
         move = _landed(move, pod, view)

@@ -116,10 +116,10 @@ class Reconciler:
         if self._clock.monotonic() >= self._write_at:
             self.flush()
 
-    def advance(self, key: str, *, is_admitted: bool = False) -> None:
-        """Reconcile one move until it has to wait."""
+    def advance(self, key: str, *, is_admitted: Callable[[], bool] = bool) -> None:
+        """Reconcile one move until it has to wait. `is_admitted` is asked again just before its pod is touched."""
         now = self._clock.now()
-        done: dict[str, Any] = {"is_admitted": is_admitted}
+        done: dict[str, Any] = {"is_admitted": is_admitted()}
         if key in self.held and self._look_again.get(key, now + timedelta.resolution) <= now:
             done |= self._read(self.held[key])
         while move := self.held.get(key):
@@ -133,7 +133,7 @@ class Reconciler:
             elif step.action is Action.PUT_BACK:
                 done["put_back_waits_for"] = self._put_back(move)
             elif step.action:
-                self._act(move, step, done)
+                self._act(move, step, done, is_admitted)
                 done = {}
                 if self.held.get(key) == move:
                     return
@@ -168,7 +168,7 @@ class Reconciler:
     def unwritten(self) -> list[PodMove]:
         return [self.moves[key] for key in sorted(self._unwritten)]
 
-    def _act(self, move: PodMove, step: Step, done: dict[str, Any]) -> None:
+    def _act(self, move: PodMove, step: Step, done: dict[str, Any], is_admitted: Callable[[], bool]) -> None:
         """Store the step's status, and then detach or evict the pod."""
         announced = step.move
         if not self._store_first(move, announced):
@@ -176,6 +176,7 @@ class Reconciler:
         # The Lease is checked after the write, so whoever holds it next is sure to find the record.
         try:
             # The write took a moment, in which the watches may have shown more.
+            done["is_admitted"] = is_admitted()
             view = replace(self._look(move), **done)
             may_act = self._may_act() and reconcile(move, view, self._clock.now()).action is step.action
         except ClusterError:

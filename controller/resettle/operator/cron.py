@@ -12,11 +12,14 @@ from resettle.operator.election import Elector
 from resettle.operator.logs import fields
 from resettle.operator.policies import ParsedPolicy, Policies
 from resettle.operator.telemetry import Telemetry
+from resettle.planning.refusal import Refusal
+from resettle.report.refusals import obstacle_alone
 
 # Longer than any one request can take with its retries, so that an outage of the API server restarts no pod.
 STUCK_SECONDS = 120.0
 # kopf's events make changes take effect at once. A list catches what they miss, such as a deletion in a watch's gap.
 _LIST_EVERY_SECONDS = 15.0
+_READ_PAUSE_SECONDS = 3.0
 _TICK_SECONDS = 0.5
 _RETRY_SECONDS = 1.0
 
@@ -31,9 +34,12 @@ class CronLoop:
         telemetry: Telemetry,
         offer: Callable[[list[ParsedPolicy]], None],
         require_current_crds: Callable[[], None],
+        read_pause: Callable[[], Refusal | None],
         stopping: threading.Event,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
+        self.pause: Refusal | None = None  # This is for the status and the metrics. Each run looks for itself.
+        self._read_pause = read_pause
         self._policies = policies
         self._elector = elector
         self._telemetry = telemetry
@@ -43,6 +49,7 @@ class CronLoop:
         self._clock = clock
         self._heartbeat = clock()
         self._list_at = clock()
+        self._read_pause_at = clock()
         self._unready: str | None = "The policies have not been read yet."
 
     def stuck(self) -> str | None:
@@ -72,6 +79,8 @@ class CronLoop:
         self._policies.changed.clear()
         if self._clock() >= self._list_at and not self._list():
             return False
+        if self._elector.term() and self._clock() >= self._read_pause_at:
+            self._look_for_pause()
         known = self._policies.known
         self._telemetry.metrics.track(known)
         all_well = True
@@ -107,10 +116,21 @@ class CronLoop:
         self._list_at = self._clock() + _LIST_EVERY_SECONDS
         return True
 
+    def _look_for_pause(self) -> None:
+        self._read_pause_at = self._clock() + _READ_PAUSE_SECONDS
+        try:
+            pause = self._read_pause()
+        except ClusterError as error:
+            log.warning("Cannot tell whether resettle is paused: %s", error)
+            return
+        if pause != self.pause:
+            log.info("%s", obstacle_alone(pause) if pause else "The pause has ended.")
+        self.pause = pause
+
     def _reconcile(self, parsed: ParsedPolicy, now: datetime) -> bool:
         """Whether the policy has work for the worker."""
-        if status.observed(parsed, now) != parsed.status:
-            update = self._policies.update(parsed.object, lambda fresh: status.observed(fresh, now))
+        if status.observed(parsed, now, self.pause) != parsed.status:
+            update = self._policies.update(parsed.object, lambda fresh: status.observed(fresh, now, self.pause))
             if update is None:
                 return False
             self._announce_news(update.before, now)

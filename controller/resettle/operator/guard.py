@@ -23,24 +23,21 @@ from resettle.cluster.client.threads import in_background
 from resettle.cluster.eviction import OWN_EVICTION
 from resettle.cluster.rights import require_rights
 from resettle.errors import ClusterError
-from resettle.model.kinds import POD_AUTOSCALER
 from resettle.model.pod_moves import GUARD, PodMove
 from resettle.moves.guarding import Answer, Decision, Times, admitted, decide
 from resettle.moves.reconciler import Reconciler
 from resettle.moves.stores import ObjectStore, read_move
+from resettle.operator.cache import SharedCache
 from resettle.operator.certificate import Certificate
 from resettle.operator.election import Elector
 from resettle.operator.sweep import attempt
 from resettle.operator.telemetry import Telemetry
 from resettle.policy.drain import drain_policy
 
-_KINDS = ["Pod", "Node", "Namespace", "PodDisruptionBudget", "ReplicaSet", "Deployment", "PersistentVolumeClaim"]
 _TICK_SECONDS = 0.25
 _RETRY_SECONDS = 1.0
 _UPKEEP_SECONDS = 10.0
 _CHECK_RIGHTS_SECONDS = 60.0
-# A cache's tables of shared values only grow, so a new one takes its place from time to time.
-_CACHE_SECONDS = 6 * 3600.0
 # A write usually takes less, so a refusal is known before the answer. No answer waits longer for it.
 _WAIT_FOR_WRITE = 0.015
 _WAIT_FOR_NODE = 1.0
@@ -55,6 +52,7 @@ class Guard:
         api: Api,
         address: tuple[str, int],
         times: Times,
+        cache: SharedCache,
         elector: Elector,
         telemetry: Telemetry,
         stopping: threading.Event,
@@ -69,14 +67,14 @@ class Guard:
         self._stopping = stopping
         self._holder = f"{GUARD}:{elector.identity}"
         self._problem: str | None = "It has yet to start."
-        self._cluster: LiveCluster | None = None
+        self._cache = cache
         # This has every holder's open moves and the guard's ended ones, by key. Any thread reads a copy.
         self._moves: dict[str, PodMove] = {}
         # By UID, until when a pod that was let through counts as gone, although the watch may still show it.
         self._let_go: dict[str, float] = {}
         self._has_moves_to_adopt = threading.Event()
         self._check_rights_at = 0.0
-        self._list_again_at = 0.0
+        self._keep_up_at = 0.0
 
     def unready(self) -> str | None:
         problem = self._problem or (None if self.is_listening else "It does not listen yet.")
@@ -110,7 +108,7 @@ class Guard:
         # kubectl drain --dry-run=server says so only in the body.
         if is_dry_run or options.get("dryRun") or OWN_EVICTION.items() <= (metadata.get("annotations") or {}).items():
             return Decision(Answer.EXEMPT)
-        cluster = self._cluster
+        cluster = self._cache.cluster
         if cluster is None or self._problem:
             return Decision(Answer.ERROR)
         pod = cluster.pod(f"{metadata['namespace']}/{metadata['name']}")
@@ -156,33 +154,29 @@ class Guard:
             self._moves[move.key] = stored
 
     def keep_up(self) -> None:
-        """This thread of every replica keeps the cache, the certificate and the rights current."""
-        while not self._stopping.is_set():
-            try:
-                is_done = self._keep_up()
-            except ClusterError as error:
-                is_done = False
-                if not has_status(error, 409) and not self._stopping.is_set():
-                    log.warning("The drain guard cannot be kept up: %s", error)
-                    # What it has still holds while the API server is out of reach.
-                    if self._problem or not is_transient(error):
-                        self._problem = "Its log names the cause."
-            self._stopping.wait(_UPKEEP_SECONDS if is_done else _RETRY_SECONDS)
+        """Keep the certificate and the rights current. One thread of every replica calls this, often."""
+        cluster = self._cache.cluster
+        if cluster is None:
+            self._problem = "It has not listed the cluster yet."
+        if cluster is None or time.monotonic() < self._keep_up_at:
+            return
+        try:
+            is_done = self._keep_up(cluster)
+        except ClusterError as error:
+            is_done = False
+            if not has_status(error, 409) and not self._stopping.is_set():
+                log.warning("The drain guard cannot be kept up: %s", error)
+                # What it has still holds while the API server is out of reach.
+                if self._problem or not is_transient(error):
+                    self._problem = "Its log names the cause."
+        self._keep_up_at = time.monotonic() + (_UPKEEP_SECONDS if is_done else _RETRY_SECONDS)
 
-    def _keep_up(self) -> bool:
+    def _keep_up(self, cluster: LiveCluster) -> bool:
         if time.monotonic() >= self._check_rights_at:
             require_rights(self._api, drain_policy(frozenset(), surge=True).spec, must_be_confined=True)
             self._check_rights_at = time.monotonic() + _CHECK_RIGHTS_SECONDS
-        if time.monotonic() >= self._list_again_at:
-            earlier = self._cluster
-            self._cluster = LiveCluster(self._api, [*_KINDS, POD_AUTOSCALER]).__enter__()
-            self._list_again_at = time.monotonic() + _CACHE_SECONDS
-            if earlier:
-                earlier.__exit__()
-        assert self._cluster
-        self._cluster.delta()  # Nobody reads the changes, which would pile up.
         for move in list(self._moves.values()):
-            pod = self._cluster.pod(move.pod_key)
+            pod = cluster.pod(move.pod_key)
             is_over = not move.is_open or move.deadline < datetime.now(UTC)
             if is_over and (pod is None or pod.uid != move.spec.pod_uid):
                 self._moves.pop(move.key, None)
@@ -197,7 +191,7 @@ class Guard:
         """This thread of the leader reconciles the guard's moves. At its end they stay open, for the next leader."""
         while not self._stopping.wait(_TICK_SECONDS):
             term = self._elector.term()
-            cluster = self._cluster
+            cluster = self._cache.cluster
             if (
                 term
                 and cluster
@@ -207,7 +201,7 @@ class Guard:
 
     def _lead(self, term: int, cluster: LiveCluster) -> None:
         def is_in_charge() -> bool:
-            return self._elector.term() == term and self._cluster is cluster and not self._stopping.is_set()
+            return self._elector.term() == term and self._cache.cluster is cluster and not self._stopping.is_set()
 
         store = ObjectStore(self._api, self._holder)
         observe = self._telemetry.guard_move_changed
@@ -245,4 +239,4 @@ class Guard:
             starting = admitted(cluster, move, moves, datetime.now(UTC))
         if starting:
             reconciler.propose(starting)
-        reconciler.advance(move.key, is_admitted=starting is not None)
+        reconciler.advance(move.key, is_admitted=lambda: starting is not None)

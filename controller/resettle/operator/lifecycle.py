@@ -6,6 +6,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
 
@@ -15,21 +16,27 @@ from resettle.cluster.resources.lease import Leases
 from resettle.cluster.writer import Writer
 from resettle.moves.guarding import Times
 from resettle.moves.home import Home
+from resettle.moves.pausing import read_pause
 from resettle.moves.stores import ObjectStore
+from resettle.operator.cache import SharedCache
 from resettle.operator.cron import CronLoop
 from resettle.operator.election import Elector
 from resettle.operator.endpoints import Endpoints
 from resettle.operator.guard import Guard
 from resettle.operator.logs import fields
 from resettle.operator.policies import Policies
-from resettle.operator.sweep import Sweep
+from resettle.operator.sweep import Sweep, attempt
 from resettle.operator.telemetry import Metrics, Telemetry
+from resettle.operator.triggers import Triggers, runs_on_change
 from resettle.operator.worker import Worker
 from resettle.runs.leases import RUN_LEASE_SECONDS, RunLease, new_identity
 
 # Long enough for an eviction that was just sent. With the steps after it, this fits the pod's grace period of 60 s.
 _RUN_END_SECONDS = 40.0
 _STEP_SECONDS = 5.0
+_WATCH_TICK_SECONDS = 0.25
+_RETRY_SECONDS = 1.0
+_LONGEST_RETRY_SECONDS = 30.0
 
 log = logging.getLogger(__name__)
 
@@ -64,13 +71,26 @@ class Operator:
             damage=lambda: sweep.damage,
             unproven=lambda: sweep.unproven,
             unguarded=lambda: bool(self._why_unguarded()),
+            pause=lambda: self._cron.pause,
         )
         telemetry = Telemetry(lambda event: events.submit(partial(post_event, api, event, identity)), metrics)
-        self.guard: Guard | None = guarding and Guard(api, *guarding, elector, telemetry, self.stopping)
+        self._election = elector
+        self._cache = SharedCache(api, self._needs_cache, self.stopping)
+        self._triggers = Triggers(self.policies, ObjectStore(api))
+        self.guard: Guard | None = guarding and Guard(api, *guarding, self._cache, elector, telemetry, self.stopping)
         new_lease = partial(RunLease, api, namespace, identity, min(lease_seconds, RUN_LEASE_SECONDS))
-        worker = Worker(home, self.policies, new_lease, sweep, elector, telemetry, self.stopping)
+        worker = Worker(home, self.policies, new_lease, self._cache, sweep, elector, telemetry, self.stopping)
         require_current_crds = partial(ObjectStore(api).require_current_crd, namespace)
-        cron = CronLoop(self.policies, elector, telemetry, worker.offer, require_current_crds, self.stopping)
+        cron = CronLoop(
+            self.policies,
+            elector,
+            telemetry,
+            worker.offer,
+            require_current_crds,
+            partial(read_pause, home),
+            self.stopping,
+        )
+        self._cron: CronLoop = cron
 
         self._namespace = namespace
         probes = {"/healthz": cron.stuck, "/readyz": lambda: cron.unready() or self._why_unguarded()}
@@ -84,10 +104,10 @@ class Operator:
             self._thread("cron", cron.run),
             self._thread("sweep", sweep.run),
             self._thread("events", events.run),
+            self._thread("watch", self._watch),
         ]
         if self.guard:
             self._movers.append(self._thread("guard", self.guard.carry_out))
-            self._others.append(self._thread("guard's upkeep", self.guard.keep_up))
         self._release = self._thread("release", elector.step_down)
 
     def __copy__(self) -> "Operator":
@@ -109,6 +129,30 @@ class Operator:
             await self._endpoints.stop()
         finally:
             self.has_shut_down = True
+
+    def _needs_cache(self) -> bool:
+        """A lapse of the Lease in an outage must not cost a new list, so only another leader closes the cache."""
+        may_lead = self._election.term() or (self._cache.cluster and not self._election.other_holder)
+        return bool(self.guard or (may_lead and any(map(runs_on_change, self.policies.known.values()))))
+
+    def _watch(self) -> None:
+        """This thread keeps the shared cache, and does the light work of those that read it."""
+        failures = 0
+        while not self.stopping.wait(_WATCH_TICK_SECONDS):
+            failures = 0 if attempt("watch the cluster", self._cache.keep_up) else failures + 1
+            if self.guard:
+                self.guard.keep_up()
+            if not attempt("look for changes", self._look_for_changes):
+                self.stopping.wait(_RETRY_SECONDS)
+            # Each try may list the whole cluster.
+            self.stopping.wait(min(failures * _RETRY_SECONDS, _LONGEST_RETRY_SECONDS))
+
+    def _look_for_changes(self) -> None:
+        cluster = self._cache.cluster
+        if cluster is None or self._election.other_holder:
+            self._triggers.forget()
+        elif self._election.term():
+            self._triggers.look(cluster, datetime.now(UTC))
 
     def _why_unguarded(self) -> str | None:
         return self.guard.unready() if self.guard else None

@@ -6,6 +6,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from msgspec.structs import replace as with_values
+
+from resettle.cluster.cache.live import LiveCluster
 from resettle.cluster.client.retries import is_transient
 from resettle.cluster.resources.records import Progress, RunRecord
 from resettle.errors import ClusterError, InputError
@@ -32,8 +35,11 @@ class Leader(Caller):
 
     must_be_confined = True
 
-    def __init__(self, handover: Callable[[], Stop | None], policies: Policies, telemetry: Telemetry) -> None:
+    def __init__(
+        self, handover: Callable[[], Stop | None], policies: Policies, telemetry: Telemetry, cluster: LiveCluster | None
+    ) -> None:
         """`handover` says why this replica must leave its moves to the next leader."""
+        self.cluster = cluster
         self._handover = handover
         self._policies = policies
         self._telemetry = telemetry
@@ -56,10 +62,11 @@ class PolicyRun(Leader):
         handover: Callable[[], Stop | None],
         policies: Policies,
         telemetry: Telemetry,
+        cluster: LiveCluster | None,
         parsed: ParsedPolicy,
         record: RunRecord,
     ) -> None:
-        super().__init__(handover, policies, telemetry)
+        super().__init__(handover, policies, telemetry, cluster)
         self._parsed = parsed
         self._record = record
         self._log_fields = fields(policy=parsed.name, run=record.name)
@@ -72,6 +79,9 @@ class PolicyRun(Leader):
         policy = self._parsed.policy
         record = self._record
         assert policy
+        if record.trigger in ("Change", "Retry"):
+            # That advice needs a list of every pod's metrics, and such a run is to list nothing.
+            policy = replace(policy, spec=policy.spec.without_advice("RequestsFarFromUsage"))
         report = None
         try:
             if record.dry_run:
@@ -89,8 +99,9 @@ class PolicyRun(Leader):
             log.exception("The run has hit a fault in resettle.", extra=fields(policy=policy.name))
             stop = Stop("Failed", f"A fault in resettle: {type(error).__name__}: {error}")
         message = f"{stop.message} {headline(report)}".strip() if report else stop.message
-        summary = report.summary if report else None
-        return status.ended(record, stop.result, message, datetime.now(UTC), summary=summary, retry=stop.retry), report
+        if report and record.cause:
+            report = with_values(report, notes=[status.why_started(record), *report.notes])
+        return status.ended(record, stop.result, message, datetime.now(UTC), report=report, retry=stop.retry), report
 
     def stop(self, *, ask_server: bool = False) -> Stop | None:
         """Once a condition has held, the run stays stopped, for that first reason."""

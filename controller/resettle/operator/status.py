@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from resettle.cluster.resources.records import (
     Attempts,
+    PendingRun,
     PolicyState,
     PolicyStatus,
     Progress,
@@ -20,10 +21,12 @@ from resettle.model.durations import parse_duration
 from resettle.model.pod_moves import PodMove
 from resettle.operator import timetable
 from resettle.operator.policies import ParsedPolicy
+from resettle.planning.freezes import freeze_of
 from resettle.planning.history import EvictionCounts
-from resettle.report.build import damage_of
+from resettle.planning.refusal import Refusal
+from resettle.report.build import damage_of, freeze_for
 from resettle.report.phrases import what_happened, worse_off
-from resettle.report.value import Summary
+from resettle.report.value import Report
 
 # Bounds a loop in which the run itself kills the operator, as by using up its memory.
 MOST_RESUMES = 4
@@ -37,25 +40,53 @@ _Condition = tuple[str, Literal["True", "False", "Unknown"], str, str]
 _NO_DAMAGE: _Condition = (_DAMAGED, "False", "NoDamage", "No workload is worse off for a move of this policy.")
 
 
-def observed(parsed: ParsedPolicy, now: datetime) -> PolicyStatus:
-    """The status brought up to date with the spec and the time."""
+def observed(parsed: ParsedPolicy, now: datetime, pause: Refusal | None = None) -> PolicyStatus:
+    """The status brought up to date with the spec, the time and the cluster's pause."""
+    freeze = freeze_of(pause, parsed.policy.spec.calendar, now) if parsed.policy else None
+    return _with_conditions(parsed, replace(_with_timetable(parsed, now), freeze=freeze_for(freeze)), now)
+
+
+def _with_timetable(parsed: ParsedPolicy, now: datetime) -> PolicyStatus:
     status = replace(
         parsed.status, observed_generation=parsed.object.generation, next_run_time=timetable.next_run_time(parsed, now)
     )
-    if parsed.policy and parsed.policy.spec.suspend and timetable.is_requested(parsed):
-        # A request that was kept would evict pods at a surprising time, whenever the policy is next unsuspended.
-        status = replace(status, last_run_now=parsed.object.run_now)
-    return _with_conditions(parsed, status, now)
+    spec = parsed.policy.spec if parsed.policy else None
+    if spec and spec.suspend:
+        # A run that was kept would evict pods at a surprising time, whenever the policy is next unsuspended.
+        return replace(status, last_run_now=parsed.object.run_now or status.last_run_now, pending_run=None)
+    is_edited = parsed.status.observed_generation != parsed.object.generation
+    # An edit also drops the runs that the old spec has called for. One that was held back is still owed.
+    if is_edited and status.pending_run and status.pending_run.trigger != "HeldBack":
+        return replace(status, pending_run=None)
+    return status
+
+
+def changed(parsed: ParsedPolicy, cause: str, last_change: datetime, now: datetime) -> PolicyStatus:
+    """The status that asks for a run, unless one has begun since the last change."""
+    status = _with_timetable(parsed, now)
+    run = status.active_run or status.last_run
+    is_served = run is not None and run.started_at > last_change
+    is_asked_for = status.pending_run is not None and status.pending_run.trigger == "Change"
+    if is_served or is_asked_for or not parsed.policy or not parsed.policy.spec.run_on_change.enabled:
+        return parsed.status
+    time = timetable.after_gap(parsed.policy.spec, status.last_run, "Change", now)
+    return _with_conditions(
+        parsed, replace(status, pending_run=PendingRun(trigger="Change", time=time, cause=cause)), now
+    )
 
 
 def started(parsed: ParsedPolicy, now: datetime) -> PolicyStatus:
     """The status with a new run under way, if one is due. That run serves everything that is due."""
     trigger = timetable.due(parsed, now)
-    if not trigger or not parsed.policy:
+    status = _with_timetable(parsed, now)
+    pending = status.pending_run
+    if not trigger or not parsed.policy or (trigger in ("Change", "Retry") and not pending):
         return parsed.status
     run = RunRecord(
         name=f"{parsed.name[:200].rstrip('.-')}-{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
         trigger=trigger,
+        cause=pending.cause if pending and pending.trigger == trigger else "",
+        follows_closely=timetable.follows_closely(trigger, status.last_run, now),
         dry_run=parsed.policy.spec.dry_run,
         policy_generation=parsed.object.generation,
         started_at=now,
@@ -64,11 +95,10 @@ def started(parsed: ParsedPolicy, now: datetime) -> PolicyStatus:
     last = parsed.status.last_run
     if trigger == "Resume" and last:
         run = replace(run, deadline=last.deadline, resumes=last.resumes + 1, attempts=last.attempts)
-    status = observed(parsed, now)
     if parsed.schedule and status.next_run_time and status.next_run_time <= now:
         status = replace(status, next_run_time=parsed.schedule.next_after(now))
     status = replace(status, active_run=run, last_run_now=parsed.object.run_now or status.last_run_now)
-    status = replace(status, progress=None if run.dry_run else NO_PROGRESS)
+    status = replace(status, pending_run=None, progress=None if run.dry_run else NO_PROGRESS)
     return _with_conditions(parsed, status, now)
 
 
@@ -102,7 +132,7 @@ def ended(
     message: str,
     now: datetime,
     *,
-    summary: Summary | None = None,
+    report: Report | None = None,
     retry: bool = False,
 ) -> RunRecord:
     """The record of a run that is over. An interrupted one is resumed at once, and one to `retry` after a pause."""
@@ -114,16 +144,35 @@ def ended(
     if resume_at and (run.resumes >= MOST_RESUMES or resume_at >= run.deadline):
         resume_at = None
     message = message[:_LONGEST_MESSAGE]
-    return replace(run, result=result, message=message, finished_at=now, resume_at=resume_at, summary=summary)
+    run = replace(run, result=result, message=message, finished_at=now, resume_at=resume_at)
+    return replace(run, summary=report.summary, is_stuck=_is_stuck(report)) if report else run
 
 
-def closed(parsed: ParsedPolicy, run: RunRecord, now: datetime) -> PolicyStatus:
+def _is_stuck(report: Report) -> bool:
+    summary = report.summary
+    has_had_its_chance = report.run and (report.run.result in ("Completed", "Halted") or report.freeze)
+    if not has_had_its_chance or summary.moves:
+        return False
+    if summary.blocked_moves:
+        return any(pod.until is None and not pod.workload.startswith("DaemonSet/") for pod in report.blocked)
+    # Pods that tolerate the taint, or are out of scope, keep a node in use although none is blocked.
+    return summary.remaining.get("NodesToEmpty", 0) > 0
+
+
+def closed(parsed: ParsedPolicy, run: RunRecord, now: datetime, report: Report | None = None) -> PolicyStatus:
     """The status with this run as the last one, unless another replica has closed it already."""
     if not is_active(parsed, run):
         return parsed.status
     status = replace(parsed.status, active_run=None, progress=None, last_run=run)
     if run.result == "Completed":
         status = replace(status, last_success_time=run.finished_at)
+    if parsed.policy and not parsed.policy.spec.suspend:
+        spec = parsed.policy.spec
+        if pending := status.pending_run:
+            time = timetable.after_gap(spec, run, pending.trigger, pending.time)
+            status = replace(status, pending_run=replace(pending, time=time))
+        elif report:
+            status = replace(status, pending_run=timetable.run_for_what_waits(spec, run, report))
     return _with_conditions(parsed, status, now)
 
 
@@ -135,6 +184,10 @@ def with_damage(parsed: ParsedPolicy, moves: list[PodMove], now: datetime) -> Po
     message = " ".join([worse_off(damage), *map(what_happened, damage)])
     condition: _Condition = (_DAMAGED, "True", "ReplacementNotReady", message) if damage else _NO_DAMAGE
     return _with_conditions(parsed, parsed.status, now, condition)
+
+
+def why_started(run: RunRecord) -> str:
+    return f"The run started because {run.cause}." if run.cause else ""
 
 
 def is_active(parsed: ParsedPolicy, run: RunRecord) -> bool:
@@ -168,7 +221,9 @@ def _state(parsed: ParsedPolicy, status: PolicyStatus) -> PolicyState:
         return "Running"
     if not parsed.policy:
         return "Invalid"
-    return "Suspended" if parsed.policy.spec.suspend else "Idle"
+    if parsed.policy.spec.suspend:
+        return "Suspended"
+    return status.freeze.reason if status.freeze else "Idle"
 
 
 def _conditions(parsed: ParsedPolicy, status: PolicyStatus) -> Iterator[_Condition]:
@@ -178,12 +233,23 @@ def _conditions(parsed: ParsedPolicy, status: PolicyStatus) -> Iterator[_Conditi
         yield "Ready", "True", "Suspended", "The policy is valid, and starts no run while it is suspended."
     elif parsed.schedule:
         yield "Ready", "True", "Scheduled", "The policy runs on its schedule."
+    elif parsed.policy.spec.run_on_change.enabled:
+        yield "Ready", "True", "OnChange", "The policy has no schedule, and runs when the cluster changes."
     else:
         yield "Ready", "True", "OnRequest", "The policy has no schedule. Set the annotation resettle.dev/run-now."
     if run := status.active_run:
-        yield "Running", "True", run.trigger, f"{run.name} is under way."
+        yield "Running", "True", run.trigger, f"{run.name} is under way. {why_started(run)}".strip()
     else:
         yield "Running", "False", "Idle", "No run is under way."
+    if freeze := status.freeze:
+        owed = " What was held back runs then." if status.pending_run and freeze.until else ""
+        yield "MovesAllowed", "False", freeze.reason, freeze.message + owed
+    else:
+        yield "MovesAllowed", "True", "Allowed", "No pause, freeze or window keeps moves from starting."
     last = status.last_run
+    if last and last.is_stuck:
+        yield "Progressing", "False", "NoProgress", f"Waiting will not free what is left. {last.message}"
+    else:
+        yield "Progressing", "True", "NotStuck", "The last run has moved pods, has only to wait, or had nothing to do."
     if last and last.result:
         yield "LastRunSucceeded", "True" if last.result == "Completed" else "False", last.result, last.message

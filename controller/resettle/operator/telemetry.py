@@ -5,6 +5,7 @@ A policy's events lie in the namespace default, where a team may read them. So t
 """
 
 import logging
+import math
 from collections.abc import Callable, Container, Iterable, Iterator
 from functools import partial
 from importlib.metadata import version
@@ -18,17 +19,19 @@ from resettle.cluster.resources.events import DEFAULT_NAMESPACE, Event
 from resettle.cluster.resources.policies import PolicyObject
 from resettle.cluster.resources.records import RunRecord, RunResult
 from resettle.cluster.rights import PATCH_RIGHTS
-from resettle.model.codes import Reason
+from resettle.model.codes import FreezeReason, Reason
 from resettle.model.pod_moves import GUARD, CountedAnswer, PodMove
 from resettle.model.workloads import Workload
 from resettle.moves import telling
 from resettle.moves.guarding import Answer
 from resettle.operator.logs import fields
 from resettle.operator.policies import ParsedPolicy
+from resettle.planning.refusal import Refusal
 from resettle.report import phrases
 from resettle.report.value import Report
 
 _BUCKETS = (1, 5, 15, 60, 300, 900, 1800, 3600, 7200)
+_GOALS = ("NodesToEmpty", "UnevenWorkloads", "OverloadedNodes", "PodsOffPreferredNodes", "PendingPods")
 
 log = logging.getLogger(__name__)
 
@@ -48,8 +51,16 @@ class PolicyGauges(Collector):
         upcoming = gauge("next_run_timestamp_seconds", "When the next scheduled run is due.")
         violations = gauge("violations", "Misplaced pods that the last run found.", "strategy")
         blocked = gauge("blocked_pods", "Misplaced pods that the last run left alone.", "reason")
+        remaining = gauge("goal_remaining", "Nodes, workloads or pods that the last run left to do.", "goal")
+        downtime = gauge("planned_downtime_moves", "Moves with downtime that the last run made, or would make.")
+        stuck = gauge("no_progress", "Whether the last live run moved nothing, and left work that time will not do.")
+        frozen = gauge("policy_frozen", "Whether a pause, a freeze or a closed window lets no move start.", "reason")
         for parsed in self._policies():
             status = parsed.status
+            is_active = parsed.policy is not None and not parsed.policy.spec.suspend
+            stuck.add_metric([parsed.name], bool(is_active and status.last_run and status.last_run.is_stuck))
+            for cause in get_args(FreezeReason):
+                frozen.add_metric([parsed.name, cause], bool(status.freeze and status.freeze.reason == cause))
             ready.add_metric([parsed.name], parsed.policy is not None)
             success.add_metric([parsed.name], status.last_success_time.timestamp() if status.last_success_time else 0)
             if status.next_run_time:
@@ -62,7 +73,10 @@ class PolicyGauges(Collector):
                 violations.add_metric([parsed.name, strategy], count)
             for reason, count in (dict.fromkeys(get_args(Reason), 0) | (summary.by_reason if summary else {})).items():
                 blocked.add_metric([parsed.name, reason], count)
-        yield from (ready, success, upcoming, violations, blocked)
+            for goal, count in (dict.fromkeys(_GOALS, 0) | (summary.remaining if summary else {})).items():
+                remaining.add_metric([parsed.name, goal], count)
+            downtime.add_metric([parsed.name], summary.downtime_moves if summary else 0)
+        yield from (ready, success, upcoming, violations, blocked, remaining, downtime, stuck, frozen)
 
 
 class DamageGauge(Collector):
@@ -92,6 +106,7 @@ class Metrics:
         damage: Callable[[], Iterable[PodMove]],
         unproven: Callable[[], Container[str]],
         unguarded: Callable[[], bool] = bool,
+        pause: Callable[[], Refusal | None] = lambda: None,
     ) -> None:
         registry = CollectorRegistry()
         self.registry = registry
@@ -113,6 +128,18 @@ class Metrics:
         about = "Whether this replica has the drain guard on, and lets every eviction through."
         Gauge("resettle_drain_guard_down", about, registry=registry).set_function(unguarded)
 
+        def paused_until() -> float:
+            found = pause() if leading() else None
+            if found is None:
+                return 0
+            return found.until.timestamp() if found.until else math.inf
+
+        Gauge("resettle_paused", "Whether the whole cluster is paused.", registry=registry).set_function(
+            lambda: paused_until() > 0
+        )
+        about = "When the pause ends, or 0."
+        Gauge("resettle_paused_until_timestamp_seconds", about, registry=registry).set_function(paused_until)
+
         def counter(name: str, text: str, *labels: str) -> Counter:
             return Counter(f"resettle_{name}", text, labels, registry=registry)
 
@@ -122,6 +149,9 @@ class Metrics:
         self.predictions = counter("predictions", "Replacements, by whether they landed as predicted.", "result")
         self.landings = counter("landings", "Replacements, by whether their node is better.", "result")
         self.taken_back = counter("surges_taken_back", "Surges that were given up, with the original left running.")
+        self.downtime = counter(
+            "planned_downtime_seconds", "How long moves with downtime left a workload no Ready pod."
+        )
         self.back_offs = counter("back_offs", "Times that a workload began to be left alone.")
         self.holds = counter("held_evictions", "Evictions that the drain guard began to hold.")
         self.guard_answers = counter("drain_guard_answers", "The drain guard's answers, repeats included.", "answer")
@@ -209,6 +239,10 @@ class Telemetry:
             metrics.evictions.labels(answer).inc()
         if new.helped is not None and old.helped is None:
             metrics.landings.labels("better" if new.helped else "no_better").inc()
+        # The downtime is over when the replacement is first Ready, or when the move gives up on it.
+        is_over = before.is_open and not old.ready_since and (new.ready_since or not after.is_open)
+        if is_over and after.spec.downtime and new.evicted and new.phase_since and new.eviction_requested_at:
+            metrics.downtime.inc(max(0.0, (new.phase_since - new.eviction_requested_at).total_seconds()))
         if before.is_open and new.outcome == "TakenBack":
             metrics.taken_back.inc()
         elif before.is_open and not after.is_open and new.as_predicted is not None:

@@ -2,12 +2,20 @@
 
 from datetime import UTC, datetime, timedelta
 
-from resettle.cluster.resources.records import Trigger
+from resettle.cluster.resources.records import PendingRun, RunRecord, Trigger
 from resettle.model.durations import parse_duration
 from resettle.operator.policies import ParsedPolicy
+from resettle.policy.schema import PolicySpec
+from resettle.report.value import Report
 
 # No loop starts a run on the dot, so even a startingDeadline of 0 allows this much.
 _ALWAYS_ALLOWED = 10.0
+_FOR_RUN_ON_CHANGE = ("Change", "Retry")
+# After two runs for runOnChange within this time, the next waits as long. So a burst of changes costs three runs.
+_LONG_GAP = timedelta(seconds=90)
+_SHORTEST_GAP = timedelta(seconds=1)
+# By then the status shows a pause that the run has met.
+_GAP_AFTER_FREEZE = timedelta(seconds=5)
 
 
 def _first_unserved(parsed: ParsedPolicy, now: datetime) -> datetime | None:
@@ -60,6 +68,44 @@ def due(parsed: ParsedPolicy, now: datetime) -> Trigger | None:
         return "Schedule"
     last = parsed.status.last_run
     # An edit would have stopped the run, so it also cancels the rest of it.
-    if last and last.resume_at and last.policy_generation == parsed.object.generation:
-        return "Resume" if last.resume_at <= now < last.deadline else None
+    if last and last.resume_at and last.policy_generation == parsed.object.generation and now < last.deadline:
+        return "Resume" if last.resume_at <= now else None
+    pending = parsed.status.pending_run
+    if pending and pending.time <= now and (pending.trigger == "Change" or not parsed.status.freeze):
+        return pending.trigger
     return None
+
+
+def follows_closely(trigger: Trigger, last: RunRecord | None, now: datetime) -> bool:
+    if last is None or last.finished_at is None:
+        return False
+    return trigger in _FOR_RUN_ON_CHANGE and last.trigger in _FOR_RUN_ON_CHANGE and now < last.finished_at + _LONG_GAP
+
+
+def after_gap(spec: PolicySpec, last: RunRecord | None, trigger: Trigger, time: datetime) -> datetime:
+    """Return the earliest start of a run for runOnChange that is called for at this time."""
+    if last is None or last.finished_at is None:
+        return time
+    quiet = timedelta(seconds=parse_duration(spec.run_on_change.quiet_period))
+    # A pod whose time has come does not wait for a burst of changes to pass.
+    waits_long = last.follows_closely and (trigger == "Change" or last.trigger == "Retry")
+    return max(time, last.finished_at + max(quiet, _LONG_GAP if waits_long else _SHORTEST_GAP))
+
+
+def run_for_what_waits(spec: PolicySpec, run: RunRecord, report: Report) -> PendingRun | None:
+    """Return the run that is owed to the pods which this one has left because it was not their time."""
+    assert run.finished_at
+    on_change = spec.run_on_change.enabled
+    # A nightly schedule may be all that keeps moves out of the day. A pause or a team must not undo that.
+    may_run_at_any_time = on_change or bool(spec.windows) or spec.schedule is None or run.trigger == "RunNow"
+    if freeze := report.freeze:
+        if (report.summary.blocked or report.taken_back) and (may_run_at_any_time or freeze.reason == "Frozen"):
+            cause = f"{run.name} was held back ({freeze.reason})"
+            return PendingRun(trigger="HeldBack", time=run.finished_at + _GAP_AFTER_FREEZE, cause=cause)
+        return None
+    waiting = [(pod.until, pod) for pod in report.blocked if pod.until and (on_change or pod.reason == "TeamFreeze")]
+    if not waiting or not may_run_at_any_time:
+        return None
+    until, pod = min(waiting, key=lambda each: each[0])
+    cause = f"the pod {pod.namespace}/{pod.pod} had only to wait ({pod.reason})"
+    return PendingRun(trigger="Retry", time=after_gap(spec, run, "Retry", until), cause=cause)

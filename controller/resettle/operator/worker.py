@@ -19,6 +19,7 @@ from resettle.cluster.resources.runs import create_run, find_record, prune_runs
 from resettle.errors import ClusterError
 from resettle.moves.home import Home
 from resettle.operator import status, timetable
+from resettle.operator.cache import SharedCache
 from resettle.operator.election import Elector
 from resettle.operator.logs import fields
 from resettle.operator.policies import ParsedPolicy, Policies
@@ -43,6 +44,7 @@ class Worker:
         home: Home,
         policies: Policies,
         new_lease: Callable[[], RunLease],
+        cache: SharedCache,
         sweep: Sweep,
         elector: Elector,
         telemetry: Telemetry,
@@ -52,6 +54,7 @@ class Worker:
         self._api = home.api
         self._policies = policies
         self._new_lease = new_lease
+        self._cache = cache
         self._sweep = sweep
         self._elector = elector
         self._telemetry = telemetry
@@ -109,9 +112,11 @@ class Worker:
             return False
 
         about = fields(policy=parsed.name, run=record.name, trigger=record.trigger)
-        log.info("Starting a %s run.", "dry" if record.dry_run else "live", extra=about)
-        run = PolicyRun(partial(self._handover, term), self._policies, self._telemetry, parsed, record)
-        ended, report = run.execute(self._home, self._lease)
+        because = f", because {record.cause}" if record.cause else ""
+        log.info("Starting a %s run%s.", "dry" if record.dry_run else "live", because, extra=about)
+        with self._cache.lend() as cluster:
+            run = PolicyRun(partial(self._handover, term), self._policies, self._telemetry, cluster, parsed, record)
+            ended, report = run.execute(self._home, self._lease)
         if self._lease.is_taken:
             self._lease = self._new_lease()
         # This comes first, so that whoever sees the run closed also sees what it has cost.
@@ -130,9 +135,10 @@ class Worker:
         self._sweep.has_open_moves.clear()
         try:
             if self._home.store().load_open():
-                leader = Leader(partial(self._handover, term), self._policies, self._telemetry)
-                for problem in recover(self._home, lease, leader):
-                    log.error("%s To try with other credentials: resettle undo", problem)
+                with self._cache.lend() as cluster:
+                    leader = Leader(partial(self._handover, term), self._policies, self._telemetry, cluster)
+                    for problem in recover(self._home, lease, leader):
+                        log.error("%s To try with other credentials: resettle undo", problem)
                 give_memory_back()
         except Interrupted as error:
             log.warning("Cannot finish the moves that are left open: %s", error)
@@ -180,7 +186,7 @@ class Worker:
             create_run(self._api, policy, record, report)
 
     def _close(self, policy: PolicyObject, record: RunRecord, report: Report | None) -> None:
-        update = self._policies.update(policy, lambda fresh: status.closed(fresh, record, datetime.now(UTC)))
+        update = self._policies.update(policy, lambda fresh: status.closed(fresh, record, datetime.now(UTC), report))
         if update and update.after.status.last_run == record:
             self._telemetry.run_closed(policy, record, report)
 

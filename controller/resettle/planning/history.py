@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from resettle.model.pause import USUAL_NAMESPACE
 from resettle.model.pod_moves import PodMove
 from resettle.model.pods import Pod
 from resettle.model.workloads import Workload
@@ -50,6 +51,7 @@ class History:
     moves: Sequence[PodMove] = ()  # These are of all policies.
     # These owners, by UID, cannot create pods, and a user has said that they are no reason to hold their namespace.
     ignored_owners: Container[str] = ()
+    home: str = USUAL_NAMESPACE  # A pause is an annotation on this namespace.
     # The rest is for a live run. A record does not have the pods themselves, which the model needs.
     run: str | None = None
     limited: Sequence[PodMove] = ()  # These count against the limits: the run's own, and those of runs that it resumes.

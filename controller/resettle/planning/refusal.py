@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from enum import Enum, auto
 
 from resettle.model.codes import Reason
@@ -17,9 +18,11 @@ class Remedy(Enum):
     WAIT = auto()  # The obstacle ends by itself.
     RUN_AGAIN = auto()
     WAIT_FOR_NEW_PODS = auto()  # Those that this plan makes must prove themselves first.
+    WAIT_FOR_TIME = auto()  # A window is to open, or a freeze to end.
+    END_PAUSE = auto()
     # With `resettle resume`.
     END_HOLD = auto()
-    END_PAUSE = auto()
+    END_BACK_OFF = auto()
     ADD_FLAG = auto()  # To `resettle drain`.
     # In the policy.
     ALLOW_OWNER_KIND = auto()
@@ -46,6 +49,7 @@ class Remedy(Enum):
     MOVE_BY_HAND = auto()
     OPT_OUT_OF_SURGE = auto()
     REMOVE_OPT_OUT = auto()
+    REPAIR_ANNOTATION = auto()
     REPAIR_NEW_PODS = auto()
     REPAIR_WORKLOAD = auto()
     REQUEST_EVICTION = auto()
@@ -138,6 +142,7 @@ class Refusal:
     facts: Mapping[str, Fact] = field(default_factory=dict)
     # Whether it may lift within moments, as when a controller has yet to update a status. A live run then waits.
     transient: bool = False
+    until: datetime | None = None  # It ends by itself at this time.
     # The keys of the pods that need this one beside them, if that keeps it from a move.
     needed_by: tuple[str, ...] = ()
     setting: Setting | None = None  # One that would lift it.
@@ -152,6 +157,9 @@ class Refusal:
 
     def as_transient(self, transient: bool = True) -> "Refusal":
         return self if transient == self.transient else replace(self, transient=transient)
+
+    def ending_at(self, until: datetime | None) -> "Refusal":
+        return replace(self, until=until)
 
     def lifted_by(self, path: str, value: bool | int | str | None = None) -> "Refusal":
         return replace(self, setting=Setting(path, value))

@@ -1,6 +1,7 @@
-"""All that resettle concludes from earlier moves: which pods, workloads and namespaces it leaves alone, and why.
+"""All that resettle concludes from earlier moves and from the clock: what it leaves alone, and why.
 
-Some restrictions hold for every policy: back-offs, damage and holds. The others last for the run that caused them.
+Some restrictions hold for every policy: back-offs, damage, holds and a pause. Windows and freezes are a policy's own.
+The others last for the run that caused them.
 """
 
 from collections import Counter, defaultdict
@@ -11,11 +12,14 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from resettle.model.codes import Reason
+from resettle.model.pause import USUAL_NAMESPACE
 from resettle.model.pod_moves import Cause, PodMove
 from resettle.model.snapshot import Snapshot
 from resettle.planning.back_off import MOST_ATTEMPTS, MOST_MISSES, describe, is_miss, last_counted
 from resettle.planning.damage import revision_of
+from resettle.planning.freezes import freeze_of, pause_of
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
+from resettle.policy.calendar import Calendar
 from resettle.policy.drain import Flag
 from resettle.wording import counted
 
@@ -23,10 +27,12 @@ CLUSTER = ""
 # One failure may be the workload's own fault. Two point to a cause that the namespace's workloads share.
 _FAILURES_THAT_HOLD = 2
 _MOST_MISSES_OF_RUN = 6
+_ALWAYS = Calendar()
 
 
 class Blocks(Enum):
     EVERYTHING = auto()
+    STARTS = auto()  # Nothing has gone wrong, and it is only not the time.
     POLICIES = auto()  # A drain may still move the pods, since it cannot loop.
     REPLACEMENTS = auto()  # A finished pod may still be removed.
     READY_PODS = auto()
@@ -40,8 +46,7 @@ class Blocks(Enum):
 class Restriction(NamedTuple):
     scope: str  # It is a pod's UID, the key of a workload or a Service, a namespace, or CLUSTER.
     blocks: Blocks
-    refusal: Refusal
-    until: datetime | None = None  # With no time, it ends with its run, or when its cause is mended.
+    refusal: Refusal  # With no `until`, it ends with its run, or when its cause is mended.
 
 
 _ALREADY_ASKED = refuse("LimitReached", Remedy.RUN_AGAIN, "this run has asked to evict it already.")
@@ -67,12 +72,21 @@ _REMEDY_FOR_SURGE: dict[Cause | None, Remedy] = {
 
 
 def restrictions(
-    moves: Sequence[PodMove], snapshot: Snapshot, now: datetime, *, max_failures: int, run: str | None = None
+    moves: Sequence[PodMove],
+    snapshot: Snapshot,
+    now: datetime,
+    *,
+    max_failures: int,
+    run: str | None = None,
+    calendar: Calendar = _ALWAYS,
+    home: str = USUAL_NAMESPACE,
 ) -> list[Restriction]:
     """The moves must have been reviewed on this snapshot. Within a scope, the most telling restriction comes first."""
     own = [move for move in moves if move.spec.run == run]
     damage = [move for move in moves if move.is_damage]
+    freeze = freeze_of(pause_of(snapshot.namespaces.get, home, now), calendar, now)
     return [
+        *([Restriction(CLUSTER, Blocks.STARTS, freeze)] if freeze else []),
         *(restriction for move in own for restriction in _after_move(move)),
         *_after_misses(own),
         *_after_failed_surges(own),
@@ -228,17 +242,17 @@ def _back_offs(moves: Sequence[PodMove], snapshot: Snapshot, now: datetime) -> I
         until = counters.paused_until
         if until and until > now:
             why = f"{describe(counters)} until {until:%Y-%m-%d %H:%M:%S} UTC."
-            refusal = refuse("BackingOff", Remedy.END_PAUSE, "{why}", why=why, workload=workload)
+            refusal = refuse("BackingOff", Remedy.END_BACK_OFF, "{why}", why=why, workload=workload)
             blocks = Blocks.SOFT_RULES if counters.soft_only else Blocks.POLICIES
-            yield Restriction(workload.key, blocks, refusal, until)
+            yield Restriction(workload.key, blocks, refusal.ending_at(until))
         has_failed = counters.failed_revision and counters.failed_revision == revision_of(snapshot, workload)
         if has_failed and counters.matters_until > now:
             template = (
                 "the last new pod of {workload} did not run, so it moves only by surge until its template changes."
             )
-            refusal = refuse("BackingOff", Remedy.END_PAUSE, template, workload=workload)
+            refusal = refuse("BackingOff", Remedy.END_BACK_OFF, template, workload=workload)
             refusal = refusal.in_drain_lifted_by(Flag.ALLOW_DOWNTIME)
-            yield Restriction(workload.key, Blocks.PLAIN_EVICTIONS, refusal, counters.matters_until)
+            yield Restriction(workload.key, Blocks.PLAIN_EVICTIONS, refusal.ending_at(counters.matters_until))
 
 
 def _for_damage(damage: list[PodMove], max_failures: int) -> Iterator[Restriction]:

@@ -25,6 +25,7 @@ _WOULD_MOVE_AGAIN = refuse(
 _PASSING = (
     Remedy.WAIT,
     Remedy.WAIT_FOR_NEW_PODS,
+    Remedy.WAIT_FOR_TIME,
     Remedy.RUN_AGAIN,
     Remedy.RAISE_LIMIT,
     Remedy.WAIT_FOR_BUDGET,

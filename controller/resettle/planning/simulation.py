@@ -54,8 +54,15 @@ class Simulation(HasParts):
         self.unsettled = {move.status.replacement_uid for move in self.moves if move.is_open}
         self.surged = {move.spec.pod_uid for move in history.limited if move.surges}
         self.restrictions: dict[str, list[Restriction]] = {}
-        max_failures = self.spec.limits.max_failures
-        for each in restrictions(self.moves, snapshot, snapshot.taken_at, max_failures=max_failures, run=history.run):
+        for each in restrictions(
+            self.moves,
+            snapshot,
+            snapshot.taken_at,
+            max_failures=self.spec.limits.max_failures,
+            run=history.run,
+            calendar=self.spec.calendar,
+            home=history.home,
+        ):
             self.restrictions.setdefault(each.scope, []).append(each)
         # These follow every move, as the scheduler does.
         self.rules = self._make_rules(self.scheduler, self.spec, history)
@@ -67,6 +74,13 @@ class Simulation(HasParts):
 
     def restriction(self, scope: str, *any_of: Blocks) -> Refusal | None:
         return next((each.refusal for each in self.restrictions.get(scope, ()) if each.blocks in any_of), None)
+
+    @property
+    def freeze(self) -> Refusal | None:
+        """Return the pause, the freeze or the closed window that keeps every move from starting."""
+        refusal = self.restriction(CLUSTER, Blocks.STARTS)
+        drain = self.rules.drain
+        return None if refusal and drain and refusal.flag in drain.flags else refusal
 
     @property
     def steers(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import NamedTuple
 
 from resettle.model.pods import Pod
@@ -117,6 +118,12 @@ class BlockedPod:
     @property
     def refusals(self) -> tuple[Refusal, ...]:
         return (self.refusal, *self.further_refusals)
+
+    @property
+    def until(self) -> datetime | None:
+        """Return when the last of its obstacles ends, if only time is in its way."""
+        ends = [refusal.until for refusal in self.refusals]
+        return max(filter(None, ends)) if all(ends) else None
 
 
 Verdict = PlannedMove | BlockedPod

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Iterator
+from datetime import datetime
 
 from resettle.model.meta import OwnerReference
 from resettle.model.pods import Pod
@@ -52,6 +53,14 @@ class WorkloadPods:
                 ready_for = (now - pod.ready_since).total_seconds() if pod.ready_since else pod.age(now)
                 if ready_for >= seconds:
                     yield pod
+
+    def first_ready_beside(self, pod: Pod) -> datetime | None:
+        """Return since when another pod has been Ready. The replacements that the plan makes are Ready from now."""
+        times = [self._snapshot.taken_at] if self.moved else []
+        for other in self.pods:
+            if other.key != pod.key and other.key not in self.unavailable and other.key not in self.moved:
+                times.append(other.ready_since or other.created or self._snapshot.taken_at)
+        return min(times, default=None)
 
     def unready_newest(self, ignoring: Container[str]) -> Pod | None:
         """The newest pod, if neither it nor one of the same second is Ready. `ignoring` has UIDs."""

@@ -19,6 +19,7 @@ class Flag(StrEnum):
     DELETE_EMPTYDIR_DATA = "--delete-emptydir-data"
     FORCE = "--force"
     IGNORE_OPT_OUTS = "--ignore-opt-outs"
+    IGNORE_PAUSE = "--ignore-pause"
     LEAVE_HOSTPATH_DATA = "--leave-hostpath-data"
     WAIT_FOR_AUTOSCALER = "--wait-for-autoscaler"
 

@@ -28,5 +28,7 @@ def meaning_of_null(model: type[BaseModel], name: str) -> Literal["on", "unset",
     """What a field with no value means. Where leaving it unset would allow more evictions, it is a mistake."""
     if model is Strategies:
         return "on"
+    if name in ("windows", "freezes"):
+        return "mistake"
     empty_section = isinstance(fields_of(model)[name].default, BaseModel | list | dict) and name not in _NARROWING
     return "unset" if empty_section or model in (PolicySpec, Profile) else "mistake"

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from resettle.policy import fields, safety, scheduler, schema, strategies
+from resettle.policy import calendar, fields, safety, scheduler, schema, strategies
 from resettle.policy.introspection import fields_of, meaning_of_null, section_in
 
 Schema = dict[str, Any]
@@ -22,6 +22,12 @@ _RULES: dict[type[BaseModel], dict[str, str]] = {
     fields.Expression: {
         "In and NotIn take one or more values, and Exists and DoesNotExist take none": (
             f"{_listed('values')} == (self.operator in ['In', 'NotIn'])"
+        ),
+    },
+    calendar.Freeze: {
+        "set either schedule and duration, or from and until": (
+            "has(self.schedule) == has(self.duration) && has(self.from) == has(self.until) && "
+            "has(self.schedule) != has(self.from)"
         ),
     },
     safety.PriorityThreshold: {"set either value or className": "has(self.value) != has(self.className)"},

@@ -116,4 +116,4 @@ class BackOff(Section):
     initial: Duration = "1h"
     """How long a workload is left alone after a move that did not help. It doubles each time."""
     max: Duration = "7d"
-    """The longest such pause."""
+    """The longest such back-off."""

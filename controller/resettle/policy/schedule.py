@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from typing import Annotated
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator, Field
 
 _MACROS = {
     "@hourly": "0 * * * *",
@@ -17,7 +19,7 @@ _MACROS = {
     "@annually": "0 0 1 1 *",
 }
 _FIELD = r"[-0-9A-Za-z*?,/#]+"
-SCHEDULE_PATTERN = rf"^\s*({'|'.join(_MACROS)}|{_FIELD}(\s+{_FIELD}){{4}})\s*$"
+_SCHEDULE_PATTERN = rf"^\s*({'|'.join(_MACROS)}|{_FIELD}(\s+{_FIELD}){{4}})\s*$"
 TIME_ZONE_PATTERN = r"^[A-Z][-+A-Za-z0-9_]{0,30}(/[A-Za-z][-+A-Za-z0-9_]{0,30}){0,2}$"
 _MINUTE = timedelta(minutes=1)
 
@@ -41,7 +43,7 @@ def parse_cron(text: str) -> str:
         raise ValueError(f"{shown} names a time zone; set timeZone instead")
     if text.strip().startswith("@every"):
         raise ValueError(f"{shown} is not supported; write a step, such as */5 * * * *")
-    if len(text) > 1000 or not re.fullmatch(SCHEDULE_PATTERN, text):
+    if len(text) > 1000 or not re.fullmatch(_SCHEDULE_PATTERN, text):
         raise ValueError(f"{shown} is not five cron fields (minute hour day month weekday) or a macro such as @hourly")
     fields = " ".join(_MACROS.get(text.strip(), text).replace("?", "*").split())
     # Cron reads */90 as "at minute 0", which is more often than was meant.
@@ -57,6 +59,20 @@ def parse_cron(text: str) -> str:
     except StopIteration:
         raise ValueError(f"{shown} names no day that exists") from None
     return fields
+
+
+def _cron(text: str) -> str:
+    parse_cron(text)
+    return text
+
+
+def _zone(name: str) -> str:
+    parse_time_zone(name)
+    return name
+
+
+Cron = Annotated[str, AfterValidator(_cron), Field(json_schema_extra={"pattern": _SCHEDULE_PATTERN})]
+TimeZone = Annotated[str, AfterValidator(_zone), Field(json_schema_extra={"pattern": TIME_ZONE_PATTERN})]
 
 
 class Schedule:
@@ -84,6 +100,19 @@ class Schedule:
             if instants and instants[0] > moment:
                 return min(later)
         return datetime.max.replace(tzinfo=UTC) - timedelta(days=366)  # Only ever due in a skipped hour.
+
+    def last_by(self, moment: datetime) -> datetime | None:
+        """The last scheduled time that is not later, in UTC."""
+        moment = moment.astimezone(UTC)
+        # If clocks have just gone back, later wall times have already been.
+        offset = max(self._offset(moment), self._offset(moment - timedelta(hours=3)))
+        earlier: list[datetime] = []
+        for wall in CronSim(self._fields, (moment + offset + _MINUTE).replace(tzinfo=None), reverse=True):
+            instants = list(self._instants(wall))
+            earlier += [instant for instant in instants if instant <= moment]
+            if instants and instants[-1] <= moment:
+                break
+        return max(earlier, default=None)
 
     def _offset(self, moment: datetime) -> timedelta:
         return moment.astimezone(self._zone).utcoffset() or timedelta()

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from resettle.model.codes import AdviceCode
 from resettle.model.kinds import KINDS, POD_AUTOSCALER
+from resettle.policy.calendar import Calendar, Freeze, Window
 from resettle.policy.fields import ADDRESS, Certificates, Duration, Name, Positive, Section
 from resettle.policy.safety import Autoscaler, BackOff, Limits, Protect, Steer, Surge
-from resettle.policy.schedule import SCHEDULE_PATTERN, TIME_ZONE_PATTERN, parse_cron, parse_time_zone
+from resettle.policy.schedule import Cron, TimeZone, parse_time_zone
 from resettle.policy.scheduler import Scheduler
 from resettle.policy.scope import Scope
 from resettle.policy.strategies import OverloadedNodes, Strategies
@@ -44,7 +45,7 @@ class AdviceSettings(Section):
 
 class EventSettings(Section):
     why_pods_stay: bool = True
-    """After a live run, post an event on each workload whose misplaced pods stay, and on one that is paused."""
+    """After a live run, post an event on each workload whose misplaced pods stay, and on one that is backed off."""
     in_dry_runs: bool = False
     """Post those events after the operator's dry runs too."""
     per_run: Annotated[int, Field(ge=1, le=1000)] = 100
@@ -69,23 +70,24 @@ class Prometheus(Section):
     """CA certificates to trust for an https address, as PEM text, beside the system's and the ServiceAccount's."""
 
 
-def _cron(text: str) -> str:
-    parse_cron(text)
-    return text
-
-
-def _zone(name: str) -> str:
-    parse_time_zone(name)
-    return name
+class RunOnChange(Section):
+    enabled: bool = False
+    """Also run soon after a change that concerns the strategies, and when a pod that only had to wait may move."""
+    quiet_period: Duration = "30s"
+    """How long such changes must have been quiet."""
 
 
 class PolicySpec(Section):
-    schedule: Annotated[str, AfterValidator(_cron), Field(json_schema_extra={"pattern": SCHEDULE_PATTERN})] | None = (
-        None
-    )
-    """Five-field cron, or a macro such as @hourly. With none, the operator runs the policy only on request."""
-    time_zone: Annotated[str, AfterValidator(_zone), Field(json_schema_extra={"pattern": TIME_ZONE_PATTERN})] = "UTC"
-    """The schedule's time zone, such as Europe/Berlin."""
+    schedule: Cron | None = None
+    """Five-field cron, or a macro such as @hourly. With none, only a request or runOnChange starts a run."""
+    time_zone: TimeZone = "UTC"
+    """The time zone of the schedule, the windows and the freezes, such as Europe/Berlin."""
+    run_on_change: RunOnChange = RunOnChange()
+    """Whether changes in the cluster start a run, beside the schedule."""
+    windows: Annotated[list[Window], Field(max_length=32)] = []
+    """With any, moves start only while one is open."""
+    freezes: Annotated[list[Freeze], Field(max_length=64)] = []
+    """No move starts during any of these, even in a window."""
     suspend: bool = False
     """Starts no run, and stops a live one before its next eviction."""
     dry_run: bool = True
@@ -145,7 +147,15 @@ class PolicySpec(Section):
             raise ValueError("every strategy has startsMoves: false, so no pod could ever move")
         if self.queries and not self.prometheus:
             raise ValueError("overloadedNodes has source: Prometheus, but prometheus.url is not set")
+        for number, freeze in enumerate(self.freezes):
+            span = freeze.span(parse_time_zone(self.time_zone))
+            if span and span[0] >= span[1]:
+                raise ValueError(f"freezes[{number}] must end after it begins")
         return self
+
+    @property
+    def calendar(self) -> Calendar:
+        return Calendar(tuple(self.windows), tuple(self.freezes), self.time_zone)
 
     @property
     def all_profiles(self) -> list[Profile]:
@@ -170,6 +180,10 @@ class PolicySpec(Section):
             "steer": self.steer.model_copy(update={"enabled": steer or self.steer.enabled}),
         }
         return self.model_copy(update=update)
+
+    def without_advice(self, code: AdviceCode) -> "PolicySpec":
+        advice = self.advice.model_copy(update={"disabled": [*self.advice.disabled, code]})
+        return self.model_copy(update={"advice": advice})
 
     def kinds_needed(self, advice: bool = True) -> set[str]:
         kinds = {name for name, kind in KINDS.items() if not kind.optional}

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 from msgspec.structs import replace
 
 from resettle.advice.table import advise
+from resettle.model.codes import FreezeReason
 from resettle.model.pod_moves import PodMove
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
@@ -14,19 +16,21 @@ from resettle.planning.gains import gains_of_surge_and_steer
 from resettle.planning.history import History
 from resettle.planning.plan import Plan
 from resettle.planning.planner import make_plan
+from resettle.planning.refusal import Refusal
 from resettle.planning.scope import policy_scope
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod, PlannedMove
 from resettle.policy.drain import Drain
 from resettle.policy.schema import Policy, PolicySpec
-from resettle.report.goals import goals
-from resettle.report.refusals import obstacle_alone, sentence
+from resettle.report.goals import goals, remaining
+from resettle.report.refusals import obstacle_alone, sentence, whole_sentence
 from resettle.report.remedies import moves_needed, remedies, with_flags_as_remedies
 from resettle.report.value import (
     Advice,
     Blocked,
     Damage,
     DrainResult,
+    Freeze,
     Gains,
     Move,
     Obstacle,
@@ -60,7 +64,8 @@ def drain_report(policy: Policy, drain: Drain, simulation: Simulation, plan: Pla
     in_use = {each.pod.node for each in stopping_drain(plan)}
     report = _report_of_plan(policy, simulation, plan)
     assert report.drain
-    result = replace(report.drain, empty=[name for name in drain.nodes if name not in in_use], refused=is_refused)
+    empty = [] if report.freeze else [name for name in drain.nodes if name not in in_use]
+    result = replace(report.drain, empty=empty, refused=is_refused)
     return replace(report, drained=list(drain.nodes), drain=result)
 
 
@@ -85,7 +90,7 @@ def what_if_report(snapshot: Snapshot, policy: Policy, targets: list[str]) -> Re
     notes = report.notes
     if any(entry.reason in ("NoNodeFits", "PinnedByVolume") for entry in report.blocked):
         notes = [*notes, _LEFT_PENDING]
-    return replace(report, drained=names, notes=notes)
+    return replace(report, drained=names, notes=notes, freeze=None)
 
 
 def run_report(
@@ -98,8 +103,10 @@ def run_report(
     evicted: Sequence[tuple[PlannedMove, Outcome | None]],
     taken_back: list[TakenBack],
     blocked: Iterable[BlockedPod],
+    freeze: Refusal | None,
 ) -> Report:
     spec = policy.spec
+    view_after = view_of(after, before)
     report = _report(
         policy,
         after,
@@ -107,9 +114,11 @@ def run_report(
         blocked=list(blocked),
         notes=notes_of(last_plan),
         before=before,
-        after=view_of(after, before),
+        after=view_after,
+        now=view_after,
     )
     report = replace(report, dry_run=False, taken_at=run.started_at, run=run, taken_back=taken_back)
+    report = replace(report, freeze=freeze_for(freeze))
     return _with_advice(report, after.scheduler, spec, [move for move, _ in evicted])
 
 
@@ -132,6 +141,7 @@ def _report_of_plan(policy: Policy, simulation: Simulation, plan: Plan) -> Repor
         notes=notes_of(plan),
         before=before,
         after=after,
+        now=before,
     )
 
 
@@ -144,6 +154,7 @@ def _report(
     notes: list[str],
     before: View,
     after: View,
+    now: View,
 ) -> Report:
     snapshot = simulation.snapshot
     drain = None
@@ -168,6 +179,8 @@ def _report(
         by_strategy={rule.name: by_strategy[rule.name] for rule in simulation.rules},
         by_reason=dict(sorted(by_reason.items())),
         blocked_moves=moves_needed(blocked),
+        remaining=remaining(before.faults, now.faults) | {"PendingPods": _count_pending(simulation)},
+        downtime_moves=sum(move.downtime for move in moves),
     )
     return Report(
         policy=policy.name,
@@ -183,7 +196,13 @@ def _report(
         goals=goals(before.faults, after.faults),
         remedies=what_would_free,
         drain=drain,
+        freeze=freeze_for(simulation.freeze),
     )
+
+
+def _count_pending(simulation: Simulation) -> int:
+    in_scope = policy_scope(simulation.spec, simulation.scheduler)
+    return sum(pod.is_unschedulable and in_scope(pod) for pod in simulation.snapshot.pods.values())
 
 
 def _with_advice(report: Report, scheduler: Scheduler, spec: PolicySpec, moves: Iterable[PlannedMove]) -> Report:
@@ -243,7 +262,14 @@ def blocked_of(blocked: BlockedPod) -> Blocked:
         violation=blocked.cause.violation.message,
         message=message,
         further_obstacles=[Obstacle(reason=each.reason, message=sentence(each)) for each in blocked.further_refusals],
+        until=blocked.until,
     )
+
+
+def freeze_for(refusal: Refusal | None) -> Freeze | None:
+    if refusal is None:
+        return None
+    return Freeze(reason=cast(FreezeReason, refusal.reason), message=whole_sentence(refusal), until=refusal.until)
 
 
 def damage_of(move: PodMove) -> Damage:

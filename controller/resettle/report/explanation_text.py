@@ -5,7 +5,7 @@ from typing import TextIO
 from resettle.report.explanation import Explanation, NodeGroup, WorkloadExplanation
 from resettle.report.history_text import in_one_sentence
 from resettle.report.screen import Screen
-from resettle.wording import counted, listed
+from resettle.wording import capitalized, counted, listed
 
 _MOST_GROUPS = 10
 _MOST_PODS = 20
@@ -42,7 +42,7 @@ def _pod(screen: Screen, explanation: Explanation) -> None:
     _section(screen, "Recent moves of its workload", _recent_moves(explanation))
     _section(screen, "Rules it breaks", _violations(explanation), if_empty="None.")
     _section(screen, "What protects it", _capitalized(explanation.protections), if_empty="Nothing.")
-    _section(screen, "Holds and pauses", _capitalized(explanation.holds))
+    _section(screen, "Freezes, holds and back-offs", _capitalized(explanation.holds))
     _section(screen, "PodDisruptionBudgets", _budgets(explanation), if_empty="None covers it.")
     _section(screen, "Volumes", _volumes(explanation, screen.arrow))
     if explanation.nodes:
@@ -76,7 +76,7 @@ def _section(screen: Screen, title: str, lines: list[str], if_empty: str = "") -
 
 
 def _capitalized(sentences: list[str]) -> list[str]:
-    return [each[0].upper() + each[1:] for each in sentences]
+    return [capitalized(each) for each in sentences]
 
 
 def _recent_moves(explanation: Explanation) -> list[str]:

@@ -57,3 +57,12 @@ def goals(before: Faults, after: Faults) -> list[Goal]:
         "PodsOffPreferredNodes": (len(before.off_preferred), len(after.off_preferred)),
     }
     return [Goal(code=code, before=old, after=new) for code, (old, new) in figures.items() if old or new]
+
+
+def remaining(before: Faults, now: Faults) -> dict[str, int]:
+    return {
+        "NodesToEmpty": len(before.to_empty & now.in_use),
+        "UnevenWorkloads": len(now.uneven),
+        "OverloadedNodes": len(now.overloaded),
+        "PodsOffPreferredNodes": len(now.off_preferred),
+    }

@@ -37,6 +37,8 @@ def narrowed(report: Report, namespaces: list[str]) -> Report:
         advice=len(advice),
         by_strategy={name: by_strategy[name] for name in report.summary.by_strategy},
         by_reason=dict(sorted(Counter[str](pod.reason for pod in blocked).items())),
+        remaining={},
+        downtime_moves=sum(move.downtime for move in moves),
         blocked_moves=report.summary.blocked_moves if len(blocked) == report.summary.blocked else None,
     )
     return replace(

@@ -58,7 +58,10 @@ def extent(report: Report) -> str:
 
 
 def headline(report: Report) -> str:
-    return f"{worse_off(report.damage)} {what_moved(report)}".strip()
+    # A run that has ended for it says so in its own line.
+    is_told = report.freeze is None or (report.run and report.freeze.message in report.run.message)
+    freeze = report.freeze.message if report.freeze and not is_told else ""
+    return " ".join(filter(None, (worse_off(report.damage), freeze, what_moved(report))))
 
 
 def worse_off(damage: Iterable[Damage]) -> str:
@@ -120,6 +123,9 @@ def _blocked_moves(report: Report) -> int:
 def _drain_planned(report: Report, drain: DrainResult) -> str:
     summary = report.summary
     in_use = [name for name in report.drained if name not in drain.empty]
+    if report.freeze:
+        outcome = "Nothing was changed." if drain.refused else "A drain would change nothing."
+        return f"{outcome} To drain all the same, add {' '.join(drain.flags or ['--ignore-pause'])}."
     if not in_use:
         return f"Draining {listed(report.drained)} would move {counted(summary.moves, 'pod')}, and every pod can leave."
     start = "Nothing was changed, because " if drain.refused else ""

@@ -6,7 +6,7 @@ from typing import Any
 from resettle.model.workloads import Workload
 from resettle.planning.refusal import ObjectRef, Refusal, RejectedNodes, Remedy
 from resettle.report.remedies import what_to_do
-from resettle.wording import counted, listed
+from resettle.wording import capitalized, counted, listed
 
 _MOST_CAUSES = 4
 _UNPREDICTABLE = "allowUnpredictable would move it all the same."
@@ -22,7 +22,8 @@ _REMEDIES = {
     Remedy.DESCRIBE_SCHEDULER: "Describe it under scheduler.profiles. " + _UNPREDICTABLE,
     Remedy.ENABLE_AUTOSCALER: "If an autoscaler would add a node for it, set autoscaler.enabled.",
     Remedy.END_HOLD: "The hold ends once that is mended, or with: resettle resume {namespace}",
-    Remedy.END_PAUSE: "To end that sooner: resettle resume {workload.key}",
+    Remedy.END_BACK_OFF: "To end that sooner: resettle resume {workload.key}",
+    Remedy.END_PAUSE: "To end the pause: resettle pause --end",
     Remedy.EVICT_FOR_NEW_NODE: "Pods wait for new nodes one at a time, and its turn has not come.",
     Remedy.EXPECT_EVERY_ZONE: "If the autoscaler adds nodes in its volume's zone, set autoscaler.everyZone.",
     Remedy.FINISH_ROLLOUT: "The pod can move once that has ended.",
@@ -46,6 +47,11 @@ def sentence(refusal: Refusal) -> str:
     if refusal.remedy in _REMEDIES:
         template += " " + _REMEDIES[refusal.remedy]
     return _FactFormatter().vformat(template, (), refusal.facts)
+
+
+def whole_sentence(refusal: Refusal) -> str:
+    """Return the obstacle as a sentence that follows no pod's name."""
+    return capitalized(obstacle_alone(refusal))
 
 
 def obstacle_alone(refusal: Refusal) -> str:

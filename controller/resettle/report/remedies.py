@@ -33,8 +33,11 @@ _BY_REMEDY = {
     Remedy.WAIT: "Wait. What is in the way ends by itself.",
     Remedy.RUN_AGAIN: "Run again.",
     Remedy.WAIT_FOR_NEW_PODS: "Run again once their workloads' new pods have been Ready for protect.minPodAge.",
+    Remedy.WAIT_FOR_TIME: "Wait until moves may start again. Their messages say when.",
+    Remedy.END_PAUSE: "Wait for the pause to end, or end it with: resettle pause --end",
+    Remedy.REPAIR_ANNOTATION: "Correct or remove the annotations that cannot be read. Their messages name them.",
     Remedy.END_HOLD: "Mend what keeps new pods from running in their namespace, or end its hold.",
-    Remedy.END_PAUSE: "Wait for their workloads' back-off to end, or end it.",
+    Remedy.END_BACK_OFF: "Wait for their workloads' back-off to end, or end it.",
     Remedy.ALLOW_OWNER_KIND: "Allow these kinds of owner, if they replace an evicted pod.",
     Remedy.ALLOW_UNPREDICTABLE: "Move these pods, although their landing cannot be predicted.",
     Remedy.DESCRIBE_NEW_NODES: "If an autoscaler adds a new pool for them, set autoscaler.enabled and nodeLabels.",
@@ -89,6 +92,7 @@ _BY_FLAG = {
     Flag.DELETE_EMPTYDIR_DATA: "moves such pods, and loses that data",
     Flag.FORCE: "evicts such pods all the same, as kubectl drain --force does",
     Flag.IGNORE_OPT_OUTS: "moves such pods against their owners' wish",
+    Flag.IGNORE_PAUSE: "drains although resettle is paused",
     Flag.LEAVE_HOSTPATH_DATA: "moves such pods, and leaves that data on the node",
     Flag.WAIT_FOR_AUTOSCALER: "moves such pods one at a time, if an autoscaler adds nodes for Pending pods",
 }
@@ -266,7 +270,7 @@ def commands(remedy: Remedy, cases: list[Case]) -> Lines:
 def _commands_for(remedy: Remedy, case: Case) -> list[str]:
     if remedy is Remedy.END_HOLD:
         return [shlex.join(["resettle", "resume", case.blocked.pod.namespace])]
-    if remedy is Remedy.END_PAUSE:
+    if remedy is Remedy.END_BACK_OFF:
         return [shlex.join(["resettle", "resume", case.blocked.workload.key])]
     if remedy in _BUDGET_PATCHES:
         budgets = (each for each in case.refusal.objects if each.kind == "PodDisruptionBudget")

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec import field
 
-from resettle.model.codes import AdviceCode, GoalCode, Reason
+from resettle.model.codes import AdviceCode, FreezeReason, GoalCode, Reason
 
 REPORT_VERSION = 1
 
@@ -93,6 +93,15 @@ class Blocked(Part, frozen=True, kw_only=True):
     violation: str  # What is wrong with where it is.
     message: str  # What is in the way, and what would free it.
     further_obstacles: list[Obstacle] = []
+    until: datetime | None = None  # When the last of its obstacles ends, if only time is in its way.
+
+
+class Freeze(Part, frozen=True, kw_only=True):
+    """A pause, a freeze or a closed window, which keeps every move from starting."""
+
+    reason: FreezeReason
+    message: str
+    until: datetime | None = None  # When moves may start again. Null if no such time is in sight.
 
 
 class Remedy(Part, frozen=True, kw_only=True):
@@ -152,6 +161,9 @@ class Summary(Part, frozen=True, kw_only=True):
     by_reason: dict[str, int] = {}
     # The moves that the blocked pods stand for: fewer than `blocked`, where one of several pods would do.
     blocked_moves: int | None = None
+    # What each goal has left to do: after a live run, or now for a dry run. PendingPods counts those that fit nowhere.
+    remaining: dict[str, int] = {}
+    downtime_moves: int = 0  # The moves during which a workload has no Ready pod.
 
 
 class Load(Part, frozen=True, kw_only=True):
@@ -237,3 +249,4 @@ class Report(Part, frozen=True, kw_only=True):
     # Set by `resettle report -n`. The totals then count only what is listed.
     namespaces: list[str] = []
     drain: DrainResult | None = None  # Set by `resettle drain`.
+    freeze: Freeze | None = None

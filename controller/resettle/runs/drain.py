@@ -45,7 +45,7 @@ class DrainRun(LiveRun):
 
     def execute(self, started_at: datetime) -> tuple[Report, Stop]:
         simulation, plan = self._plan_all()
-        if stopping_drain(plan) and not self._drain.skips_blocked:
+        if simulation.freeze or (stopping_drain(plan) and not self._drain.skips_blocked):
             return drain_report(self._policy, self._drain, simulation, plan, is_refused=True), Stop("Completed")
         self._cordon()
         report, stop = carry_out(self._session, self, self._policy, self._name, started_at)
@@ -59,7 +59,7 @@ class DrainRun(LiveRun):
         give_up_at = self._clock.monotonic() + (self._drain.timeout or transient_seconds(self._policy.spec))
         # The watch may not show yet that the moves of an earlier drain have just ended.
         self._cluster.confirm_all([("Pod", move.pod_key) for move in self._session.adopted])
-        history = History(list(self._reconciler.moves.values()), self._ignored_owners)
+        history = History(list(self._reconciler.moves.values()), self._ignored_owners, self._session.home)
         while True:
             snapshot = replace(self._cluster.snapshot(), notes=self._first_notes)
             simulation = simulate_drain(snapshot, self._policy.spec, self._drain, history)
@@ -76,6 +76,8 @@ class DrainRun(LiveRun):
         for name in self._drain.nodes:
             if stop := self._session.stop():
                 raise Interrupted(stop)
+            if pause := self._session.pause():
+                raise Interrupted(Stop("Stopped", obstacle_alone(pause)))
             node = self._cluster.confirm("Node", name)
             if node and not node.spec.unschedulable:
                 self._cluster.cordon(name)

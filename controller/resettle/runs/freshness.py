@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from resettle.cluster.cache.live import LiveCluster
+from resettle.model.pause import pause_namespaces
 from resettle.model.snapshot import Snapshot
 from resettle.planning.checks.annotations import evict_values
 from resettle.planning.history import History
@@ -65,7 +66,8 @@ def _objects_around(simulation: Simulation, move: PlannedMove) -> Iterator[Objec
     yield ObjectRef("Node", pod.node)
     if move.to and move.to != pod.node:
         yield ObjectRef("Node", move.to)
-    yield ObjectRef("Namespace", pod.namespace)
+    for namespace in dict.fromkeys([pod.namespace, *pause_namespaces(simulation.history.home)]):
+        yield ObjectRef("Namespace", namespace)
     owner = simulation.snapshot.owner(pod.namespace, pod.owner)
     if pod.owner and owner:
         yield ObjectRef(pod.owner.kind, owner.name, pod.namespace)
@@ -90,5 +92,6 @@ def _what_matters(kind: str, it: Any) -> object:
         return it.spec, it.status.disruptions_allowed > 0
     owner = it.metadata
     # A new annotation or label does not raise an owner's generation.
-    opt_outs = (*evict_values(owner.annotations, owner.labels), owner.annotations.surge)
+    given = owner.annotations
+    opt_outs = (*evict_values(given, owner.labels), given.surge, given.window, given.not_before)
     return owner.uid, owner.generation, owner.deletion_timestamp, opt_outs

@@ -3,8 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -30,7 +30,7 @@ from resettle.moves.retention import to_delete
 from resettle.moves.stores import MoveStore, ObjectStore
 from resettle.planning.planner import make_plan
 from resettle.planning.simulation import Simulation
-from resettle.policy.drain import Drain
+from resettle.policy.drain import Drain, Flag
 from resettle.policy.schema import Policy, PolicySpec
 from resettle.report.build import dry_run_report
 from resettle.report.value import Report
@@ -52,7 +52,8 @@ def plan_cluster(home: Home, policy: Policy, name: str, caller: Caller, instance
     api = home.api
     spec, notes = with_default_surge(api, policy.spec, caller.must_be_confined)
     policy = replace(policy, spec=spec)
-    snapshot = read_snapshot(api, spec.kinds_needed(), caller.raise_if_stopped)
+    shared = _shared_cache(caller, spec.kinds_needed())
+    snapshot = shared.snapshot() if shared else read_snapshot(api, spec.kinds_needed(), caller.raise_if_stopped)
     snapshot.notes += notes
     snapshot.queries = query_all(api, spec)
     simulation = Simulation(snapshot, spec, home.history(snapshot))
@@ -87,8 +88,9 @@ def run_policy(
         require_rights(api, policy.spec, caller.must_be_confined)
         spec, about_rights = with_default_surge(api, policy.spec, caller.must_be_confined)
         policy = replace(policy, spec=spec)
-        with LiveCluster(api, spec.kinds_needed(), caller.raise_if_stopped) as cluster:
-            session = Session(cluster, Clock(), store, lease, caller, events)
+        with _watching(home, caller, spec.kinds_needed()) as cluster:
+            session = Session(cluster, Clock(), store, lease, caller, events, home.namespace)
+            session.heeds_pause = not (drain and Flag.IGNORE_PAUSE in drain.flags)
             with leaving_in_order(session):
                 notes += session.recover(partial(_migrate, home, store))
             first = cluster.snapshot()
@@ -110,14 +112,29 @@ def recover(home: Home, lease: RunLease, caller: Caller, *, take_back: bool = Fa
     """Finish the open moves with no policy, or take the surges back. Return a sentence for each thing that is left."""
     with (
         _turn(home, lease, caller, None, [], float("inf")) as (store, events),
-        LiveCluster(home.api, _KINDS_OF_A_MOVE, caller.raise_if_stopped) as cluster,
+        _watching(home, caller, _KINDS_OF_A_MOVE) as cluster,
     ):
-        session = Session(cluster, Clock(), store, lease, caller, events)
+        session = Session(cluster, Clock(), store, lease, caller, events, home.namespace)
         with leaving_in_order(session):
             # Marks must come off even where the installation is too old to take the migrated records.
             migrate = (lambda: None) if take_back else partial(_migrate, home, store)
             problems = session.recover(migrate, take_back=take_back)
         return [*problems, *session.leave()]
+
+
+def _watching(home: Home, caller: Caller, kinds: Iterable[str]) -> AbstractContextManager[LiveCluster]:
+    shared = _shared_cache(caller, kinds)
+    return nullcontext(shared) if shared else LiveCluster(home.api, kinds, caller.raise_if_stopped)
+
+
+def _shared_cache(caller: Caller, kinds: Iterable[str]) -> LiveCluster | None:
+    """Return the caller's cache if it will do. Where it will not, a new list is more current, or says what is wrong."""
+    metrics = {name for name in kinds if KINDS[name].is_metrics}
+    cluster = caller.cluster
+    if cluster is None or cluster.problem or not cluster.watched_kinds >= set(kinds) - metrics:
+        return None
+    cluster.read_unwatched(metrics, caller.raise_if_stopped)
+    return cluster
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, partial
 
 from msgspec.structs import replace
 
@@ -19,6 +19,7 @@ from resettle.model.pod_moves import Cause, PodMove, PodMoveStatus
 from resettle.model.pods import Pod
 from resettle.model.workloads import Workload, top_owner
 from resettle.moves.stores import move_name
+from resettle.planning.freezes import freeze_of, team_freeze_of
 from resettle.planning.plan import Plan
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove
@@ -186,13 +187,14 @@ class MoveQueue:
                 return _Turn.ENDS_WAVE
             self._propose(simulation, entry, verdict, pacing)
             return self._drop(entry, "Changing", f"{changed.kind} {changed.key} keeps changing.")
-        if self._session.problem or self._session.stop():
+        is_time = partial(self._is_time_for, simulation, verdict.pod)
+        if self._session.problem or self._session.stop() or not is_time():
             return _Turn.ENDS_WAVE
 
         self._propose(simulation, entry, verdict, pacing)
         # The rest of this wave is judged on the same simulation, and must keep to the limits.
         simulation.evictions.add(verdict)
-        self._reconciler.advance(entry.key, is_admitted=True)
+        self._reconciler.advance(entry.key, is_admitted=is_time)
         move = self._reconciler.moves[entry.key]
         if entry.key in self._reconciler.held and move.status.phase == "Pending":
             entry.give_up_at = 0.0
@@ -202,6 +204,15 @@ class MoveQueue:
             self._expect_any_better_node([*(each.key for each in pacing.under_way if each.awaits_node), move.key])
         # A refusal restricts other moves, which this simulation does not know yet.
         return _Turn.GOES_ON if move.is_under_way or move.status.evicted else _Turn.ENDS_WAVE
+
+    def _is_time_for(self, simulation: Simulation, pod: Pod) -> bool:
+        """A window may have closed since the simulation was made."""
+        now = self._clock.now()
+        drain = simulation.rules.drain
+        by_team = team_freeze_of(simulation.snapshot, pod, now)
+        if by_team and not (drain and by_team.flag in drain.flags):
+            return False
+        return not freeze_of(self._session.pause(), self._policy.spec.calendar, now)
 
     def _propose(
         self, simulation: Simulation, entry: _Queued, verdict: PlannedMove, pacing: Pacing, store: bool = False

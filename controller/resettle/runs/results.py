@@ -52,6 +52,7 @@ def carry_out(session: Session, run: LiveRun, policy: Policy, name: str, started
         evicted=evicted,
         taken_back=taken_back,
         blocked=blocked,
+        freeze=run.freeze or after.freeze,
     )
     return report, stop
 
@@ -109,11 +110,12 @@ def _pods_that_stayed(run: LiveRun, simulation: Simulation, left: set[str]) -> l
     """`left` has the UIDs of the pods that were evicted."""
     assert run.stop
     too_late = refuse("LimitReached", Remedy.RUN_AGAIN, "the run ended before its turn. {why}", why=run.stop.message)
-    too_late = too_late.only_for("", "the run ended before its turn. A later run can move it.")
+    too_late = run.freeze or too_late.only_for("", "the run ended before its turn. A later run can move it.")
     stayed = {}
     back_offs = [] if simulation.rules.drain else [Blocks.POLICIES]
     # The last plan may have been made while the pod of a surge was still taken to be leaving.
-    surged = [run.queue.started[move.key].planned for move in run.queue.own if move.surges]
+    surges = (move for move in run.queue.own if move.surges and move.status.outcome != "NotEvicted")
+    surged = [run.queue.started[move.key].planned for move in surges]
     for move in (*surged, *run.plan.moves):
         scopes = (move.pod.uid, move.workload.key, move.pod.namespace)
         found = (simulation.restriction(scope, Blocks.EVERYTHING, *back_offs) for scope in scopes)

@@ -13,21 +13,23 @@ from resettle.model.snapshot import Snapshot
 from resettle.moves.put_back import still_detached
 from resettle.moves.reconcile import EVICTION_IN_DOUBT, UNANSWERED
 from resettle.planning.checks.limits import limit_reached
+from resettle.planning.freezes import freeze_of
 from resettle.planning.history import EvictionCounts, History
 from resettle.planning.placement.placer import Placer
 from resettle.planning.plan import Plan
 from resettle.planning.planner import cause_to_halt, make_plan
+from resettle.planning.refusal import Refusal
 from resettle.planning.restrictions import CLUSTER, Blocks
 from resettle.planning.rules import MakeRules, policy_rules
 from resettle.planning.simulation import Simulation
 from resettle.policy.schema import Policy
-from resettle.report.refusals import obstacle_alone, sentence
+from resettle.report.refusals import obstacle_alone, sentence, whole_sentence
 from resettle.runs.admit import Step
 from resettle.runs.freshness import CurrentSimulation
 from resettle.runs.pacing import is_about_to_land, is_in_flight
 from resettle.runs.queue import MoveQueue
 from resettle.runs.record import transient_seconds
-from resettle.runs.session import LOOK_AGAIN, TICK, Session, Stop
+from resettle.runs.session import LOOK_AGAIN, PAUSED, TICK, Session, Stop
 from resettle.runs.steering import Steering
 from resettle.strategies.base import EarlierMove
 from resettle.wording import counted, listed
@@ -51,6 +53,7 @@ class LiveRun:
     ) -> None:
         """The policy's moves since `resumes_since` belong to runs that were cut short, and count against the limits."""
         self.stop: Stop | None = None
+        self.freeze: Refusal | None = None  # This is set if the run has ended for a pause, a freeze or a window.
         self.plan = Plan()  # This is the latest.
         self.left_undone: list[str] = []  # This has a sentence for each pod or node that could not be put back.
         self._session = session
@@ -102,6 +105,7 @@ class LiveRun:
         return History(
             moves=list(self._reconciler.moves.values()),
             ignored_owners=self._ignored_owners,
+            home=self._session.home,
             run=self._name,
             limited=[*self._resumed, *own],
             moved=[EarlierMove(started[move.key].planned.pod, move.status.node) for move in moved],
@@ -129,6 +133,17 @@ class LiveRun:
                 )
         self._session.cancel()
 
+    def _end_for_freeze(self, freeze: Refusal) -> None:
+        """Moves under way finish. But whoever pauses wants no more pods to leave, so surges are then taken back."""
+        is_pause = freeze.reason == "Paused"
+        if self.stop is None:
+            self.freeze = freeze
+            self.stop = Stop("Stopped" if is_pause else "Completed", whole_sentence(freeze))
+            self._session.caller.say(self.stop.message)
+        for key, move in list(self._reconciler.held.items()):
+            if is_pause or move.status.phase == "Pending":
+                self._reconciler.cancel(key, "Cancelled", PAUSED if is_pause else self.stop.message)
+
     def _step(self) -> None:
         self._reconcile()
         if not self.stop:
@@ -140,6 +155,9 @@ class LiveRun:
     def _reconcile(self) -> None:
         """This needs no simulation, so it goes on while a plan is being made."""
         before = dict(self._reconciler.held)
+        pause = self._session.pause() if before else None
+        if pause and (freeze := freeze_of(pause, self._policy.spec.calendar, self._clock.now())):
+            self._end_for_freeze(freeze)
         self._cancel_retries_over_the_limits()
         self._reconciler.step()
         for key in before:
@@ -197,6 +215,8 @@ class LiveRun:
             self._end(Stop("Failed", forbidden.status.message))
         elif refusal := cause_to_halt(simulation):
             self._end(Stop("Halted", sentence(refusal)))
+        elif simulation.freeze:
+            self._end_for_freeze(simulation.freeze)
         return self.stop is not None
 
     def _is_plan_due(self) -> bool:

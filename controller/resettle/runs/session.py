@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 
 from resettle.clock import Clock
 from resettle.cluster.cache.live import LiveCluster
@@ -12,15 +13,19 @@ from resettle.cluster.client.retries import Outage, is_transient
 from resettle.cluster.resources.records import Progress, RunResult
 from resettle.errors import ClusterError
 from resettle.model.detached import Marks
+from resettle.model.pause import USUAL_NAMESPACE
 from resettle.model.pod_moves import PodMove
 from resettle.moves import telling
 from resettle.moves.put_back import still_detached, unclaimed, undo
 from resettle.moves.reconciler import RUN_ENDED, Reconciler
 from resettle.moves.stores import MoveStore
+from resettle.planning.freezes import pause_of
+from resettle.planning.refusal import Refusal
 from resettle.runs.events import RunEvents
 from resettle.runs.leases import RunLease
 from resettle.wording import listed
 
+PAUSED = "resettle was paused."
 TICK = 0.05
 LOOK_AGAIN = 0.25
 # This is well within the time that the operator gets to shut down.
@@ -53,6 +58,8 @@ class Caller:
 
     # The operator uses a right to patch only once it has proven that an admission policy confines it.
     must_be_confined = False
+    # A run uses this cache where it can, and lists nothing again.
+    cluster: LiveCluster | None = None
 
     def stop(self, *, ask_server: bool = False) -> Stop | None:
         """This is asked often. Only with `ask_server`, just before a pod is touched, may it make a request."""
@@ -74,13 +81,22 @@ class Caller:
 
 class Session:
     def __init__(
-        self, cluster: LiveCluster, clock: Clock, store: MoveStore, lease: RunLease, caller: Caller, events: RunEvents
+        self,
+        cluster: LiveCluster,
+        clock: Clock,
+        store: MoveStore,
+        lease: RunLease,
+        caller: Caller,
+        events: RunEvents,
+        home: str = USUAL_NAMESPACE,
     ) -> None:
         self.cluster = cluster
         self.clock = clock
         self.store = store
         self.caller = caller
         self.events = events
+        self.home = home
+        self.heeds_pause = True
         self.reconciler = Reconciler(cluster, clock, store, lease.holder, self._may_act, self._observe)
         self.adopted: list[PodMove] = []
         self.outage_seconds = 120.0
@@ -91,6 +107,10 @@ class Session:
     def problem(self) -> str | None:
         """Return why nothing may be decided for the moment."""
         return self.cluster.problem or self._lease.problem
+
+    def pause(self) -> Refusal | None:
+        find_namespace = partial(self.cluster.watched, "Namespace")
+        return pause_of(find_namespace, self.home, self.clock.now()) if self.heeds_pause else None
 
     def stop(self) -> Stop | None:
         stop = self.caller.stop()
@@ -151,6 +171,8 @@ class Session:
                 self._adopt(left(), waited_for, take_back)
             if take_back:
                 self.cancel("`resettle undo` has asked for that.")
+            elif self.pause():
+                self.cancel(PAUSED)
             reconciler.step()
             # Taints come off as soon as their replacement has a node.
             needed = {(move.key, move.tainted) for move in left()}
@@ -227,7 +249,7 @@ class Session:
         return problems
 
     def _may_act(self) -> bool:
-        return not (self.caller.stop(ask_server=True) or self.stop() or self.problem)
+        return not (self.caller.stop(ask_server=True) or self.stop() or self.problem or self.pause())
 
     def _observe(self, before: PodMove, after: PodMove) -> None:
         for line in telling.lines(before, after):

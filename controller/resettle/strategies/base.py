@@ -9,11 +9,13 @@ from typing import Generic, NamedTuple, TypeVar
 from resettle.model.meta import HOSTNAME, ZONE
 from resettle.model.pods import Pod
 from resettle.model.shapes import Shape
+from resettle.policy.strategies import Affinity
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.reach import reaches
 from resettle.scheduler.scheduler import Scheduler
+from resettle.strategies.changes import ChangeKind, ClusterChange
 from resettle.wording import listed
 
 Settings = TypeVar("Settings")
@@ -123,12 +125,19 @@ class Strategy(ABC, Generic[Settings]):
     balances_nodes = False
     # Whether its goal is an empty node, so that the pods that it objects to on one node all move, or none does.
     empties_nodes = False
+    # These changes in the cluster can give it work.
+    concerned_by: tuple[ChangeKind, ...] = ()
 
     def __init__(self, context: Context, settings: Settings) -> None:
         self.context = context
         self.settings = settings
         self.state = context.state
         self.nodes = context.nodes
+
+    @classmethod
+    def is_concerned(cls, settings: Settings, change: ClusterChange) -> bool:
+        """Return whether the change may have misplaced a pod, so that a policy with runOnChange runs."""
+        return change.kind in cls.concerned_by
 
     @abstractmethod
     def suspects(self) -> Iterable[Pod]:
@@ -156,6 +165,13 @@ class Strategy(ABC, Generic[Settings]):
 
     def judges_finished_pods(self) -> bool:
         return False
+
+
+class AffinityStrategy(Strategy[Affinity]):
+    @classmethod
+    def is_concerned(cls, settings: Affinity, change: ClusterChange) -> bool:
+        """A new node breaks no required term, but a pod may prefer it."""
+        return change.kind is ChangeKind.RELABELLED or (settings.preferred and change.kind is ChangeKind.NEW_ROOM)
 
 
 def by_cost(tier: Tier, before: int, after: Ints) -> Effect:

@@ -9,10 +9,12 @@ from resettle.model.pods import Pod
 from resettle.policy.strategies import Duplicates
 from resettle.scheduler.pod_counts import NodeCounts
 from resettle.strategies.base import Effect, SharedFault, Strategy, Tier, Violation, by_cost
+from resettle.strategies.changes import ChangeKind
 from resettle.strategies.replicas import Replicas, owner_key
 
 
 class DuplicatesStrategy(Strategy[Duplicates]):
+    concerned_by = (ChangeKind.NEW_ROOM, ChangeKind.RELABELLED)
     balances_nodes = True
 
     def _replicas(self, pod: Pod) -> NodeCounts | None:

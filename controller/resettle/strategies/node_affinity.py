@@ -5,16 +5,23 @@ from collections.abc import Iterator
 
 from resettle.model.pods import Pod
 from resettle.model.selectors import NodeSelector
-from resettle.policy.strategies import Affinity
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.plugins.node_affinity import required
-from resettle.strategies.base import Effect, Strategy, Tier, Violation, by_cost, by_requirement, why_unusable
+from resettle.strategies.base import (
+    AffinityStrategy,
+    Effect,
+    Tier,
+    Violation,
+    by_cost,
+    by_requirement,
+    why_unusable,
+)
 from resettle.wording import counted
 
 _MOST_NOTES = 3
 
 
-class NodeAffinityStrategy(Strategy[Affinity]):
+class NodeAffinityStrategy(AffinityStrategy):
     def _below_the_best(self, pod: Pod) -> Mask:
         weights = self.nodes.preferred(pod.shape.preferred_nodes)
         best = weights.max(where=self.context.eligible(pod), initial=0)

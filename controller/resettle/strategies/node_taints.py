@@ -11,6 +11,7 @@ from resettle.policy.strategies import NodeTaints
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.plugins.taint_toleration import untolerated
 from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation, by_cost
+from resettle.strategies.changes import ClusterChange
 from resettle.wording import listed
 
 _TIERS = {"NoSchedule": Tier.HARD, "PreferNoSchedule": Tier.SOFT}
@@ -23,34 +24,17 @@ class NodeTaintsStrategy(Strategy[NodeTaints]):
         super().__init__(context, settings)
         # A cordon counts as its taint, which the node controller adds only a moment later.
         tainted = self.nodes.tainted | {CORDON: np.flatnonzero(self.nodes.cordoned)}
-        self._tainted = {taint: nodes for taint, nodes in tainted.items() if len(nodes) and self._is_enforced(taint)}
+        self._tainted = {
+            taint: nodes for taint, nodes in tainted.items() if len(nodes) and _is_enforced(settings, taint)
+        }
         self._on_node: dict[int, list[Taint]] = {}
         for taint in sorted(self._tainted, key=str):
             for node in self._tainted[taint].tolist():
                 self._on_node.setdefault(node, []).append(taint)
 
-    def _is_enforced(self, taint: Taint) -> bool:
-        return self._is_selected(taint) and not self._waits_to_be_named(taint)
-
-    def _is_selected(self, taint: Taint) -> bool:
-        settings = self.settings
-        # Kubernetes itself removes the pods that do not tolerate NoExecute.
-        if taint.effect == "NoExecute":
-            return False
-        if taint.effect == "PreferNoSchedule" and not settings.prefer_no_schedule:
-            return False
-        # It keeps other pods off a node that was made for the one that is there.
-        if taint.means(Meaning.MADE_FOR_ONE_POD):
-            return False
-        if taint.means(Meaning.SYSTEM) and not settings.system_taints:
-            return False
-        names = {taint.key, taint.pair}
-        if names.intersection(settings.exclude):
-            return False
-        return settings.include is None or bool(names.intersection(settings.include))
-
-    def _waits_to_be_named(self, taint: Taint) -> bool:
-        return taint.means(*_TEMPORARY) and not self.settings.include and not self.settings.system_taints
+    @classmethod
+    def is_concerned(cls, settings: NodeTaints, change: ClusterChange) -> bool:
+        return change.taint is not None and _is_enforced(settings, change.taint)
 
     def _untolerated(self, pod: Pod, tier: Tier) -> list[Taint]:
         taints = self._on_node.get(self.state.position(pod), ())
@@ -105,7 +89,7 @@ class NodeTaintsStrategy(Strategy[NodeTaints]):
     def _about_temporary_taints(self) -> list[str]:
         keys = set()
         for taint, nodes in self.nodes.tainted.items():
-            if self._is_selected(taint) and self._waits_to_be_named(taint):
+            if _is_selected(self.settings, taint) and _waits_to_be_named(self.settings, taint):
                 pods = (pod for node in nodes.tolist() for pod in self._movable_on(node))
                 if any(untolerated(taint, pod.shape.tolerations) for pod in pods):
                     keys.add(taint.key)
@@ -126,3 +110,28 @@ class NodeTaintsStrategy(Strategy[NodeTaints]):
                     if untolerated(taint, replacement.shape.tolerations):
                         after[self._tainted[taint]] += 1
                 yield by_cost(tier, len(self._untolerated(original, tier)), after)
+
+
+def _is_enforced(settings: NodeTaints, taint: Taint) -> bool:
+    return _is_selected(settings, taint) and not _waits_to_be_named(settings, taint)
+
+
+def _is_selected(settings: NodeTaints, taint: Taint) -> bool:
+    # Kubernetes itself removes the pods that do not tolerate NoExecute.
+    if taint.effect == "NoExecute":
+        return False
+    if taint.effect == "PreferNoSchedule" and not settings.prefer_no_schedule:
+        return False
+    # It keeps other pods off a node that was made for the one that is there.
+    if taint.means(Meaning.MADE_FOR_ONE_POD):
+        return False
+    if taint.means(Meaning.SYSTEM) and not settings.system_taints:
+        return False
+    names = {taint.key, taint.pair}
+    if names.intersection(settings.exclude):
+        return False
+    return settings.include is None or bool(names.intersection(settings.include))
+
+
+def _waits_to_be_named(settings: NodeTaints, taint: Taint) -> bool:
+    return taint.means(*_TEMPORARY) and not settings.include and not settings.system_taints

@@ -12,6 +12,7 @@ from resettle.policy.strategies import OverloadedNodes
 from resettle.scheduler.arrays import Floats, Mask
 from resettle.scheduler.plugins.taint_toleration import Taints
 from resettle.strategies.base import FINEST_RANK, Context, Effect, SharedFault, Strategy, Tier, Violation, why_unusable
+from resettle.strategies.changes import ChangeKind
 from resettle.strategies.loads import Loads, MeasuredLoads, QueriedLoads
 from resettle.wording import counted, listed
 
@@ -28,6 +29,7 @@ class _Utilization(NamedTuple):
 
 
 class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
+    concerned_by = (ChangeKind.NEW_ROOM, ChangeKind.UNSCHEDULABLE_POD)
     balances_nodes = True
 
     def __init__(self, context: Context, settings: OverloadedNodes) -> None:

@@ -10,7 +10,16 @@ from resettle.policy.strategies import Affinity
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.plugins.inter_pod_affinity import affinity_satisfied, required_affinity
 from resettle.scheduler.terms import Terms
-from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation, by_cost, by_requirement, domain_of
+from resettle.strategies.base import (
+    AffinityStrategy,
+    Context,
+    Effect,
+    Tier,
+    Violation,
+    by_cost,
+    by_requirement,
+    domain_of,
+)
 
 
 def _preferred(pod: Pod) -> list[Term]:
@@ -22,7 +31,7 @@ def _judged_together(term: Term, shape: Shape) -> list[Term]:
     return [term] if term.weight else required_affinity(shape)
 
 
-class PodAffinityStrategy(Strategy[Affinity]):
+class PodAffinityStrategy(AffinityStrategy):
     def __init__(self, context: Context, settings: Affinity) -> None:
         super().__init__(context, settings)
         self._terms = self.state.part(Terms)

@@ -12,10 +12,10 @@ from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.terms import Terms
 from resettle.strategies.base import (
     FINEST_RANK,
+    AffinityStrategy,
     Context,
     Effect,
     SharedFault,
-    Strategy,
     Tier,
     Violation,
     by_cost,
@@ -30,7 +30,7 @@ class _Conflict(NamedTuple):
     own: bool  # Whether the term is the pod's own, or theirs.
 
 
-class PodAntiAffinityStrategy(Strategy[Affinity]):
+class PodAntiAffinityStrategy(AffinityStrategy):
     def __init__(self, context: Context, settings: Affinity) -> None:
         super().__init__(context, settings)
         self._terms = self.state.part(Terms)

@@ -17,6 +17,7 @@ from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.indexes import OwnerKey
 from resettle.scheduler.plugins.node_affinity import required
 from resettle.strategies.base import Context, Effect, SharedFault, Strategy, Tier, Violation, why_unusable
+from resettle.strategies.changes import ChangeKind
 from resettle.strategies.node_affinity import NodeAffinityStrategy
 from resettle.strategies.pod_affinity import PodAffinityStrategy
 from resettle.strategies.pod_anti_affinity import PodAntiAffinityStrategy
@@ -27,6 +28,7 @@ from resettle.wording import counted, listed
 
 
 class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
+    concerned_by = (ChangeKind.NEW_ROOM, ChangeKind.RELABELLED)
     balances_nodes = True
 
     def __init__(self, context: Context, settings: ReplicaSpread) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from resettle.model.pods import Pod
 from resettle.policy.strategies import TopologySpread
 from resettle.strategies.base import Context, Effect, SharedFault, Strategy, Tier, Violation
+from resettle.strategies.changes import ChangeKind
 from resettle.strategies.skew import rank_among
 from resettle.strategies.spread_groups import Group, SpreadGroups
 
@@ -14,6 +15,8 @@ def _tier(group: Group) -> Tier:
 
 
 class TopologySpreadStrategy(Strategy[TopologySpread]):
+    concerned_by = (ChangeKind.NEW_ROOM, ChangeKind.RELABELLED)
+
     def __init__(self, context: Context, settings: TopologySpread) -> None:
         super().__init__(context, settings)
         self._groups = SpreadGroups(context.scheduler, settings.hard, settings.soft)

@@ -14,6 +14,7 @@ from resettle.scheduler.indexes import balloons
 from resettle.scheduler.parts import kept
 from resettle.scheduler.state import State
 from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation
+from resettle.strategies.changes import ChangeKind
 from resettle.strategies.loads import Loads
 from resettle.wording import listed
 
@@ -47,6 +48,7 @@ class _PodsToMove:
 
 
 class UnderusedNodesStrategy(Strategy[UnderusedNodes]):
+    concerned_by = (ChangeKind.NEW_ROOM,)
     balances_nodes = True
     empties_nodes = True
 

@@ -67,6 +67,14 @@ spec:
     - name: Next Run
       type: string
       jsonPath: .status.nextRunTime
+    - name: Pending Run
+      type: string
+      jsonPath: .status.pendingRun.time
+      priority: 1
+    - name: Frozen Until
+      type: string
+      jsonPath: .status.freeze.until
+      priority: 1
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
@@ -87,15 +95,83 @@ spec:
             type: object
             properties:
               schedule:
-                description: Five-field cron, or a macro such as @hourly. With none, the operator runs the policy only on
-                  request.
+                description: Five-field cron, or a macro such as @hourly. With none, only a request or runOnChange starts
+                  a run.
                 type: string
                 pattern: ^\s*(@hourly|@daily|@midnight|@weekly|@monthly|@yearly|@annually|[-0-9A-Za-z*?,/#]+(\s+[-0-9A-Za-z*?,/#]+){4})\s*$
               timeZone:
-                description: The schedule's time zone, such as Europe/Berlin.
+                description: The time zone of the schedule, the windows and the freezes, such as Europe/Berlin.
                 type: string
                 pattern: ^[A-Z][-+A-Za-z0-9_]{0,30}(/[A-Za-z][-+A-Za-z0-9_]{0,30}){0,2}$
                 default: UTC
+              runOnChange:
+                description: Whether changes in the cluster start a run, beside the schedule.
+                type: object
+                properties:
+                  enabled:
+                    description: Also run soon after a change that concerns the strategies, and when a pod that only had to
+                      wait may move.
+                    type: boolean
+                    default: false
+                    nullable: true
+                  quietPeriod:
+                    description: How long such changes must have been quiet.
+                    type: string
+                    pattern: ^\+?(0|(([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h|d))+)$
+                    default: 30s
+                    nullable: true
+              windows:
+                description: With any, moves start only while one is open.
+                type: array
+                maxItems: 32
+                items:
+                  type: object
+                  properties:
+                    schedule:
+                      description: When the window opens, as five-field cron in the policy's timeZone.
+                      type: string
+                      pattern: ^\s*(@hourly|@daily|@midnight|@weekly|@monthly|@yearly|@annually|[-0-9A-Za-z*?,/#]+(\s+[-0-9A-Za-z*?,/#]+){4})\s*$
+                    duration:
+                      description: How long it stays open.
+                      type: string
+                      pattern: ^\+?(0|(([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h|d))+)$
+                  required:
+                  - schedule
+                  - duration
+                nullable: true
+              freezes:
+                description: No move starts during any of these, even in a window.
+                type: array
+                maxItems: 64
+                items:
+                  type: object
+                  properties:
+                    schedule:
+                      description: When a freeze that recurs begins, as five-field cron in the policy's timeZone.
+                      type: string
+                      pattern: ^\s*(@hourly|@daily|@midnight|@weekly|@monthly|@yearly|@annually|[-0-9A-Za-z*?,/#]+(\s+[-0-9A-Za-z*?,/#]+){4})\s*$
+                      nullable: true
+                    duration:
+                      description: How long it lasts each time.
+                      type: string
+                      pattern: ^\+?(0|(([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h|d))+)$
+                      nullable: true
+                    from:
+                      description: When a single freeze begins, such as 2027-11-25T00:00:00Z. With no offset, it is in the
+                        policy's timeZone.
+                      type: string
+                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[-+][0-9]{2}:[0-9]{2})?$
+                      nullable: true
+                    until:
+                      description: When it ends.
+                      type: string
+                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[-+][0-9]{2}:[0-9]{2})?$
+                      nullable: true
+                  x-kubernetes-validations:
+                  - rule: has(self.schedule) == has(self.duration) && has(self.from) == has(self.until) && has(self.schedule)
+                      != has(self.from)
+                    message: set either schedule and duration, or from and until
+                nullable: true
               suspend:
                 description: Starts no run, and stops a live one before its next eviction.
                 type: boolean
@@ -149,7 +225,7 @@ spec:
                 properties:
                   whyPodsStay:
                     description: After a live run, post an event on each workload whose misplaced pods stay, and on one that
-                      is paused.
+                      is backed off.
                     type: boolean
                     default: true
                     nullable: true
@@ -4719,7 +4795,7 @@ spec:
                     default: 1h
                     nullable: true
                   max:
-                    description: The longest such pause.
+                    description: The longest such back-off.
                     type: string
                     pattern: ^\+?(0|(([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h|d))+)$
                     default: 7d
@@ -4797,10 +4873,13 @@ spec:
                 description: The latest generation that the operator has read.
                 type: integer
               state:
-                description: The conditions Running and Ready, in one word.
+                description: The conditions Running, Ready and MovesAllowed, in one word.
                 enum:
+                - Frozen
                 - Idle
                 - Invalid
+                - OutsideWindow
+                - Paused
                 - Running
                 - Suspended
                 type: string
@@ -4818,7 +4897,7 @@ spec:
                   - lastTransitionTime
                   properties:
                     type:
-                      description: Ready, Running, LastRunSucceeded or WorkloadsDamaged.
+                      description: Ready, Running, MovesAllowed, LastRunSucceeded, Progressing or WorkloadsDamaged.
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -4847,6 +4926,47 @@ spec:
                 description: The first scheduled time that no run has served.
                 type: string
                 format: date-time
+              pendingRun:
+                type: object
+                required:
+                - trigger
+                - time
+                - cause
+                properties:
+                  trigger:
+                    description: Change, Retry or HeldBack. The last two also wait until moves may start.
+                    enum:
+                    - Change
+                    - HeldBack
+                    - Resume
+                    - Retry
+                    - RunNow
+                    - Schedule
+                    type: string
+                  time:
+                    description: The run starts no sooner than this.
+                    type: string
+                    format: date-time
+                  cause:
+                    description: What calls for the run, in words.
+                    type: string
+              freeze:
+                description: A pause, a freeze or a closed window, which keeps every move from starting.
+                type: object
+                required:
+                - reason
+                - message
+                properties:
+                  reason:
+                    enum:
+                    - Frozen
+                    - OutsideWindow
+                    - Paused
+                    type: string
+                  message:
+                    type: string
+                  until:
+                    type: string
               lastSuccessTime:
                 description: When a run last completed.
                 type: string
@@ -4870,10 +4990,19 @@ spec:
                   trigger:
                     description: What started the run. Resume goes on with one that was cut short.
                     enum:
+                    - Change
+                    - HeldBack
                     - Resume
+                    - Retry
                     - RunNow
                     - Schedule
                     type: string
+                  cause:
+                    description: 'For the triggers Change, Retry and HeldBack: the same, in words.'
+                    type: string
+                  followsClosely:
+                    description: Whether it and the run just before it were both for runOnChange. The next such run then waits.
+                    type: boolean
                   dryRun:
                     description: Whether the run only reported.
                     type: boolean
@@ -4960,6 +5089,15 @@ spec:
                           type: integer
                       blockedMoves:
                         type: integer
+                      remaining:
+                        type: object
+                        additionalProperties:
+                          type: integer
+                      downtimeMoves:
+                        type: integer
+                  isStuck:
+                    description: Whether a live run moved nothing, and left work that time will not do.
+                    type: boolean
               progress:
                 type: object
                 required:
@@ -4992,10 +5130,19 @@ spec:
                   trigger:
                     description: What started the run. Resume goes on with one that was cut short.
                     enum:
+                    - Change
+                    - HeldBack
                     - Resume
+                    - Retry
                     - RunNow
                     - Schedule
                     type: string
+                  cause:
+                    description: 'For the triggers Change, Retry and HeldBack: the same, in words.'
+                    type: string
+                  followsClosely:
+                    description: Whether it and the run just before it were both for runOnChange. The next such run then waits.
+                    type: boolean
                   dryRun:
                     description: Whether the run only reported.
                     type: boolean
@@ -5082,3 +5229,12 @@ spec:
                           type: integer
                       blockedMoves:
                         type: integer
+                      remaining:
+                        type: object
+                        additionalProperties:
+                          type: integer
+                      downtimeMoves:
+                        type: integer
+                  isStuck:
+                    description: Whether a live run moved nothing, and left work that time will not do.
+                    type: boolean

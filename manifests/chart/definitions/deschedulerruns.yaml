@@ -42,6 +42,10 @@ spec:
     - name: Started
       type: date
       jsonPath: .status.startedAt
+    - name: Cause
+      type: string
+      jsonPath: .status.cause
+      priority: 1
     - name: Message
       type: string
       jsonPath: .status.message
@@ -83,10 +87,19 @@ spec:
               trigger:
                 description: What started the run. Resume goes on with one that was cut short.
                 enum:
+                - Change
+                - HeldBack
                 - Resume
+                - Retry
                 - RunNow
                 - Schedule
                 type: string
+              cause:
+                description: 'For the triggers Change, Retry and HeldBack: the same, in words.'
+                type: string
+              followsClosely:
+                description: Whether it and the run just before it were both for runOnChange. The next such run then waits.
+                type: boolean
               dryRun:
                 description: Whether the run only reported.
                 type: boolean
@@ -173,6 +186,15 @@ spec:
                       type: integer
                   blockedMoves:
                     type: integer
+                  remaining:
+                    type: object
+                    additionalProperties:
+                      type: integer
+                  downtimeMoves:
+                    type: integer
+              isStuck:
+                description: Whether a live run moved nothing, and left work that time will not do.
+                type: boolean
           report:
             description: The report, as `resettle plan -o json` prints it. `truncated` says whether its lists were cut to
               fit.

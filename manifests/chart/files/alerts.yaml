@@ -41,6 +41,13 @@ groups:
         annotations:
           summary: A move under {{ $labels.policy }} has left a workload worse off.
           description: Its replacement is missing, Pending or not Ready. `resettle plan` names it, and the cause.
+      - alert: ResettleNoProgress
+        expr: max by (policy) (resettle_no_progress) == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The policy {{ $labels.policy }} has work left, and its runs move nothing.
+          description: Waiting will not free its pods. `resettle report {{ $labels.policy }}` says what would.
       - alert: ResettleRunsFailing
         expr: |
           sum by (policy) (increase(resettle_runs_total{result="Failed"}[1h])) > 0

@@ -13,6 +13,10 @@ metadata:
   name: back-to-spot
 spec:
   schedule: "*/20 * * * *"
+  # The operator also runs it once spot nodes have stopped joining, and when a pod has become old enough.
+  runOnChange:
+    enabled: true
+    quietPeriod: 2m
   dryRun: true # Set to false when the reports show the moves that you want.
   strategies:
     nodeAffinity:

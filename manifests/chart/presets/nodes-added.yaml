@@ -7,6 +7,10 @@ metadata:
   name: nodes-added
 spec:
   schedule: "@hourly"
+  # The operator also runs it once nodes have stopped joining.
+  runOnChange:
+    enabled: true
+    quietPeriod: 2m
   dryRun: true # Set to false when the reports show the moves that you want.
   strategies:
     overloadedNodes:

@@ -11,6 +11,7 @@ from resettle.model.pod_moves import PodMove
 from resettle.model.targets import Target
 from resettle.model.workloads import Workload
 from resettle.moves.home import find_home, namespace_exists
+from resettle.moves.pausing import read_pause
 from resettle.planning.back_off import fresh_counters, last_counted
 from resettle.wording import printable
 
@@ -44,6 +45,8 @@ def resume(source: Source, text: str) -> None:
 
     if not ended:
         ended.append(f"Nothing to end: there is no back-off and no damage for {target} in {store.description}.")
+    if read_pause(home):
+        ended.append("resettle is still paused in the whole cluster. That ends with: resettle pause --end")
     if target.name:
         ended.append(f"If other workloads hold its namespace, that ends with: resettle resume {namespace}")
     for line in ended:

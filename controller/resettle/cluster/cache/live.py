@@ -2,16 +2,24 @@
 
 from collections.abc import Iterable
 from concurrent.futures import wait
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any
 
 import msgspec
 
-from resettle.cluster.cache.failed_creates import read_failed_creates
+from resettle.cluster.cache.failed_creates import add_failed_creates, read_failed_creates
 from resettle.cluster.cache.listing import Forbidden
 from resettle.cluster.cache.objects import Cache
-from resettle.cluster.cache.reading import AbortCheck, errors_of, name_all_forbidden, read_listings, wait_for_all
+from resettle.cluster.cache.reading import (
+    AbortCheck,
+    errors_of,
+    name_all_forbidden,
+    read_listings,
+    read_snapshot,
+    wait_for_all,
+)
 from resettle.cluster.cache.watching import Watch
 from resettle.cluster.changes import ClusterChanges
 from resettle.cluster.client.api import Api, ApiError
@@ -21,6 +29,7 @@ from resettle.errors import ClusterError
 from resettle.model.delta import Delta
 from resettle.model.kinds import KINDS
 from resettle.model.meta import OwnerReference
+from resettle.model.nodes import Node
 from resettle.model.owners import FailedCreate
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
@@ -34,6 +43,7 @@ class LiveCluster(ClusterChanges):
 
     def __init__(self, api: Api, kinds: Iterable[str], check: AbortCheck | None = None) -> None:
         super().__init__(api)
+        self.watched_kinds: set[str] = set()
         self._kinds = set(kinds)
         self._abort_check = check
         self._watches: list[Watch] = []
@@ -46,6 +56,7 @@ class LiveCluster(ClusterChanges):
                 if not KINDS[name].is_metrics:
                     watch = Watch(self._api, KINDS[name], listing.version, self._cache, self._stop)
                     self._watches.append(watch)
+                    self.watched_kinds.add(name)
                     in_background(watch.run)
             opened = [watch.opened for watch in self._watches]
             wait_for_all(opened, self._abort_check)
@@ -66,6 +77,14 @@ class LiveCluster(ClusterChanges):
         """Why the view may be out of date. It mends itself, and `wait` returns when it has."""
         return next(filter(None, (watch.problem for watch in self._watches)), None)
 
+    def read_unwatched(self, metrics: set[str], check: AbortCheck) -> None:
+        """Bring up to date what no watch does, for a new run: the server's version, these metrics, and events."""
+        fresh = read_snapshot(self._api, metrics, check)
+        owners = self._cache.snapshot(with_pods=False)
+        # This reads the owners, and writes to the fresh snapshot's own notes and events.
+        add_failed_creates(self._api, replace(owners, notes=fresh.notes, failed_creates=fresh.failed_creates))
+        self._cache.take_unwatched(fresh)
+
     def snapshot(self, with_pods: bool = True) -> Snapshot:
         """A copy that later changes do not touch. Most of its cost is in the pods."""
         return self._cache.snapshot(with_pods)
@@ -76,6 +95,13 @@ class LiveCluster(ClusterChanges):
 
     def pods_owned_by(self, namespace: str, owner: OwnerReference) -> list[Pod]:
         return self._cache.pods_owned_by(namespace, owner)
+
+    def pods_without_node(self) -> list[Pod]:
+        return self._cache.pods_without_node()
+
+    def nodes(self) -> dict[str, Node]:
+        """Return a copy of the table. A node that has not been written since the last call is the same object."""
+        return self._cache.nodes()
 
     def pod(self, key: str) -> Pod | None:
         found: Pod | None = self._cache.get(KINDS["Pod"], key)

@@ -1,7 +1,7 @@
 """The objects of a live cluster, as lists, watches and single reads report them. For any number of threads."""
 
 import threading
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -14,9 +14,12 @@ from resettle.cluster.cache.reading import replace_kind
 from resettle.model.delta import Delta
 from resettle.model.kinds import KINDS, Kind
 from resettle.model.meta import OwnerReference
+from resettle.model.nodes import Node
 from resettle.model.owners import FailedCreate
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
+
+_FEWEST_WRITES = 1000
 
 
 class Identity(msgspec.Struct, rename="camel"):
@@ -38,30 +41,33 @@ def identify(data: bytes | msgspec.Raw) -> Identity:
     return msgspec.json.decode(data, type=_Identified).metadata
 
 
-class _PodsByOwner:
-    """A run asks for an owner's pods many times in each move, and a namespace can have most of a cluster's."""
+class _PodIndex:
+    """A run asks for an owner's pods many times in each move, and runOnChange as often for those with no node."""
 
     def __init__(self, pods: Iterable[Pod]) -> None:
-        self._namespaces: defaultdict[str, dict[tuple[str, str] | None, dict[str, Pod]]] = defaultdict(dict)
+        self.without_node: dict[str, Pod] = {}
+        self._by_owner: dict[tuple[str, ...], dict[str, Pod]] = {}
         for pod in pods:
             self.replace(None, pod)
 
     def of_owner(self, namespace: str, owner: OwnerReference) -> list[Pod]:
-        return list(self._namespaces[namespace].get(_identity(owner), {}).values())
+        return list(self._by_owner.get(_identity(namespace, owner), {}).values())
 
     def replace(self, before: Pod | None, after: Pod | None) -> None:
         if before:
-            owners = self._namespaces[before.namespace]
-            owner = _identity(before.owner)
-            del owners[owner][before.name]
-            if not owners[owner]:
-                del owners[owner]
+            self.without_node.pop(before.key, None)
+            owner = _identity(before.namespace, before.owner)
+            del self._by_owner[owner][before.name]
+            if not self._by_owner[owner]:
+                del self._by_owner[owner]
         if after:
-            self._namespaces[after.namespace].setdefault(_identity(after.owner), {})[after.name] = after
+            self._by_owner.setdefault(_identity(after.namespace, after.owner), {})[after.name] = after
+            if not after.node:
+                self.without_node[after.key] = after
 
 
-def _identity(owner: OwnerReference | None) -> tuple[str, str] | None:
-    return (owner.uid, owner.name) if owner else None
+def _identity(namespace: str, owner: OwnerReference | None) -> tuple[str, ...]:
+    return (namespace, owner.uid, owner.name) if owner else (namespace,)
 
 
 class Cache:
@@ -74,8 +80,9 @@ class Cache:
         self._listings: dict[str, Listing] = {}
         self._versions: dict[str, int] = {}  # How far each kind's watch has come.
         self._ahead: dict[str, dict[str, int]] = {}  # The versions that single reads found, by kind and key.
-        self._gone: set[str] = set()  # The UIDs of objects that single reads did not find.
-        self._pods = _PodsByOwner(())
+        self._gone: dict[str, set[str]] = {}  # By kind, the UIDs that single reads have missed, until the watch does.
+        self._writes: Counter[str] = Counter()  # By kind, since its shared values were last looked through.
+        self._pods = _PodIndex(())
         # By kind and key, what was written since the last `delta`.
         self._written: set[tuple[str, str]] = set()
         for name, listing in listings.items():
@@ -98,6 +105,27 @@ class Cache:
         with self._lock:
             return self._pods.of_owner(namespace, owner)
 
+    def pods_without_node(self) -> list[Pod]:
+        with self._lock:
+            return list(self._pods.without_node.values())
+
+    def nodes(self) -> dict[str, Node]:
+        with self._lock:
+            return dict(self._snapshot.nodes)
+
+    def take_unwatched(self, fresh: Snapshot) -> None:
+        """`fresh` has no kinds but metrics."""
+        with self._lock:
+            snapshot = self._snapshot
+            snapshot.version = fresh.version
+            snapshot.patch = fresh.patch
+            snapshot.notes = fresh.notes
+            snapshot.failed_creates = fresh.failed_creates
+            for kind in KINDS.values():
+                if kind.is_metrics:
+                    replace_kind(snapshot, kind, fresh)
+            snapshot.kinds = self._listings.keys() | fresh.kinds
+
     def get(self, kind: Kind, key: str) -> Any:
         with self._lock:
             return self._snapshot.table(kind.name).get(key)
@@ -114,13 +142,14 @@ class Cache:
         self.changed.set()
 
     def _take_listing(self, kind: Kind, listing: Listing) -> None:
-        replace_kind(self._snapshot, kind, listing)
+        replace_kind(self._snapshot, kind, listing.builder.snapshot)
         listing.builder.snapshot = self._snapshot
         self._listings[kind.name] = listing
         self._versions[kind.name] = int(listing.version) if listing.version.isdecimal() else 0
         self._ahead[kind.name] = {}
+        self._gone[kind.name] = set()
         if kind.name == "Pod":
-            self._pods = _PodsByOwner(self._snapshot.pods.values())
+            self._pods = _PodIndex(self._snapshot.pods.values())
 
     def apply(self, kind: Kind, change: str, identity: Identity, data: msgspec.Raw) -> None:
         """Takes a watch's event."""
@@ -128,11 +157,13 @@ class Cache:
         ahead = self._ahead[kind.name]
         with self._lock:
             self._versions[kind.name] = version
+            if change == "DELETED":
+                self._gone[kind.name].discard(identity.uid)
             if change == "BOOKMARK" or version < ahead.get(identity.key, 0):
                 return
             ahead.pop(identity.key, None)
             # A late event must not bring back an object that a single read has found gone.
-            gone = change == "DELETED" or identity.uid in self._gone
+            gone = change == "DELETED" or identity.uid in self._gone[kind.name]
             self._store(kind, identity.key, None if gone else data)
 
     def found(self, kind: Kind, data: bytes) -> Any:
@@ -151,7 +182,7 @@ class Cache:
         with self._lock:
             now = self._snapshot.table(kind.name).get(key)
             if before is not None and now is not None and _uid(now) == _uid(before):
-                self._gone.add(_uid(now))
+                self._gone[kind.name].add(_uid(now))
                 self._store(kind, key, None)
 
     def _store(self, kind: Kind, key: str, data: bytes | msgspec.Raw | None) -> None:
@@ -164,6 +195,11 @@ class Cache:
         self._written.add((kind.name, key))
         if kind.name == "Pod":
             self._pods.replace(before, self._snapshot.pods.get(key))
+        self._writes[kind.name] += 1
+        # This passes over the whole kind, so it waits for as many writes.
+        if self._writes[kind.name] > max(_FEWEST_WRITES, len(self._snapshot.table(kind.name))):
+            self._writes[kind.name] = 0
+            builder.forget_unused(kind)
         self.changed.set()
 
 

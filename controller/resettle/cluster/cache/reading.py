@@ -57,7 +57,7 @@ def read_listings(api: Api, kinds: Iterable[str], check: AbortCheck | None) -> t
                 snapshot.notes.append(note)
         else:
             listings[name] = future.result()
-            replace_kind(snapshot, KINDS[name], listings[name])
+            replace_kind(snapshot, KINDS[name], listings[name].builder.snapshot)
     add_failed_creates(api, snapshot)
     snapshot.taken_at = datetime.now(UTC)
     return snapshot, listings
@@ -68,7 +68,7 @@ def read_workloads(api: Api, namespace: str, stop: threading.Event) -> Snapshot:
     snapshot = Snapshot(datetime.now(UTC))
     for kind in KINDS.values():
         if kind.name == "Pod" or kind.type is Owner:
-            replace_kind(snapshot, kind, list_kind(api, kind, stop, namespace))
+            replace_kind(snapshot, kind, list_kind(api, kind, stop, namespace).builder.snapshot)
     add_failed_creates(api, snapshot)
     return snapshot
 
@@ -79,9 +79,8 @@ def add_object(api: Api, snapshot: Snapshot, kind: Kind, key: str) -> None:
         SnapshotBuilder(snapshot).add_plain(kind, body)
 
 
-def replace_kind(snapshot: Snapshot, kind: Kind, listing: Listing) -> None:
-    """Makes the listing's table the snapshot's own."""
-    listed = listing.builder.snapshot
+def replace_kind(snapshot: Snapshot, kind: Kind, listed: Snapshot) -> None:
+    """Make the listed table the snapshot's own."""
     setattr(snapshot, kind.field, listed.table(kind.name))
     others = {key: why for key, why in snapshot.unreadable.items() if key[0] != kind.name}
     snapshot.unreadable = others | listed.unreadable

@@ -4,6 +4,7 @@ resettle's own annotations count on the pod, on its owners and on its namespace.
 """
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 from resettle.model import known_keys
 from resettle.model.durations import parse_duration, show_duration
@@ -62,7 +63,8 @@ def _not_to_be_disrupted(snapshot: Snapshot, pod: Pod) -> Refusal | None:
     if left <= 0:
         return None
     template = "it opts out with {annotation} for another {left}."
-    return refuse("Protected", Remedy.WAIT, template, annotation=known_keys.DO_NOT_DISRUPT, left=show_duration(left))
+    refusal = refuse("Protected", Remedy.WAIT, template, annotation=known_keys.DO_NOT_DISRUPT, left=show_duration(left))
+    return refusal.ending_at(started + timedelta(seconds=duration) if pod.status.start_time else None)
 
 
 def opt_out_of_surge(snapshot: Snapshot, pod: Pod) -> Refusal | None:

@@ -1,6 +1,7 @@
 """Whether a workload can spare a pod, apart from what a PodDisruptionBudget says."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from itertools import islice
 
 from resettle.model.durations import parse_duration
@@ -74,7 +75,9 @@ def a_proven_pod_stays(candidate: Candidate, simulation: Simulation) -> Refusal 
         "it is the last pod of {workload} that has been Ready for protect.minPodAge ({min_age}). "
         "It can move once a new one has."
     )
-    return refuse("Protected", Remedy.WAIT_FOR_NEW_PODS, template, workload=candidate.workload, min_age=min_age)
+    refusal = refuse("Protected", Remedy.WAIT_FOR_NEW_PODS, template, workload=candidate.workload, min_age=min_age)
+    ready_since = pods.first_ready_beside(candidate.pod)
+    return refusal.ending_at(ready_since and ready_since + timedelta(seconds=seconds))
 
 
 def services_of(simulation: Simulation, pod: Pod) -> Iterator[str]:

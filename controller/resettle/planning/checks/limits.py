@@ -1,8 +1,9 @@
-"""How much one run may do."""
+"""How much one run may do, and when."""
 
 from resettle.model.known_keys import Meaning
 from resettle.model.taints import Taint
 from resettle.planning.checks.candidate import Candidate
+from resettle.planning.freezes import team_freeze_of
 from resettle.planning.history import EvictionCounts, rule_and_node
 from resettle.planning.refusal import Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
@@ -15,6 +16,15 @@ from resettle.strategies.node_taints import NodeTaintsStrategy
 def few_nodes_are_unready(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """This comes late, so that during an outage a report still shows what else is in a pod's way."""
     return simulation.part(too_many_unready_nodes)
+
+
+def policy_is_not_frozen(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    """This comes late, so that a pod that it refuses would move at another time."""
+    return simulation.freeze
+
+
+def team_allows_the_time(candidate: Candidate, simulation: Simulation) -> Refusal | None:
+    return team_freeze_of(simulation.snapshot, candidate.pod, simulation.snapshot.taken_at)
 
 
 def limits_are_not_reached(candidate: Candidate, simulation: Simulation) -> Refusal | None:

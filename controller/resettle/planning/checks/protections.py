@@ -1,6 +1,7 @@
 """Which pods stay because of what they are, wherever they could go."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 from resettle.model.detached import is_detached
 from resettle.model.durations import parse_duration, show_duration
@@ -187,7 +188,10 @@ def _by_age(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]
         return
     started = pod.status.start_time
     if started is None and pod.node and pod.phase == "Pending":
-        yield refuse("Protected", Remedy.WAIT, "its kubelet has not started it yet (protect.minPodAge).")
+        refusal = refuse("Protected", Remedy.WAIT, "its kubelet has not started it yet (protect.minPodAge).")
+        # A pod that has not started for so long may never do, and must not have its policy run again and again.
+        is_new = pod.age(snapshot.taken_at) < min_age
+        yield refusal.ending_at(snapshot.taken_at + timedelta(seconds=min_age) if is_new else None)
         return
     age = pod.age(snapshot.taken_at)
     if started:
@@ -196,4 +200,5 @@ def _by_age(snapshot: Snapshot, pod: Pod, protect: Protect) -> Iterator[Refusal]
     if age < min_age:
         template = "it is {age} old, under protect.minPodAge ({min_age})."
         refusal = refuse("Protected", Remedy.WAIT, template, age=show_duration(age), min_age=protect.min_pod_age)
-        yield refusal.lifted_by("protect.minPodAge", "0s")
+        old_enough_at = snapshot.taken_at + timedelta(seconds=min_age - age)
+        yield refusal.lifted_by("protect.minPodAge", "0s").ending_at(old_enough_at)

@@ -101,5 +101,7 @@ CHECKS = (
     Check(availability.a_proven_pod_stays, not_for=(WHAT_IF, BROKEN_POD, SEVERAL_RUNS)),
     Check(limits.few_nodes_are_unready, not_for=(WHAT_IF,), also_finished_pods=True),
     Check(earlier_moves.cluster_is_not_halted, not_for=(WHAT_IF,), also_finished_pods=True),
+    Check(limits.policy_is_not_frozen, not_for=(WHAT_IF,), also_finished_pods=True),
+    Check(limits.team_allows_the_time, not_for=(WHAT_IF,), also_finished_pods=True),
     Check(limits.limits_are_not_reached, not_for=(WHAT_IF, SEVERAL_RUNS), also_finished_pods=True, in_series=True),
 )

@@ -1,0 +1,44 @@
+"""`pause`: keeps every policy and every run from starting a move, ends that, or says whether it holds."""
+
+import math
+from datetime import UTC, datetime
+
+from resettle.cli.sources import Source, duration
+from resettle.errors import ClusterError, InputError
+from resettle.moves.home import find_home
+from resettle.moves.pausing import begin_pause, end_pause, read_pause
+from resettle.report.refusals import sentence
+from resettle.wording import printable
+
+_LONGEST_REASON = 200
+
+
+def pause(source: Source, length: str | None, reason: str | None, end: bool) -> None:
+    if end and (length is not None or reason is not None):
+        raise InputError("--end goes with neither --for nor --reason.")
+    if reason is not None and length is None:
+        raise InputError("A pause ends by itself, so say when, as with --for 2h.")
+    if len(reason or "") > _LONGEST_REASON:
+        raise InputError(f"--reason is longer than {_LONGEST_REASON} characters.")
+    seconds = None if length is None else duration("--for", length)
+    home = find_home(source.api, source.operator_namespace)
+    if seconds:
+        until = datetime.fromtimestamp(math.ceil(datetime.now(UTC).timestamp() + seconds), UTC)
+        stored = begin_pause(home, until, printable(reason or "").strip())
+        if stored.until > until:
+            print(printable(f"resettle is already {stored}, which is later. To shorten that, end it first."))
+        else:
+            print(printable(f"resettle is {stored}."))
+            print("No move starts until then, and surges under way are taken back. To end it: resettle pause --end")
+        return
+    if not home.is_certain:
+        raise ClusterError(
+            "resettle is installed, and this account may not list ClusterRoleBindings to find out where. "
+            "A pause is kept there, so name its namespace with --operator-namespace."
+        )
+    present = read_pause(home)
+    if end:
+        end_pause(home)
+        print("The pause has ended." if present else "resettle was not paused.")
+    else:
+        print(printable(sentence(present)) if present else "resettle is not paused. To pause: resettle pause --for 2h")

@@ -1,0 +1,99 @@
+"""What the clock forbids: a pause, a policy's windows and freezes, and the times that a team sets for its own pods."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import lru_cache
+
+from resettle.model.meta import NOT_BEFORE, PAUSE, WINDOW, Annotations, Object
+from resettle.model.pause import Pause, pause_namespaces
+from resettle.model.pods import Pod
+from resettle.model.snapshot import Snapshot
+from resettle.model.workloads import owners_of
+from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
+from resettle.policy.calendar import Calendar, parse_team_windows, parse_time
+from resettle.policy.drain import Flag
+from resettle.wording import show_time
+
+_PAUSED_FOR_TEAMS = "resettle is paused in the whole cluster."
+
+
+def pause_of(find_namespace: Callable[[str], Object | None], home: str, now: datetime) -> Refusal | None:
+    """Return the pause that lasts longest. One that cannot be read has no end."""
+    found = []
+    for namespace in filter(None, map(find_namespace, pause_namespaces(home))):
+        text = namespace.metadata.annotations.pause
+        if text is None:
+            continue
+        try:
+            pause = Pause.parse(text)
+        except ValueError as error:
+            template = "resettle is paused, because {key} on the namespace {name} cannot be read ({error})."
+            found.append(refuse("Paused", Remedy.END_PAUSE, template, key=PAUSE, name=namespace.name, error=str(error)))
+            continue
+        if pause.until > now:
+            refusal = refuse("Paused", Remedy.END_PAUSE, "resettle is {pause}.", pause=str(pause))
+            found.append(refusal.ending_at(pause.until))
+    longest = _longest(found)
+    return longest and longest.only_for("", _PAUSED_FOR_TEAMS).in_drain_lifted_by(Flag.IGNORE_PAUSE)
+
+
+def freeze_of(pause: Refusal | None, calendar: Calendar, now: datetime) -> Refusal | None:
+    """Return why a policy may start no move at all. Its `until` is when the pause and the calendar both allow one."""
+    if pause:
+        opens = pause.until and calendar.opens_at(pause.until)
+        return pause if opens == pause.until else _until(pause, opens)
+    closed = calendar.closed_at(now)
+    if closed is None:
+        return None
+    if closed.freeze is None:
+        refusal = refuse("OutsideWindow", Remedy.WAIT_FOR_TIME, "none of the policy's windows is open.")
+    else:
+        template = "the policy is in a freeze (freezes[{number}])."
+        refusal = refuse("Frozen", Remedy.WAIT_FOR_TIME, template, number=closed.freeze)
+    return _until(refusal, calendar.opens_at(now))
+
+
+def team_freeze_of(snapshot: Snapshot, pod: Pod, now: datetime) -> Refusal | None:
+    """The annotations count on the pod, its owners and its namespace, and all of them must allow the move."""
+    found: list[Refusal] = []
+    for holder, annotations in _annotated(snapshot, pod):
+        for key, text in ((WINDOW, annotations.window), (NOT_BEFORE, annotations.not_before)):
+            if text is not None and (refusal := _team_freeze(key, text, now)):
+                found.append(refusal.preceded_by("{key} on its {holder.kind} {holder} ", key=key, holder=holder))
+    longest = _longest(found)
+    return longest and longest.in_drain_lifted_by(Flag.IGNORE_OPT_OUTS)
+
+
+def _annotated(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[ObjectRef, Annotations]]:
+    holders = list(owners_of(snapshot, pod))
+    if holders and holders[0][0] == "Deployment":
+        del holders[1:]  # Its ReplicaSet keeps a copy of an annotation that the team has removed.
+    if namespace := snapshot.namespaces.get(pod.namespace):
+        holders.append(("Namespace", namespace.metadata))
+    for kind, metadata in holders:
+        yield ObjectRef.of_key(kind, metadata.key), metadata.annotations
+    yield ObjectRef.of_pod(pod), pod.annotations
+
+
+@lru_cache(1024)
+def _team_freeze(key: str, text: str, now: datetime) -> Refusal | None:
+    try:
+        if key == WINDOW:
+            opens = min(filter(None, (calendar.opens_at(now) for calendar in parse_team_windows(text))), default=None)
+        else:
+            opens = parse_time(text.strip())
+    except ValueError as error:
+        return refuse("TeamFreeze", Remedy.REPAIR_ANNOTATION, "cannot be read: {error}.", error=str(error))
+    if opens and opens <= now:
+        return None
+    return _until(refuse("TeamFreeze", Remedy.WAIT_FOR_TIME, "allows no move now."), opens)
+
+
+def _until(refusal: Refusal, opens: datetime | None) -> Refusal:
+    if opens is None:
+        return refusal.followed_by(" No time at which moves may start is in sight.").ending_at(None)
+    return refusal.followed_by(" Moves may start again at {opens}.", opens=show_time(opens)).ending_at(opens)
+
+
+def _longest(refusals: list[Refusal]) -> Refusal | None:
+    return max(refusals, key=lambda each: (each.until is None, each.until or 0), default=None)
