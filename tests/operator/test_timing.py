@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.operator.guarded import Guarded
-from tests.operator.harness import condition, retiring
+from tests.operator.harness import RBAC, condition, retiring
 from tests.support import faults
-from tests.support.objects import node, taint, timestamp
+from tests.support.objects import item, node, taint, timestamp
 from tests.support.processes import until
 
 ON = {"runOnChange": {"enabled": True, "quietPeriod": "1s"}}
@@ -129,3 +129,48 @@ def test_a_job_that_is_stuck_shows_until_a_node_joins_and_a_young_pod_gets_its_r
     assert staged.placement() == {"solo": ["b1"]}
     until(lambda: operator.metric("resettle_planned_downtime_moves") == 1, "the metric")
     assert operator.metric("resettle_planned_downtime_seconds_total") > 0
+
+
+@pytest.mark.slow
+def test_a_pause_reaches_the_operator_from_a_wrong_home_and_from_an_account_that_may_patch_only_its_namespace(
+    stage, site, plane
+):
+    staged = stage(retiring(web=1))
+    site.install().add_policy()
+    site.start().wait_leading()
+    assert staged.run("pause", "--for=1h", "--operator-namespace=default").returncode == 0
+    assert site.run()["status"]["result"] == "Stopped"
+    site.edit(suspend=True)
+    assert staged.run("pause", "--end").returncode == 0
+
+    rules = [
+        {"apiGroups": [""], "resources": ["namespaces"], "verbs": ["get", "list"]},
+        {"apiGroups": [""], "resources": ["namespaces"], "verbs": ["patch"], "resourceNames": ["resettle"]},
+    ]
+    plane.create(item(f"{RBAC}/v1", "ClusterRole", "on-call", rules=rules))
+    site.kubectl("create", "serviceaccount", "on-call")
+    site.kubectl("create", "clusterrolebinding", "on-call", "--clusterrole=on-call", "--serviceaccount=default:on-call")
+    on_call = plane.kubeconfig(token=plane.token("default", "on-call"))
+    paused = staged.run("pause", "--for=1h", "--kubeconfig", on_call)
+    assert paused.stdout.startswith("resettle is paused by system:serviceaccount:default:on-call until"), paused.stderr
+    assert paused.stdout.endswith("this holds for the runs whose Lease is in resettle.\n")
+    site.edit(suspend=False)
+    assert site.run()["status"]["result"] == "Stopped"
+    assert staged.eviction_requests() == []
+
+    site.kubectl("annotate", "namespace", "kube-system", "resettle.dev/pause=yes")
+    assert "lasts longer" in staged.run("pause", "--for=2h").stdout
+
+
+@pytest.mark.slow
+def test_the_guard_is_not_ready_until_it_watches_the_autoscalers(stage, site, proxy):
+    stage(AT_REST)
+    guarded = Guarded(site)
+    proxy.on("GET", "/horizontalpodautoscalers$", faults.respond(403))
+    operator = guarded.start(via=proxy).wait_ready()
+    said = [
+        line["message"]
+        for line in operator.lines()
+        if "Watching the" in line["message"] or "guard is ready" in line["message"]
+    ]
+    assert said == ["Watching the cluster.", "Watching the cluster.", "The drain guard is ready."]

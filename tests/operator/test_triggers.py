@@ -1,5 +1,6 @@
 """Which changes start a run, and when. The test is the clock, the cluster and the worker."""
 
+import dataclasses
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -7,13 +8,14 @@ import pytest
 from msgspec.structs import replace
 
 from resettle.operator import status
+from resettle.operator.policies import ParsedPolicy
 from resettle.operator.triggers import Triggers
 from resettle.planning.freezes import pause_of
 from resettle.report.build import plan_report
 from resettle.report.value import Run
 from tests.operator.entries import entry, with_status
 from tests.runs.fake_cluster import FakeCluster
-from tests.support.objects import ZONE, node, taint, timestamp
+from tests.support.objects import ZONE, merged, node, taint, timestamp
 from tests.support.offline_plans import PAIR
 from tests.support.snapshots import NOW
 
@@ -31,7 +33,7 @@ class Operator:
 
     def __init__(self, nodes=NODES, workloads=WEB, **spec):
         self.fake = FakeCluster({"nodes": nodes, "workloads": workloads})
-        self.known = {"nightly": entry(created=timestamp(NOW - timedelta(seconds=1))[:-1], **spec)}
+        self.known = {"nightly": entry(created=timestamp(NOW - timedelta(seconds=1))[:-1], **{"dryRun": False} | spec)}
         self.moves = []
         self.runs = []  # For each: the second, the trigger and the cause.
         self.triggers = Triggers(self, SimpleNamespace(load_watched=lambda now: self.moves))
@@ -48,6 +50,11 @@ class Operator:
     def update(self, _, change):
         self.known["nightly"] = with_status(self.known["nightly"], change(self.known["nightly"]))
 
+    def edit(self, **changes):
+        old = self.known["nightly"].object
+        body = merged(old.body, {"spec": changes})
+        self.known["nightly"] = ParsedPolicy.of(dataclasses.replace(old, body=body, generation=old.generation + 1))
+
     def wait(self, seconds):
         for _ in range(seconds):
             self._turn(self.fake.clock.now())
@@ -58,7 +65,7 @@ class Operator:
         if run := self.status.active_run:
             report = plan_report(self.fake.snapshot(), self.known["nightly"].policy)
             done = Run(result="Completed", message="", started_at=run.started_at, finished_at=now)
-            report = replace(report, run=done)
+            report = report if run.dry_run else replace(report, run=done)
             ended = status.ended(run, "Completed", "", now, report=report)
             self.update(None, lambda fresh: status.closed(fresh, ended, now, report))
         self.triggers.look(self.view, now)
@@ -234,4 +241,46 @@ def test_a_pause_that_is_ended_early_frees_the_run_unless_only_a_schedule_says_w
 def test_a_team_s_time_gets_a_run_but_not_from_a_policy_that_keeps_to_its_schedule(spec, retries):
     not_before = {"metadata": {"annotations": {"resettle.dev/not-before": "2026-03-02T12:01:00Z"}}}
     operator = Operator(PAIR, {"web": {"at": ["a1", "a2"], "owner": not_before}}, **spec)
-    assert operator.wait(100)[1:] == ([(60, "Retry")] if retries else [])
+    assert operator.wait(100)[1:] == ([(60, "HeldBack")] if retries else [])
+
+
+def test_a_request_stays_owed_through_a_scheduled_run_an_edit_and_two_teams_times():
+    def from_minute(minute):
+        annotations = {"resettle.dev/not-before": f"2026-03-02T12:{minute}:00Z"}
+        return {"at": ["a1", "a2"], "owner": {"metadata": {"annotations": annotations}}}
+
+    operator = Operator(PAIR, {"web": from_minute(10), "api": from_minute(15)}, schedule="1 12 * * *", run_now="1")
+    paused_for(operator, 120)
+    operator.wait(300)
+    operator.edit(historyLimit=9)
+    later = [(120, "HeldBack"), (600, "HeldBack"), (900, "HeldBack")]
+    assert operator.wait(700) == [(0, "RunNow"), (60, "Schedule"), *later]
+
+
+def test_a_pause_within_a_freeze_does_not_cost_the_run_at_its_end():
+    freezes = [{"schedule": "0 12 * * *", "duration": "1m"}]
+    operator = Operator(PAIR, {"web": {"at": ["a1", "a2"]}}, schedule="0 12 * * *", freezes=freezes)
+    paused_for(operator, 10)
+    assert operator.wait(100) == [(0, "Schedule"), (60, "HeldBack")]
+
+
+def test_a_dry_run_that_was_held_back_does_not_become_a_live_one():
+    operator = Operator(PAIR, {"web": {"at": ["a1", "a2"]}}, run_now="1", dryRun=True)
+    paused_for(operator, 30)
+    operator.wait(10)
+    operator.edit(dryRun=False)
+    assert operator.wait(100) == [(0, "RunNow")]
+
+
+def test_a_dry_run_does_not_wait_for_the_replacements_that_it_never_makes():
+    operator = Operator(PAIR, {"web": {"at": ["a1", "a1"]}}, dryRun=True, **ON)
+    assert operator.wait(400) == [(2, "Change")]
+
+
+@pytest.mark.parametrize(("resumes", "runs"), [(0, [(2, "Change")]), (status.MOST_RESUMES, [])])
+def test_a_run_that_died_long_ago_is_followed_by_another_unless_it_keeps_dying(resumes, runs):
+    operator = Operator(PAIR, {"web": {"at": ["a1", "a2"]}}, **ON)
+    began = NOW - timedelta(days=1)
+    lost = replace(status.started(entry(run_now="1"), began).active_run, resumes=resumes)
+    operator.update(None, lambda fresh: replace(fresh.status, last_run=status.ended(lost, "Interrupted", "", NOW)))
+    assert operator.wait(20) == runs

@@ -71,6 +71,7 @@ def test_a_pause_says_who_asked_why_and_until_when():
         ([pause("default"), pause("resettle")], "ops", "a2"),
         ([pause("kube-system"), pause("ops", hours=-1)], "ops", "Paused"),
         ([pause(text="yes")], "resettle", "Paused"),
+        ([pause(text='{"until": "9999-12-31T23:59:59-01:00"}')], "resettle", "Paused"),
         ([pause(text='{"until": "2020-01-01T00:00:00"}')], "resettle", "Paused"),
     ],
 )
@@ -86,7 +87,9 @@ def test_which_pauses_count(objects, home, expected):
         ({WINDOW: "0 1 * * * for 4h in Europe/Berlin"}, TONIGHT - timedelta(hours=1)),
         ({WINDOW: " 0 1 * * * for 4h;\n @daily  for 1h;\n"}, TONIGHT - timedelta(hours=1)),
         ({WINDOW: "0 1 * * * for 4h; 0 12 * * 1 for 1m"}, "moves"),
+        ({WINDOW: "* 2 * 3 0L for 1h in Europe/Berlin"}, None),
         ({NOT_BEFORE: "2026-03-02T12:00:00Z"}, "moves"),
+        ({NOT_BEFORE: "2026-03-03T06:00Z", WINDOW: "0 1 * * * for 4h"}, TONIGHT + timedelta(days=1)),
         ({NOT_BEFORE: "2026-03-03T02:00:00+01:00"}, TONIGHT),
         ({NOT_BEFORE: "2026-03-03"}, NOW + timedelta(hours=12)),
         ({NOT_BEFORE: "2026-03-03", WINDOW: "0 1 * * * for 4h"}, TONIGHT),
@@ -132,3 +135,9 @@ def test_the_last_proven_pod_waits_until_a_new_one_is_old_enough():
     plan = planned(PAIR, {"web": {"at": ["a1", "a1"]}}, protect=MIN_POD_AGE)
     assert plan == {"web-0": "a2", "web-1": "Protected"}
     assert plan.report.blocked[0].until == NOW + timedelta(minutes=5)
+
+
+@pytest.mark.parametrize(("window", "until"), [("0 14 * * * for 1h", None), ("0 22 * * * for 5h", TONIGHT)])
+def test_a_team_s_time_is_one_that_the_policy_allows_too(window, until):
+    plan = planned(PAIR, WEB, objects=[namespace("default", {WINDOW: window})], windows=NIGHTS)
+    assert [pod.until for pod in plan.report.blocked] == [until]

@@ -68,6 +68,7 @@ def every(schedule, duration):
         (BERLIN | {"windows": every("30 2 * * *", "20m")}, "2027-03-28 01:19Z", "now"),
         (BERLIN | {"windows": every("30 2 * * *", "20m")}, "2027-10-31 01:35Z", "2027-11-01 01:30Z"),
         (BERLIN | {"windows": every("0 * * * *", "20m")}, "2027-10-31 01:10Z", "now"),
+        (BERLIN | {"windows": every("* 2 * 3 0L", "1h")}, "2027-06-01 12:00Z", None),
         # A freeze at a time that the clocks repeat holds both times.
         (BERLIN | {"freezes": every("30 2 * * *", "20m")}, "2027-10-31 01:35Z", "2027-10-31 01:50Z"),
         (
@@ -101,7 +102,7 @@ def test_the_last_scheduled_time_is_the_one_before_the_next(text, zone, day):
         ("windows:", "spec.windows: has no value"),
         ("freezes:", "spec.freezes: has no value"),
         ("windows: [{schedule: '0 1 * * *'}]", "duration: is required"),
-        ("windows: [{schedule: '0 1 * * *', duration: 0s}]", "the duration must be longer than 0"),
+        ("windows: [{schedule: '0 1 * * *', duration: 1ns}]", "the duration must be at least 1s"),
         ("windows: [{schedule: '0 25 * * *', duration: 1h}]", "has a bad hour"),
         ("freezes: [{from: 2027-11-25T00:00:00Z}]", "set either schedule and duration, or from and until"),
         ("freezes: [{from: 2027-11-25, until: 2027-11-30}]", "'2027-11-30' is not a date with a time of day"),

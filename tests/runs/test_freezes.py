@@ -101,7 +101,7 @@ def test_the_commands_with_nothing_installed_although_the_watch_misses_the_pause
     assert report["run"]["message"].startswith("resettle is paused by resettle until 20")
     assert report["run"]["message"].endswith(" UTC (incident 7).")
 
-    assert "is already paused" in staged.run("pause", "--for", "1s").stdout
+    assert "lasts longer" in staged.run("pause", "--for", "1s").stdout
     refused = staged.run("drain", "a1", "--skip-blocked")
     assert refused.returncode == 3
     assert "Nothing was changed. To drain all the same, add --ignore-pause." in " ".join(refused.stdout.split())

@@ -13,6 +13,7 @@ from resettle.model.known_keys import Meaning, On, Row
 Labels = Mapping[str, str]
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
 LONG_AGO = datetime.fromtimestamp(0, UTC)
+YEARS = range(1970, 3000)  # A time that someone writes must be in these, so that sums with it cannot overflow.
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"

@@ -2,10 +2,10 @@
 
 import msgspec
 
-from resettle.model.meta import Record, Time
+from resettle.model.meta import YEARS, Record, Time
 from resettle.wording import show_time
 
-# The runs of a cluster keep their Lease, and a pause, in the operator's namespace or in one of these.
+# The runs of a cluster keep their Lease in the operator's namespace or in one of these.
 USUAL_NAMESPACE = "resettle"
 WITH_NO_OPERATOR = "kube-system"
 
@@ -24,11 +24,14 @@ class Pause(Record, frozen=True, kw_only=True):
     def parse(text: str) -> "Pause":
         """Raise ValueError if the annotation cannot be read."""
         try:
-            return msgspec.json.decode(text, type=Pause)
+            pause = msgspec.json.decode(text, type=Pause)
         except msgspec.DecodeError as error:
             raise ValueError(str(error)) from None
+        if pause.until.year not in YEARS:
+            raise ValueError(f"it ends in the year {pause.until.year}")
+        return pause
 
 
 def pause_namespaces(home: str) -> list[str]:
-    """A pause from before the installation still holds. No other namespace counts, as it may be a tenant's."""
+    """Every run reads kube-system, whatever its home. No other namespace counts, as it may be a tenant's."""
     return list(dict.fromkeys([home, WITH_NO_OPERATOR]))

@@ -2,17 +2,18 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 
 import msgspec
 
 from resettle.cluster.changes import ClusterChanges
 from resettle.cluster.client.api import ApiError
-from resettle.cluster.client.retries import retry_on_conflict
+from resettle.cluster.client.retries import is_transient, retry_on_conflict
 from resettle.cluster.resources.common import MERGE_PATCH, TIMEOUT, get_or_none
 from resettle.errors import ClusterError
 from resettle.model.kinds import KINDS
 from resettle.model.meta import PAUSE
-from resettle.model.pause import Pause, pause_namespaces
+from resettle.model.pause import WITH_NO_OPERATOR, Pause, pause_namespaces
 from resettle.moves.home import Home
 from resettle.planning.freezes import pause_of
 from resettle.planning.refusal import Refusal
@@ -25,19 +26,25 @@ def read_pause(home: Home) -> Refusal | None:
     return pause_of(lambda name: cluster.confirm("Namespace", name), home.namespace, datetime.now(UTC))
 
 
-def begin_pause(home: Home, until: datetime, reason: str) -> Pause:
-    """Return the pause that is stored afterwards. One that lasts longer stays, since someone counts on it."""
-    pause = Pause(until=until, by=_user_name(home), reason=reason)
+def begin_pause(home: Home, until: datetime, reason: str) -> str | None:
+    """Return the namespace that has the new pause. One that lasts longer stays instead, since someone counts on it."""
+    text = msgspec.json.encode(Pause(until=until, by=_user_name(home), reason=reason)).decode()
 
-    def update() -> Pause:
-        version, text = _read(home, home.namespace)
-        with suppress(ValueError):
-            if text and (present := Pause.parse(text)).until > until:
-                return present
-        _write(home, home.namespace, version, msgspec.json.encode(pause).decode())
-        return pause
+    def write_to(namespace: str) -> str | None:
+        version, _ = _read(home, namespace)
+        present = read_pause(home)
+        if present and (present.until is None or present.until > until):
+            return None
+        _write(home, namespace, version, text)
+        return namespace
 
-    return retry_on_conflict(update)
+    # This one holds even for a run that takes another namespace for its home. Some clouds let nobody change it.
+    try:
+        return retry_on_conflict(partial(write_to, WITH_NO_OPERATOR))
+    except ClusterError as error:
+        if is_transient(error) or home.namespace == WITH_NO_OPERATOR:
+            raise
+    return retry_on_conflict(partial(write_to, home.namespace))
 
 
 def end_pause(home: Home) -> None:

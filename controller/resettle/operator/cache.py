@@ -14,6 +14,7 @@ from resettle.errors import ClusterError
 from resettle.model.kinds import KINDS, POD_AUTOSCALER
 
 _REVIEW_SECONDS = 60.0
+_SOON_SECONDS = 3.0
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +54,9 @@ class SharedCache:
         with self._lock:
             if self.cluster and self.cluster is not self._lent:
                 self.cluster.delta()  # Nobody reads the changes, which would pile up.
+
+    def review_soon(self) -> None:
+        self._review_at = min(self._review_at, time.monotonic() + _SOON_SECONDS)
 
     def _review(self) -> None:
         """List again only if the rights have changed, or a watch has not mended itself since the last review."""

@@ -98,6 +98,10 @@ class CronLoop:
                 log.warning("Cannot write the status: %s", error, extra=fields(policy=parsed.name))
                 self.list_again()  # That tells the readiness probe, if the API server is out of reach.
                 all_well = False
+            except Exception:
+                # One policy must not hold up the others, or end the drain guard.
+                log.exception("Cannot look after a policy, for a fault in resettle.", extra=fields(policy=parsed.name))
+                all_well = False
         self._offer(with_work)
         return all_well
 

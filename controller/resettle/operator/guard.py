@@ -23,6 +23,7 @@ from resettle.cluster.client.threads import in_background
 from resettle.cluster.eviction import OWN_EVICTION
 from resettle.cluster.rights import require_rights
 from resettle.errors import ClusterError
+from resettle.model.kinds import POD_AUTOSCALER
 from resettle.model.pod_moves import GUARD, PodMove
 from resettle.moves.guarding import Answer, Decision, Times, admitted, decide
 from resettle.moves.reconciler import Reconciler
@@ -175,6 +176,9 @@ class Guard:
         if time.monotonic() >= self._check_rights_at:
             require_rights(self._api, drain_policy(frozenset(), surge=True).spec, must_be_confined=True)
             self._check_rights_at = time.monotonic() + _CHECK_RIGHTS_SECONDS
+        if POD_AUTOSCALER not in cluster.watched_kinds:
+            self._cache.review_soon()  # The right may have come a moment after the list.
+            raise ClusterError("The HorizontalPodAutoscalers have not been listed, and a surge must know them.")
         for move in list(self._moves.values()):
             pod = cluster.pod(move.pod_key)
             is_over = not move.is_open or move.deadline < datetime.now(UTC)

@@ -55,8 +55,9 @@ def _with_timetable(parsed: ParsedPolicy, now: datetime) -> PolicyStatus:
         # A run that was kept would evict pods at a surprising time, whenever the policy is next unsuspended.
         return replace(status, last_run_now=parsed.object.run_now or status.last_run_now, pending_run=None)
     is_edited = parsed.status.observed_generation != parsed.object.generation
-    # An edit also drops the runs that the old spec has called for. One that was held back is still owed.
-    if is_edited and status.pending_run and status.pending_run.trigger != "HeldBack":
+    # An edit drops the runs that the old spec has called for. A live run that was held back is still owed.
+    was_live = status.last_run is not None and not status.last_run.dry_run
+    if is_edited and status.pending_run and not (status.pending_run.trigger == "HeldBack" and was_live):
         return replace(status, pending_run=None)
     return status
 
@@ -80,12 +81,13 @@ def started(parsed: ParsedPolicy, now: datetime) -> PolicyStatus:
     trigger = timetable.due(parsed, now)
     status = _with_timetable(parsed, now)
     pending = status.pending_run
-    if not trigger or not parsed.policy or (trigger in ("Change", "Retry") and not pending):
+    if not trigger or not parsed.policy or (trigger in ("Change", "Retry", "HeldBack") and not pending):
         return parsed.status
     run = RunRecord(
         name=f"{parsed.name[:200].rstrip('.-')}-{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
         trigger=trigger,
         cause=pending.cause if pending and pending.trigger == trigger else "",
+        is_owed=trigger == "RunNow" or pending is not None,
         follows_closely=timetable.follows_closely(trigger, status.last_run, now),
         dry_run=parsed.policy.spec.dry_run,
         policy_generation=parsed.object.generation,
@@ -94,7 +96,13 @@ def started(parsed: ParsedPolicy, now: datetime) -> PolicyStatus:
     )
     last = parsed.status.last_run
     if trigger == "Resume" and last:
-        run = replace(run, deadline=last.deadline, resumes=last.resumes + 1, attempts=last.attempts)
+        run = replace(
+            run,
+            deadline=last.deadline,
+            resumes=last.resumes + 1,
+            is_owed=last.is_owed or run.is_owed,
+            attempts=last.attempts,
+        )
     if parsed.schedule and status.next_run_time and status.next_run_time <= now:
         status = replace(status, next_run_time=parsed.schedule.next_after(now))
     status = replace(status, active_run=run, last_run_now=parsed.object.run_now or status.last_run_now)
@@ -242,7 +250,8 @@ def _conditions(parsed: ParsedPolicy, status: PolicyStatus) -> Iterator[_Conditi
     else:
         yield "Running", "False", "Idle", "No run is under way."
     if freeze := status.freeze:
-        owed = " What was held back runs then." if status.pending_run and freeze.until else ""
+        is_owed = status.pending_run and freeze.until and status.pending_run.time <= freeze.until
+        owed = " What was held back runs then." if is_owed else ""
         yield "MovesAllowed", "False", freeze.reason, freeze.message + owed
     else:
         yield "MovesAllowed", "True", "Allowed", "No pause, freeze or window keeps moves from starting."

@@ -97,15 +97,23 @@ def run_for_what_waits(spec: PolicySpec, run: RunRecord, report: Report) -> Pend
     assert run.finished_at
     on_change = spec.run_on_change.enabled
     # A nightly schedule may be all that keeps moves out of the day. A pause or a team must not undo that.
-    may_run_at_any_time = on_change or bool(spec.windows) or spec.schedule is None or run.trigger == "RunNow"
+    may_run_at_any_time = on_change or bool(spec.windows) or spec.schedule is None or run.is_owed
+    soon = run.finished_at + _GAP_AFTER_FREEZE
     if freeze := report.freeze:
-        if (report.summary.blocked or report.taken_back) and (may_run_at_any_time or freeze.reason == "Frozen"):
-            cause = f"{run.name} was held back ({freeze.reason})"
-            return PendingRun(trigger="HeldBack", time=run.finished_at + _GAP_AFTER_FREEZE, cause=cause)
+        is_own_freeze = freeze.reason == "Frozen" or spec.calendar.closed_at(run.finished_at) is not None
+        if (report.summary.blocked or report.taken_back) and (may_run_at_any_time or is_own_freeze):
+            return PendingRun(trigger="HeldBack", time=soon, cause=f"{run.name} was held back ({freeze.reason})")
         return None
-    waiting = [(pod.until, pod) for pod in report.blocked if pod.until and (on_change or pod.reason == "TeamFreeze")]
-    if not waiting or not may_run_at_any_time:
+    # The times of a dry run count from moves that it has not made, so they would never come.
+    if not may_run_at_any_time or (run.dry_run and report.summary.moves):
         return None
-    until, pod = min(waiting, key=lambda each: each[0])
-    cause = f"the pod {pod.namespace}/{pod.pod} had only to wait ({pod.reason})"
-    return PendingRun(trigger="Retry", time=after_gap(spec, run, "Retry", until), cause=cause)
+    # A team must not be able to make runs follow each other.
+    for_teams = run.finished_at + _LONG_GAP if run.trigger == "HeldBack" else soon
+    owed = []
+    for pod in report.blocked:
+        cause = f"the pod {pod.namespace}/{pod.pod} had only to wait ({pod.reason})"
+        if pod.until and pod.reason == "TeamFreeze":
+            owed.append(PendingRun(trigger="HeldBack", time=max(pod.until, for_teams), cause=cause))
+        elif pod.until and on_change:
+            owed.append(PendingRun(trigger="Retry", time=after_gap(spec, run, "Retry", pod.until), cause=cause))
+    return min(owed, key=lambda pending: pending.time, default=None)

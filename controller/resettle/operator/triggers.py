@@ -119,11 +119,17 @@ class Triggers:
     def _begin(self, parsed: ParsedPolicy, cluster: LiveCluster, now: datetime) -> None:
         """What changed before a policy was written or this replica led is not known. A misplaced pod stands for it."""
         assert parsed.policy
+        if parsed.status.active_run:
+            return  # How it ends decides, so the next look after it comes here again.
         self._generations[parsed.object.uid] = parsed.object.generation
         last = parsed.status.last_run
-        # Such a run is resumed, a few times. One that kills the operator must not start again with each restart.
-        unfinished = parsed.status.active_run or (last if last and last.result == "Interrupted" else None)
-        if unfinished and unfinished.policy_generation == parsed.object.generation:
+        # A run that kills the operator is resumed a few times, and must not start again with each restart.
+        if (
+            last
+            and last.result == "Interrupted"
+            and last.policy_generation == parsed.object.generation
+            and last.resumes >= status.MOST_RESUMES
+        ):
             return
         rules = Simulation(cluster.snapshot(), parsed.policy.spec).rules
         if any(rules.broken_by(pod) and not pod.belongs_to_node for pod in rules.suspects()):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from resettle.model.snapshot import Snapshot
 from resettle.planning.at_rest import AtRest
 from resettle.planning.budget_health import BudgetHealth
 from resettle.planning.damage import reviewed
+from resettle.planning.freezes import team_freeze_of
 from resettle.planning.history import EvictionCounts, History
 from resettle.planning.refusal import Refusal
 from resettle.planning.restrictions import CLUSTER, Blocks, Restriction, restrictions
@@ -41,6 +43,7 @@ class Simulation(HasParts):
         self._make_rules = make_rules
         self.snapshot = self._at_rest.first_snapshot(_staying(history))
         self.spec = spec
+        self._calendar = spec.calendar
         self.scheduler = Scheduler(self.snapshot, spec.scheduler)
         self._applied: list[PlannedMove] = []
         self._start_from(history)
@@ -60,7 +63,7 @@ class Simulation(HasParts):
             snapshot.taken_at,
             max_failures=self.spec.limits.max_failures,
             run=history.run,
-            calendar=self.spec.calendar,
+            calendar=self._calendar,
             home=history.home,
         ):
             self.restrictions.setdefault(each.scope, []).append(each)
@@ -78,7 +81,12 @@ class Simulation(HasParts):
     @property
     def freeze(self) -> Refusal | None:
         """Return the pause, the freeze or the closed window that keeps every move from starting."""
-        refusal = self.restriction(CLUSTER, Blocks.STARTS)
+        return self._unless_lifted(self.restriction(CLUSTER, Blocks.STARTS))
+
+    def team_freeze(self, pod: Pod, now: datetime) -> Refusal | None:
+        return self._unless_lifted(team_freeze_of(self.snapshot, pod, self._calendar, now))
+
+    def _unless_lifted(self, refusal: Refusal | None) -> Refusal | None:
         drain = self.rules.drain
         return None if refusal and drain and refusal.flag in drain.flags else refusal
 

@@ -9,11 +9,11 @@ from typing import Annotated, NamedTuple, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from resettle.model.durations import parse_duration
+from resettle.model.meta import YEARS
 from resettle.policy.fields import Duration, Section
 from resettle.policy.schedule import Cron, Schedule, parse_cron, parse_time_zone
 
 _TIME_PATTERN = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[-+][0-9]{2}:[0-9]{2})?$"
-_YEARS = range(1970, 3000)
 # Freezes may cover every window, so the search for an open time has to end somewhere.
 _MOST_STEPS = 5000
 _MOST_TEAM_WINDOWS = 10
@@ -25,7 +25,7 @@ def parse_time(text: str, zone: tzinfo = UTC, *, fold: int = 1) -> datetime:
         given = datetime.fromisoformat(text)
     except ValueError:
         given = None
-    if given is None or given.year not in _YEARS:
+    if given is None or given.year not in YEARS:
         raise ValueError(f"{text[:60]!r} is not a time such as 2027-11-25T08:00:00Z")
     readings = [given.replace(tzinfo=given.tzinfo or zone, fold=each).astimezone(UTC) for each in (0, 1)]
     return sorted(readings)[fold]
@@ -39,14 +39,14 @@ def _time(text: str) -> str:
     return text
 
 
-def _not_zero(text: str) -> str:
-    if not parse_duration(text):
-        raise ValueError("the duration must be longer than 0")
+def _long_enough(text: str) -> str:
+    if parse_duration(text) < 1:
+        raise ValueError("the duration must be at least 1s")
     return text
 
 
 Time = Annotated[str, AfterValidator(_time), Field(json_schema_extra={"pattern": _TIME_PATTERN})]
-Length = Annotated[Duration, AfterValidator(_not_zero)]
+Length = Annotated[Duration, AfterValidator(_long_enough)]
 
 
 class Window(Section):
@@ -147,7 +147,7 @@ def parse_team_windows(text: str) -> list[Calendar]:
         schedule, duration, zone = found.groups("UTC")
         parse_time_zone(zone)
         # These two raise with a plain sentence, which pydantic would wrap in many more.
-        window = Window(schedule=parse_cron(schedule), duration=_not_zero(duration))
+        window = Window(schedule=parse_cron(schedule), duration=_long_enough(duration))
         calendars.append(Calendar((window,), time_zone=zone))
     return calendars
 
@@ -158,10 +158,10 @@ _schedule = lru_cache(256)(Schedule)
 @lru_cache(64)
 def _search(calendar: Calendar, moment: datetime) -> datetime | None:
     for _ in range(_MOST_STEPS):
+        if moment.year not in YEARS:
+            break
         closed = calendar.closed_at(moment)
         if closed is None:
             return moment
         moment = closed.until
-        if moment.year not in _YEARS:
-            break
     return None

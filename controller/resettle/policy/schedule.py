@@ -22,6 +22,8 @@ _FIELD = r"[-0-9A-Za-z*?,/#]+"
 _SCHEDULE_PATTERN = rf"^\s*({'|'.join(_MACROS)}|{_FIELD}(\s+{_FIELD}){{4}})\s*$"
 TIME_ZONE_PATTERN = r"^[A-Z][-+A-Za-z0-9_]{0,30}(/[A-Za-z][-+A-Za-z0-9_]{0,30}){0,2}$"
 _MINUTE = timedelta(minutes=1)
+# A schedule that is only ever due in a skipped hour would be searched to the end of time.
+_FURTHEST_YEARS = 50
 
 
 def parse_time_zone(name: str) -> ZoneInfo:
@@ -99,7 +101,9 @@ class Schedule:
             later += [instant for instant in instants if instant > moment]
             if instants and instants[0] > moment:
                 return min(later)
-        return datetime.max.replace(tzinfo=UTC) - timedelta(days=366)  # Only ever due in a skipped hour.
+            if wall.year > moment.year + _FURTHEST_YEARS:
+                break
+        return datetime.max.replace(tzinfo=UTC) - timedelta(days=366)
 
     def last_by(self, moment: datetime) -> datetime | None:
         """The last scheduled time that is not later, in UTC."""
@@ -110,7 +114,7 @@ class Schedule:
         for wall in CronSim(self._fields, (moment + offset + _MINUTE).replace(tzinfo=None), reverse=True):
             instants = list(self._instants(wall))
             earlier += [instant for instant in instants if instant <= moment]
-            if instants and instants[-1] <= moment:
+            if (instants and instants[-1] <= moment) or wall.year < moment.year - _FURTHEST_YEARS:
                 break
         return max(earlier, default=None)
 

@@ -14,7 +14,6 @@ from resettle.model.targets import Target
 from resettle.model.workloads import Workload, pods_by_workload, workload_of
 from resettle.planning.checks.earlier_moves import held_by_owners
 from resettle.planning.checks.protections import all_protections
-from resettle.planning.freezes import team_freeze_of
 from resettle.planning.history import History
 from resettle.planning.placement.candidate_nodes import CandidateNodes, find_candidate_nodes
 from resettle.planning.placement.forecast import Handover, forecast
@@ -170,8 +169,8 @@ def _protections(simulation: Simulation, pod: Pod, violations: list[RuleViolatio
 
 def _holds(simulation: Simulation, pod: Pod) -> Iterator[str]:
     """Also where the pod is well placed, or something else is the first thing in its way."""
-    snapshot = simulation.snapshot
-    yield from map(sentence, filter(None, (simulation.freeze, team_freeze_of(snapshot, pod, snapshot.taken_at))))
+    freezes = (simulation.freeze, simulation.team_freeze(pod, simulation.snapshot.taken_at))
+    yield from map(sentence, filter(None, freezes))
     by_owner = simulation.part(held_by_owners).get(pod.namespace)
     if hold := by_owner or simulation.restriction(pod.namespace, Blocks.REPLACEMENTS):
         yield sentence(hold)

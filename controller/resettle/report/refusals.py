@@ -35,6 +35,7 @@ _REMEDIES = {
     Remedy.MOVE_PODS_TOGETHER: "The pods can only move together.",
     Remedy.PROTECT_ONLY_DATA: "protect.localStorage: Data would let it go.",
     Remedy.RAISE_LIMIT: "A later run can move it.",
+    Remedy.REPAIR_ANNOTATION: "Correct or remove it.",
     Remedy.REPAIR_BUDGET: "See its events.",
     Remedy.REQUEST_EVICTION: "An EvictionRequest would ask them.",
     Remedy.USE_PERSISTENT_VOLUME: "A PersistentVolume with node affinity would.",
@@ -64,7 +65,7 @@ def told_to_namespace(namespace: str, refusal: Refusal) -> tuple[str, str]:
         return refusal.confidential.instead, ""
     facts = {name: _as_seen_from(namespace, fact) for name, fact in refusal.facts.items()}
     obstacle = _FactFormatter().vformat(refusal.template, (), facts)
-    if refusal.remedy is Remedy.NONE:
+    if refusal.remedy in (Remedy.NONE, Remedy.WAIT_FOR_TIME):
         return obstacle, ""
     if refusal.remedy in _REMEDIES:
         return obstacle, _FactFormatter().vformat(_REMEDIES[refusal.remedy], (), facts)

@@ -19,7 +19,7 @@ from resettle.model.pod_moves import Cause, PodMove, PodMoveStatus
 from resettle.model.pods import Pod
 from resettle.model.workloads import Workload, top_owner
 from resettle.moves.stores import move_name
-from resettle.planning.freezes import freeze_of, team_freeze_of
+from resettle.planning.freezes import freeze_of
 from resettle.planning.plan import Plan
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove
@@ -208,11 +208,9 @@ class MoveQueue:
     def _is_time_for(self, simulation: Simulation, pod: Pod) -> bool:
         """A window may have closed since the simulation was made."""
         now = self._clock.now()
-        drain = simulation.rules.drain
-        by_team = team_freeze_of(simulation.snapshot, pod, now)
-        if by_team and not (drain and by_team.flag in drain.flags):
-            return False
-        return not freeze_of(self._session.pause(), self._policy.spec.calendar, now)
+        return not (
+            simulation.team_freeze(pod, now) or freeze_of(self._session.pause(), self._policy.spec.calendar, now)
+        )
 
     def _propose(
         self, simulation: Simulation, entry: _Queued, verdict: PlannedMove, pacing: Pacing, store: bool = False

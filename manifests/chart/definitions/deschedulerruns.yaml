@@ -97,6 +97,9 @@ spec:
               cause:
                 description: 'For the triggers Change, Retry and HeldBack: the same, in words.'
                 type: string
+              isOwed:
+                description: 'Whether it serves more than the schedule: a request, or a pending run.'
+                type: boolean
               followsClosely:
                 description: Whether it and the run just before it were both for runOnChange. The next such run then waits.
                 type: boolean

@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 
 from resettle.cli.sources import Source, duration
 from resettle.errors import ClusterError, InputError
-from resettle.moves.home import find_home
+from resettle.model.pause import WITH_NO_OPERATOR
+from resettle.moves.home import Home, find_home
 from resettle.moves.pausing import begin_pause, end_pause, read_pause
-from resettle.report.refusals import sentence
+from resettle.report.refusals import obstacle_alone, sentence
 from resettle.wording import printable
 
 _LONGEST_REASON = 200
@@ -23,18 +24,12 @@ def pause(source: Source, length: str | None, reason: str | None, end: bool) -> 
     seconds = None if length is None else duration("--for", length)
     home = find_home(source.api, source.operator_namespace)
     if seconds:
-        until = datetime.fromtimestamp(math.ceil(datetime.now(UTC).timestamp() + seconds), UTC)
-        stored = begin_pause(home, until, printable(reason or "").strip())
-        if stored.until > until:
-            print(printable(f"resettle is already {stored}, which is later. To shorten that, end it first."))
-        else:
-            print(printable(f"resettle is {stored}."))
-            print("No move starts until then, and surges under way are taken back. To end it: resettle pause --end")
+        _begin(home, seconds, printable(reason or "").strip())
         return
     if not home.is_certain:
         raise ClusterError(
             "resettle is installed, and this account may not list ClusterRoleBindings to find out where. "
-            "A pause is kept there, so name its namespace with --operator-namespace."
+            "A pause may be kept there, so name its namespace with --operator-namespace."
         )
     present = read_pause(home)
     if end:
@@ -42,3 +37,16 @@ def pause(source: Source, length: str | None, reason: str | None, end: bool) -> 
         print("The pause has ended." if present else "resettle was not paused.")
     else:
         print(printable(sentence(present)) if present else "resettle is not paused. To pause: resettle pause --for 2h")
+
+
+def _begin(home: Home, seconds: float, reason: str) -> None:
+    until = datetime.fromtimestamp(math.ceil(datetime.now(UTC).timestamp() + seconds), UTC)
+    namespace = begin_pause(home, until, reason)
+    if present := read_pause(home):
+        print(printable(obstacle_alone(present)))
+    if namespace is None:
+        print("That pause was there already, and lasts longer. To shorten it, end it first: resettle pause --end")
+        return
+    print("No move starts until then, and surges under way are taken back. To end it: resettle pause --end")
+    if namespace != WITH_NO_OPERATOR:
+        print(f"{WITH_NO_OPERATOR} could not be annotated, so this holds for the runs whose Lease is in {namespace}.")

@@ -22,6 +22,9 @@ class RunRecord(Record, frozen=True, kw_only=True):
     name: Annotated[str, described("The name of the run's DeschedulerRun.")]
     trigger: Annotated[Trigger, described("What started the run. Resume goes on with one that was cut short.")]
     cause: Annotated[str, described("For the triggers Change, Retry and HeldBack: the same, in words.")] = ""
+    is_owed: Annotated[bool, described("Whether it serves more than the schedule: a request, or a pending run.")] = (
+        False
+    )
     follows_closely: Annotated[
         bool,
         described("Whether it and the run just before it were both for runOnChange. The next such run then waits."),

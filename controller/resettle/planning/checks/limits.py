@@ -3,7 +3,6 @@
 from resettle.model.known_keys import Meaning
 from resettle.model.taints import Taint
 from resettle.planning.checks.candidate import Candidate
-from resettle.planning.freezes import team_freeze_of
 from resettle.planning.history import EvictionCounts, rule_and_node
 from resettle.planning.refusal import Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
@@ -24,7 +23,7 @@ def policy_is_not_frozen(candidate: Candidate, simulation: Simulation) -> Refusa
 
 
 def team_allows_the_time(candidate: Candidate, simulation: Simulation) -> Refusal | None:
-    return team_freeze_of(simulation.snapshot, candidate.pod, simulation.snapshot.taken_at)
+    return simulation.team_freeze(candidate.pod, simulation.snapshot.taken_at)
 
 
 def limits_are_not_reached(candidate: Candidate, simulation: Simulation) -> Refusal | None:
