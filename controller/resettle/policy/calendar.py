@@ -13,7 +13,7 @@ from resettle.model.meta import YEARS
 from resettle.policy.fields import Duration, Section
 from resettle.policy.schedule import Cron, Schedule, parse_cron, parse_time_zone
 
-_TIME_PATTERN = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[-+][0-9]{2}:[0-9]{2})?$"
+_TIME_PATTERN = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[-+][0-9]{2}:?[0-9]{2})?$"
 # Freezes may cover every window, so the search for an open time has to end somewhere.
 _MOST_STEPS = 5000
 _MOST_TEAM_WINDOWS = 10

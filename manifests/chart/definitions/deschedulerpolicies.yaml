@@ -160,12 +160,12 @@ spec:
                       description: When a single freeze begins, such as 2027-11-25T00:00:00Z. With no offset, it is in the
                         policy's timeZone.
                       type: string
-                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[-+][0-9]{2}:[0-9]{2})?$
+                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[-+][0-9]{2}:?[0-9]{2})?$
                       nullable: true
                     until:
                       description: When it ends.
                       type: string
-                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[-+][0-9]{2}:[0-9]{2})?$
+                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[-+][0-9]{2}:?[0-9]{2})?$
                       nullable: true
                   x-kubernetes-validations:
                   - rule: has(self.schedule) == has(self.duration) && has(self.from) == has(self.until) && has(self.schedule)

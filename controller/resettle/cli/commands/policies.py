@@ -15,7 +15,7 @@ from resettle.policy.presets import preset_names, preset_text
 from resettle.policy.schedule import parse_cron
 from resettle.policy.schema import Policy, policy_object
 from resettle.policy.warnings import GIVE_A_SCHEDULE, unmet_warnings
-from resettle.wording import listed, printable
+from resettle.wording import counted, listed, printable
 
 _LONGEST_NAME = 253
 
@@ -49,7 +49,7 @@ def _about_the_output(policy: Policy, given: Policy) -> Iterator[str]:
     elif not given.spec.dry_run:
         yield f"{policy.name} evicts as it is, but is printed in dry run. Set dryRun: false to evict."
     is_explained = any(warning.endswith(GIVE_A_SCHEDULE) for warning in policy.warnings)
-    if policy.spec.schedule is None and not is_explained:
+    if policy.spec.schedule is None and not policy.spec.run_on_change.enabled and not is_explained:
         yield f"{policy.name} has no schedule, so it runs only on request. Give one with --schedule."
 
 
@@ -87,6 +87,10 @@ def _summary(policy: Policy) -> str:
     if spec.suspend:
         mode = "suspended, in dry run" if spec.dry_run else "suspended"
     timing = f"at {printable(spec.schedule)} ({spec.time_zone})" if spec.schedule else "no schedule"
+    if spec.run_on_change.enabled:
+        timing += "; runs on a change"
+    if spec.windows or spec.freezes:
+        timing += f"; {counted(len(spec.windows), 'window')} and {counted(len(spec.freezes), 'freeze')}"
     return f"{listed(spec.strategies_that_move, 20)}; {mode}; {timing}"
 
 
