@@ -179,7 +179,7 @@ def closed(parsed: ParsedPolicy, run: RunRecord, now: datetime, report: Report |
         if pending := status.pending_run:
             time = timetable.after_gap(spec, run, pending.trigger, pending.time)
             status = replace(status, pending_run=replace(pending, time=time))
-        elif report:
+        elif report and (not run.dry_run or run.policy_generation == parsed.object.generation):
             status = replace(status, pending_run=timetable.run_for_what_waits(spec, run, report))
     return _with_conditions(parsed, status, now)
 

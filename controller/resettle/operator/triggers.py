@@ -114,7 +114,7 @@ class Triggers:
                 changes += node_changes(self._nodes.get(name), node)
         self._nodes = nodes
         self._unschedulable = {pod.uid for pod in unschedulable}
-        return changes if watching else []
+        return changes
 
     def _begin(self, parsed: ParsedPolicy, cluster: LiveCluster, now: datetime) -> None:
         """What changed before a policy was written or this replica led is not known. A misplaced pod stands for it."""
@@ -124,12 +124,8 @@ class Triggers:
         self._generations[parsed.object.uid] = parsed.object.generation
         last = parsed.status.last_run
         # A run that kills the operator is resumed a few times, and must not start again with each restart.
-        if (
-            last
-            and last.result == "Interrupted"
-            and last.policy_generation == parsed.object.generation
-            and last.resumes >= status.MOST_RESUMES
-        ):
+        keeps_dying = last and last.result == "Interrupted" and last.resumes >= status.MOST_RESUMES
+        if last and keeps_dying and last.policy_generation == parsed.object.generation:
             return
         rules = Simulation(cluster.snapshot(), parsed.policy.spec).rules
         if any(rules.broken_by(pod) and not pod.belongs_to_node for pod in rules.suspects()):
