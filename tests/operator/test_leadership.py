@@ -124,7 +124,13 @@ def test_the_work_is_finished_after_a_kill_when(stage, site, proxy, step):
     staged = stage(retiring(web=2))
     first = site.install().start(via=proxy, lease=LEASE)
     method, path, mark = STEPS[step]
-    proxy.on(method, path, faults.after(lambda asked: mark in asked.body and first.kill()), times=None)
+
+    def kill_at_the_step(asked):
+        # The sweep lists pods too, by a label, and may do so before the run has begun.
+        if mark in asked.body and "labelSelector" not in asked.query:
+            first.kill()
+
+    proxy.on(method, path, faults.after(kill_at_the_step), times=None)
     site.add_policy(now=True, limits={"maxInFlight": 1})
     first.process.wait(60)
 
