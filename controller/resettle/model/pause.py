@@ -7,7 +7,7 @@ from resettle.wording import show_time
 
 # The runs of a cluster keep their Lease in the operator's namespace or in one of these.
 USUAL_NAMESPACE = "resettle"
-WITH_NO_OPERATOR = "kube-system"
+WITH_NO_OPERATOR = "kube-system"  # Every cluster has this namespace, and tenants cannot write there.
 
 
 class Pause(Record, frozen=True, kw_only=True):

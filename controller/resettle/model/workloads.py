@@ -54,6 +54,13 @@ def owners_of(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[str, Metadata]]:
     yield reference.kind, direct.metadata
 
 
+def owners_and_namespace(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[str, Metadata]]:
+    """Yield the objects on which a team's annotation counts for the pod too."""
+    yield from owners_of(snapshot, pod)
+    if namespace := snapshot.namespaces.get(pod.namespace):
+        yield "Namespace", namespace.metadata
+
+
 def workload_of(snapshot: Snapshot, pod: Pod) -> Workload:
     """A pod with no owner is a workload of its own."""
     owner = top_owner(snapshot, pod)

@@ -31,6 +31,13 @@ class Home:
     has_crd: bool = True
     is_certain: bool = True  # Otherwise an operator may be in a namespace that could not be looked up.
 
+    def require_certain(self, why: str) -> None:
+        if not self.is_certain:
+            raise ClusterError(
+                "resettle is installed, and this account may not list ClusterRoleBindings to find out where. "
+                f"{why}, so name its namespace with --operator-namespace."
+            )
+
     def store(self, holder: str = "") -> MoveStore:
         return ObjectStore(self.api, holder) if self.has_crd else LeaseStore(self.api, self.namespace, holder)
 

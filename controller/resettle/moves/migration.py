@@ -25,7 +25,6 @@ from resettle.model.workloads import Workload
 from resettle.moves.stores import MOVES_ANNOTATION, MoveStore, decode_moves, move_name
 from resettle.planning.damage import revision_of
 
-# Every cluster has this namespace, and tenants cannot write there.
 IGNORED_ANNOTATION = "resettle.dev/ignored-owners"
 _MEMORY = "resettle-memory"
 _MEMORY_PREFIX = "memory.resettle.dev/"

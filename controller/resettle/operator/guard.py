@@ -67,7 +67,7 @@ class Guard:
         self._telemetry = telemetry
         self._stopping = stopping
         self._holder = f"{GUARD}:{elector.identity}"
-        self._problem: str | None = "It has yet to start."
+        self._problem: str | None = "It has not listed the cluster yet."
         self._cache = cache
         # This has every holder's open moves and the guard's ended ones, by key. Any thread reads a copy.
         self._moves: dict[str, PodMove] = {}
@@ -157,8 +157,6 @@ class Guard:
     def keep_up(self) -> None:
         """Keep the certificate and the rights current. One thread of every replica calls this, often."""
         cluster = self._cache.cluster
-        if cluster is None:
-            self._problem = "It has not listed the cluster yet."
         if cluster is None or time.monotonic() < self._keep_up_at:
             return
         try:

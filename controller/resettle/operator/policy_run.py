@@ -14,7 +14,7 @@ from resettle.cluster.resources.records import Progress, RunRecord
 from resettle.errors import ClusterError, InputError
 from resettle.model.pod_moves import PodMove
 from resettle.moves.home import Home
-from resettle.operator import status
+from resettle.operator import status, timetable
 from resettle.operator.logs import fields
 from resettle.operator.policies import ParsedPolicy, Policies
 from resettle.operator.telemetry import Telemetry
@@ -79,7 +79,7 @@ class PolicyRun(Leader):
         policy = self._parsed.policy
         record = self._record
         assert policy
-        if record.trigger in ("Change", "Retry"):
+        if record.trigger in timetable.FOR_RUN_ON_CHANGE:
             # That advice needs a list of every pod's metrics, and such a run is to list nothing.
             policy = replace(policy, spec=policy.spec.without_advice("RequestsFarFromUsage"))
         report = None

@@ -48,17 +48,14 @@ def observed(parsed: ParsedPolicy, now: datetime, pause: Refusal | None = None) 
 
 def _with_timetable(parsed: ParsedPolicy, now: datetime) -> PolicyStatus:
     status = replace(
-        parsed.status, observed_generation=parsed.object.generation, next_run_time=timetable.next_run_time(parsed, now)
+        parsed.status,
+        observed_generation=parsed.object.generation,
+        next_run_time=timetable.next_run_time(parsed, now),
+        pending_run=timetable.pending_run(parsed),
     )
-    spec = parsed.policy.spec if parsed.policy else None
-    if spec and spec.suspend:
-        # A run that was kept would evict pods at a surprising time, whenever the policy is next unsuspended.
-        return replace(status, last_run_now=parsed.object.run_now or status.last_run_now, pending_run=None)
-    is_edited = parsed.status.observed_generation != parsed.object.generation
-    # An edit drops the runs that the old spec has called for. A live run that was held back is still owed.
-    was_live = status.last_run is not None and not status.last_run.dry_run
-    if is_edited and status.pending_run and not (status.pending_run.trigger == "HeldBack" and was_live):
-        return replace(status, pending_run=None)
+    if parsed.policy and parsed.policy.spec.suspend and timetable.is_requested(parsed):
+        # A request that was kept would evict pods at a surprising time, whenever the policy is next unsuspended.
+        status = replace(status, last_run_now=parsed.object.run_now)
     return status
 
 
@@ -79,10 +76,10 @@ def changed(parsed: ParsedPolicy, cause: str, last_change: datetime, now: dateti
 def started(parsed: ParsedPolicy, now: datetime) -> PolicyStatus:
     """The status with a new run under way, if one is due. That run serves everything that is due."""
     trigger = timetable.due(parsed, now)
+    if not trigger or not parsed.policy:
+        return parsed.status
     status = _with_timetable(parsed, now)
     pending = status.pending_run
-    if not trigger or not parsed.policy or (trigger in ("Change", "Retry", "HeldBack") and not pending):
-        return parsed.status
     run = RunRecord(
         name=f"{parsed.name[:200].rstrip('.-')}-{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
         trigger=trigger,

@@ -10,7 +10,7 @@ from resettle.report.value import Report
 
 # No loop starts a run on the dot, so even a startingDeadline of 0 allows this much.
 _ALWAYS_ALLOWED = 10.0
-_FOR_RUN_ON_CHANGE = ("Change", "Retry")
+FOR_RUN_ON_CHANGE = ("Change", "Retry")
 # After two runs for runOnChange within this time, the next waits as long. So a burst of changes costs three runs.
 _LONG_GAP = timedelta(seconds=90)
 _SHORTEST_GAP = timedelta(seconds=1)
@@ -51,6 +51,18 @@ def is_requested(parsed: ParsedPolicy) -> bool:
     return parsed.object.run_now not in ("", parsed.status.last_run_now)
 
 
+def pending_run(parsed: ParsedPolicy) -> PendingRun | None:
+    """Return the status's pending run, unless a change of the spec has dropped it."""
+    pending = parsed.status.pending_run
+    if pending is None or (parsed.policy and parsed.policy.spec.suspend):
+        return None
+    is_edited = parsed.status.observed_generation != parsed.object.generation
+    last = parsed.status.last_run
+    # An edit drops the runs that the old spec has called for. A live run that was held back is still owed.
+    is_still_owed = pending.trigger == "HeldBack" and last is not None and not last.dry_run
+    return pending if is_still_owed or not is_edited else None
+
+
 def place_in_line(parsed: ParsedPolicy, offered_at: datetime) -> tuple[datetime, datetime]:
     """Of the policies that are due, the lowest has waited longest. Among equals, it is the one that ran longest ago."""
     scheduled = next_run_time(parsed, offered_at) or offered_at
@@ -70,7 +82,7 @@ def due(parsed: ParsedPolicy, now: datetime) -> Trigger | None:
     # An edit would have stopped the run, so it also cancels the rest of it.
     if last and last.resume_at and last.policy_generation == parsed.object.generation and now < last.deadline:
         return "Resume" if last.resume_at <= now else None
-    pending = parsed.status.pending_run
+    pending = pending_run(parsed)
     if pending and pending.time <= now and (pending.trigger == "Change" or not parsed.status.freeze):
         return pending.trigger
     return None
@@ -79,7 +91,7 @@ def due(parsed: ParsedPolicy, now: datetime) -> Trigger | None:
 def follows_closely(trigger: Trigger, last: RunRecord | None, now: datetime) -> bool:
     if last is None or last.finished_at is None:
         return False
-    return trigger in _FOR_RUN_ON_CHANGE and last.trigger in _FOR_RUN_ON_CHANGE and now < last.finished_at + _LONG_GAP
+    return trigger in FOR_RUN_ON_CHANGE and last.trigger in FOR_RUN_ON_CHANGE and now < last.finished_at + _LONG_GAP
 
 
 def after_gap(spec: PolicySpec, last: RunRecord | None, trigger: Trigger, time: datetime) -> datetime:

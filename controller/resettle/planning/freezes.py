@@ -9,7 +9,7 @@ from resettle.model.meta import NOT_BEFORE, PAUSE, WINDOW, Annotations, Object
 from resettle.model.pause import Pause, pause_namespaces
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
-from resettle.model.workloads import owners_of
+from resettle.model.workloads import owners_and_namespace
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.policy.calendar import Calendar, parse_team_windows, parse_time
 from resettle.policy.drain import Flag
@@ -88,11 +88,9 @@ def team_freeze_of(snapshot: Snapshot, pod: Pod, calendar: Calendar, now: dateti
 
 
 def _annotated(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[ObjectRef, Annotations]]:
-    holders = list(owners_of(snapshot, pod))
-    if holders and holders[0][0] == "Deployment":
-        del holders[1:]  # Its ReplicaSet keeps a copy of an annotation that the team has removed.
-    if namespace := snapshot.namespaces.get(pod.namespace):
-        holders.append(("Namespace", namespace.metadata))
+    holders = list(owners_and_namespace(snapshot, pod))
+    if [kind for kind, _ in holders[:2]] == ["Deployment", "ReplicaSet"]:
+        del holders[1]  # The ReplicaSet keeps a copy of an annotation that the team has removed.
     for kind, metadata in holders:
         yield ObjectRef.of_key(kind, metadata.key), metadata.annotations
     yield ObjectRef.of_pod(pod), pod.annotations

@@ -51,7 +51,7 @@ class History:
     moves: Sequence[PodMove] = ()  # These are of all policies.
     # These owners, by UID, cannot create pods, and a user has said that they are no reason to hold their namespace.
     ignored_owners: Container[str] = ()
-    home: str = USUAL_NAMESPACE  # A pause is an annotation on this namespace.
+    home: str = USUAL_NAMESPACE  # A pause is read from this namespace, and from kube-system.
     # The rest is for a live run. A record does not have the pods themselves, which the model needs.
     run: str | None = None
     limited: Sequence[PodMove] = ()  # These count against the limits: the run's own, and those of runs that it resumes.

@@ -116,9 +116,9 @@ def run_report(
         before=before,
         after=view_after,
         now=view_after,
+        freeze=freeze,
     )
     report = replace(report, dry_run=False, taken_at=run.started_at, run=run, taken_back=taken_back)
-    report = replace(report, freeze=freeze_for(freeze))
     return _with_advice(report, after.scheduler, spec, [move for move, _ in evicted])
 
 
@@ -142,6 +142,7 @@ def _report_of_plan(policy: Policy, simulation: Simulation, plan: Plan) -> Repor
         before=before,
         after=after,
         now=before,
+        freeze=simulation.freeze,
     )
 
 
@@ -155,6 +156,7 @@ def _report(
     before: View,
     after: View,
     now: View,
+    freeze: Refusal | None,
 ) -> Report:
     snapshot = simulation.snapshot
     drain = None
@@ -196,7 +198,7 @@ def _report(
         goals=goals(before.faults, after.faults),
         remedies=what_would_free,
         drain=drain,
-        freeze=freeze_for(simulation.freeze),
+        freeze=freeze_for(freeze),
     )
 
 

@@ -142,11 +142,7 @@ def _turn(
     home: Home, lease: RunLease, caller: Caller, spec: PolicySpec | None, notes: list[str], patience: float
 ) -> Iterator[tuple[MoveStore, RunEvents]]:
     """Hold the run Lease meanwhile, if this account may. What goes wrong beside the moves is added to the notes."""
-    if not home.is_certain:
-        raise ClusterError(
-            "resettle is installed, and this account may not list ClusterRoleBindings to find out where. "
-            "Live runs must share one Lease, so name its namespace with --operator-namespace."
-        )
+    home.require_certain("Live runs must share one Lease")
     give_up_at = time.monotonic() + patience
     waited_for = {""}
 

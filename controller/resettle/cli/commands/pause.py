@@ -4,7 +4,7 @@ import math
 from datetime import UTC, datetime
 
 from resettle.cli.sources import Source, duration
-from resettle.errors import ClusterError, InputError
+from resettle.errors import InputError
 from resettle.model.pause import WITH_NO_OPERATOR
 from resettle.moves.home import Home, find_home
 from resettle.moves.pausing import begin_pause, end_pause, read_pause
@@ -26,11 +26,7 @@ def pause(source: Source, length: str | None, reason: str | None, end: bool) -> 
     if seconds:
         _begin(home, seconds, printable(reason or "").strip())
         return
-    if not home.is_certain:
-        raise ClusterError(
-            "resettle is installed, and this account may not list ClusterRoleBindings to find out where. "
-            "A pause may be kept there, so name its namespace with --operator-namespace."
-        )
+    home.require_certain("A pause may be kept there")
     present = read_pause(home)
     if end:
         end_pause(home)

@@ -3,7 +3,6 @@
 resettle's own annotations count on the pod, on its owners and on its namespace. Other tools' count on the pod alone.
 """
 
-from collections.abc import Iterator
 from datetime import timedelta
 
 from resettle.model import known_keys
@@ -11,7 +10,7 @@ from resettle.model.durations import parse_duration, show_duration
 from resettle.model.meta import Annotations, Labels, Metadata
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
-from resettle.model.workloads import owners_of
+from resettle.model.workloads import owners_and_namespace
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 from resettle.policy.drain import Flag
 
@@ -27,7 +26,7 @@ def opt_out(snapshot: Snapshot, pod: Pod, only_ours: bool = False) -> Refusal | 
 def _our_opt_out(snapshot: Snapshot, pod: Pod) -> Refusal | None:
     if any(map(_is_not_true, evict_values(pod.annotations, pod.labels))):
         return _opted_out(_EVICT)
-    for kind, metadata in _owners_and_namespace(snapshot, pod):
+    for kind, metadata in owners_and_namespace(snapshot, pod):
         if any(map(_is_not_true, evict_values(metadata.annotations, metadata.labels))):
             return _opted_out_by(kind, metadata, _EVICT)
     return None
@@ -70,7 +69,7 @@ def _not_to_be_disrupted(snapshot: Snapshot, pod: Pod) -> Refusal | None:
 def opt_out_of_surge(snapshot: Snapshot, pod: Pod) -> Refusal | None:
     if _is_not_true(pod.annotations.surge):
         return _opted_out(_SURGE)
-    for kind, metadata in _owners_and_namespace(snapshot, pod):
+    for kind, metadata in owners_and_namespace(snapshot, pod):
         if _is_not_true(metadata.annotations.surge):
             return _opted_out_by(kind, metadata, _SURGE)
     return None
@@ -83,7 +82,7 @@ def opts_in(pod: Pod) -> bool:
 def says_it_is_safe(snapshot: Snapshot, pod: Pod) -> bool:
     """Return whether the pod is said to have no local data to lose."""
     given = [pod.annotations.safe_to_evict, *evict_values(pod.annotations, pod.labels)]
-    for kind, metadata in _owners_and_namespace(snapshot, pod):
+    for kind, metadata in owners_and_namespace(snapshot, pod):
         # A copy that the Deployment no longer has must not cost any data.
         if not _has_copied_annotations(kind, metadata):
             given += evict_values(metadata.annotations, metadata.labels)
@@ -93,12 +92,6 @@ def says_it_is_safe(snapshot: Snapshot, pod: Pod) -> bool:
 def evict_values(annotations: Annotations, labels: Labels) -> tuple[str | None, str | None]:
     """Return what an object says under resettle.dev/evict, as an annotation and as a label."""
     return annotations.evict, labels.get(_EVICT)
-
-
-def _owners_and_namespace(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[str, Metadata]]:
-    yield from owners_of(snapshot, pod)
-    if namespace := snapshot.namespaces.get(pod.namespace):
-        yield "Namespace", namespace.metadata
 
 
 def _has_copied_annotations(kind: str, metadata: Metadata) -> bool:
