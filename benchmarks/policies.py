@@ -16,6 +16,7 @@ from tests.support.snapshots import objects_of
 from tests.support.staged_case import RESETTLE
 
 CONFIDENCE = 60
+GPU = "gpu.example/v1"
 NOTHING = {"failedPods": {}}
 TAINTS = {"nodeTaints": {}}
 LOAD = {"overloadedNodes": {"low": {"cpu": 20}, "high": {"cpu": 60}}}
@@ -67,6 +68,48 @@ def every_rule(names, dice):
     return nodes(names, len(names) // 10), workloads, TAINTS | SOFT | LOAD
 
 
+def pending_pods(names, dice):
+    """The nodes have 90% of their CPU requested. Twice as many pods are Pending, and the last in line can be helped.
+
+    The others need a label or a size that no node has, GPUs that Jobs hold, or more room than their pool's pods can
+    free, since most of those are too large to go elsewhere.
+    """
+    cluster = nodes(names, 0)
+    workloads = {}
+    at = {size: [] for size in (500, 1000, 1500, 2000, 3000)}
+    for index, name in enumerate(names):
+        pool = ("gpu", "large", "large", "large")[index % 10] if index % 10 < 4 else "general"
+        cluster[name]["labels"] = {"pool": pool}
+        if pool == "gpu":
+            cluster[name]["resources"] = {GPU: "8"}
+            workloads[f"train{index}"] = {"at": [name] * 6, "kind": "Job", **_asking(2400, gpus=1)}
+            continue
+        sizes = [3000] * 4 + [2000, 500] if pool == "large" else [2000, 2000, 1500, 1500, 1500, *[1000] * 4, 500, 500]
+        for size in sizes + [500] * dice.randint(0, 2 * (pool == "general")):
+            at[size].append(name)
+    for size, places in at.items():
+        dice.shuffle(places)
+        for index in range(0, len(places), 4):
+            workloads[f"app{size}x{index}"] = {"at": places[index : index + 4], **_asking(size)}
+
+    hopeless = [
+        lambda: _asking(dice.randrange(100, 4000, 10)) | {"needs": {"pool": "none"}},
+        lambda: _asking(dice.randrange(16010, 32000, 10)),
+        lambda: _asking(dice.randrange(100, 1500, 10), gpus=dice.randint(3, 8)),
+        lambda: _asking(dice.randrange(11000, 16000, 10)) | {"needs": {"pool": "large"}},
+    ]
+    for index in range(2 * len(names) - len(names) // 10):
+        workloads[f"hopeless{index}"] = {"at": ["-"], "age": 7200, **hopeless[index % 4]()}
+    for index in range(len(names) // 10):
+        workloads[f"helped{index}"] = {"at": ["-"], "age": 3600, **_asking(dice.randrange(3000, 5000, 10))}
+    return cluster, workloads, {"pendingPods": {}}
+
+
+def _asking(millicores, gpus=0):
+    requests = {"cpu": f"{millicores}m", "memory": f"{3 * millicores}Mi"} | ({GPU: str(gpus)} if gpus else {})
+    return {"container": {"resources": {"requests": requests}}}
+
+
 def _soft_rules(name):
     return [
         {"spread": [{"over": "zone", "whenUnsatisfiable": "ScheduleAnyway"}]},
@@ -77,8 +120,13 @@ def _soft_rules(name):
 
 
 def plan(folder, strategies):
+    spec = {"strategies": strategies, "confidence": CONFIDENCE}
+    if strategies is NOTHING:
+        spec["advice"] = {"disabled": ["RoomCanBeMade", "NoRoom"]}  # These would search for room.
+    if "pendingPods" in strategies:
+        spec |= {"surge": {"enabled": True}, "steer": {"enabled": True}}
     policy = folder / "policy.json"
-    policy.write_text(json.dumps(objects.policy({"policy": {"strategies": strategies, "confidence": CONFIDENCE}})))
+    policy.write_text(json.dumps(objects.policy({"policy": spec})))
     command = [RESETTLE, "plan", "--from", folder / "dump.json", "--policy", policy, "-o", "json"]
     return cost_of(command, folder / "report.json")
 
@@ -90,8 +138,11 @@ def measure(shape, size, runs, folder):
     (folder / "dump.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
     pairs = [(plan(folder, NOTHING), plan(folder, strategies)) for _ in range(runs)]
     idle, busy = (median(costs).cpu_s for costs in zip(*pairs, strict=True))
-    summary = json.loads((folder / "report.json").read_text())["summary"]
+    report = json.loads((folder / "report.json").read_text())
+    summary = report["summary"]
     work = f"{summary['nodes']} nodes, {summary['pods']} pods, {summary['moves']} moves, {summary['blocked']} stay"
+    for goal in (goal for goal in report["goals"] if goal["code"] == "PendingPods"):
+        work += f", {goal['before'] - goal['after']} of {goal['before']} Pending pods run: {summary['byReason']}"
     print(f"{shape.__name__:12} {busy:6.1f} s, {busy / idle:4.1f} times {idle:.1f} s, for {work}", flush=True)
 
 
@@ -102,7 +153,7 @@ def main():
     parser.add_argument("-k", default="", help="only the shapes whose name holds this")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for shape in (queued_jobs, grown, every_rule):
+        for shape in (queued_jobs, grown, every_rule, pending_pods):
             if options.k in shape.__name__:
                 for size in options.nodes:
                     measure(shape, size, options.runs, Path(folder))

@@ -27,7 +27,7 @@ def spec_of(content):
 
 def test_every_preset_installs_as_its_file_reads_and_is_a_dry_run(tmp_path):
     found = policies(tmp_path, {path.stem: {"preset": path.stem} for path in PRESETS})
-    assert len(found) == 6
+    assert len(found) == 7
     for path in PRESETS:
         spec = spec_of(json.dumps(found[path.stem]).encode())
         assert (spec, spec.dry_run) == (spec_of(path.read_bytes()), True)

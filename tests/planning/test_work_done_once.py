@@ -31,9 +31,14 @@ def filtered(monkeypatch):
 @pytest.mark.parametrize("job", [{"cpu": 64}, {"needs": {"gpu": "any"}}])
 def test_queued_pods_that_fit_nowhere_are_tried_at_most_once_in_all(filtered, job):
     workloads = {f"web{number}": {"at": ["a1", "a2"]} for number in range(5)} | queued(40, **job)
-    plan = planned({"a1": TAINTED, "a2": {}}, workloads)
+    plan = planned({"a1": TAINTED, "a2": {}}, workloads, advice={"disabled": ["RoomCanBeMade", "NoRoom"]})
     assert plan == {f"web{number}-0": "a2" for number in range(5)}
     assert sum(name.startswith("job") for name in filtered) <= 1
+
+
+def test_room_is_looked_for_once_for_pending_pods_that_are_alike(filtered):
+    plan = planned({"a1": {}}, queued(40, cpu=64), {"pendingPods": {}})
+    assert (set(plan.stays.values()), len(plan.stays), filtered) == ({"NoNodeFits"}, 40, ["job0-0"])
 
 
 def test_a_queued_pod_that_differs_in_a_label_which_matters_is_tried_by_itself():

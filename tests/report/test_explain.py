@@ -70,7 +70,7 @@ def test_a_well_placed_pod_shows_the_scores():
 
 def test_a_pending_pod():
     found = explained("default/huge-0")
-    assert "none can take it" in found.verdict
+    assert "no node would take it, whichever pods were moved" in found.verdict
     assert verdicts(found)["a3"] == ("8 cpu free, of 9 needed", False)
 
 
@@ -97,7 +97,7 @@ def test_a_workload_gives_each_pod_s_fate_and_one_in_detail(name):
 
 def test_a_workload_whose_pods_stay_or_are_pending():
     assert [(fate.pod, fate.reason) for fate in explained("default/db").pods] == [("db-0", "Protected")]
-    assert "none can take it" in explained("default/huge").pods[0].verdict
+    assert "less than 9 cpu in all" in explained("default/huge").pods[0].verdict
 
 
 def test_recent_moves_are_its_workload_s_and_its_own_come_first():

@@ -81,6 +81,7 @@ class FakeCluster:
         self.answer = lambda name: GRANTED  # A pod that is not granted stays, unless the test calls `terminate`.
         self.lands_on = {}  # By workload, in place of the best node. None is no node; a list is used in turn.
         self.never_replaced = set()
+        self.scale_ups = {}  # What the autoscalers' events would tell.
         self.on_confirm = lambda kind, key: None
         self.on_patch = lambda name: None  # It may raise.
         self.taints = []  # The nodes with our taint, after each change.
@@ -118,6 +119,9 @@ class FakeCluster:
 
     def failed_creates(self, namespace, since):
         return {}
+
+    def read_scale_ups(self):
+        self._builder.snapshot.scale_ups |= self.scale_ups
 
     def wait(self, timeout):
         self.clock.sleep(timeout)
@@ -282,6 +286,10 @@ class FakeCluster:
         self.put(pod | {"status": {"phase": "Pending"}})
         self.clock.after(self.schedule_seconds, lambda: self._schedule(name))
 
+    def keep_trying(self, name):
+        """Have the scheduler try a pod that is Pending from the start."""
+        self.clock.after(0, lambda: self._schedule(name))
+
     def _schedule(self, name):
         if ("Pod", name) not in self._objects:
             return
@@ -293,10 +301,12 @@ class FakeCluster:
         if isinstance(node, list):
             node = node.pop(0)
         if node is None:
-            self.patch("Pod", name, {"status": _UNSCHEDULABLE})
+            if not self.pod(key).is_unschedulable:
+                self.patch("Pod", name, {"status": _UNSCHEDULABLE})
             self.clock.after(5, lambda: self._schedule(name))
             return
-        self.patch("Pod", name, {"spec": {"nodeName": node}, "status": {"conditions": []}})
+        bound = {"type": "PodScheduled", "status": "True", "lastTransitionTime": timestamp(self.clock.now())}
+        self.patch("Pod", name, {"spec": {"nodeName": node}, "status": {"conditions": [bound]}})
         self.clock.after(self.start_seconds, lambda: self.set_ready(name, workload not in self._broken))
         if seconds := self.case["workloads"][workload].get("failsAfter"):
             self.clock.after(self.start_seconds + seconds, lambda: self.set_ready(name, False))

@@ -1,7 +1,7 @@
 """Defines what a check is given and what it answers. The context works each shared answer out once."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +32,14 @@ class Finding(NamedTuple):
     pods: int  # How many it concerns, which ranks the findings of one code.
     snippet: str | None = None
     operator: str | None = None  # What manages the object, such as Cluster db.
+
+
+class PendingFate(NamedTuple):
+    """Tells what making room would do for a Pending pod."""
+
+    code: AdviceCode | None  # It has none if the pod only has to wait.
+    message: str
+    fix: str
 
 
 class Place(NamedTuple):
@@ -116,7 +124,12 @@ def zones_of(nodes: Nodes, mask: Mask) -> frozenset[str]:
 
 class AdviceContext:
     def __init__(
-        self, spec: PolicySpec, scheduler: Scheduler, moved: Iterable[Pod], in_scope: Callable[[Pod], bool]
+        self,
+        spec: PolicySpec,
+        scheduler: Scheduler,
+        moved: Iterable[Pod],
+        in_scope: Callable[[Pod], bool],
+        pending_fates: Callable[[], dict[str, PendingFate]] = dict,
     ) -> None:
         snapshot = scheduler.state.snapshot
         self.snapshot = snapshot
@@ -127,6 +140,7 @@ class AdviceContext:
         for pod in moved:
             self.moved.setdefault(workload_of(snapshot, pod), []).append(pod)
         self.in_scope = in_scope
+        self.pending_fates = cache(pending_fates)
         self.places = Places(snapshot, self.nodes)
         self.multi_zone = len(self.nodes.zones.domains) > 1
         everything = pods_by_workload(snapshot)

@@ -1,5 +1,6 @@
-"""Why a Pending pod fits nowhere: VolumeConflict and SpreadLeavesPending."""
+"""Why a Pending pod fits nowhere: VolumeConflict, SpreadLeavesPending, RoomCanBeMade and NoRoom."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from resettle.advice.context import AdviceContext, Finding, names
 from resettle.model.codes import AdviceCode
 from resettle.model.pods import Pod
+from resettle.model.workloads import workload_of
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.filter_result import FilterResult, by_first_filter
 from resettle.scheduler.plugins.pod_topology_spread import configured_constraints
@@ -24,6 +26,31 @@ def volume_conflict(context: AdviceContext) -> Iterator[Finding]:
 
 def spread_leaves_pending(context: AdviceContext) -> Iterator[Finding]:
     return _findings(context, "SpreadLeavesPending", _kept_out_by_spread)
+
+
+def room_can_be_made(context: AdviceContext) -> Iterator[Finding]:
+    return _by_fate(context, "RoomCanBeMade", ", and ", set())
+
+
+def no_room(context: AdviceContext) -> Iterator[Finding]:
+    told = {finding.object for check in (volume_conflict, spread_leaves_pending) for finding in check(context)}
+    return _by_fate(context, "NoRoom", ": ", told)
+
+
+def _by_fate(context: AdviceContext, code: AdviceCode, joint: str, told: set[str]) -> Iterator[Finding]:
+    """The workloads that are `told` have advice that says more."""
+    fates = context.pending_fates()
+    by_workload = defaultdict(list)
+    for key in sorted(key for key, fate in fates.items() if fate.code == code):
+        pod = context.snapshot.pods[key]
+        by_workload[workload_of(context.snapshot, pod)].append(pod)
+    for workload, (first, *rest) in by_workload.items():
+        if workload.key not in told and workload in context.all_pods:
+            fate = fates[first.key]
+            others = f" Likewise {names(rest)}." if rest else ""
+            yield Finding(
+                code, workload.key, f"{first.name} is Pending{joint}{fate.message}{others}", fate.fix, 1 + len(rest)
+            )
 
 
 def _findings(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import get_args
 
 from resettle.advice import budgets, containers, nodes, pending, spread, volumes
-from resettle.advice.context import AdviceContext, Finding
+from resettle.advice.context import AdviceContext, Finding, PendingFate
 from resettle.model.codes import AdviceCode
 from resettle.model.kinds import KINDS
 from resettle.model.meta import Annotations, Object
@@ -20,6 +20,8 @@ CHECKS: dict[AdviceCode, Callable[[AdviceContext], Iterable[Finding]]] = {
     "StuckOnLostNode": nodes.stuck_on_lost_node,
     "VolumeConflict": pending.volume_conflict,
     "SpreadLeavesPending": pending.spread_leaves_pending,
+    "RoomCanBeMade": pending.room_can_be_made,
+    "NoRoom": pending.no_room,
     "CrashLooping": containers.crash_looping,
     "FragileData": volumes.fragile_data,
     "SingleZoneData": volumes.single_zone_data,
@@ -38,7 +40,12 @@ _NO_METRICS = "RequestsFarFromUsage was not checked: there are no pod metrics fr
 
 
 def advise(
-    snapshot: Snapshot, spec: PolicySpec, scheduler: Scheduler, moved: Iterable[Pod], in_scope: Callable[[Pod], bool]
+    snapshot: Snapshot,
+    spec: PolicySpec,
+    scheduler: Scheduler,
+    moved: Iterable[Pod],
+    in_scope: Callable[[Pod], bool],
+    pending_fates: Callable[[], dict[str, PendingFate]] = dict,
 ) -> tuple[list[Finding], list[str]]:
     """Return the findings, most harmful first, and notes on what was not checked.
 
@@ -47,7 +54,7 @@ def advise(
     codes = [code for code in get_args(AdviceCode) if code not in spec.advice.disabled]
     if not codes:
         return [], []
-    context = AdviceContext(spec, scheduler, moved, in_scope)
+    context = AdviceContext(spec, scheduler, moved, in_scope, pending_fates)
     silence = _Silence(context)
     findings = []
     for code in codes:

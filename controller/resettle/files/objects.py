@@ -212,6 +212,7 @@ class Assembly:
         snapshot.notes = header.notes
         snapshot.queries = header.queries
         snapshot.failed_creates = header.failed_creates
+        snapshot.scale_ups = header.scale_ups
 
     def _kubelet_versions(self) -> Iterator[tuple[int, int]]:
         for text in self._kubelets:

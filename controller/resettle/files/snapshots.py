@@ -35,6 +35,7 @@ class Header(msgspec.Struct, rename="camel"):
     queries: dict[str, QueryResult] = {}
     kubernetes_patch: int | None = None
     failed_creates: dict[str, FailedCreate] = {}
+    scale_ups: dict[str, Time] = {}
 
 
 def write_snapshot(snapshot: Snapshot, stream: IO[Any]) -> None:
@@ -55,6 +56,7 @@ def write_snapshot(snapshot: Snapshot, stream: IO[Any]) -> None:
         queries=snapshot.queries,
         kubernetes_patch=snapshot.patch,
         failed_creates=snapshot.failed_creates,
+        scale_ups=snapshot.scale_ups,
     )
     encode = msgspec.json.Encoder().encode
     write(encode(header)[:-1] + b',"items":[')

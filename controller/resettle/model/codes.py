@@ -21,18 +21,24 @@ Reason = Literal[
     "Frozen",
     "OutsideWindow",
     "TeamFreeze",
+    "Waiting",
+    "SearchStopped",
 ]
 
 # These reasons keep all of a policy's pods in place.
 FreezeReason = Literal["Paused", "Frozen", "OutsideWindow"]
 
-GoalCode = Literal["NodesToEmpty", "UnevenWorkloads", "PeakLoad", "OverloadedNodes", "PodsOffPreferredNodes"]
+GoalCode = Literal[
+    "PendingPods", "NodesToEmpty", "UnevenWorkloads", "PeakLoad", "OverloadedNodes", "PodsOffPreferredNodes"
+]
 
 # Most harmful first.
 AdviceCode = Literal[
     "StuckOnLostNode",
     "VolumeConflict",
     "SpreadLeavesPending",
+    "RoomCanBeMade",
+    "NoRoom",
     "CrashLooping",
     "FragileData",
     "SingleZoneData",

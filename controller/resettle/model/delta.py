@@ -26,14 +26,17 @@ class Delta:
     taken_at: datetime
     # By kind and key, those that were written since the last look, as they are now. None for one that is gone.
     objects: dict[tuple[str, str], Any]
-    # These two are whole, as in a Snapshot.
+    # These are whole, as in a Snapshot.
     unreadable: dict[tuple[str, str], str]
     failed_creates: dict[str, FailedCreate]
+    scale_ups: dict[str, datetime]
 
     @classmethod
     def of(cls, snapshot: Snapshot, written: Iterable[tuple[str, str]], taken_at: datetime) -> "Delta":
         objects = {(kind, key): snapshot.table(kind).get(key) for kind, key in written}
-        return cls(taken_at, objects, dict(snapshot.unreadable), dict(snapshot.failed_creates))
+        return cls(
+            taken_at, objects, dict(snapshot.unreadable), dict(snapshot.failed_creates), dict(snapshot.scale_ups)
+        )
 
     def changes_to(self, snapshot: Snapshot) -> ChangesByKind:
         """Many writes, such as a node's heartbeat, change nothing that a snapshot holds."""
@@ -49,6 +52,7 @@ class Delta:
         snapshot.taken_at = self.taken_at
         snapshot.unreadable = self.unreadable
         snapshot.failed_creates = self.failed_creates
+        snapshot.scale_ups = self.scale_ups
         for kind, of_kind in changes.items():
             table = snapshot.table(kind)
             for key, _, after in of_kind:

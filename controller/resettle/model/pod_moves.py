@@ -16,10 +16,12 @@ from resettle.model.owners import Owner
 from resettle.model.workloads import Workload
 
 Method = Literal["Evict", "Surge"]
-OpenPhase = Literal["Pending", "Detached", "Evicting", "Scheduling", "Starting", "Settling", "Settled", "TakingBack"]
+OpenPhase = Literal[
+    "Pending", "Detached", "Evicting", "Scheduling", "Starting", "Settling", "Settled", "Binding", "TakingBack"
+]
 LastPhase = Literal["Done", "Failed", "TakenBack", "Unknown"]
 MovePhase = Literal[OpenPhase, LastPhase]
-MoveOutcome = Literal["Ready", "Removed", "NotReady", "Unschedulable", "Unknown", "TakenBack", "NotEvicted"]
+MoveOutcome = Literal["Ready", "Removed", "NotReady", "Unschedulable", "Unknown", "TakenBack", "NotEvicted", "NotBound"]
 RuleTier = Literal["Hard", "Soft", "Renewal"]
 # These are also the keys of a report's `run.evictions`.
 CountedAnswer = Literal["evicted", "refused", "gone", "error", "unknown"]
@@ -110,6 +112,15 @@ class Destinations(Record, frozen=True, kw_only=True):
     tainted: Annotated[tuple[str, ...], described("The nodes that have the steering taint meanwhile.")] = ()
 
 
+class RoomFor(Record, frozen=True, kw_only=True):
+    """It has no names, since the Pending pod may be another team's."""
+
+    pod_uid: Annotated[str, described("The Pending pod's UID.")]
+    owner_uid: Annotated[str, described("Its owner's UID, or else its own. A back-off is for that owner's pods.")]
+    node: Annotated[str, described("The node that it is to get.")]
+    seconds: Annotated[float, described("How long it may take to be bound, once the room is free.")]
+
+
 class Cancel(Record, frozen=True, kw_only=True):
     cause: Annotated[Cause, described("Why, as a code.")]
     message: Annotated[str, described("Why, in words.")]
@@ -152,6 +163,7 @@ class PodMoveSpec(Record, frozen=True, kw_only=True):
     source: Annotated[str, described("The pod's node.")] = msgspec.field(default="", name="from")
     expected_node: Annotated[str, described("The replacement's likeliest node. status.node is the real one.")] = ""
     needs_new_node: Annotated[bool, described("Whether the replacement waits for an autoscaler.")] = False
+    room_for: Annotated[RoomFor, described("Set for the last of the moves that let a Pending pod run.")] | None = None
     chance: Annotated[int, described("The chance of a better node, in percent, if it was not sure.")] = 100
     downtime: Annotated[bool, described("Whether the workload had no other replica to serve meanwhile.")] = False
     discards: Annotated[tuple[str, ...], described("The volumes whose contents went with the pod.")] = ()
@@ -244,6 +256,10 @@ class PodMove(Record, frozen=True, kw_only=True):
         return self.spec.method == "Surge"
 
     @property
+    def can_be_taken_back(self) -> bool:
+        return self.surges and not self.status.evicted
+
+    @property
     def is_for_drain(self) -> bool:
         return self.spec.strategy == DRAIN
 
@@ -316,7 +332,7 @@ class PodMove(Record, frozen=True, kw_only=True):
         """Return until when a failure of the replacement, which is running, would be blamed on this move."""
         status = self.status
         # A Job's pod is meant to stop being Ready.
-        went_well = status.outcome == "Ready" and self.spec.ready_before > 0 and self.owner_kind != "Job"
+        went_well = status.outcome in ("Ready", "NotBound") and self.spec.ready_before > 0 and self.owner_kind != "Job"
         if self.is_held:
             return None  # The drain would have replaced the pod anyway.
         since = status.finished_at if went_well else status.recovered_at

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 
@@ -18,6 +18,7 @@ from resettle.model.resizes import held_spec
 from resettle.model.shapes import Shape, resolve_spread, shape_of
 
 T = TypeVar("T")
+_LATE_TO_LEAVE = timedelta(minutes=1)
 
 
 class PodObject(Object, frozen=True):
@@ -96,6 +97,20 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
         return any(condition.reason == "Unschedulable" for condition in self.status.conditions)
 
     @property
+    def scheduled_at(self) -> datetime | None:
+        """Return when it was bound. For a pod with no node, return when the scheduler first found none."""
+        return next((each.last_transition_time for each in self.status.conditions if each.type == "PodScheduled"), None)
+
+    @property
+    def is_placeholder(self) -> bool:
+        """Overprovisioning keeps room free with such pods, which any ordinary pod preempts."""
+        return self.shape.priority < 0
+
+    def leaves_soon(self, now: datetime) -> bool:
+        """A pod that is still there long after its grace period may be stuck."""
+        return self.deleted is not None and now < self.deleted + _LATE_TO_LEAVE
+
+    @property
     def is_migrating(self) -> bool:
         """Whether another controller is moving it already, as KubeVirt does with a virtual machine."""
         return self.annotations.eviction_in_progress is not None
@@ -107,6 +122,11 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     @property
     def owner_kind(self) -> str:
         return self.owner.kind if self.owner else ""
+
+    @property
+    def owner_uid(self) -> str:
+        """A pod with no owner gives its own."""
+        return self.owner.uid if self.owner else self.uid
 
     @property
     def belongs_to_node(self) -> bool:

@@ -34,6 +34,8 @@ class Snapshot:
     notes: list[str] = field(default_factory=list)
     queries: dict[str, QueryResult] = field(default_factory=dict)
     failed_creates: dict[str, FailedCreate] = field(default_factory=dict)  # By the owner's UID.
+    # By a Pending pod's UID: when an autoscaler last announced a node for it.
+    scale_ups: dict[str, datetime] = field(default_factory=dict)
     patch: int | None = None  # The third number of `version`, if known.
 
     pods: dict[str, Pod] = field(default_factory=dict)

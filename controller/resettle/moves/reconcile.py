@@ -3,6 +3,8 @@
 Evict: Pending > Evicting > Scheduling > Starting > Settling > Done
 Surge: Pending > Detached > Scheduling > Starting > Settling > Settled > Evicting > Done
 
+The last move that makes room for a Pending pod is in Binding before it is Done, until that pod has a node.
+
 The drain guard's surge is for a pod that is to leave in any case. So it follows whichever replacement comes, wherever
 that lands, and is taken back only when the drain is called off or has had its time.
 
@@ -25,8 +27,10 @@ from resettle.model.pods import Pod
 from resettle.model.snapshot import is_built_in, is_known_to_replace
 from resettle.moves.view import View
 from resettle.planning.back_off import counted
+from resettle.planning.commands.make_room import pending_pod
 from resettle.planning.surge_conditions import is_open_to
 from resettle.report.refusals import sentence
+from resettle.wording import capitalized
 
 # The API server gives up on any request after a minute. Until then, an eviction with no answer may still go through.
 EVICTION_IN_DOUBT = timedelta(seconds=60)
@@ -83,6 +87,7 @@ _LAST_PHASES: dict[MoveOutcome, MovePhase] = {
     "NotReady": "Failed",
     "Unschedulable": "Failed",
     "NotEvicted": "Failed",
+    "NotBound": "Failed",
     "TakenBack": "TakenBack",
     "Unknown": "Unknown",
 }
@@ -189,7 +194,7 @@ def _answered(move: PodMove, answer: Answer, now: datetime) -> Step:
 def _evicted(move: PodMove, now: datetime) -> Step:
     move = move.with_status(evicted=True)
     if move.surges:
-        return _end(move, now, "Ready", _is_ready(move))
+        return _replaced(move, now)
     if move.spec.pod_finished:
         what = "had no owner, so it gets" if move.spec.pod_ready else "had finished, and needs"
         return _end(move, now, "Removed", f"It {what} no replacement.")
@@ -284,7 +289,39 @@ def _while_settling(move: PodMove, now: datetime) -> Step | None:
     # After an unforeseen landing the workload loses no other pod, so there is nothing to wait for.
     if ready_for < seconds.settle and not move.landed_unforeseen:
         return Step(move)
-    return Step(_enter(move, "Settled", now)) if move.surges else _end(move, now, "Ready", _is_ready(move))
+    return Step(_enter(move, "Settled", now)) if move.surges else _replaced(move, now)
+
+
+def _replaced(move: PodMove, now: datetime) -> Step:
+    if move.spec.room_for:
+        return Step(_enter(move, "Binding", now, gone_at=None, cancel=None))
+    return _end(move, now, "Ready", _is_ready(move))
+
+
+def _while_binding(move: PodMove, view: View, now: datetime) -> Step:
+    """Wait for the Pending pod that the room was made for. The time counts from when the last pod has left its node."""
+    wanted = move.spec.room_for
+    room = view.room
+    assert wanted and room
+    if room.waiting is None:
+        return _end(move, now, "Ready", f"{_is_ready(move)} The Pending pod that it made room for is gone.")
+    bound = room.waiting if room.waiting.node else room.taken_by
+    if bound:
+        return _end(
+            move,
+            now,
+            "Ready",
+            f"{_is_ready(move)} {capitalized(pending_pod(bound, move.namespace))} is bound to {bound.node}.",
+        )
+    if any(pod.active or pod.leaves_soon(now) for pod in room.leaving):
+        return Step(move.with_status(gone_at=None))
+    if not move.status.gone_at:
+        return Step(move.with_status(gone_at=now))
+    if not _has_waited(move, view, now, wanted.seconds):
+        return Step(move)
+    name = pending_pod(room.waiting, move.namespace)
+    message = f"{_is_ready(move)} But {name} was not bound to {wanted.node} within {show_duration(wanted.seconds)}."
+    return _end(move, now, "NotBound", message)
 
 
 def _while_missing(move: PodMove, view: View, now: datetime) -> Step:
@@ -528,5 +565,6 @@ _PHASES: dict[MovePhase, Callable[[PodMove, View, datetime], Step]] = {
     "Starting": _while_replacing,
     "Settling": _while_replacing,
     "Settled": _while_settled,
+    "Binding": _while_binding,
     "TakingBack": _while_taking_back,
 }

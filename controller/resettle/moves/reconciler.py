@@ -98,7 +98,7 @@ class Reconciler:
     def cancel(self, key: str, cause: Cause, message: str) -> None:
         """Have the pod stay, if it still can."""
         move = self.held.get(key)
-        if move and not move.status.cancel and (move.surges or move.status.phase == "Pending"):
+        if move and not move.status.cancel and (move.can_be_taken_back or move.status.phase == "Pending"):
             self.record(move.with_status(cancel=Cancel(cause=cause, message=message)))
 
     def record(self, move: PodMove) -> None:

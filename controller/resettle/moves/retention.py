@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from resettle.model.pod_moves import PodMove
-from resettle.planning.back_off import last_counted
+from resettle.planning.back_off import is_room_in_vain, last_counted
 
 MOST_IN_NAMESPACE = 500
 MOST_IN_CLUSTER = 5000
@@ -52,7 +52,7 @@ def _needed(moves: Sequence[PodMove], now: datetime) -> dict[str, PodMove]:
         counters = move.status.counters
         if counters and counters.matters_until > now:
             (backing_off if counters.pauses else counted).append(move)
-    urgent = (move for move in moves if move.is_open or move.is_damage)
+    urgent = (move for move in moves if move.is_open or move.is_damage or is_room_in_vain(move, now))
     return {move.key: move for move in (*urgent, *backing_off, *watched(moves, now), *counted)}
 
 

@@ -28,6 +28,8 @@ def lines(before: PodMove, after: PodMove) -> Iterator[str]:
     if new.available and not old.available and new.phase == "Settling":
         time = show_duration(after.spec.seconds.settle)
         yield f"{key}: {new.replacement} is Ready on {new.node}, and must stay so for {time}."
+    if new.phase == "Binding" and old.phase != "Binding" and after.spec.room_for:
+        yield f"Waiting for the scheduler to use the room on {after.spec.room_for.node}."
     if new.outcome == old.outcome:
         return
     if new.outcome == "TakenBack":

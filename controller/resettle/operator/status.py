@@ -158,8 +158,11 @@ def _is_stuck(report: Report) -> bool:
     has_had_its_chance = report.run and (report.run.result in ("Completed", "Halted") or report.freeze)
     if not has_had_its_chance or summary.moves:
         return False
+    if any(not pod.node and pod.until is None and pod.reason != "Waiting" for pod in report.blocked):
+        return True
     if summary.blocked_moves:
-        return any(pod.until is None and not pod.workload.startswith("DaemonSet/") for pod in report.blocked)
+        misplaced = (pod for pod in report.blocked if pod.node and not pod.workload.startswith("DaemonSet/"))
+        return any(pod.until is None for pod in misplaced)
     # Pods that tolerate the taint, or are out of scope, keep a node in use although none is blocked.
     return summary.remaining.get("NodesToEmpty", 0) > 0
 

@@ -15,6 +15,7 @@ from resettle.model.pods import Pod
 from resettle.moves.stores import ObjectStore
 from resettle.operator import status
 from resettle.operator.policies import ParsedPolicy, Policies
+from resettle.planning.room.waiting import waiting_pods
 from resettle.planning.simulation import Simulation
 from resettle.strategies.changes import ChangeKind, ClusterChange, node_changes
 from resettle.strategies.table import STRATEGIES
@@ -127,9 +128,12 @@ class Triggers:
         keeps_dying = last and last.result == "Interrupted" and last.resumes >= status.MOST_RESUMES
         if last and keeps_dying and last.policy_generation == parsed.object.generation:
             return
-        rules = Simulation(cluster.snapshot(), parsed.policy.spec).rules
+        simulation = Simulation(cluster.snapshot(), parsed.policy.spec)
+        rules = simulation.rules
         if any(rules.broken_by(pod) and not pod.belongs_to_node for pod in rules.suspects()):
             self._note(parsed.object.uid, "pods were misplaced when the operator began to watch for this policy", now)
+        elif any(waiting_pods(simulation, rule) for rule in rules.making_room):
+            self._note(parsed.object.uid, "pods were Pending when the operator began to watch for this policy", now)
 
     def _note(self, uid: str, message: str, now: datetime) -> None:
         unserved = self._unserved.setdefault(uid, Unserved(message, now, now))

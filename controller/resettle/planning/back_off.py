@@ -3,6 +3,7 @@
 Each move that ends carries its workload's counters forward from the one before.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from textwrap import shorten
@@ -10,7 +11,7 @@ from textwrap import shorten
 from msgspec.structs import replace
 
 from resettle.model.durations import show_duration
-from resettle.model.pod_moves import Counters, PodMove
+from resettle.model.pod_moves import FORGET_AFTER, Counters, PodMove
 from resettle.model.workloads import Workload
 
 # A run tries a surge this often, if it misses or someone else comes in its way.
@@ -53,7 +54,7 @@ def counted(move: PodMove, earlier: Counters | None, now: datetime) -> PodMove:
     move = _carrying(move, earlier, now)
     if status.evicted and move.spec.tier != "Renewal" and not move.is_for_drain:
         move = _count_eviction(move, now)
-    if status.outcome == "Ready":
+    if status.outcome in ("Ready", "NotBound"):
         move = _with_counters(move, failed_revision="")
     elif move.surges and status.cause in ("NotCreated", "NotRunning"):
         move = _with_counters(move, failed_revision=move.spec.revision)
@@ -72,6 +73,28 @@ def counted(move: PodMove, earlier: Counters | None, now: datetime) -> PodMove:
 def failed_late(move: PodMove, earlier: Counters | None, now: datetime) -> PodMove:
     """Begin a back-off for a move that was counted already, and whose replacement has failed since."""
     return _backing_off(_carrying(move, earlier, now), _did_not_help(move), now)
+
+
+def rooms_made_in_vain(moves: Iterable[PodMove], now: datetime) -> dict[str, tuple[PodMove, datetime]]:
+    """By the UID of a Pending pod's owner: the last move after which the pod was not bound, and its back-off's end."""
+    in_a_row: dict[str, list[PodMove]] = defaultdict(list)
+    for move in sorted((each for each in moves if each.spec.room_for), key=lambda each: each.spec.started_at):
+        assert move.spec.room_for
+        if is_room_in_vain(move, now):
+            in_a_row[move.spec.room_for.owner_uid].append(move)
+        elif move.status.outcome == "Ready":
+            in_a_row.pop(move.spec.room_for.owner_uid, None)
+    found = {}
+    for uid, (*earlier, last) in in_a_row.items():
+        found[uid] = (last, (last.status.finished_at or now) + timedelta(seconds=_doubled(last, len(earlier))))
+    return found
+
+
+def is_room_in_vain(move: PodMove, now: datetime) -> bool:
+    """Return whether the move still counts toward a Pending pod's back-off."""
+    status = move.status
+    lasts = timedelta(seconds=move.spec.seconds.longest_back_off) + FORGET_AFTER
+    return status.outcome == "NotBound" and not status.forgiven and now < (status.finished_at or now) + lasts
 
 
 def fresh_counters(earlier: Counters | None, now: datetime) -> Counters:
@@ -131,7 +154,8 @@ def _how_it_undoes(move: PodMove, counters: Counters) -> str | None:
     if by_another_policy and (goes_back or both_soft):
         return f"The policies {counters.policy} and {spec.policy} have passed its pods to and fro"
     if both_soft and spec.strategy == counters.soft_strategy:
-        return f"Its pods have broken {spec.strategy} again after being moved"
+        fault = "been in a Pending pod's way" if spec.strategy == "pendingPods" else f"broken {spec.strategy}"
+        return f"Its pods have {fault} again after being moved"
     return None
 
 
@@ -158,8 +182,7 @@ def _backing_off(move: PodMove, cause: str, now: datetime, soft_only: bool = Fal
     if counters.paused_by == move.spec.run:
         is_wider = counters.soft_only and not soft_only
         return _with_counters(move, cause=cause, soft_only=False) if is_wider else move
-    timing = move.spec.seconds
-    seconds = min(timing.first_back_off * 2 ** min(counters.pauses, 64), timing.longest_back_off)
+    seconds = _doubled(move, counters.pauses)
     move = _with_counters(
         move,
         pauses=counters.pauses + 1,
@@ -169,6 +192,11 @@ def _backing_off(move: PodMove, cause: str, now: datetime, soft_only: bool = Fal
         soft_only=soft_only,
     )
     return move.with_status(back_off=f"{describe(_counters(move))} for {show_duration(seconds)}.")
+
+
+def _doubled(move: PodMove, times: int) -> float:
+    timing = move.spec.seconds
+    return min(timing.first_back_off * 2.0 ** min(times, 64), timing.longest_back_off)
 
 
 def _did_not_help(move: PodMove) -> str:

@@ -1,19 +1,21 @@
 """Puts one misplaced pod through the checks, and says whether it moves or why it stays."""
 
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from resettle.model.pods import Pod
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.exemptions import Exemption
+from resettle.planning.checks.landing import replacement_fits_a_better_node
 from resettle.planning.checks.table import CHECKS, PROTECTIONS, Check, applying_to
 from resettle.planning.refusal import Remedy
 from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
-from resettle.planning.surge_conditions import surge_obstacle
+from resettle.planning.surge_conditions import may_surge, surge_obstacle
 from resettle.planning.verdicts import BlockedPod, PlannedMove, Verdict
 
 _PLACE_IN_TABLE = {check.name: place for place, check in enumerate((*PROTECTIONS, *CHECKS))}
+_BEFORE_LANDING = (*PROTECTIONS, *takewhile(lambda check: check.function is not replacement_fits_a_better_node, CHECKS))
 
 
 def judge(
@@ -34,6 +36,19 @@ def judge(
     if isinstance(plain, BlockedPod) and _nearness_to_move(plain) <= _nearness_to_move(as_surge):
         return as_surge
     return replace(plain, why_no_surge=as_surge.refusal)
+
+
+def free_to_leave(simulation: Simulation, pod: Pod, violation: RuleViolation) -> Candidate | BlockedPod:
+    """Ask only the checks that need no landing, which are the cheap ones. What passes in a moment is no obstacle."""
+    ways = [frozenset([Exemption.SURGE])] if may_surge(simulation, pod) else []
+    blocked = []
+    for exemptions in (*ways, frozenset[Exemption]()):
+        candidate = Candidate(simulation, pod, [violation], exemptions, judge)
+        stays = _first_failure(_BEFORE_LANDING, candidate, simulation)
+        if stays is None or stays.refusal.transient:
+            return candidate
+        blocked.append(stays)
+    return blocked[0]
 
 
 def _nearness_to_move(blocked: BlockedPod) -> tuple[bool, bool, int]:

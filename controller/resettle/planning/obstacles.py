@@ -61,7 +61,7 @@ def _by_itself(simulation: Simulation, blocked: BlockedPod) -> BlockedPod:
     reported = [each for each in broken.all if (each.rule.name, each.rule.profile) == (cause.strategy, cause.profile)]
     if not reported:
         return blocked
-    rule, violation, _ = reported[0]
+    rule, violation, *_ = reported[0]
     lost = last_copies(simulation, blocked.pod)
     blocked = replace(blocked, shared_fault=rule.strategy.shared_fault(blocked.pod), last_copies=lost)
     if reported[0] in broken.of_pod:

@@ -33,7 +33,7 @@ class Order:
         # An only replica is looked at once every spare replica has had its turn, and may then no longer be misplaced.
         goes_late = is_one_of_several and self._is_only_replica(pod)
         urgency = (first.violation.turn, first.violation.tier, goes_late, not mends_several)
-        cost = self._cost(pod)
+        cost = self.cost(pod)
         largest = (-pod.shape.requests.get("cpu", 0), -pod.shape.requests.get("memory", 0))
         if first.violation.rank is not None:
             kind = _ONE_OF_SEVERAL if is_one_of_several else _WHOLE_NODE
@@ -47,7 +47,7 @@ class Order:
     def _is_only_replica(self, pod: Pod) -> bool:
         return pod.ready and self._simulation.workloads.of(pod).size == 1
 
-    def _cost(self, pod: Pod) -> SortKey:
+    def cost(self, pod: Pod) -> SortKey:
         shape = pod.shape
         if shape not in self._qos:
             self._qos[shape] = QOS_CLASSES.index(shape.qos)

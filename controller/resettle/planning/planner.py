@@ -42,10 +42,11 @@ def make_plan(simulation: Simulation) -> Plan:
             if adjusted is None:
                 search.blocked = with_all_obstacles(simulation, search.blocked)
                 search.ask_for_new_nodes()
+                has_surges = any(move.surges for each in search.commands for move in each.moves)
                 return Plan(
                     commands=tuple(search.commands),
                     blocked=tuple(search.blocked[key] for key in sorted(search.blocked)),
-                    notes=notes(simulation, any(move.surges for each in search.commands for move in each.moves)),
+                    notes=(*notes(simulation, has_surges), *_about_search(search)),
                     halt=cause_to_halt(simulation),
                 )
         adjustments = adjusted
@@ -117,6 +118,12 @@ def notes(simulation: Simulation, has_surges: bool) -> tuple[str, ...]:
         found.append(f"The same goes for {counted(len(unreadable) - _MOST_UNREADABLE, 'more object')}.")
     # Two profiles with the same strategy give the same note.
     return tuple(dict.fromkeys(found))
+
+
+def _about_search(search: Search) -> list[str]:
+    stopped = sum(blocked.refusal.reason == "SearchStopped" for blocked in search.blocked.values())
+    note = f"The search for room stopped early for {counted(stopped, 'Pending pod')}. Moves might still help them."
+    return [note] if stopped else []
 
 
 def _about_version(snapshot: Snapshot) -> list[str]:

@@ -25,6 +25,7 @@ class Remedy(Enum):
     END_BACK_OFF = auto()
     ADD_FLAG = auto()  # To `resettle drain`.
     # In the policy.
+    ALLOW_MORE_MOVES = auto()  # Room for a Pending pod is made in one run.
     ALLOW_OWNER_KIND = auto()
     ALLOW_UNPREDICTABLE = auto()
     DESCRIBE_NEW_NODES = auto()
@@ -179,6 +180,11 @@ class Refusal:
 
 def refuse(reason: Reason, remedy: Remedy, template: str, /, **facts: Fact) -> Refusal:
     return Refusal(reason, remedy, template, facts)
+
+
+# These are for a pod that would have to move for the sake of its node, or of another pod.
+JUST_MOVED = refuse("LimitReached", Remedy.RUN_AGAIN, "it has just been moved there, and a pod moves once in a run.")
+OUT_OF_SCOPE = refuse("Protected", Remedy.WIDEN_SCOPE, "it is outside the policy's scope.")
 
 
 def _objects_in(fact: object) -> Iterator[ObjectRef]:

@@ -15,7 +15,7 @@ from resettle.model.codes import Reason
 from resettle.model.pause import USUAL_NAMESPACE
 from resettle.model.pod_moves import Cause, PodMove
 from resettle.model.snapshot import Snapshot
-from resettle.planning.back_off import MOST_ATTEMPTS, MOST_MISSES, describe, is_miss, last_counted
+from resettle.planning.back_off import MOST_ATTEMPTS, MOST_MISSES, describe, is_miss, last_counted, rooms_made_in_vain
 from resettle.planning.damage import revision_of
 from resettle.planning.freezes import freeze_of, pause_of
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
@@ -41,6 +41,7 @@ class Blocks(Enum):
     DOWNTIME = auto()
     CHANCES = auto()  # Only moves that are sure to land well may start.
     STEERING = auto()
+    MAKING_ROOM = auto()  # The scope is the UID of a Pending pod's owner.
 
 
 class Restriction(NamedTuple):
@@ -92,13 +93,15 @@ def restrictions(
         *_after_failed_surges(own),
         *_halts(own, sum(move.spec.run != run for move in damage), max_failures),
         *_back_offs(moves, snapshot, now),
+        *_back_offs_from_pending_pods(moves, now),
         *_for_damage(damage, max_failures),
     ]
 
 
 def is_failure(move: PodMove) -> bool:
     """Return whether the move counts toward limits.maxFailures in its own run."""
-    return move.has_cost_a_pod or move.status.cause == "Error" or (move.status.evicted and _went_astray(move))
+    was_in_vain = move.status.outcome == "NotBound" or (move.status.evicted and _went_astray(move))
+    return move.has_cost_a_pod or move.status.cause == "Error" or was_in_vain
 
 
 def service_scopes(namespace: str, services: Iterable[str]) -> list[str]:
@@ -253,6 +256,18 @@ def _back_offs(moves: Sequence[PodMove], snapshot: Snapshot, now: datetime) -> I
             refusal = refuse("BackingOff", Remedy.END_BACK_OFF, template, workload=workload)
             refusal = refusal.in_drain_lifted_by(Flag.ALLOW_DOWNTIME)
             yield Restriction(workload.key, Blocks.PLAIN_EVICTIONS, refusal.ending_at(counters.matters_until))
+
+
+def _back_offs_from_pending_pods(moves: Sequence[PodMove], now: datetime) -> Iterator[Restriction]:
+    for owner, (move, until) in rooms_made_in_vain(moves, now).items():
+        if until > now:
+            ends = f"No more room is made until {until:%Y-%m-%d %H:%M:%S} UTC."
+            template = "{pod.key} was moved to make room for it or a pod of its owner, which was then not bound. {ends}"
+            refusal = refuse(
+                "BackingOff", Remedy.END_BACK_OFF, template, pod=_pod(move), workload=move.workload, ends=ends
+            )
+            refusal = refusal.only_for(move.namespace, f"room was made for it, and it was not bound. {ends}")
+            yield Restriction(owner, Blocks.MAKING_ROOM, refusal.ending_at(until))
 
 
 def _for_damage(damage: list[PodMove], max_failures: int) -> Iterator[Restriction]:

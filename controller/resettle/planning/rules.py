@@ -16,6 +16,7 @@ from resettle.policy.schema import PolicySpec, Profile
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.scheduler import Scheduler
 from resettle.strategies.base import Context, Strategy, Violation
+from resettle.strategies.pending_pods import PendingPodsStrategy
 from resettle.strategies.table import STRATEGIES
 
 
@@ -36,6 +37,7 @@ class RuleViolation(NamedTuple):
     rule: Rule
     violation: Violation
     emptied_with: frozenset[str] = frozenset()  # The nodes that are emptied together, if the pod's is one of them.
+    wanted: Mask | None = None  # If the pod only gives way to another, these nodes would do for its replacement.
 
     @property
     def cause(self) -> Cause:
@@ -79,6 +81,10 @@ class Rules:
     def drain(self) -> Drain | None:
         """Return what `resettle drain` has asked for, if these are its rules."""
         return next((rule.drain for rule in self._rules if rule.drain), None)
+
+    @property
+    def making_room(self) -> list[Rule]:
+        return [rule for rule in self._rules if isinstance(rule.strategy, PendingPodsStrategy)]
 
     def suspects(self) -> list[Pod]:
         """At least every misplaced pod, in the order of their keys, so that the order of the input plays no part."""

@@ -14,6 +14,7 @@ from resettle.planning.judge import judge
 from resettle.planning.order import Order, SortKey
 from resettle.planning.plan import Command
 from resettle.planning.refusal import ObjectRef, Remedy, refuse
+from resettle.planning.room.queue import Rooms, make_rooms
 from resettle.planning.rules import Rule, RuleViolation, Violations
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod, PlannedMove, Verdict
@@ -47,6 +48,7 @@ class KnownVerdicts:
         self._next: dict[Hashable, Progress] = {}
         self._verdicts: dict[tuple[Progress, str], Verdict] = {}
         self._broken_at_start: dict[str, Violations] = {}
+        self._rooms: dict[Progress, Rooms] = {}
 
     def after(self, progress: Progress, move: PlannedMove) -> Progress:
         step = (progress, move.pod.key, move.to, move.cause.profile, move.cause.strategy)
@@ -67,6 +69,11 @@ class KnownVerdicts:
             verdict = judge(self._simulation, pod, violations)
             self._verdicts[key] = verdict.without_landing() if isinstance(verdict, PlannedMove) else verdict
         return self._verdicts[key]
+
+    def rooms(self, only: frozenset[str] | None, progress: Progress) -> Rooms:
+        if progress not in self._rooms:
+            self._rooms[progress] = make_rooms(self._simulation, only)
+        return self._rooms[progress]
 
 
 @dataclass(frozen=True)
@@ -100,15 +107,22 @@ class Search:
         self._spread: set[tuple[Rule, Workload]] = set()
         self._emptied_together: set[Rule] = set()
         self._over_limit: dict[Rule, list[str]] = {}  # The nodes that a limit keeps in use, the emptiest first.
+        self._made_room_at: Progress | None = None
+        self._pending: dict[str, BlockedPod] = {}
         self.commands: list[Command] = []
         self.blocked: dict[str, BlockedPod] = {}
 
     def run(self) -> None:
         postponed = self._adjustments.postponed
+        # A pod that does not run at all comes before those that are only misplaced.
+        self._make_room()
         for turn in range(len(postponed) + 1):
             waiting = frozenset[str]().union(*postponed[turn:])
             # The last pass moves nothing, so its reasons hold for the cluster as the plan leaves it.
             while self._one_pass(waiting):
+                pass
+        while self._make_room():
+            while self._one_pass(frozenset()):
                 pass
         # This comes last, so that no pod lands on the node that is left half empty.
         for rule, nodes in self._over_limit.items():
@@ -118,6 +132,7 @@ class Search:
                     self.blocked[each.pod.key] = each
             if command:
                 self._keep(command)
+        self.blocked |= self._pending
 
     def ask_for_new_nodes(self) -> None:
         """Last of all, one pod of each workload that fits nowhere may be evicted, for an autoscaler to act on."""
@@ -137,6 +152,18 @@ class Search:
         self._moved.add(move.pod.key)
         if move.replacement:
             self._moved.add(move.replacement.key)
+        self._moved.update(pod.key for pod in move.lets_in)
+
+    def _make_room(self) -> bool:
+        """Return whether any pod moved."""
+        if self._made_room_at == self._progress:
+            return False
+        rooms = self._verdicts.rooms(self._adjustments.only, self._progress)
+        for command in rooms.commands:
+            self._keep(command)
+        self._pending = rooms.blocked
+        self._made_room_at = self._progress
+        return bool(rooms.commands)
 
     def _one_pass(self, skipping: frozenset[str]) -> bool:
         """Whether any pod moved."""
@@ -174,7 +201,7 @@ class Search:
 
     def _spread_workload(self, pod: Pod, violations: Violations, skipping: frozenset[str]) -> bool:
         """Moves as few of the workload's pods as will spread it over several keys. Whether any moved."""
-        rule, violation, _ = violations.all[0]
+        rule, violation, *_ = violations.all[0]
         workload = workload_of(self._simulation.snapshot, pod)
         if not violation.has_several_keys or (rule, workload) in self._spread:
             return False

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from copy import copy
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -75,6 +76,17 @@ class Simulation(HasParts):
         refused = self.restriction(CLUSTER, Blocks.STEERING)
         self.why_no_steering = str(refused.facts["said"]) if refused else self.part(_karpenter_at_work)
 
+    def under(self, spec: PolicySpec, history: History) -> "Simulation":
+        """Return the same cluster under another policy. The two share the scheduler's model, so use one at a time."""
+        other = copy(self)
+        HasParts.__init__(other)
+        other.spec = spec
+        other._calendar = spec.calendar
+        other._make_rules = policy_rules
+        other._applied = []
+        other._start_from(history)
+        return other
+
     def restriction(self, scope: str, *any_of: Blocks) -> Refusal | None:
         return next((each.refusal for each in self.restrictions.get(scope, ()) if each.blocks in any_of), None)
 
@@ -130,6 +142,8 @@ class Simulation(HasParts):
         self.scheduler.state.remove(move.pod)
         if move.to:
             self.scheduler.state.add(move.replacement)
+        for pod in move.lets_in:
+            self.scheduler.state.add(pod)
 
     @contextmanager
     def trial(self, moves: Iterable[PlannedMove] = ()) -> Iterator[None]:
@@ -162,6 +176,8 @@ class Simulation(HasParts):
         self.evictions.add(move, -1)
         if move.replacement is None:
             return
+        for pod in move.lets_in:
+            self.scheduler.state.remove(pod)
         if move.to:
             self.scheduler.state.remove(move.replacement)
         self.scheduler.state.add(move.pod)

@@ -64,6 +64,14 @@ class PlannedMove:
     surges: bool = False
     why_no_surge: Refusal | None = None  # Set if the policy has surge on, and this is a plain eviction.
     tainted: frozenset[str] = frozenset()  # The nodes that have our taint until the replacement is bound.
+    # The rest is for a move that makes room. These Pending pods are on the nodes that they are to get.
+    room_for: Pod | None = None
+    lets_in: tuple[Pod, ...] = ()  # The scheduler binds these once the pod has left.
+    rival: Pod | None = None  # This Pending pod of the same priority could get the room in place of `room_for`.
+
+    @property
+    def completes_room(self) -> bool:
+        return self.room_for is not None and any(pod.key == self.room_for.key for pod in self.lets_in)
 
     @property
     def to(self) -> str | None:

@@ -110,6 +110,13 @@ class UnderusedNodes(StrategySettings):
     """Choose only pods that request one of the resources in low, and leave the others on the node."""
 
 
+class PendingPods(StrategySettings):
+    min_wait: Duration = "30s"
+    """Make room only for a pod that the scheduler has found no node for during this time."""
+    max_moves: Annotated[int, Field(ge=1, le=100)] = 10
+    """The most pods to move for one Pending pod."""
+
+
 class ConditionFilter(Section):
     type: str = ""
     """The condition's type. Any, unless set."""
@@ -193,6 +200,8 @@ class Strategies(Section):
     """Moves pods from overloaded nodes while underused ones exist."""
     underused_nodes: UnderusedNodes | None = None
     """Empties underused nodes, so that an autoscaler can remove them. Needs a scheduler that packs."""
+    pending_pods: PendingPods | None = None
+    """Makes room for pods that fit nowhere, by moving others to nodes that have room for those."""
     pod_lifetime: PodLifetime | None = None
     """Replaces pods by age or state."""
     restarts: Restarts | None = None

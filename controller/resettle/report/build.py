@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import cast
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from resettle.model.codes import FreezeReason
 from resettle.model.pod_moves import PodMove
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
+from resettle.planning.commands.make_room import pending_pod
 from resettle.planning.drain import plan_what_if, simulate_what_if, stopping_drain, what_if_nodes
 from resettle.planning.gains import gains_of_surge_and_steer
 from resettle.planning.history import History
@@ -21,8 +23,10 @@ from resettle.planning.scope import policy_scope
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod, PlannedMove
 from resettle.policy.drain import Drain
-from resettle.policy.schema import Policy, PolicySpec
+from resettle.policy.schema import Policy
 from resettle.report.goals import goals, remaining
+from resettle.report.pending import pending_fates
+from resettle.report.phrases import stays
 from resettle.report.refusals import obstacle_alone, sentence, whole_sentence
 from resettle.report.remedies import moves_needed, remedies, with_flags_as_remedies
 from resettle.report.value import (
@@ -41,7 +45,7 @@ from resettle.report.value import (
     TakenBack,
 )
 from resettle.report.views import View, node_views, skews
-from resettle.scheduler.scheduler import Scheduler
+from resettle.scheduler.indexes import unschedulable_pods
 
 _LEFT_PENDING = "A real drain also evicts the pods that fit nowhere or are pinned by a volume, and leaves them Pending."
 
@@ -56,7 +60,7 @@ def dry_run_report(policy: Policy, simulation: Simulation, plan: Plan) -> Report
     if gains := gains_of_surge_and_steer(simulation, plan):
         found = Gains(more_moves=gains.more_moves, outages_spared=gains.outages_spared, at_least=not gains.is_complete)
         report = replace(report, with_surge_and_steer=found)
-    return _with_advice(report, simulation.scheduler, policy.spec, plan.moves)
+    return _with_advice(report, simulation, plan.moves)
 
 
 def drain_report(policy: Policy, drain: Drain, simulation: Simulation, plan: Plan, is_refused: bool = False) -> Report:
@@ -105,7 +109,6 @@ def run_report(
     blocked: Iterable[BlockedPod],
     freeze: Refusal | None,
 ) -> Report:
-    spec = policy.spec
     view_after = view_of(after, before)
     report = _report(
         policy,
@@ -119,7 +122,7 @@ def run_report(
         freeze=freeze,
     )
     report = replace(report, dry_run=False, taken_at=run.started_at, run=run, taken_back=taken_back)
-    return _with_advice(report, after.scheduler, spec, [move for move, _ in evicted])
+    return _with_advice(report, after, [move for move, _ in evicted])
 
 
 def view_of(simulation: Simulation, earlier: View | None = None) -> View:
@@ -180,8 +183,8 @@ def _report(
         pods=len(snapshot.pods),
         by_strategy={rule.name: by_strategy[rule.name] for rule in simulation.rules},
         by_reason=dict(sorted(by_reason.items())),
-        blocked_moves=moves_needed(blocked),
-        remaining=remaining(before.faults, now.faults) | {"PendingPods": _count_pending(simulation)},
+        blocked_moves=moves_needed(each for each in blocked if each.pod.node),
+        remaining=remaining(before.faults, now.faults) | {"PendingPods": len(_pending_in_scope(simulation))},
         downtime_moves=sum(move.downtime for move in moves),
     )
     return Report(
@@ -202,14 +205,19 @@ def _report(
     )
 
 
-def _count_pending(simulation: Simulation) -> int:
+def _pending_in_scope(simulation: Simulation) -> set[str]:
     in_scope = policy_scope(simulation.spec, simulation.scheduler)
-    return sum(pod.is_unschedulable and in_scope(pod) for pod in simulation.snapshot.pods.values())
+    return {pod.key for pod in unschedulable_pods(simulation.scheduler.state) if in_scope(pod)}
 
 
-def _with_advice(report: Report, scheduler: Scheduler, spec: PolicySpec, moves: Iterable[PlannedMove]) -> Report:
+def _with_advice(report: Report, simulation: Simulation, moves: Iterable[PlannedMove]) -> Report:
+    scheduler = simulation.scheduler
+    spec = simulation.spec
     moved = [move.pod for move in moves if move.replacement]
-    findings, notes = advise(scheduler.state.snapshot, spec, scheduler, moved, policy_scope(spec, scheduler))
+    # A policy that makes room tells of its Pending pods itself.
+    pending = set() if simulation.rules.making_room else _pending_in_scope(simulation)
+    fates = partial(pending_fates, simulation, pending) if pending else dict
+    findings, notes = advise(scheduler.state.snapshot, spec, scheduler, moved, policy_scope(spec, scheduler), fates)
     advice = [
         Advice(
             code=each.code,
@@ -229,6 +237,8 @@ def move_of(move: PlannedMove, outcome: Outcome | None = None) -> Move:
     message = move.cause.violation.message
     if move.needs_new_node:
         message += "; its replacement waits for a new node"
+    if move.rival and not outcome:
+        message += f", or for {pending_pod(move.rival, move.pod.namespace)} if the scheduler takes that first"
     return Move(
         namespace=move.pod.namespace,
         pod=move.pod.name,
@@ -246,12 +256,13 @@ def move_of(move: PlannedMove, outcome: Outcome | None = None) -> Move:
         surge=move.surges,
         why_no_surge=obstacle_alone(move.why_no_surge) if move.why_no_surge else None,
         tainted=sorted(move.tainted),
+        room_for=move.room_for.key if move.room_for else None,
     )
 
 
 def blocked_of(blocked: BlockedPod) -> Blocked:
     pod = blocked.pod
-    message = f"{pod.key} stays on {pod.node}: {sentence(blocked.refusal)}"
+    message = f"{pod.key} {stays(pod.node)}: {sentence(blocked.refusal)}"
     if blocked.why_no_surge and blocked.surge_would_help:
         message += f" It cannot surge: {obstacle_alone(blocked.why_no_surge)}"
     return Blocked(

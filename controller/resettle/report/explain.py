@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from resettle.advice.context import PendingFate
 from resettle.errors import InputError
 from resettle.model.budgets import Budget
 from resettle.model.pod_moves import PodMove
@@ -21,6 +22,7 @@ from resettle.planning.placement.replacement import Replacements
 from resettle.planning.plan import Plan
 from resettle.planning.planner import make_plan
 from resettle.planning.restrictions import Blocks
+from resettle.planning.room.waiting import why_left_alone
 from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
 from resettle.planning.surge_conditions import may_surge
@@ -39,11 +41,13 @@ from resettle.report.explanation import (
 )
 from resettle.report.history import moves_of_pod, newest_first
 from resettle.report.history_text import in_one_sentence
+from resettle.report.pending import fates_of_moves, pending_fates
 from resettle.report.refusals import sentence
 from resettle.report.value import Blocked, Move
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.claims import claims_of
 from resettle.scheduler.filter_result import by_first_filter
+from resettle.scheduler.indexes import unschedulable_pods
 from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.plugins import volume_binding
 from resettle.scheduler.plugins.taint_toleration import Taints
@@ -106,7 +110,7 @@ def _explain_pod(simulation: Simulation, plan: Plan, policy: Policy, pod: Pod, m
         blocked=blocked,
         violations=[
             BrokenRule(strategy=rule.name, hard=violation.tier == Tier.HARD, message=violation.message)
-            for rule, violation, _ in violations
+            for rule, violation, *_ in violations
         ],
         protections=_protections(simulation, pod, violations),
         holds=list(_holds(simulation, pod)),
@@ -131,7 +135,7 @@ def _fate(simulation: Simulation, plan: Plan, pod: Pod) -> PodFate:
         pod=pod.name,
         node=pod.node or None,
         phase="Terminating" if pod.terminating else pod.phase,
-        verdict=_planned_fate(move, blocked) or _why_not_in_plan(simulation, pod),
+        verdict=_planned_fate(move, blocked) or _why_not_in_plan(simulation, plan, pod),
         moves=move is not None,
         reason=blocked.reason if blocked else None,
     )
@@ -146,17 +150,37 @@ def _planned_fate(move: Move | None, blocked: Blocked | None) -> str | None:
     return f"{fate} {phrases.no_surge(move)}".strip()
 
 
-def _why_not_in_plan(simulation: Simulation, pod: Pod) -> str:
+def _why_not_in_plan(simulation: Simulation, plan: Plan, pod: Pod) -> str:
     if simulation.rules.broken_by(pod).all:
         return "It stays: moving other pods mends what is wrong."
     if not pod.node and pod.active:
-        fits = simulation.scheduler.place(pod).feasible.any()
-        return f"It has no node yet, and {'fits as shown below' if fits else 'none can take it'}. Evicting cannot help."
+        return _fate_with_no_node(simulation, plan, pod)
     if pod.terminating:
         return "It is already terminating."
     if not any(rule.in_scope(pod) for rule in simulation.rules):
         return "It stays: it is outside the policy's scope."
     return "It stays: it breaks none of the rules that this policy enforces."
+
+
+def _fate_with_no_node(simulation: Simulation, plan: Plan, pod: Pod) -> str:
+    if planned := dict(each for command in plan.commands for each in fates_of_moves(command.moves)).get(pod.key):
+        return f"It is Pending, and this policy's plan helps it: {planned.message}"
+    if refusal := why_left_alone(simulation, pod):
+        return f"No room is made for it: {sentence(refusal)}"
+    if simulation.scheduler.filtered(pod).feasible.any():
+        return "It has no node yet, and fits as shown below."
+    if not pod.is_unschedulable:
+        return "It has no node yet, and none can take it. The scheduler has yet to say so."
+    if simulation.rules.making_room and not any(rule.in_scope(pod) for rule in simulation.rules.making_room):
+        return "No node can take it, and it is outside the scope of pendingPods."
+    fate = simulation.part(_pending_fates, workload_of(simulation.snapshot, pod))[pod.key]
+    start = "No node can take it, but" if fate.code == "RoomCanBeMade" else "It stays Pending:"
+    return f"{start} {fate.message} {fate.fix}".strip()
+
+
+def _pending_fates(simulation: Simulation, workload: Workload) -> dict[str, PendingFate]:
+    pods = unschedulable_pods(simulation.scheduler.state)
+    return pending_fates(simulation, {pod.key for pod in pods if workload_of(simulation.snapshot, pod) == workload})
 
 
 def _protections(simulation: Simulation, pod: Pod, violations: list[RuleViolation]) -> list[str]:

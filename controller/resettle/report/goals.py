@@ -4,6 +4,7 @@ from resettle.model.codes import GoalCode
 from resettle.model.workloads import Workload, workload_of
 from resettle.planning.rules import Rule, Rules
 from resettle.report.value import Goal
+from resettle.scheduler.indexes import unschedulable_pods
 from resettle.scheduler.scheduler import Scheduler
 from resettle.strategies.base import Tier
 from resettle.strategies.overloaded_nodes import OverloadedNodesStrategy
@@ -20,6 +21,8 @@ class Faults:
         self.peak_load = 0
         self.uneven: set[Workload] = set()
         self.off_preferred: set[str] = set()
+        unbound = (pod for pod in unschedulable_pods(scheduler.state) if pod.key not in scheduler.state.pods)
+        self.pending = {pod.uid for pod in unbound if any(rule.in_scope(pod) for rule in rules.making_room)}
         for rule in rules:
             self._add(scheduler, rule)
         pods = scheduler.state.pods.values()
@@ -50,6 +53,7 @@ class Faults:
 
 def goals(before: Faults, after: Faults) -> list[Goal]:
     figures: dict[GoalCode, tuple[int, int]] = {
+        "PendingPods": (len(before.pending), len(after.pending)),
         "NodesToEmpty": (len(before.to_empty), len(before.to_empty & after.in_use)),
         "UnevenWorkloads": (len(before.uneven), len(after.uneven)),
         "PeakLoad": (before.peak_load, after.peak_load) if before.overloaded else (0, 0),

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from resettle.report.phrases import stays
 from resettle.report.value import Advice, Blocked, Move, Remedy, Report, Run, TakenBack
 from resettle.wording import counted
 
@@ -86,6 +87,7 @@ def _run(run: Run, taken_back: int, namespaces: list[str]) -> Run:
 def _move(move: Move, namespaces: list[str]) -> Move:
     return replace(
         move,
+        room_for=move.room_for if move.room_for and _namespace_of(move.room_for) in namespaces else None,
         why_no_surge=move.why_no_surge and _told(move.why_no_surge, namespaces),
         outcome=move.outcome and replace(move.outcome, message=_told(move.outcome.message, namespaces)),
     )
@@ -94,7 +96,7 @@ def _move(move: Move, namespaces: list[str]) -> Move:
 def _blocked(pod: Blocked, namespaces: list[str]) -> Blocked:
     further = [replace(each, message=_told(each.message, namespaces)) for each in pod.further_obstacles]
     if _names_another(pod.message, namespaces):
-        pod = replace(pod, message=f"{pod.namespace}/{pod.pod} stays on {pod.node}. {_WITHHELD}")
+        pod = replace(pod, message=f"{pod.namespace}/{pod.pod} {stays(pod.node)}. {_WITHHELD}")
     return replace(pod, further_obstacles=further)
 
 

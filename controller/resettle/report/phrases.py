@@ -16,9 +16,11 @@ RESULTS = {
     "NotReady": "not Ready",
     "Unschedulable": "unschedulable",
     "Unknown": "outcome unknown",
+    "NotBound": "Ready but in vain",
 }
 _MOST_VOLUMES = 10
 _GOALS = {
+    "PendingPods": ("pod", "Pending"),
     "UnevenWorkloads": ("workload", "uneven"),
     "OverloadedNodes": ("node", "overloaded"),
     "PodsOffPreferredNodes": ("pod", "on less preferred nodes"),
@@ -46,6 +48,10 @@ def title(report: Report) -> str:
         return "What-if drain"
     within = f", in {listed(report.namespaces)}" if report.namespaces else ""
     return f"{'Live' if report.run else 'Dry'} run of policy {report.policy}{within}"
+
+
+def stays(node: str) -> str:
+    return f"stays on {node}" if node else "stays Pending"
 
 
 def when(moment: datetime) -> str:
@@ -175,7 +181,8 @@ def _needed_moves(report: Report) -> str:
     blocked = _blocked_moves(report)
     total = moves + blocked
     if not total:
-        return "No move is needed."
+        is_pending = any(goal.code == "PendingPods" for goal in report.goals)
+        return "No move would be made." if is_pending else "No move is needed."
     are_blocked = "is blocked" if blocked == 1 else "are blocked"
     if moves and blocked:
         return f"Of {total:,} needed moves, {moves:,} would be made and {blocked:,} {are_blocked}."
@@ -268,7 +275,9 @@ def destination(move: Move) -> str:
 
 def methods(move: Move) -> list[str]:
     """How a move differs from a plain eviction."""
-    found = ["surge"] if move.surge else []
+    found = [f"for {move.room_for}"] if move.room_for else []
+    if move.surge:
+        found.append("surge")
     if move.tainted:
         found.append(
             f"steered off {listed(move.tainted) if len(move.tainted) <= 2 else counted(len(move.tainted), 'node')}"
@@ -315,7 +324,7 @@ def verdict(move: Move) -> str:
     parts = [RESULTS[outcome.result]]
     if outcome.helped is False and not outcome.landed_unforeseen:
         return f"{parts[0]}, missed"
-    if outcome.landed and move.to:
+    if outcome.landed and move.to and outcome.result != "NotBound":
         # "not Ready, as predicted" would say that the failure was foreseen.
         held = "as predicted" if outcome.result == "Ready" else "landed as predicted"
         parts.append(held if outcome.as_predicted else f"predicted {move.to}")

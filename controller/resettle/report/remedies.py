@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from resettle.files.yaml_output import to_yaml
 from resettle.model.codes import Reason
+from resettle.model.workloads import Workload
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, Setting
 from resettle.planning.verdicts import BlockedPod, PlannedMove, Verdict
 from resettle.policy.drain import Flag
@@ -38,6 +39,7 @@ _BY_REMEDY = {
     Remedy.REPAIR_ANNOTATION: "Correct or remove the annotations that cannot be read. Their messages name them.",
     Remedy.END_HOLD: "Mend what keeps new pods from running in their namespace, or end its hold.",
     Remedy.END_BACK_OFF: "Wait for their workloads' back-off to end, or end it.",
+    Remedy.ALLOW_MORE_MOVES: "Raise the limit that their messages name. One run must make all of a pod's room.",
     Remedy.ALLOW_OWNER_KIND: "Allow these kinds of owner, if they replace an evicted pod.",
     Remedy.ALLOW_UNPREDICTABLE: "Move these pods, although their landing cannot be predicted.",
     Remedy.DESCRIBE_NEW_NODES: "If an autoscaler adds a new pool for them, set autoscaler.enabled and nodeLabels.",
@@ -76,7 +78,7 @@ _BY_REMEDY = {
     Remedy.ALLOW_EVICTION: "Mend what refuses their eviction. Their messages have the API server's answer.",
     Remedy.ALLOW_RECORDS: "Let resettle create and patch PodMoves. Their messages have the API server's answer.",
     Remedy.EVICT_FOR_NEW_NODE: "Nothing but time: a live run takes them one by one, as the autoscaler adds nodes.",
-    Remedy.PACK: "Steer the pods away from the nodes to empty. That needs the right to patch nodes.",
+    Remedy.PACK: "Steer the pods away from the nodes that they are to leave. That needs the right to patch nodes.",
     Remedy.STEER_MORE_NODES: "Raise steer.maxNodes. Their messages say how many nodes steering would taint.",
     Remedy.REPAIR_NEW_PODS: "Mend what keeps their workloads' new pods from running. The old ones run on.",
     Remedy.ALLOW_CHANGES: "Mend what keeps resettle from patching their pods. Their messages name it.",
@@ -162,7 +164,7 @@ def moves_needed(blocked: Iterable[BlockedPod]) -> int:
     for each in blocked:
         if each.shared_fault:
             sharing[each.cause.strategy, each.shared_fault.key].append(each.shared_fault)
-        elif not each.pod.belongs_to_node:
+        elif not each.pod.belongs_to_node or not each.pod.node:
             alone += 1
     return alone + sum(min(len(faults), max(fault.moves for fault in faults)) for faults in sharing.values())
 
@@ -269,9 +271,12 @@ def commands(remedy: Remedy, cases: list[Case]) -> Lines:
 
 def _commands_for(remedy: Remedy, case: Case) -> list[str]:
     if remedy is Remedy.END_HOLD:
-        return [shlex.join(["resettle", "resume", case.blocked.pod.namespace])]
+        return [shlex.join(["resettle", "resume", str(case.refusal.facts["namespace"])])]
     if remedy is Remedy.END_BACK_OFF:
-        return [shlex.join(["resettle", "resume", case.blocked.workload.key])]
+        # It may be another workload's back-off that keeps this pod.
+        workload = case.refusal.facts["workload"]
+        assert isinstance(workload, Workload)
+        return [shlex.join(["resettle", "resume", workload.key])]
     if remedy in _BUDGET_PATCHES:
         budgets = (each for each in case.refusal.objects if each.kind == "PodDisruptionBudget")
         return [_patch(budget, _BUDGET_PATCHES[remedy]) for budget in budgets]

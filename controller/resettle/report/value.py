@@ -19,7 +19,8 @@ class Outcome(Part, frozen=True, kw_only=True):
     """What became of an eviction."""
 
     # Removed: it needs no replacement. Unknown: the request got no clear answer, or the run ended too soon to tell.
-    result: Literal["Ready", "Removed", "NotReady", "Unschedulable", "Unknown"]
+    # NotBound: the replacement is Ready, but the Pending pod has not got the room.
+    result: Literal["Ready", "Removed", "NotReady", "Unschedulable", "Unknown", "NotBound"]
     message: str
     replacement: str | None = None
     landed: str | None = None
@@ -53,6 +54,7 @@ class Move(Part, frozen=True, kw_only=True):
     surge: bool = False  # Whether the replacement starts first.
     why_no_surge: str | None = None  # Set for a plain eviction under a policy that has surge on.
     tainted: list[str] = []  # The nodes that the replacement is steered away from.
+    room_for: str | None = None  # The Pending pod that it gives way to, as NAMESPACE/NAME.
 
 
 class TakenBack(Part, frozen=True, kw_only=True):
@@ -82,7 +84,7 @@ class Obstacle(Part, frozen=True, kw_only=True):
 
 
 class Blocked(Part, frozen=True, kw_only=True):
-    """A misplaced pod that stays."""
+    """A misplaced pod that stays, or under pendingPods a pod that stays Pending, whose `node` is empty."""
 
     namespace: str
     pod: str

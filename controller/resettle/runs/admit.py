@@ -49,7 +49,7 @@ def admit(
     surges = [other.planned for move, other in under_way if move.surges]
     if not pacing.lets_start(step.planned) or _is_behind(simulation, step, first_overtaken, awaiting_node, surges):
         return NotNow.WAITS
-    if _waits_for_neighbour(simulation, pacing, step.planned):
+    if _could_disturb_room(step, under_way, overtaken) or _waits_for_neighbour(simulation, pacing, step.planned):
         return NotNow.WAITS
 
     verdict = step.command.check_again(simulation, step.planned)
@@ -74,6 +74,12 @@ def admit(
     if any(other.tainted != verdict.tainted for other in unscheduled):
         return NotNow.WAITS
     return verdict
+
+
+def _could_disturb_room(step: Step, under_way: Sequence[tuple[PodMove, Step]], overtaken: Sequence[Step]) -> bool:
+    """The moves for one Pending pod start in order, and no other is under way until that pod is bound."""
+    others = [*overtaken, *(other for _, other in under_way if other.command is not step.command)]
+    return bool(others) and any(each.planned.room_for for each in (step, *others))
 
 
 def _waits_for_neighbour(simulation: Simulation, pacing: Pacing, move: PlannedMove) -> bool:

@@ -28,6 +28,7 @@ from resettle.planning.verdicts import BlockedPod
 from resettle.policy.schema import EventSettings, PolicySpec
 from resettle.policy.scope import Namespaces
 from resettle.report.groups import grouped, sample
+from resettle.report.phrases import stays
 from resettle.report.refusals import told_to_namespace
 from resettle.wording import listed
 
@@ -91,7 +92,7 @@ def _retire_stays(
 def stay_events(snapshot: Snapshot, blocked: Iterable[BlockedPod], mark: StayMark, most: int) -> list[Event]:
     """Return one for each workload and reason. Over the cap, the namespaces take turns, and each run chooses afresh."""
     # Nobody expects a DaemonSet's pod to move.
-    movable = (each for each in blocked if not each.pod.belongs_to_node)
+    movable = (each for each in blocked if not (each.pod.belongs_to_node and each.pod.node))
     groups = grouped(movable, lambda each: (each.workload, each.refusal.reason))
     random.shuffle(groups)
     chosen, _ = sample(groups, most, lambda pods: pods[0].pod.namespace)
@@ -120,10 +121,11 @@ def _stay_event(snapshot: Snapshot, pods: list[BlockedPod], mark: StayMark) -> E
     reason = first.refusal.reason
     obstacle, remedy = told_to_namespace(pod.namespace, first.refusal)
     violation = shorten(first.cause.violation.message, _LONGEST_VIOLATION)
-    sentences = [f"{pod.name} stays on {pod.node} ({reason}): {shorten(obstacle, _LONGEST_OBSTACLE)}", remedy]
+    sentences = [f"{pod.name} {stays(pod.node)} ({reason}): {shorten(obstacle, _LONGEST_OBSTACLE)}", remedy]
     if further := dict.fromkeys(each.reason for each in first.further_refusals):
         sentences.append(f"Also in the way: {listed(further)}.")
-    sentences.append(f"It is misplaced under the policy {mark.policy} ({first.cause.strategy}): {violation}.")
+    state = "It is misplaced" if pod.node else "It needs room"
+    sentences.append(f"{state} under the policy {mark.policy} ({first.cause.strategy}): {violation}.")
     if len(pods) > 1:
         sentences.append(f"Likewise {listed(each.pod.name for each in pods[1:])}.")
     message = " ".join(filter(None, sentences))

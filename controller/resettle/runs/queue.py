@@ -84,6 +84,13 @@ class MoveQueue:
         """Return the nodes that the waiting moves empty together."""
         return frozenset[str]().union(*{entry.step.command.emptied_together for entry in self._queue})
 
+    @property
+    def nodes_kept_free(self) -> set[str]:
+        """Return the node on which room is being made for a Pending pod, if there is one."""
+        steps = [self.started[move.key] for move in self.under_way if move.key in self.started]
+        steps += [entry.step for entry in self._queue[:1]]
+        return {step.planned.room_for.node for step in steps[:1] if step.planned.room_for}
+
     def load(self, plan: Plan) -> None:
         self._queue = [_Queued(Step(command, move)) for command in plan.commands for move in command.moves]
 

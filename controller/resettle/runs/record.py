@@ -7,7 +7,7 @@ import numpy as np
 from resettle.model.detached import HASH_LABEL
 from resettle.model.durations import parse_duration
 from resettle.model.meta import LONG_AGO, OwnerReference
-from resettle.model.pod_moves import DRAIN, Destinations, MoveOwner, NodeSet, PodMoveSpec, RuleTier, Timing
+from resettle.model.pod_moves import DRAIN, Destinations, MoveOwner, NodeSet, PodMoveSpec, RoomFor, RuleTier, Timing
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import top_owner
@@ -66,6 +66,7 @@ def spec_of(
         source=pod.node,
         expected_node=move.to or "",
         needs_new_node=move.needs_new_node,
+        room_for=_room_for(move, spec),
         chance=move.chance,
         downtime=move.downtime,
         discards=tuple(move.discards),
@@ -104,6 +105,15 @@ def _node_set(simulation: Simulation, mask: Mask) -> NodeSet:
     """Name the nodes that are in the set or those that are not, whichever are fewer."""
     inverted = bool(2 * np.count_nonzero(mask) > len(mask))
     return NodeSet(names=tuple(simulation.scheduler.nodes.named(~mask if inverted else mask)), inverted=inverted)
+
+
+def _room_for(move: PlannedMove, spec: PolicySpec) -> RoomFor | None:
+    pod = move.room_for
+    if pod is None or not move.completes_room:
+        return None
+    # A pod is bound only once its volumes have been provisioned.
+    seconds = max(2 * _SCHEDULER_RETRY, parse_duration(spec.wait_timeout) if pod.has_volumes else 0)
+    return RoomFor(pod_uid=pod.uid, owner_uid=pod.owner_uid, node=pod.node, seconds=seconds)
 
 
 def _owner(snapshot: Snapshot, namespace: str, reference: OwnerReference) -> MoveOwner:

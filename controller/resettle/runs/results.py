@@ -4,12 +4,15 @@ from collections import Counter
 from dataclasses import replace
 from datetime import datetime
 
+from msgspec.structs import replace as replace_pod
+
 from resettle.cluster.resources.events import StayMark
 from resettle.model.pod_moves import PodMove
 from resettle.moves.reconcile import UNANSWERED
 from resettle.moves.reconciler import RUN_ENDED
 from resettle.planning.refusal import Remedy, refuse
 from resettle.planning.restrictions import Blocks
+from resettle.planning.room.waiting import stays_pending
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod
 from resettle.policy.schema import Policy
@@ -17,6 +20,7 @@ from resettle.report.build import run_report, view_of
 from resettle.report.value import Outcome, Report, Run, TakenBack
 from resettle.runs.run import LiveRun
 from resettle.runs.session import Session, Stop
+from resettle.scheduler.indexes import unschedulable_pods
 from resettle.wording import counted
 
 
@@ -122,5 +126,12 @@ def _pods_that_stayed(run: LiveRun, simulation: Simulation, left: set[str]) -> l
         refusal = next(filter(None, found), None)
         if refusal or move not in surged:
             stayed[move.pod.uid] = move.blocked_by(refusal or too_late)
+    for move in run.plan.moves:
+        if move.room_for:
+            waiting = replace_pod(move.room_for, node="")
+            stayed[waiting.uid] = stays_pending(simulation, waiting, move.cause, too_late)
     stayed |= {each.pod.uid: each for each in run.plan.blocked}
+    # A Pending pod may have been bound since the last plan.
+    still_pending = {pod.uid for pod in unschedulable_pods(simulation.scheduler.state)}
+    left = left | {uid for uid, each in stayed.items() if not each.pod.node and uid not in still_pending}
     return sorted((each for uid, each in stayed.items() if uid not in left), key=lambda each: each.pod.key)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from resettle.cluster.client.threads import in_background
 from resettle.cluster.resources.records import Progress
 from resettle.errors import ClusterError
-from resettle.model.durations import parse_duration
+from resettle.model.durations import parse_duration, show_duration
 from resettle.model.pod_moves import PodMove
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
@@ -37,6 +37,8 @@ from resettle.wording import counted, listed
 _TICK_UNTIL_LANDED = 0.002
 # This many plans in a row may lead to no request, because each was out of date by the time it was checked.
 _MOST_FRUITLESS_PLANS = 3
+# No watch shows that an autoscaler has begun to add a node for a Pending pod.
+_READ_EVENTS_EVERY = 5.0
 
 
 class LiveRun:
@@ -71,6 +73,7 @@ class LiveRun:
         self._replacements: dict[str, Pod] = {}  # These are of surges, by the move's key, as they were last seen.
         self._takes_chances = True
         self._next_look = 0.0
+        self._read_events_at = 0.0
         self._changes_at_last_look = 0
         self._failed_at_last_look = 0
         self._over_at_empty_plan: int | None = None  # So many moves were over when a plan last moved nothing.
@@ -234,6 +237,9 @@ class LiveRun:
             self._started_at_last_plan = len(self.queue.started)
             self._fruitless_plans = 0
             self._wait_until = None
+        if "pendingPods" in self._policy.spec.strategies_that_move and self._clock.monotonic() >= self._read_events_at:
+            self._cluster.read_scale_ups()
+            self._read_events_at = self._clock.monotonic() + _READ_EVENTS_EVERY
         simulation = self.look()
         over = self._over()
         was_idle = not self._reconciler.held
@@ -267,13 +273,20 @@ class LiveRun:
 
     def _is_worth_waiting(self, simulation: Simulation) -> bool:
         """Return whether a plan that moves nothing may move something in a moment."""
-        if not any(blocked.refusal.transient for blocked in self.plan.blocked):
+        passing = [blocked for blocked in self.plan.blocked if blocked.refusal.transient]
+        if not passing:
             return False
         # The room of an evicted pod may be needed, so the time starts only once its grace period is over.
         now = simulation.snapshot.taken_at
         in_grace_period = any(pod.deleted and pod.deleted > now for pod in simulation.part(Placer).evicted)
         if self._wait_until is None or in_grace_period:
-            self._wait_until = self._clock.monotonic() + transient_seconds(self._policy.spec)
+            last = max(passing, key=lambda blocked: blocked.refusal.until or now)
+            seconds = ((last.refusal.until or now) - now).total_seconds()
+            if seconds > 0 and self._wait_until is None:
+                self._session.caller.say(
+                    f"Waiting {show_duration(seconds)} for {last.pod.key}: {sentence(last.refusal)}"
+                )
+            self._wait_until = self._clock.monotonic() + seconds + transient_seconds(self._policy.spec)
         return self._clock.monotonic() < self._wait_until
 
     def _follow_until_landed(self) -> bool:
@@ -294,12 +307,13 @@ class LiveRun:
         return True
 
     def _nodes_still_steered(self) -> frozenset[str]:
-        """Taints last until their move's replacement is bound, or until the nodes that are emptied together are."""
+        """Taints last until their move's replacement is bound, or until their nodes are empty or have their pod."""
         tainted = self._steering.tainted
         to_empty = self.queue.nodes_to_empty if tainted and not self.stop else None
         if to_empty and to_empty <= tainted:
             return tainted
-        return tainted & frozenset[str]().union(*(move.tainted for move in self.queue.under_way))
+        kept_free = self.queue.nodes_kept_free if tainted and not self.stop else ()
+        return tainted & frozenset(kept_free).union(*(move.tainted for move in self.queue.under_way))
 
     def _cancel_retries_over_the_limits(self) -> None:
         """A plain eviction is admitted again for each request. A surge is not, and its requests count too."""

@@ -156,7 +156,7 @@ class Session:
         def left() -> list[PodMove]:
             found = (move for move in reconciler.moves.values() if move.is_open and move.is_complete)
             if take_back:
-                return [move for move in found if move.surges or move.tainted]
+                return [move for move in found if move.can_be_taken_back or move.tainted]
             # The drain guard's moves go on beside any run.
             return [
                 move for move in found if move.key in reconciler.held or not is_left_to_guard(move, self.clock.now())
@@ -183,7 +183,7 @@ class Session:
         while True:
             if stop := self.stop() or self.attempt(step):
                 raise Interrupted(stop)
-            if undone_for is not None and not any(move.surges or not take_back for move in left()):
+            if undone_for is not None and not any(move.can_be_taken_back or not take_back for move in left()):
                 return problems
             self.wait()
 
@@ -208,7 +208,7 @@ class Session:
                     reconciler.advance(key)
             reconciler.flush()
             self.clock.sleep(2 * TICK if ending() or reconciler.unwritten else 0)
-        surges = (move for move in reconciler.held.values() if move.surges)
+        surges = (move for move in reconciler.held.values() if move.can_be_taken_back)
         unclear = "The API server has given no clear answer."
         return [still_detached(move.pod_key, move.status.left_detached or unclear) for move in surges]
 

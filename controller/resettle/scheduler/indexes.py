@@ -76,6 +76,14 @@ def balloons(state: State) -> Collection[Pod]:
     return pods_that(state, _is_balloon)
 
 
+def placeholders(state: State) -> Collection[Pod]:
+    return pods_that(state, _is_placeholder)
+
+
+def unschedulable_pods(state: State) -> Collection[Pod]:
+    return pods_that(state, _is_unschedulable)
+
+
 def owner_of_pod(pod: Pod) -> OwnerKey | None:
     return (pod.namespace, pod.owner.kind, pod.owner.name) if pod.owner else None
 
@@ -100,3 +108,11 @@ def _is_migrating(pod: Pod) -> bool:
 
 def _is_balloon(pod: Pod) -> bool:
     return pod.is_balloon
+
+
+def _is_placeholder(pod: Pod) -> bool:
+    return pod.is_placeholder and pod.active
+
+
+def _is_unschedulable(pod: Pod) -> bool:
+    return pod.is_unschedulable

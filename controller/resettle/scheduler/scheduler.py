@@ -110,8 +110,11 @@ class Scheduler:
         """A scheduler that we do not know is taken to filter like the default one."""
         return self._profiles.get(pod.shape.scheduler_name, self._default)
 
+    def knows_profile(self, pod: Pod) -> bool:
+        return pod.shape.scheduler_name in self._profiles
+
     def knows_scores(self, pod: Pod) -> bool:
-        return pod.shape.scheduler_name in self._profiles and self.profile(pod).scores_known
+        return self.knows_profile(pod) and self.profile(pod).scores_known
 
     def _run(self, filters: dict[str, Filter], pod: Pod) -> list[FilterResult]:
         profile = self.profile(pod)

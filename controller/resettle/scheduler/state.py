@@ -130,6 +130,9 @@ class State(HasParts):
         """What no pod on the node has requested. Negative if the node is overcommitted."""
         return int(self.nodes.allocatable(resource)[node] - self.requested[resource][node])
 
+    def has_room(self, pod: Pod, node: int) -> bool:
+        return all(wanted <= self.free(resource, node) for resource, wanted in pod.shape.requests.items() if wanted)
+
     def add(self, pod: Pod) -> None:
         node = self.position(pod)
         self._store(pod, node)

@@ -7,6 +7,7 @@ from resettle.strategies.duplicates import DuplicatesStrategy
 from resettle.strategies.node_affinity import NodeAffinityStrategy
 from resettle.strategies.node_taints import NodeTaintsStrategy
 from resettle.strategies.overloaded_nodes import OverloadedNodesStrategy
+from resettle.strategies.pending_pods import PendingPodsStrategy
 from resettle.strategies.pod_affinity import PodAffinityStrategy
 from resettle.strategies.pod_anti_affinity import PodAntiAffinityStrategy
 from resettle.strategies.renewals import FailedPodsStrategy, PodLifetimeStrategy, RestartsStrategy
@@ -24,6 +25,7 @@ STRATEGIES: dict[str, type[Strategy[Any]]] = {
     "duplicates": DuplicatesStrategy,
     "overloadedNodes": OverloadedNodesStrategy,
     "underusedNodes": UnderusedNodesStrategy,
+    "pendingPods": PendingPodsStrategy,
     "failedPods": FailedPodsStrategy,
     "restarts": RestartsStrategy,
     "podLifetime": PodLifetimeStrategy,

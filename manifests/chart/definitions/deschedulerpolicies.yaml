@@ -1502,6 +1502,137 @@ spec:
                     required:
                     - low
                     nullable: true
+                  pendingPods:
+                    description: Makes room for pods that fit nowhere, by moving others to nodes that have room for those.
+                    type: object
+                    properties:
+                      scope:
+                        description: Narrows the policy's scope for this strategy.
+                        type: object
+                        properties:
+                          namespaces:
+                            description: The namespaces whose pods may be chosen, by name and by label. All, unless set.
+                            type: object
+                            properties:
+                              matchLabels:
+                                description: Labels that must all be present.
+                                type: object
+                                additionalProperties:
+                                  type: string
+                                  pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  nullable: true
+                                nullable: true
+                              matchExpressions:
+                                description: Requirements that must all hold.
+                                type: array
+                                maxItems: 100
+                                items:
+                                  type: object
+                                  properties:
+                                    key:
+                                      description: The label's key.
+                                      type: string
+                                      pattern: ^(?:[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                    operator:
+                                      description: How the label is compared.
+                                      type: string
+                                      enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                    values:
+                                      description: The values for In and NotIn.
+                                      type: array
+                                      items:
+                                        type: string
+                                        pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  required:
+                                  - key
+                                  - operator
+                                  x-kubernetes-validations:
+                                  - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
+                                    message: In and NotIn take one or more values, and Exists and DoesNotExist take none
+                                nullable: true
+                              include:
+                                description: Only these namespaces.
+                                type: array
+                                minItems: 1
+                                items:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 317
+                                nullable: true
+                              exclude:
+                                description: Never these namespaces.
+                                type: array
+                                items:
+                                  type: string
+                                  pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                          pods:
+                            description: The labels of the pods that may be chosen. All, unless set.
+                            type: object
+                            properties:
+                              matchLabels:
+                                description: Labels that must all be present.
+                                type: object
+                                additionalProperties:
+                                  type: string
+                                  pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  nullable: true
+                                nullable: true
+                              matchExpressions:
+                                description: Requirements that must all hold.
+                                type: array
+                                maxItems: 100
+                                items:
+                                  type: object
+                                  properties:
+                                    key:
+                                      description: The label's key.
+                                      type: string
+                                      pattern: ^(?:[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                    operator:
+                                      description: How the label is compared.
+                                      type: string
+                                      enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                    values:
+                                      description: The values for In and NotIn.
+                                      type: array
+                                      items:
+                                        type: string
+                                        pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  required:
+                                  - key
+                                  - operator
+                                  x-kubernetes-validations:
+                                  - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
+                                    message: In and NotIn take one or more values, and Exists and DoesNotExist take none
+                                nullable: true
+                      startsMoves:
+                        description: If false, it moves no pod itself, and only keeps other strategies' moves from going against
+                          it.
+                        type: boolean
+                        default: true
+                        nullable: true
+                      minWait:
+                        description: Make room only for a pod that the scheduler has found no node for during this time.
+                        type: string
+                        pattern: ^\+?(0|(([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h|d))+)$
+                        default: 30s
+                        nullable: true
+                      maxMoves:
+                        description: The most pods to move for one Pending pod.
+                        type: integer
+                        minimum: 1
+                        maximum: 100
+                        default: 10
+                        nullable: true
+                    nullable: true
                   podLifetime:
                     description: Replaces pods by age or state.
                     type: object
@@ -3632,6 +3763,141 @@ spec:
                           required:
                           - low
                           nullable: true
+                        pendingPods:
+                          description: Makes room for pods that fit nowhere, by moving others to nodes that have room for
+                            those.
+                          type: object
+                          properties:
+                            scope:
+                              description: Narrows the policy's scope for this strategy.
+                              type: object
+                              properties:
+                                namespaces:
+                                  description: The namespaces whose pods may be chosen, by name and by label. All, unless
+                                    set.
+                                  type: object
+                                  properties:
+                                    matchLabels:
+                                      description: Labels that must all be present.
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                        pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                        nullable: true
+                                      nullable: true
+                                    matchExpressions:
+                                      description: Requirements that must all hold.
+                                      type: array
+                                      maxItems: 100
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            description: The label's key.
+                                            type: string
+                                            pattern: ^(?:[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                          operator:
+                                            description: How the label is compared.
+                                            type: string
+                                            enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                          values:
+                                            description: The values for In and NotIn.
+                                            type: array
+                                            items:
+                                              type: string
+                                              pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                        required:
+                                        - key
+                                        - operator
+                                        x-kubernetes-validations:
+                                        - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
+                                          message: In and NotIn take one or more values, and Exists and DoesNotExist take
+                                            none
+                                      nullable: true
+                                    include:
+                                      description: Only these namespaces.
+                                      type: array
+                                      minItems: 1
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 317
+                                      nullable: true
+                                    exclude:
+                                      description: Never these namespaces.
+                                      type: array
+                                      items:
+                                        type: string
+                                        pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                                pods:
+                                  description: The labels of the pods that may be chosen. All, unless set.
+                                  type: object
+                                  properties:
+                                    matchLabels:
+                                      description: Labels that must all be present.
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                        pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                        nullable: true
+                                      nullable: true
+                                    matchExpressions:
+                                      description: Requirements that must all hold.
+                                      type: array
+                                      maxItems: 100
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            description: The label's key.
+                                            type: string
+                                            pattern: ^(?:[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                          operator:
+                                            description: How the label is compared.
+                                            type: string
+                                            enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                          values:
+                                            description: The values for In and NotIn.
+                                            type: array
+                                            items:
+                                              type: string
+                                              pattern: ^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                        required:
+                                        - key
+                                        - operator
+                                        x-kubernetes-validations:
+                                        - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
+                                          message: In and NotIn take one or more values, and Exists and DoesNotExist take
+                                            none
+                                      nullable: true
+                            startsMoves:
+                              description: If false, it moves no pod itself, and only keeps other strategies' moves from going
+                                against it.
+                              type: boolean
+                              default: true
+                              nullable: true
+                            minWait:
+                              description: Make room only for a pod that the scheduler has found no node for during this time.
+                              type: string
+                              pattern: ^\+?(0|(([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h|d))+)$
+                              default: 30s
+                              nullable: true
+                            maxMoves:
+                              description: The most pods to move for one Pending pod.
+                              type: integer
+                              minimum: 1
+                              maximum: 100
+                              default: 10
+                              nullable: true
+                          nullable: true
                         podLifetime:
                           description: Replaces pods by age or state.
                           type: object
@@ -4813,6 +5079,8 @@ spec:
                       - StuckOnLostNode
                       - VolumeConflict
                       - SpreadLeavesPending
+                      - RoomCanBeMade
+                      - NoRoom
                       - CrashLooping
                       - FragileData
                       - SingleZoneData
@@ -4847,6 +5115,8 @@ spec:
                             - StuckOnLostNode
                             - VolumeConflict
                             - SpreadLeavesPending
+                            - RoomCanBeMade
+                            - NoRoom
                             - CrashLooping
                             - FragileData
                             - SingleZoneData

@@ -136,6 +136,27 @@ spec:
               needsNewNode:
                 description: Whether the replacement waits for an autoscaler.
                 type: boolean
+              roomFor:
+                description: It has no names, since the Pending pod may be another team's.
+                type: object
+                required:
+                - podUid
+                - ownerUid
+                - node
+                - seconds
+                properties:
+                  podUid:
+                    description: The Pending pod's UID.
+                    type: string
+                  ownerUid:
+                    description: Its owner's UID, or else its own. A back-off is for that owner's pods.
+                    type: string
+                  node:
+                    description: The node that it is to get.
+                    type: string
+                  seconds:
+                    description: How long it may take to be bound, once the room is free.
+                    type: number
               chance:
                 description: The chance of a better node, in percent, if it was not sure.
                 type: integer
@@ -269,6 +290,7 @@ spec:
               phase:
                 description: How far the move has got. Done, Failed, TakenBack and Unknown are ends.
                 enum:
+                - Binding
                 - Detached
                 - Done
                 - Evicting
@@ -424,6 +446,7 @@ spec:
               outcome:
                 description: How the move ended.
                 enum:
+                - NotBound
                 - NotEvicted
                 - NotReady
                 - Ready

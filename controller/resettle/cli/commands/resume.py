@@ -12,7 +12,7 @@ from resettle.model.targets import Target
 from resettle.model.workloads import Workload
 from resettle.moves.home import find_home, namespace_exists
 from resettle.moves.pausing import read_pause
-from resettle.planning.back_off import fresh_counters, last_counted
+from resettle.planning.back_off import fresh_counters, is_room_in_vain, last_counted
 from resettle.wording import printable
 
 
@@ -29,7 +29,7 @@ def resume(source: Source, text: str) -> None:
     ended = list(_what_ends(list(meant.values()), snapshot.taken_at))
 
     changed = {
-        key: move.with_status(forgiven=True) for key, move in meant.items() if _may_be_damage(move, snapshot.taken_at)
+        key: move.with_status(forgiven=True) for key, move in meant.items() if _is_held_against(move, snapshot.taken_at)
     }
     for move in last_counted(meant.values()).values():
         # With fresh counters, a new back-off is the shortest again.
@@ -61,10 +61,13 @@ def _what_ends(moves: list[PodMove], now: datetime) -> Iterator[str]:
     for move in moves:
         if move.is_damage:
             yield f"Forgot that moving {move.spec.pod} left {move.workload.key} worse off."
+        if is_room_in_vain(move, now):
+            yield f"Forgot that moving {move.spec.pod} made room in vain."
 
 
-def _may_be_damage(move: PodMove, now: datetime) -> bool:
-    return move.is_damage or (move.has_cost_a_pod and (move.watched_until or now) > now)
+def _is_held_against(move: PodMove, now: datetime) -> bool:
+    may_be_damage = move.is_damage or (move.has_cost_a_pod and (move.watched_until or now) > now)
+    return may_be_damage or is_room_in_vain(move, now)
 
 
 def _workload_of(error: CreationError) -> Workload:

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from concurrent.futures import wait
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
 import msgspec
 
-from resettle.cluster.cache.failed_creates import add_failed_creates, read_failed_creates
+from resettle.cluster.cache.events import add_failed_creates, add_scale_ups, read_failed_creates
 from resettle.cluster.cache.listing import Forbidden
 from resettle.cluster.cache.objects import Cache
 from resettle.cluster.cache.reading import (
@@ -83,7 +83,14 @@ class LiveCluster(ClusterChanges):
         owners = self._cache.snapshot(with_pods=False)
         # This reads the owners, and writes to the fresh snapshot's own notes and events.
         add_failed_creates(self._api, replace(owners, notes=fresh.notes, failed_creates=fresh.failed_creates))
+        add_scale_ups(self._api, fresh, self.pods_without_node())
         self._cache.take_unwatched(fresh)
+
+    def read_scale_ups(self) -> None:
+        """Add the autoscalers' newest events to later snapshots."""
+        fresh = Snapshot(datetime.now(UTC))
+        add_scale_ups(self._api, fresh, self.pods_without_node())
+        self._cache.add_scale_ups(fresh.scale_ups)
 
     def snapshot(self, with_pods: bool = True) -> Snapshot:
         """A copy that later changes do not touch. Most of its cost is in the pods."""

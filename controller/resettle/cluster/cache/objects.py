@@ -121,6 +121,7 @@ class Cache:
             snapshot.patch = fresh.patch
             snapshot.notes = fresh.notes
             snapshot.failed_creates = fresh.failed_creates
+            snapshot.scale_ups = fresh.scale_ups
             for kind in KINDS.values():
                 if kind.is_metrics:
                     replace_kind(snapshot, kind, fresh)
@@ -133,6 +134,10 @@ class Cache:
     def add_failed_creates(self, events: dict[str, FailedCreate]) -> None:
         with self._lock:
             self._snapshot.failed_creates |= events
+
+    def add_scale_ups(self, times: dict[str, datetime]) -> None:
+        with self._lock:
+            self._snapshot.scale_ups |= times
 
     def replace(self, kind: Kind, listing: Listing) -> None:
         with self._lock:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from resettle.cluster.cache.failed_creates import add_failed_creates
+from resettle.cluster.cache.events import add_failed_creates, add_scale_ups
 from resettle.cluster.cache.listing import Forbidden, Listing, list_kind
 from resettle.cluster.client.api import Api, ApiError
 from resettle.cluster.client.retries import retry_read
@@ -59,6 +59,7 @@ def read_listings(api: Api, kinds: Iterable[str], check: AbortCheck | None) -> t
             listings[name] = future.result()
             replace_kind(snapshot, KINDS[name], listings[name].builder.snapshot)
     add_failed_creates(api, snapshot)
+    add_scale_ups(api, snapshot, snapshot.pods.values())
     snapshot.taken_at = datetime.now(UTC)
     return snapshot, listings
 

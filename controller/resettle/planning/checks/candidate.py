@@ -126,8 +126,8 @@ class Candidate:
         is_cheap = self.surges or (self.tier == Tier.SOFT and self.workload_pods.size > 1)
         if not is_cheap or self._simulation.restriction(CLUSTER, Blocks.CHANCES):
             return False
-        # One miss would keep the node in use, and waste the moves of all its other pods.
-        return not self.rule.strategy.empties_nodes
+        # One miss would keep the node in use or too full, and waste the moves of all its other pods.
+        return not self.rule.strategy.empties_nodes and self.violations[0].wanted is None
 
     @property
     def confidence(self) -> int:

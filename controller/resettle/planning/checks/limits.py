@@ -31,6 +31,14 @@ def limits_are_not_reached(candidate: Candidate, simulation: Simulation) -> Refu
     return limit_reached(candidate.move, simulation.spec.limits, simulation.evictions)
 
 
+def run_limit_reached(simulation: Simulation) -> Refusal | None:
+    """Return the refusal that every further move would get."""
+    limit = simulation.spec.limits.per_run
+    if limit is None or simulation.evictions.total < limit:
+        return None
+    return _reached("{name} ({limit}) is reached.", "limits.perRun", limit)
+
+
 def limit_reached(move: PlannedMove, limits: Limits, used: EvictionCounts) -> Refusal | None:
     rows = (
         ("limits.perRun", limits.per_run, used.total),

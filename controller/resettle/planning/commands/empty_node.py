@@ -16,14 +16,12 @@ from resettle.planning.history import EvictionCounts
 from resettle.planning.judge import judge
 from resettle.planning.order import Order
 from resettle.planning.plan import Command
-from resettle.planning.refusal import ObjectRef, Remedy, refuse
+from resettle.planning.refusal import JUST_MOVED, OUT_OF_SCOPE, ObjectRef
 from resettle.planning.rules import Rule, RuleViolation, Violations
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod, Verdict
 
 _NO_LIMITS = frozenset([Exemption.SEVERAL_RUNS])
-_JUST_MOVED = refuse("LimitReached", Remedy.RUN_AGAIN, "it has just been moved there, and a pod moves once in a run.")
-_OUT_OF_SCOPE = refuse("Protected", Remedy.WIDEN_SCOPE, "it is outside the policy's scope.")
 _STAYS_WITH_ANOTHER_TEAM = (
     "its node is emptied whole or not at all, and a pod of another namespace stays. It can move once that pod can."
 )
@@ -133,9 +131,9 @@ def _judge(
     simulation: Simulation, pod: Pod, violation: RuleViolation, moved: Container[str], exemptions: frozenset[Exemption]
 ) -> Verdict:
     if pod.key in moved:
-        refusal = _JUST_MOVED
+        refusal = JUST_MOVED
     elif not violation.rule.in_scope(pod):
-        refusal = _OUT_OF_SCOPE
+        refusal = OUT_OF_SCOPE
     else:
         return judge(simulation, pod, [violation], exemptions)
     return BlockedPod(pod, workload_of(simulation.snapshot, pod), violation.cause, refusal)

@@ -100,7 +100,8 @@ def find_candidate_nodes(simulation: Simulation, handover: Handover, violations:
     # A move for a soft rule may harm no rule. Any other may harm soft ones.
     least_protected = Tier.SOFT if tier == Tier.SOFT else Tier.HARD
     by_rule = {each.rule: nodes.all if tier == Tier.RENEWAL else nodes.none for each in violations}
-    harms = list(simulation.part(_unusable_nodes))
+    by_rule |= {each.rule: each.wanted for each in violations if each.wanted is not None}
+    harms = list(simulation.part(unusable_nodes))
     harms += (Harm(*each) for each in unable_to_start(simulation, original, replacement, handover.surges))
     if tier == Tier.SOFT:
         harms += simulation.part(_discouraged_nodes)
@@ -140,7 +141,9 @@ def find_candidate_nodes(simulation: Simulation, handover: Handover, violations:
     harms.append(Harm("outside scope.destinations", wanted & ~allowed))
 
     being_emptied = nodes.only(nodes.index[name] for name in violations[0].emptied_with if name in nodes.index)
-    if being_emptied.any():
+    if violations[0].wanted is not None:
+        harms.append(Harm("its room is needed", ~violations[0].wanted))
+    elif being_emptied.any():
         harms.append(Harm("being emptied too", being_emptied))
     for taint in simulation.part(_no_execute_taints):
         # The pod would be scheduled there, and be evicted again when its time is up.
@@ -164,7 +167,7 @@ def _virtual_and_unwanted(nodes: Nodes, by_rule: dict[Rule, Mask]) -> Mask:
 
 
 @kept  # A change to an unreadable object makes a new simulation.
-def _unusable_nodes(simulation: Simulation) -> list[Harm]:
+def unusable_nodes(simulation: Simulation) -> list[Harm]:
     """Those that are never an improvement, although the scheduler might still choose them."""
     snapshot = simulation.snapshot
     nodes = simulation.scheduler.nodes
@@ -214,9 +217,13 @@ def _tolerates_for_a_time(pod: Pod, taint: Taint) -> bool:
 
 def rejected_nodes(nodes: Nodes, candidates: CandidateNodes, filters: list[FilterResult]) -> list[RejectedNodes]:
     """Why each node that would mend the violation will not do, the largest group first."""
-    harms = [FilterResult("resettle", ~harm.nodes, harm.why) for harm in candidates.harms]
+    return rejections(nodes, candidates.mending, filters, candidates.harms)
+
+
+def rejections(nodes: Nodes, among: Mask, filters: list[FilterResult], harms: list[Harm]) -> list[RejectedNodes]:
+    own = [FilterResult("resettle", ~harm.nodes, harm.why) for harm in harms]
     groups = []
-    for result, rejected in by_first_filter(candidates.mending, [*filters, *harms]):
+    for result, rejected in by_first_filter(among, [*filters, *own]):
         count = int(rejected.sum())
         why = result.why_at(int(rejected.argmax())) if count == 1 else result.why
         groups.append(RejectedNodes(count, nodes.named(rejected, _MOST_NAMES), why))

@@ -2,7 +2,9 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from msgspec.structs import replace
@@ -60,6 +62,75 @@ class PendingPods:
             self._may_fit.update([number for number in lost if self._has_room(self.groups[number][0])])
         return placed
 
+    def let_in(self, left: Pod, chosen: Pod, is_equal: Callable[[Pod], bool]) -> tuple[tuple[Pod, ...], Pod | None]:
+        """Return the pods that the scheduler would bind because one has `left`, which must be off its node.
+
+        The `chosen` pod goes after the others of its priority, except those that `is_equal`. The first of those that
+        could take its place is returned too.
+        """
+        node = self._state.position(left)
+        related = self._finder.related_to(left)
+        numbers = related.union(self._finder.with_room_on(node))
+        queued = [(pod, number) for number in numbers for pod in self._unbound(number)]
+        # Whoever needs a placeholder's room preempts it.
+        if chosen.shape.spec.preemption_policy != "Never":
+            queued = [(pod, number) for pod, number in queued if not pod.is_placeholder]
+        queued.sort(key=lambda each: (-each[0].shape.priority, _turn(each[0], chosen, is_equal), each[0].key))
+        bound: list[Pod] = []
+        rival = None
+        refused = set()
+        for position, (pod, number) in enumerate(queued):
+            if (number, pod.labels) in refused or not (number in related or self._state.has_room(pod, node)):
+                continue
+            placed = self._thanks_to(left, pod, self._state.position(chosen) if pod.key == chosen.key else node)
+            if placed is None:
+                refused.add((number, pod.labels))
+                continue
+            if pod.key == chosen.key:
+                equals = (other for other, _ in queued[position + 1 :] if is_equal(other))
+                rival = next((other for other in equals if self._thanks_to(left, other, node)), None)
+            self._state.add(placed)
+            bound.append(placed)
+        for pod in bound:
+            self._state.remove(pod)
+        return tuple(bound), None if rival and any(pod.key == rival.key for pod in bound) else rival
+
+    def preempting_on(self, node: int) -> dict[str, Pod]:
+        """Return a victim for each Pending pod, by its key, that fits the node only without the lower priorities."""
+        found: dict[str, Pod] = {}
+        on_node = sorted(self._state.on_node[node].values(), key=lambda pod: (pod.shape.priority, pod.key))
+        for priority in self._priorities:
+            if lower := [pod for pod in on_node if pod.shape.priority < priority]:
+                with self._state.supposing(removed=lower):
+                    firsts = (
+                        pod for number in self._finder.with_room_on(node) for pod in islice(self._unbound(number), 1)
+                    )
+                    able = (pod for pod in firsts if pod.shape.spec.preemption_policy != "Never")
+                    fitting = [pod for pod in able if pod.shape.priority == priority and self._fitting(pod)[node]]
+                found |= {pod.key: lower[0] for pod in fitting if not self._fitting(pod).any()}
+        return found
+
+    @cached_property
+    def _priorities(self) -> set[int]:
+        return {self.groups[number][0].shape.priority for number in self._finder.with_a_node}
+
+    def _unbound(self, number: int) -> Iterator[Pod]:
+        """A plan that makes room puts Pending pods on nodes."""
+        return (pod for pod in self.groups[number] if pod.key not in self._state.pods)
+
+    def _fitting(self, pod: Pod) -> Mask:
+        return passing(self._open_to(pod), self._scheduler.filter(pod))
+
+    def _thanks_to(self, left: Pod, pod: Pod, likeliest: int) -> Pod | None:
+        """Return the pod on a node, unless it fits none. One that fitted before is about to be bound elsewhere."""
+        feasible = self._fitting(pod)
+        if not feasible.any():
+            return None
+        with self._state.supposing(added=[left]):
+            if self._fitting(pod).any():
+                return None
+        return replace(pod, node=self._state.nodes.names[likeliest if feasible[likeliest] else int(feasible.argmax())])
+
     def _place(self, numbers: list[int], wanted: Mask) -> list[Pod]:
         """Adds as many pods of these groups as fit to the model, in the order of the queue."""
         placed: list[Pod] = []
@@ -70,7 +141,7 @@ class PendingPods:
             _, number, position = heapq.heappop(queue)
             pods = self.groups[number]
             pod = pods[position]
-            if (number, pod.labels) not in refused:
+            if (number, pod.labels) not in refused and pod.key not in self._state.pods:
                 filters = self._scheduler.filter(pod)
                 feasible = passing(self._open_to(pod), filters)
                 if feasible.any():
@@ -102,6 +173,12 @@ class PendingPods:
         nodes = self._state.nodes
         nominated = nodes.index.get(pod.nominated)
         return nodes.all if nominated is None else nodes.only([nominated])
+
+
+def _turn(pod: Pod, chosen: Pod, is_equal: Callable[[Pod], bool]) -> int:
+    if pod.key == chosen.key:
+        return 1
+    return 2 if is_equal(pod) else 0
 
 
 def affect_each_other(scheduler: Scheduler, one: Pod, other: Pod) -> bool:
@@ -148,6 +225,11 @@ def _what_matters(scheduler: Scheduler, pod: Pod) -> Hashable:
     # An ephemeral volume's claim is the pod's own.
     own_claims = pod.key if any(volume.ephemeral for volume in pod.shape.volumes) else None
     return pod.shape, pod.claim_volumes, own_claims, pod.nominated, tuple(_selectors(scheduler, pod)), counts_itself
+
+
+def what_filters_see(scheduler: Scheduler, pod: Pod) -> Hashable:
+    """Pods that give the same value fit the same nodes."""
+    return _what_matters(scheduler, pod), frozenset(term for term, _ in scheduler.state.part(Terms).selecting(pod))
 
 
 class GroupFinder:

@@ -106,10 +106,10 @@ class Placer:
 
     def _may_be_gone(self, tier: Tier) -> list[Pod]:
         # Filters keep a hard rule whoever leaves, but freed room can tip the scores that a soft one depends on.
-        return self._all_terminating if tier == Tier.SOFT else self.evicted
+        return self.all_terminating if tier == Tier.SOFT else self.evicted
 
     @cached_property
-    def _all_terminating(self) -> list[Pod]:
+    def all_terminating(self) -> list[Pod]:
         keys = sorted(pod.key for pod in terminating_pods(self._state) if pod.key in self._state.pods)
         pods = {pod.key: pod for pod in self.evicted}
         for key in keys[:_MOST_TERMINATING]:

@@ -5,6 +5,7 @@ That is a host port or an inline disk on one node, or a ReadWriteOncePod claim a
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 from resettle.model.pods import Pod
 from resettle.model.shapes import HostPort
@@ -48,7 +49,16 @@ def filter_ports(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[
         for address, users in state.part(_UsedPorts).by_port[port.protocol, port.port].items():
             if _ANY_ADDRESS in (address, port.ip) or address == port.ip:
                 why = f"host port {port.port}/{port.protocol} is taken"
-                yield FilterResult("NodePorts", users.array() == 0, why, local=True)
+                held_by = partial(_users_of, state, port._replace(ip=address))
+                yield FilterResult("NodePorts", users.array() == 0, why, local=True, held_by=held_by)
+
+
+def _users_of(state: State, port: HostPort, node: int) -> Iterator[Pod]:
+    for pod in state.on_node[node].values():
+        if any(
+            (each.protocol, each.port, each.ip) == (port.protocol, port.port, port.ip) for each in _ports(state, pod)
+        ):
+            yield pod
 
 
 def inline_disks(pod: Pod) -> Iterator[tuple[str, bool]]:

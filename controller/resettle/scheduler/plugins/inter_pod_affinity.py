@@ -42,10 +42,20 @@ def affinity_satisfied(state: State, pod: Pod, matching: Ints) -> Mask:
     return satisfied
 
 
-def _away_from(state: State, pod: Pod, term: Term, pods: PodCount, whose: str) -> FilterResult:
-    allowed = state.nodes.topology(term.topology_key).around(pods.array()) == 0
-    why = f"{whose} {state.part(Terms).selector_told_to(term, pod)} over {term.topology_key}"
-    return FilterResult(NAME, allowed, why, local=term.topology_key == HOSTNAME)
+def _away_from(state: State, pod: Pod, term: Term, pods: PodCount, is_own: bool) -> FilterResult:
+    """`pods` are those that the pod's own term matches, or else those that have the term."""
+    terms = state.part(Terms)
+    topology = state.nodes.topology(term.topology_key)
+
+    def held_by(node: int) -> Iterator[Pod]:
+        for other in state.pods_on((topology.codes == topology.codes[node]) & (pods.array() > 0)):
+            if terms.matches(term, other) if is_own else term in other.shape.terms:
+                yield other
+
+    whose = "its" if is_own else "another pod's"
+    why = f"{whose} anti-affinity to {terms.selector_told_to(term, pod)} over {term.topology_key}"
+    allowed = topology.around(pods.array()) == 0
+    return FilterResult(NAME, allowed, why, local=term.topology_key == HOSTNAME, by_labels=not is_own, held_by=held_by)
 
 
 def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
@@ -55,10 +65,10 @@ def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Filter
         yield FilterResult(NAME, allowed, f"no pod with {wanted[0].selector} in the same {wanted[0].topology_key}")
     for term in pod.shape.terms:
         if term.anti and not term.weight:
-            yield _away_from(state, pod, term, terms.matched(term), "its anti-affinity to")
+            yield _away_from(state, pod, term, terms.matched(term), is_own=True)
     for term, pods in terms.selecting(pod):
         if term.anti and not term.weight:
-            yield _away_from(state, pod, term, pods, "another pod's anti-affinity to")._replace(by_labels=True)
+            yield _away_from(state, pod, term, pods, is_own=False)
 
 
 def skipped(pod: Pod, results: list[FilterResult]) -> bool:

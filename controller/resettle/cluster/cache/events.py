@@ -1,4 +1,7 @@
-"""Reads the events in which a StatefulSet or a Job says that it cannot create a pod."""
+"""Reads the events that planning needs: that an owner cannot create a pod, and that an autoscaler adds a node."""
+
+from collections.abc import Container, Iterable
+from datetime import datetime
 
 import msgspec
 
@@ -7,10 +10,13 @@ from resettle.errors import ClusterError
 from resettle.model.creation_errors import TOLD_IN_EVENTS, lacks_pods
 from resettle.model.meta import Time, Value
 from resettle.model.owners import FailedCreate
+from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.wording import listed
 
 _SECONDS = 10.0
+# Cluster Autoscaler and Karpenter post these on a Pending pod.
+_SCALE_UP_REASONS = ("TriggeredScaleUp", "Nominated")
 
 
 class _Involved(Value, frozen=True):
@@ -26,6 +32,17 @@ class _Event(Value, frozen=True):
 
 class _Events(Value, frozen=True):
     items: list[_Event] | None = None
+
+
+def add_scale_ups(api: Api, snapshot: Snapshot, pods: Iterable[Pod]) -> None:
+    """Ask only where one of these pods fits nowhere."""
+    try:
+        for namespace in sorted({pod.namespace for pod in pods if pod.is_unschedulable}):
+            for reason in _SCALE_UP_REASONS:
+                for uid, (time, _) in _latest(api, namespace, reason, ("Pod",)).items():
+                    snapshot.scale_ups[uid] = max(time, snapshot.scale_ups.get(uid, time))
+    except ClusterError as error:
+        snapshot.notes.append(f"Events cannot be read, so an autoscaler may be adding nodes for Pending pods. {error}")
 
 
 def add_failed_creates(api: Api, snapshot: Snapshot) -> None:
@@ -47,17 +64,22 @@ def add_failed_creates(api: Api, snapshot: Snapshot) -> None:
 
 def read_failed_creates(api: Api, namespace: str) -> dict[str, FailedCreate]:
     """The latest of each owner, by its UID. Raises ClusterError."""
+    return {uid: FailedCreate(*event) for uid, event in _latest(api, namespace, "FailedCreate", TOLD_IN_EVENTS).items()}
+
+
+def _latest(api: Api, namespace: str, reason: str, kinds: Container[str]) -> dict[str, tuple[datetime, str]]:
+    """Return the time and the message of each object's last event with this reason, by the object's UID."""
     path = f"/api/v1/namespaces/{namespace}/events"
-    data = api.request("GET", path, query={"fieldSelector": "reason=FailedCreate"}, timeout=_SECONDS)
+    data = api.request("GET", path, query={"fieldSelector": f"reason={reason}"}, timeout=_SECONDS)
     try:
         events = msgspec.json.decode(data, type=_Events).items or []
     except (msgspec.DecodeError, ValueError):
         raise api.garbled(path) from None
-    latest: dict[str, FailedCreate] = {}
+    latest: dict[str, tuple[datetime, str]] = {}
     for event in events:
-        owner = event.involved_object
-        if owner.kind not in TOLD_IN_EVENTS or event.last_timestamp is None:
+        about = event.involved_object
+        if about.kind not in kinds or event.last_timestamp is None:
             continue
-        if owner.uid not in latest or latest[owner.uid].at < event.last_timestamp:
-            latest[owner.uid] = FailedCreate(event.last_timestamp, event.message)
+        if about.uid not in latest or latest[about.uid][0] < event.last_timestamp:
+            latest[about.uid] = (event.last_timestamp, event.message)
     return latest
