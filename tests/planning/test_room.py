@@ -15,7 +15,6 @@ from tests.support.offline_plans import Planned, affinity, planned, policy_of, t
 from tests.support.snapshots import NOW, snapshot_of
 
 PAIR = {"a1": {}, "a2": {}}
-TRIO = PAIR | {"a3": {}}
 ON = {"pendingPods": {}}
 BOTH = {"surge": {"enabled": True}, "steer": {"enabled": True}}
 FIXED = {"annotations": {"resettle.dev/evict": "false"}}
@@ -245,6 +244,14 @@ def test_pods_that_fit_the_same_room_need_no_further_move():
     workloads = {"big": {"at": ["a1"], "cpu": 4}, "small": {"at": ["-"] * 3, "cpu": 1, "needs": {"host": "a1"}}}
     plan = room(PAIR, workloads)
     assert (plan, [(goal.before, goal.after) for goal in plan.report.goals]) == ({"big-0": "a2"}, [(3, 0)])
+
+
+def test_replacements_are_kept_off_the_nodes_that_the_next_pods_in_line_need():
+    nodes = {f"a{number}": {"resources": {GPU: "4"}} for number in range(1, 7)}
+    workloads = {"serve": {"at": sorted([*nodes] * 2), **gpus(1)}, "train": {"at": ["-"] * 3, **gpus(4)}}
+    plan = room(nodes, workloads)
+    assert (list(plan.moves), plan.stays) == ([f"serve-{number}" for number in (0, 1, 2, 3, 4, 5)], {})
+    assert sorted(plan.moves.values()) == ["a4", "a4", "a5", "a5", "a6", "a6"]
 
 
 def test_no_move_lets_the_pending_pod_preempt():

@@ -126,6 +126,13 @@ def spare_nodes(case):
     return max(0, len({node for given in case["workloads"].values() for node in given["at"]}) - 9)
 
 
+def make_room(dice):
+    """The cluster has room for three large pods, but no node has."""
+    case = cluster(dice, nodes_in("abc", 1, 3), [], 0.68)
+    case["workloads"] |= {f"large{number}": {"at": ["-"], "cpu": "2200m"} for number in range(3)}
+    return case
+
+
 # For each job: what makes its cluster, and what measures the work that is left.
 JOBS = {
     "zone-came-back": (zone_came_back, uneven_pods),

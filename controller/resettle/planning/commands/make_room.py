@@ -1,8 +1,8 @@
 """Makes room for one Pending pod: all of the pods in its way move, or none does."""
 
-import dataclasses
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -29,7 +29,10 @@ class NoRoom(NamedTuple):
     taker: Pod | None = None  # This other Pending pod would get the room.
 
 
+@dataclass(frozen=True)
 class MakeRoom(Command):
+    spared: frozenset[str] = frozenset()  # This is as in a Room.
+
     def verdict_on(self, simulation: Simulation, pod: Pod) -> Verdict | None:
         """The pod moves only while the moves that are left would still let the Pending pod run."""
         first = self.moves[0]
@@ -47,7 +50,8 @@ class MakeRoom(Command):
             rest = tuple(each for each, uid in now if each and each.uid == uid and not each.terminating)
             if pod not in rest:
                 return None
-            result = plan_room(simulation, rule, Room(first.room_for, rest), Packer(simulation, rule), leaving)
+            room = Room(first.room_for, rest, self.spared)
+            result = plan_room(simulation, rule, room, Packer(simulation, rule), leaving)
         if isinstance(result, MakeRoom) and pod is rest[0]:
             return result.moves[0]
         if isinstance(result, MakeRoom):
@@ -56,9 +60,8 @@ class MakeRoom(Command):
         elif result.blocked and result.blocked.pod is pod:
             return result.blocked
         else:
-            refusal = result.refusal.preceded_by(
-                "{waiting.key} would stay Pending: ", waiting=ObjectRef.of_pod(waiting)
-            )
+            template = "{waiting.key} would stay Pending: "
+            refusal = result.refusal.preceded_by(template, waiting=ObjectRef.of_pod(waiting))
         return BlockedPod(pod, workload_of(simulation.snapshot, pod), first.cause, refusal)
 
     def keeps_order_with(self, other: Command) -> bool:
@@ -84,26 +87,24 @@ def plan_room(simulation: Simulation, rule: Rule, room: Room, packer: Packer, le
             packing = packer.pack(rest)
             if not packing.is_complete:
                 break
-            violation = _violation(simulation, rule, pod, waiting, packer.harmless_nodes(rest, packing))
+            harmless = packer.harmless_nodes(rest, packing)
             # A replacement cannot wait for room, so it is judged on the cluster as that is.
             with simulation.scheduler.state.supposing(added=leaving):
-                verdict = judge(simulation, pod, [violation])
+                verdict = _judge(simulation, rule, pod, room, harmless)
             if isinstance(verdict, BlockedPod):
-                return NoRoom(
-                    stays_in_the_way(pod, verdict.refusal, "moves would make room on {room}, but ", node), verdict
-                )
+                refusal = stays_in_the_way(pod, verdict.refusal, "moves would make room on {room}, but ", node)
+                return NoRoom(refusal, blocked=verdict)
             move = _with_pending_pods(simulation, rule, verdict, waiting)
             if isinstance(move, Refusal):
                 return NoRoom(move)
             simulation.apply(move)
             moves.append(move)
             if move.completes_room:
-                return MakeRoom(tuple(moves))
+                return MakeRoom(tuple(moves), spared=room.spared)
     if taker := next((each for move in moves for each in move.lets_in), None):
         template = "the scheduler would give the room that moves could make on {node} to {taker.key} first."
-        return NoRoom(
-            refuse("NoNodeFits", Remedy.ADD_ROOM, template, node=node, taker=ObjectRef.of_pod(taker)), None, taker
-        )
+        refusal = refuse("NoNodeFits", Remedy.ADD_ROOM, template, node=node, taker=ObjectRef.of_pod(taker))
+        return NoRoom(refusal, taker=taker)
     template = "the pods that would have to leave {node} do not all fit elsewhere."
     return NoRoom(refuse("NoNodeFits", Remedy.ADD_ROOM, template, node=node))
 
@@ -117,6 +118,16 @@ def stays_in_the_way(pod: Pod, refusal: Refusal, start: str, room: ObjectRef) ->
 def pending_pod(pod: Pod, told_to: str) -> str:
     """Name the pod for the team of a namespace, which must learn nothing of other namespaces."""
     return f"the Pending pod {pod.name}" if pod.namespace == told_to else "a Pending pod of another namespace"
+
+
+def _judge(simulation: Simulation, rule: Rule, pod: Pod, room: Room, harmless: Mask) -> Verdict:
+    nodes = simulation.scheduler.nodes
+    verdict = judge(simulation, pod, [_violation(simulation, rule, pod, room.waiting, harmless)])
+    if isinstance(verdict, BlockedPod) or not verdict.landing or not any(map(verdict.landing.could_win, room.spared)):
+        return verdict
+    elsewhere = harmless & ~nodes.only(nodes.index[name] for name in room.spared if name in nodes.index)
+    sparing = judge(simulation, pod, [_violation(simulation, rule, pod, room.waiting, elsewhere)])
+    return sparing if isinstance(sparing, PlannedMove) and sparing.surges >= verdict.surges else verdict
 
 
 def _violation(simulation: Simulation, rule: Rule, pod: Pod, waiting: Pod, wanted: Mask) -> RuleViolation:
@@ -150,7 +161,7 @@ def _with_pending_pods(simulation: Simulation, rule: Rule, move: PlannedMove, wa
             pending=ObjectRef.of_key("Pod", key),
             victim=ObjectRef.of_pod(preempting[key]),
         )
-    return dataclasses.replace(move, room_for=waiting, lets_in=bound, rival=rival)
+    return replace(move, room_for=waiting, lets_in=bound, rival=rival)
 
 
 def _would_do_as_well(simulation: Simulation, rule: Rule, waiting: Pod, other: Pod) -> bool:

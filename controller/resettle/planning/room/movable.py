@@ -73,6 +73,13 @@ class Movable:
                 fewest = np.maximum(fewest, np.where(sums[:, -1] < lack, np.iinfo(np.int32).max, needed))
         return fewest
 
+    def nearest(self, shortage: Shortage) -> list[int]:
+        """Return the nodes where moves could make room, with those that need the fewest first."""
+        positions = np.flatnonzero(shortage.nodes)
+        fewest = self.fewest(shortage, directly=False)
+        nearest: list[int] = positions[np.lexsort((shortage.share[positions], fewest[positions]))].tolist()
+        return nearest
+
     def may_move(self, pod: Pod, directly: bool) -> bool:
         """For `directly`, this goes by what is known so far. `why_no_node` finds out."""
         cell = self._cells.get(pod.key)

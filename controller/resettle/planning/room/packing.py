@@ -32,6 +32,8 @@ class Room(NamedTuple):
 
     waiting: Pod  # It is on the node that it is to get.
     pods: tuple[Pod, ...]  # They move in this order.
+    # The next Pending pods will want these nodes, so replacements are steered off them where that works.
+    spared: frozenset[str] = frozenset()
 
 
 class Packing(NamedTuple):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import islice
 
 from resettle.model.pods import Pod
 from resettle.model.quantities import Resources
@@ -28,6 +29,8 @@ _SHARED_WORK = 8000
 # Once that is used up, each pod still gets a short search, so that hard pods cannot starve easy ones.
 _SHORT_SEARCH = 200
 _MOST_WORK = 30_000
+# A node is kept free of replacements for each of this many further pods.
+_NEXT_IN_LINE = 4
 
 
 @dataclass
@@ -61,6 +64,7 @@ class _Queue:
             self._usable = self._usable & ~harm.nodes
         self._cause = in_the_way(rule, self._usable).cause
         self._work = 0
+        self._stack: list[Pod] = []  # The next pod to serve is the last.
         self._untried: set[str] = set()
         self._known: dict[Hashable, MakeRoom | NoRoom] = {}  # This holds until the next move.
         self._failed: dict[bytes, list[Resources]] = defaultdict(list)  # This has requests, by the nodes that suit.
@@ -75,15 +79,15 @@ class _Queue:
             served = len(self._rooms.commands)
             self._untried = {pod.key for pod in pods}
             outrun = []
-            stack = pods[::-1]
-            while stack:
-                pod = stack.pop()
+            self._stack = pods[::-1]
+            while self._stack:
+                pod = self._stack.pop()
                 self._untried.discard(pod.key)
                 if pod.key in self._scheduler.state.pods:
                     continue
                 taker = self._serve(pod)
                 if taker and self._goes_first(taker, pod):
-                    stack += [pod, self._simulation.snapshot.pods[taker.key]]
+                    self._stack += [pod, self._simulation.snapshot.pods[taker.key]]
                     self._known.pop(what_filters_see(self._scheduler, pod), None)
                 elif taker:
                     outrun.append(pod)
@@ -131,7 +135,7 @@ class _Queue:
             return NoRoom(why(has_stopped=True))
 
         search = RoomSearch(simulation, self._rule, movable, shortage, self._leaving, most_work)
-        command = search.run(yields_to=lambda taker: self._goes_first(taker, pod))
+        command = search.run(self._nodes_to_spare(shortage), yields_to=lambda taker: self._goes_first(taker, pod))
         if command is None or is_only_asked:
             self._work += search.work
         if command:
@@ -142,10 +146,19 @@ class _Queue:
             return NoRoom(why(has_stopped=search.is_cut_short))
         refusal = self._within_one_run(search.failure.refusal)
         if search.is_cut_short:
-            refusal = replace(
-                refusal.preceded_by("the search for room stopped early. So far, "), reason="SearchStopped"
-            )
+            refusal = refusal.preceded_by("the search for room stopped early. So far, ")
+            refusal = replace(refusal, reason="SearchStopped")
         return search.failure._replace(refusal=refusal)
+
+    def _nodes_to_spare(self, first: Shortage) -> frozenset[str]:
+        """The scheduler prefers the emptiest nodes, which are the very ones that the next pods in line need."""
+        if not self._simulation.steers or not self._stack:
+            return frozenset()
+        following = (pod for pod in self._stack[: -_NEXT_IN_LINE - 1 : -1] if pod.key not in self._scheduler.state.pods)
+        chosen: list[int] = []
+        for shortage in (first, *(Shortage(self._scheduler, pod, self._usable) for pod in following)):
+            chosen += islice((node for node in self._movable.nearest(shortage) if node not in chosen), 1)
+        return frozenset(self._scheduler.nodes.names[node] for node in chosen if len(chosen) > 1)
 
     def _work_for(self, shortage: Shortage) -> int:
         share = min(_MOST_WORK_FOR_POD, (_SHARED_WORK - self._work) // 2)
@@ -165,7 +178,7 @@ class _Queue:
         return replace(refusal, remedy=remedy, setting=None)
 
     def _keep(self, command: MakeRoom) -> None:
-        self._rooms.commands.append(MakeRoom(tuple(move.without_landing() for move in command.moves)))
+        self._rooms.commands.append(replace(command, moves=tuple(move.without_landing() for move in command.moves)))
         for move in command.moves:
             self._simulation.apply(move)
             for pod in move.lets_in:

@@ -64,11 +64,11 @@ class RoomSearch:
     def work(self) -> int:
         return self._own_work + self._packer.placements
 
-    def run(self, yields_to: Callable[[Pod], bool]) -> MakeRoom | None:
+    def run(self, spared: frozenset[str], yields_to: Callable[[Pod], bool]) -> MakeRoom | None:
         """The search ends once it finds that a pod would take the room which it `yields_to`."""
         with suppress(_OutOfWork):
             for room in self._fewest_first():
-                result = self._try(room)
+                result = self._try(room._replace(spared=spared))
                 if isinstance(result, MakeRoom):
                     return result
                 if result and (yields_to(result.taker) if result.taker else self._is_final(result)):
