@@ -51,7 +51,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
-  # To say what was done, and to learn why a StatefulSet or a Job cannot create a pod.
+  # To say what was done, and to learn why a pod cannot be created or that an autoscaler adds a node.
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch, list]

@@ -52,7 +52,7 @@ rules:
     resources: [pods/eviction]
     verbs: [create]
   {{- end }}
-  # To say what was done, and to learn why a StatefulSet or a Job cannot create a pod.
+  # To say what was done, and to learn why a pod cannot be created or that an autoscaler adds a node.
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch, list]
