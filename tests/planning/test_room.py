@@ -335,6 +335,41 @@ def test_the_report_says_what_is_lacking(large, words):
     assert phrases.headline(plan.report) == "1 pod Pending. No move would be made. Nothing was evicted."
 
 
+def test_a_node_that_keeps_room_for_a_nominated_pod_needs_more_freed():
+    only_a1 = {"at": ["-"], "needs": {"host": "a1"}}
+    workloads = {"web": {"at": ["a1"], "cpu": 1}, "large": only_a1 | {"cpu": "2500m"}}
+    workloads["promised"] = only_a1 | {"cpu": 1, "pod": {"status": {"nominatedNodeName": "a1"}}}
+    assert room(PAIR, workloads) == {"web-0": "a2", "promised-0": "Waiting"}
+
+
+def test_a_replica_that_its_own_workload_keeps_out_needs_another_node():
+    plan = room({"a1": {}, "a2": {}, "b1": {}}, {"db": {"at": ["a1", "b1", "-"], "apart": "zone"}})
+    assert plan == {"db-2": "NoNodeFits"}
+    assert plan.why["db-2"].endswith("default/db-0 stays: it is of the same workload, which needs another node.")
+
+
+def test_a_term_that_very_many_pods_break_is_not_searched():
+    shy = {"at": ["-"], "spec": affinity("podAntiAffinity", term("web", "zone"))}
+    plan = room(PAIR, {"web": {"at": ["a1", "a2"] * 10}, "shy": shy})
+    assert (plan, plan.why["shy-0"].endswith("20 moves, more than maxMoves (10).")) == ({"shy-0": "LimitReached"}, True)
+
+
+def test_a_remedy_names_the_workload_that_is_in_the_way():
+    (remedy,) = room(PAIR, scattered(large={"cpu": 3})).report.remedies
+    assert (remedy.reason, remedy.workloads) == ("Protected", ["default/Deployment/base"])
+
+
+def test_another_strategy_judges_the_siblings_of_a_pod_that_has_got_room():
+    workloads = {"web": {"at": ["a1", "a1", "a1", "-"], "cpu": "1300m"}, "filler": {"at": ["a2"], "cpu": 3}}
+    plan = planned(
+        PAIR | {"a3": {"cpu": 3, "taints": ["x:NoSchedule"]}},
+        workloads | {"filler": workloads["filler"] | {"spec": {"tolerations": [{"operator": "Exists"}]}}},
+        ON | {"duplicates": {}},
+        **BOTH,
+    )
+    assert (plan.moves, set(plan.stays.values())) == ({"filler-0": "a3"}, {"WorkloadUnsettled"})
+
+
 def test_placeholders_that_fill_the_nodes_are_named():
     spare = {"at": ["a1", "a2"], "cpu": "1700m", **priority(-10)}
     why = room(PAIR, scattered(spare=spare)).why["large-0"]
@@ -375,6 +410,7 @@ def test_with_the_strategy_off_the_report_and_explain_name_the_moves_and_the_com
     assert advice(SCATTERED) == [
         ("RoomCanBeMade", "default/Deployment/large", f"large-0 is Pending, and {moves}", command)
     ]
+    assert phrases.headline(planned(PAIR, SCATTERED).report).startswith("Moves could make room for Pending pods of 1 ")
     assert verdict(SCATTERED, {"nodeTaints": {}}) == f"No node can take it, but {moves} {command}"
     assert verdict(SCATTERED, ON) == f"It is Pending, and this policy's plan helps it: {moves}"
 
@@ -386,6 +422,16 @@ def test_with_the_strategy_off_they_say_what_is_lacking():
         ("NoRoom", "default/Deployment/large", f"large-0 is Pending: {lack} Likewise large-1.")
     ]
     assert lack in verdict(workloads, {"nodeTaints": {}})
+
+
+def test_that_advice_ends_with_one_run_s_moves():
+    nodes = {f"a{number}": {} for number in range(60)} | {"b1": {"cpu": 200}}
+    workloads = {"web": {"at": [*nodes, "b1"], "cpu": "2500m"}}
+    workloads |= {"early": {"at": ["-"] * 51, "cpu": 4, "needs": {"zone": "a"}}}
+    report = planned(nodes, workloads).report
+    (found,) = (each for each in report.advice if "Room" in each.code)
+    assert (found.code, found.message.endswith("and 46 more.")) == ("RoomCanBeMade", True)
+    assert "The search for room stopped early for 1 Pending pod. Moves might still help them." in report.notes
 
 
 def test_that_advice_keeps_to_the_scope_and_can_be_turned_off():

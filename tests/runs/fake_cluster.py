@@ -114,6 +114,9 @@ class FakeCluster:
         pods = self.pods_of(namespace)
         return [pod for pod in pods if pod.owner and (pod.owner.uid, pod.owner.name) == (owner.uid, owner.name)]
 
+    def pods_on(self, node):
+        return [pod for pod in self._builder.snapshot.pods.values() if pod.node == node]
+
     def pod(self, key):
         return self._builder.snapshot.pods.get(key)
 

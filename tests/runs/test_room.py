@@ -91,6 +91,36 @@ def test_no_pod_moves_once_a_later_one_cannot():
     assert (ran, fake.asked, fake.taints) == ({"large-0": "Protected"}, [], [])
 
 
+@pytest.mark.parametrize("broken", ["first", "second"])
+def test_if_one_surge_fails_the_others_are_taken_back_too(broken):
+    fake = cluster(TWO_MOVES | {broken: TWO_MOVES[broken] | {"broken": True}})
+    ran = fake.run()
+    assert (fake.asked, sorted(each.pod for each in ran.report.taken_back)) == ([], ["first-0", "second-0"])
+    assert (ran.stays["large-0"], ran.result, fake.taints[-1]) == ("TakenBack", "Completed", [])
+
+
+def test_a_plain_eviction_waits_until_the_moves_before_it_are_over():
+    workloads = TWO_MOVES | {name: TWO_MOVES[name] | {"at": ["a1", "a3"]} for name in ("first", "second")}
+    fake = cluster(workloads, PAIR | {"a3": {"cpu": 2}}, policy=PLAIN | {"settleTime": "30s"})
+    assert fake.run().outcomes == {"first-0": "Ready", "second-0": "Ready"}
+    assert fake.moves["second-0"].spec.started_at >= fake.moves["first-0"].status.finished_at
+
+
+@pytest.mark.parametrize("patch", [{"spec": {"nodeName": "a2"}}, {"metadata": {"deletionTimestamp": timestamp(NOW)}}])
+def test_a_surge_is_taken_back_once_the_pod_no_longer_waits(patch):
+    fake = cluster(SCATTERED, tries=())
+    fake.clock.after(5, lambda: fake.patch("Pod", "large-0", patch))
+    (entry,) = fake.run().report.taken_back
+    assert (entry.pod, fake.asked, "has found a node, or is gone" in entry.message) == ("left-0", [], True)
+
+
+def test_neither_a_small_pod_that_is_bound_nor_one_that_terminates_hides_that_the_pod_was_not():
+    slow = {"at": ["a1"], "cpu": "10m", "pod": {"metadata": {"deletionTimestamp": timestamp(NOW + timedelta(hours=1))}}}
+    fake = cluster(scattered(slow=slow, tiny={"at": ["-"], "needs": {"host": "a1"}}), tries=())
+    ran = fake.run({"Waiting for the scheduler": lambda: fake.keep_trying("tiny-0")})
+    assert (ran.outcomes, node_of(fake, "tiny-0"), fake.clock.seconds < 120) == ({"left-0": "NotBound"}, "a1", True)
+
+
 @pytest.mark.parametrize("change", ["deleted", "announced"])
 def test_no_pod_moves_once_the_room_is_not_needed(change):
     fake = cluster(scattered(large={"age": 10}), tries=())

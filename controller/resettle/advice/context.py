@@ -40,6 +40,7 @@ class PendingFate(NamedTuple):
     code: AdviceCode | None  # It has none if the pod only has to wait.
     message: str
     fix: str
+    is_cut_short: bool = False  # Other pods have used up the search's work, or one run's moves.
 
 
 class Place(NamedTuple):

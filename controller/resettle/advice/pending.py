@@ -37,6 +37,11 @@ def no_room(context: AdviceContext) -> Iterator[Finding]:
     return _by_fate(context, "NoRoom", ": ", told)
 
 
+def notes(context: AdviceContext) -> Iterator[str]:
+    if count := sum(fate.is_cut_short for fate in context.pending_fates().values()):
+        yield f"The search for room stopped early for {counted(count, 'Pending pod')}. Moves might still help them."
+
+
 def _by_fate(context: AdviceContext, code: AdviceCode, joint: str, told: set[str]) -> Iterator[Finding]:
     """The workloads that are `told` have advice that says more."""
     fates = context.pending_fates()

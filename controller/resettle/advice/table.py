@@ -62,7 +62,7 @@ def advise(
         if code in _MENDED_IN_TEMPLATE:
             found = (_through_its_operator(context, finding) for finding in found)
         findings += sorted(found, key=lambda finding: (finding.operator is not None, -finding.pods, finding.object))
-    notes = []
+    notes = list(pending.notes(context)) if "RoomCanBeMade" in codes else []
     if "RequestsFarFromUsage" in codes and not snapshot.pod_metrics:
         notes.append(_NO_METRICS)
     return findings, notes

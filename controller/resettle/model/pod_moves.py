@@ -118,7 +118,8 @@ class RoomFor(Record, frozen=True, kw_only=True):
     pod_uid: Annotated[str, described("The Pending pod's UID.")]
     owner_uid: Annotated[str, described("Its owner's UID, or else its own. A back-off is for that owner's pods.")]
     node: Annotated[str, described("The node that it is to get.")]
-    seconds: Annotated[float, described("How long it may take to be bound, once the room is free.")]
+    is_last: Annotated[bool, described("Whether this move completes the room, and so waits for the pod.")] = False
+    seconds: Annotated[float, described("How long the pod may take to be bound, once the room is free.")]
 
 
 class Cancel(Record, frozen=True, kw_only=True):
@@ -163,7 +164,7 @@ class PodMoveSpec(Record, frozen=True, kw_only=True):
     source: Annotated[str, described("The pod's node.")] = msgspec.field(default="", name="from")
     expected_node: Annotated[str, described("The replacement's likeliest node. status.node is the real one.")] = ""
     needs_new_node: Annotated[bool, described("Whether the replacement waits for an autoscaler.")] = False
-    room_for: Annotated[RoomFor, described("Set for the last of the moves that let a Pending pod run.")] | None = None
+    room_for: Annotated[RoomFor, described("The Pending pod that the move makes room for.")] | None = None
     chance: Annotated[int, described("The chance of a better node, in percent, if it was not sure.")] = 100
     downtime: Annotated[bool, described("Whether the workload had no other replica to serve meanwhile.")] = False
     discards: Annotated[tuple[str, ...], described("The volumes whose contents went with the pod.")] = ()
@@ -258,6 +259,18 @@ class PodMove(Record, frozen=True, kw_only=True):
     @property
     def can_be_taken_back(self) -> bool:
         return self.surges and not self.status.evicted
+
+    @property
+    def completes_room(self) -> bool:
+        return self.spec.room_for is not None and self.spec.room_for.is_last
+
+    def makes_room_with(self, other: "PodMove") -> bool:
+        own = self.spec.room_for
+        theirs = other.spec.room_for
+        is_same_room = (
+            own is not None and theirs is not None and (own.pod_uid, own.node) == (theirs.pod_uid, theirs.node)
+        )
+        return is_same_room and other.spec.run == self.spec.run and other.key != self.key
 
     @property
     def is_for_drain(self) -> bool:

@@ -168,6 +168,10 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     def has_device_claims(self) -> bool:
         return bool(self.shape.spec.resource_claims or self.status.extended_resource_claim_status)
 
+    def holds(self, resource: str) -> int:
+        """Return how much of its node's resource it takes. Each pod takes one of the node's `pods`."""
+        return 1 if resource == "pods" else self.held.requests.get(resource, 0)
+
     def age(self, now: datetime) -> float:
         return max(0.0, (now - self.created).total_seconds()) if self.created else 0.0
 

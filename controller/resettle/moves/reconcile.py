@@ -36,6 +36,7 @@ from resettle.wording import capitalized
 EVICTION_IN_DOUBT = timedelta(seconds=60)
 UNANSWERED = "The request got no clear answer, and the pod is still there."
 RETRY_SECONDS = 2.0
+_NO_LONGER_WAITS = "The Pending pod that it was to make room for has found a node, or is gone."
 # A gateway could ask for any Retry-After, and the run would sit idle for that long.
 _LONGEST_RETRY = 32.0
 # What kept the last holder away may have held the replacement up too, so an adopted move gets this long at least.
@@ -293,7 +294,7 @@ def _while_settling(move: PodMove, now: datetime) -> Step | None:
 
 
 def _replaced(move: PodMove, now: datetime) -> Step:
-    if move.spec.room_for:
+    if move.completes_room:
         return Step(_enter(move, "Binding", now, gone_at=None, cancel=None))
     return _end(move, now, "Ready", _is_ready(move))
 
@@ -303,17 +304,16 @@ def _while_binding(move: PodMove, view: View, now: datetime) -> Step:
     wanted = move.spec.room_for
     room = view.room
     assert wanted and room
+    if room.bound:
+        who = capitalized(pending_pod(room.bound, move.namespace))
+        return _end(move, now, "Ready", f"{_is_ready(move)} {who} is bound to {wanted.node}.")
     if room.waiting is None:
-        return _end(move, now, "Ready", f"{_is_ready(move)} The Pending pod that it made room for is gone.")
-    bound = room.waiting if room.waiting.node else room.taken_by
-    if bound:
-        return _end(
-            move,
-            now,
-            "Ready",
-            f"{_is_ready(move)} {capitalized(pending_pod(bound, move.namespace))} is bound to {bound.node}.",
-        )
+        return _end(move, now, "Ready", f"{_is_ready(move)} {_NO_LONGER_WAITS}")
     if any(pod.active or pod.leaves_soon(now) for pod in room.leaving):
+        if _is_followed_too_long(move, now):
+            return _end(
+                move, now, "Ready", f"{_is_ready(move)} Pods take too long to leave {wanted.node} to wait for them."
+            )
         return Step(move.with_status(gone_at=None))
     if not move.status.gone_at:
         return Step(move.with_status(gone_at=now))
@@ -401,6 +401,8 @@ def _rollback_reason(move: PodMove, view: View, now: datetime) -> tuple[Cause, s
     original = view.original
     if original is None or not original.active:
         return "Overtaken", "The original has gone by itself."
+    if view.room and view.room.waiting is None:
+        return "Overtaken", _NO_LONGER_WAITS
     if status.detached and not is_detached(original):
         return "Overtaken", "Someone else has put the original back."
     if not status.detached and not move.is_held and now - move.spec.started_at >= WRITE_IN_DOUBT:
@@ -465,6 +467,8 @@ def _while_settled(move: PodMove, view: View, now: datetime) -> Step:
     others = (pod for pod in view.siblings if pod.uid != status.replacement_uid)
     if move.spec.ready_before > 1 and not any(pod.ready and pod.active for pod in others):
         return _give_up(move, now, "Overtaken", "Its other pods are no longer Ready, and only a new one would be left.")
+    if view.room and view.room.has_unproven_moves:
+        return Step(move)  # If one of those fails, this pod need not leave.
     if view.objection is None:
         return _request_eviction(move, now)
     # An eviction whose precondition has failed still uses the budget up, until the controller forgets it.

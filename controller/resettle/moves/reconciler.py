@@ -228,6 +228,9 @@ class Reconciler:
 
     def _change(self, move: PodMove, changed: PodMove) -> None:
         self.record(changed)
+        if changed.status.phase in ("TakingBack", "Failed") and changed.status.phase != move.status.phase:
+            for other in filter(changed.makes_room_with, list(self.held.values())):
+                self.cancel(other.key, "Overtaken", "Another move for the same Pending pod has failed.")
         if changed.status.phase == "TakingBack" and move.status.phase != "TakingBack":
             # The pod is put back even if this write fails. An eviction by a later holder could then not land.
             self.flush()
@@ -251,7 +254,7 @@ class Reconciler:
         return {"is_fresh": True, "failed_create": event}
 
     def _look(self, move: PodMove) -> View:
-        return look(self._cluster, move, self._claimed, self._counters.get(move.workload))
+        return look(self._cluster, move, self._claimed, self._counters.get(move.workload), self.moves.values())
 
     def _write(self, *moves: PodMove) -> None:
         for move, stored in zip(moves, self._store.save(moves), strict=True):
@@ -286,10 +289,12 @@ def as_of(moves: Sequence[PodMove], snapshot: Snapshot) -> list[PodMove]:
         last = last_counted(result).get(move.workload)
         counters = last.status.counters if last else None
         event = snapshot.failed_creates.get(move.spec.owners[0].uid) if move.spec.owners else None
-        step = Step(adopted(move, look(objects, move, claimed, counters), move.status.holder, move.status.adopted_at))
+        step = Step(
+            adopted(move, look(objects, move, claimed, counters, result), move.status.holder, move.status.adopted_at)
+        )
         while step.action is None:
             result[position] = step.move
-            view = replace(look(objects, step.move, claimed, counters), is_fresh=True, failed_create=event)
+            view = replace(look(objects, step.move, claimed, counters, result), is_fresh=True, failed_create=event)
             step = reconcile(step.move, view, snapshot.taken_at)
             if step.move == result[position]:
                 break

@@ -1,28 +1,19 @@
 """What `reconcile` sees of the cluster for one move, and how that is gathered."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from resettle.cluster.eviction import Answer
-from resettle.model.detached import is_detached
 from resettle.model.meta import LONG_AGO, OwnerReference
 from resettle.model.nodes import Node
 from resettle.model.owners import FailedCreate, Owner
 from resettle.model.pod_moves import Counters, PodMove
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot, is_built_in
+from resettle.moves.room import RoomView, look_at_room
 from resettle.planning.refusal import Refusal
 from resettle.planning.surge_conditions import last_objection
-
-_CLOCK_SKEW = timedelta(seconds=5)
-
-
-class RoomView(NamedTuple):
-    waiting: Pod | None  # The room is for this pod. None if it is gone.
-    taken_by: Pod | None  # This pod had been waiting too, with no lower a priority, and has got the node.
-    leaving: list[Pod]  # These are detached or terminating, and may hold a part of the room.
 
 
 @dataclass(frozen=True)
@@ -37,7 +28,7 @@ class View:
     # These two are gathered only for a surge that has settled.
     objection: Refusal | None = None
     counts_as_disrupted: bool = False  # A budget has the original among its `disruptedPods`.
-    room: RoomView | None = None  # This is gathered only in the phase Binding.
+    room: RoomView | None = None  # This is for a move that makes room.
     # The rest tells what has just been done.
     is_admitted: bool = False
     is_fresh: bool = False  # The objects come from the API server, and not only from the watches.
@@ -53,6 +44,8 @@ class Objects(Protocol):
 
     def pods_owned_by(self, namespace: str, owner: OwnerReference) -> list[Pod]: ...
 
+    def pods_on(self, node: str) -> list[Pod]: ...
+
     def snapshot(self, with_pods: bool = True) -> Snapshot: ...
 
 
@@ -66,11 +59,16 @@ class SnapshotObjects:
     def pods_owned_by(self, namespace: str, owner: OwnerReference) -> list[Pod]:
         return [pod for pod in self._snapshot.pods.values() if pod.owner and pod.owner.uid == owner.uid]
 
+    def pods_on(self, node: str) -> list[Pod]:
+        return [pod for pod in self._snapshot.pods.values() if pod.node == node]
+
     def snapshot(self, with_pods: bool = True) -> Snapshot:
         return self._snapshot
 
 
-def look(objects: Objects, move: PodMove, claimed: Container[str], counters: Counters | None) -> View:
+def look(
+    objects: Objects, move: PodMove, claimed: Container[str], counters: Counters | None, on_record: Iterable[PodMove]
+) -> View:
     """`claimed` has the UIDs of the pods that other moves have taken for their replacements."""
     spec = move.spec
     original: Pod | None = objects.watched("Pod", move.pod_key)
@@ -98,26 +96,8 @@ def look(objects: Objects, move: PodMove, claimed: Container[str], counters: Cou
         counters=counters,
         objection=objection,
         counts_as_disrupted=counts_as_disrupted,
-        room=_room(objects.snapshot(), move) if move.status.phase == "Binding" else None,
+        room=look_at_room(objects.watched, objects.pods_on, move, on_record),
     )
-
-
-def _room(snapshot: Snapshot, move: PodMove) -> RoomView:
-    wanted = move.spec.room_for
-    assert wanted
-    uids = (wanted.pod_uid, move.spec.pod_uid)
-    pods = [pod for pod in snapshot.pods.values() if pod.node == wanted.node or pod.uid in uids]
-    waiting = next((pod for pod in pods if pod.uid == wanted.pod_uid and (pod.node or pod.active)), None)
-    since = (move.status.eviction_requested_at or move.spec.started_at) - _CLOCK_SKEW
-    equals = (pod for pod in pods if waiting and pod.shape.priority >= waiting.shape.priority)
-    taken_by = next((pod for pod in equals if _has_waited_until(pod, since)), None)
-    return RoomView(waiting, taken_by, [pod for pod in pods if pod.terminating or is_detached(pod)])
-
-
-def _has_waited_until(pod: Pod, since: datetime) -> bool:
-    """Return whether the pod was made before this time, and bound after it."""
-    scheduled_at = pod.scheduled_at
-    return bool(pod.node and pod.created and scheduled_at and pod.created < since <= scheduled_at)
 
 
 def objects_around(move: PodMove) -> Iterator[tuple[str, str]]:

@@ -78,7 +78,7 @@ def failed_late(move: PodMove, earlier: Counters | None, now: datetime) -> PodMo
 def rooms_made_in_vain(moves: Iterable[PodMove], now: datetime) -> dict[str, tuple[PodMove, datetime]]:
     """By the UID of a Pending pod's owner: the last move after which the pod was not bound, and its back-off's end."""
     in_a_row: dict[str, list[PodMove]] = defaultdict(list)
-    for move in sorted((each for each in moves if each.spec.room_for), key=lambda each: each.spec.started_at):
+    for move in sorted((each for each in moves if each.completes_room), key=lambda each: each.spec.started_at):
         assert move.spec.room_for
         if is_room_in_vain(move, now):
             in_a_row[move.spec.room_for.owner_uid].append(move)

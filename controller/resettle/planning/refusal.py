@@ -147,6 +147,7 @@ class Refusal:
     # The keys of the pods that need this one beside them, if that keeps it from a move.
     needed_by: tuple[str, ...] = ()
     setting: Setting | None = None  # One that would lift it.
+    concerns: Workload | None = None  # The remedy is for this workload, if that is not the pod's own.
     flag: Flag | None = None  # With this option, `resettle drain` passes it over.
     # Not needed for an ObjectRef among the facts: a team never sees the name of another namespace's.
     confidential: Confidential | None = None

@@ -41,7 +41,7 @@ from resettle.report.explanation import (
 )
 from resettle.report.history import moves_of_pod, newest_first
 from resettle.report.history_text import in_one_sentence
-from resettle.report.pending import fates_of_moves, pending_fates
+from resettle.report.pending import pending_fates, rooms_made_by
 from resettle.report.refusals import sentence
 from resettle.report.value import Blocked, Move
 from resettle.scheduler.arrays import Mask
@@ -112,7 +112,7 @@ def _explain_pod(simulation: Simulation, plan: Plan, policy: Policy, pod: Pod, m
             BrokenRule(strategy=rule.name, hard=violation.tier == Tier.HARD, message=violation.message)
             for rule, violation, *_ in violations
         ],
-        protections=_protections(simulation, pod, violations),
+        protections=_protections(simulation, pod, violations) if pod.node else [],
         holds=list(_holds(simulation, pod)),
         budgets=[_budget_state(budget) for budget in simulation.budgets.covering(pod)],
         volumes=list(_volumes(simulation, pod)),
@@ -163,8 +163,8 @@ def _why_not_in_plan(simulation: Simulation, plan: Plan, pod: Pod) -> str:
 
 
 def _fate_with_no_node(simulation: Simulation, plan: Plan, pod: Pod) -> str:
-    if planned := dict(each for command in plan.commands for each in fates_of_moves(command.moves)).get(pod.key):
-        return f"It is Pending, and this policy's plan helps it: {planned.message}"
+    if planned := dict(each for command in plan.commands for each in rooms_made_by(command.moves)).get(pod.key):
+        return f"It is Pending, and this policy's plan helps it: {planned}"
     if refusal := why_left_alone(simulation, pod):
         return f"No room is made for it: {sentence(refusal)}"
     if simulation.scheduler.filtered(pod).feasible.any():
@@ -173,14 +173,18 @@ def _fate_with_no_node(simulation: Simulation, plan: Plan, pod: Pod) -> str:
         return "It has no node yet, and none can take it. The scheduler has yet to say so."
     if simulation.rules.making_room and not any(rule.in_scope(pod) for rule in simulation.rules.making_room):
         return "No node can take it, and it is outside the scope of pendingPods."
-    fate = simulation.part(_pending_fates, workload_of(simulation.snapshot, pod))[pod.key]
+    fate = simulation.part(_pending_fates, None)[pod.key]
+    if fate.is_cut_short:
+        fate = simulation.part(_pending_fates, workload_of(simulation.snapshot, pod))[pod.key]
     start = "No node can take it, but" if fate.code == "RoomCanBeMade" else "It stays Pending:"
-    return f"{start} {fate.message} {fate.fix}".strip()
+    return f"{start} {fate.message} {'' if fate.is_cut_short else fate.fix}".strip()
 
 
-def _pending_fates(simulation: Simulation, workload: Workload) -> dict[str, PendingFate]:
+def _pending_fates(simulation: Simulation, workload: Workload | None) -> dict[str, PendingFate]:
+    """Serve all Pending pods, as a report does, or only those of one workload."""
     pods = unschedulable_pods(simulation.scheduler.state)
-    return pending_fates(simulation, {pod.key for pod in pods if workload_of(simulation.snapshot, pod) == workload})
+    keys = {pod.key for pod in pods if workload in (None, workload_of(simulation.snapshot, pod))}
+    return pending_fates(simulation, keys)
 
 
 def _protections(simulation: Simulation, pod: Pod, violations: list[RuleViolation]) -> list[str]:

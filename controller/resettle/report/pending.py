@@ -14,33 +14,42 @@ from resettle.report.refusals import sentence
 from resettle.wording import listed
 
 _PRESET = "make-room"
-_COMMAND = f"To see the moves: resettle plan --preset {_PRESET}"
+_LOOK_AT_ONE = "For a longer search for one pod: resettle explain NAMESPACE/POD"
 
 
 def pending_fates(simulation: Simulation, keys: Container[str]) -> dict[str, PendingFate]:
     """Return the fates of those pods with these keys that the scheduler has found no node for."""
     at_once = Strategies(pendingPods=PendingPods(minWait="0s"))
     spec = preset(_PRESET).spec.model_copy(update={"strategies": at_once, "autoscaler": simulation.spec.autoscaler})
-    history = History(
-        moves=simulation.moves, ignored_owners=simulation.history.ignored_owners, home=simulation.history.home
-    )
+    earlier = simulation.history
+    history = History(simulation.moves, earlier.ignored_owners, earlier.home)
     rooms = make_rooms(simulation.under(spec, history), keys)
-    fates = {key: _of_refusal(blocked.refusal) for key, blocked in rooms.blocked.items()}
+    # The preset does not describe the scheduler as this policy does.
+    is_described = bool(simulation.spec.scheduler.profiles)
+    how = "plan with pendingPods and steer in this policy." if is_described else f"resettle plan --preset {_PRESET}"
+    fates = {key: _of_refusal(blocked.refusal, how) for key, blocked in rooms.blocked.items()}
     for command in rooms.commands:
-        fates |= fates_of_moves(command.moves)
+        for key, message in rooms_made_by(command.moves):
+            fates[key] = PendingFate("RoomCanBeMade", message, f"To see the moves: {how}")
     return fates
 
 
-def fates_of_moves(moves: tuple[PlannedMove, ...]) -> Iterator[tuple[str, PendingFate]]:
+def rooms_made_by(moves: tuple[PlannedMove, ...]) -> Iterator[tuple[str, str]]:
+    """Yield the key of each Pending pod that the moves let run, with a sentence."""
     for count, move in enumerate(moves, start=1):
         for pod in move.lets_in:
-            message = f"moving {listed(each.pod.key for each in moves[:count])} would make room on {pod.node}."
-            yield pod.key, PendingFate("RoomCanBeMade", message, _COMMAND)
+            yield pod.key, f"moving {listed(each.pod.key for each in moves[:count])} would make room on {pod.node}."
 
 
-def _of_refusal(refusal: Refusal) -> PendingFate:
+def _of_refusal(refusal: Refusal, how: str) -> PendingFate:
     if refusal.reason == "Waiting":
         return PendingFate(None, sentence(refusal), "")
+    if refusal.remedy is Remedy.RAISE_LIMIT:
+        return PendingFate(None, sentence(refusal), "", is_cut_short=True)
+    if refusal.reason == "SearchStopped":
+        return PendingFate("NoRoom", sentence(refusal), _LOOK_AT_ONE, is_cut_short=True)
     if refusal.remedy is Remedy.ADD_ROOM:
-        return PendingFate("NoRoom", sentence(refusal), "Add a node that suits it, or lower what it asks for.")
-    return PendingFate("NoRoom", sentence(refusal), f"To see what would free it: resettle plan --preset {_PRESET}")
+        return PendingFate(
+            "NoRoom", sentence(refusal), "Add a node that suits it, or mend what keeps it off the nodes."
+        )
+    return PendingFate("NoRoom", sentence(refusal), f"To see what would free it: {how}")

@@ -103,6 +103,8 @@ def what_moved(report: Report) -> str:
         moved = "This policy finds no pod to move."
         if uneven := sum(advice.code == "UnevenZones" for advice in report.advice):
             goals.append(f"{counted(uneven, 'workload')} uneven over zones: see the advice")
+        if waiting := sum(advice.code == "RoomCanBeMade" for advice in report.advice):
+            goals.append(f"Moves could make room for Pending pods of {counted(waiting, 'workload')}: see the advice")
         if not goals:
             return ALL_WELL
     return f"{'; '.join(goals)}. {moved}" if goals else moved

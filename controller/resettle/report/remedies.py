@@ -197,7 +197,8 @@ def _remedy(
     spec: PolicySpec, key: _Key, cases: list[Case], obstacles: Counter[str], moves: list[PlannedMove]
 ) -> value.Remedy:
     pods = list({case.blocked.pod.key: case.blocked for case in cases}.values())
-    workloads = Counter(each.workload.key for each in pods)
+    concerned = {case.blocked.pod.key: case.refusal.concerns or case.blocked.workload for case in cases}
+    workloads = Counter(workload.key for workload in concerned.values())
     message = what_to_do(key.remedy, key.reason, key.setting)
     if key.profile:
         message += f" The setting is in the profile {spec.all_profiles[key.profile].name}."

@@ -78,7 +78,9 @@ def admit(
 
 def _could_disturb_room(step: Step, under_way: Sequence[tuple[PodMove, Step]], overtaken: Sequence[Step]) -> bool:
     """The moves for one Pending pod start in order, and no other is under way until that pod is bound."""
-    others = [*overtaken, *(other for _, other in under_way if other.command is not step.command)]
+    # Surges can still be taken back together. An eviction cannot, so it waits until the earlier moves are over.
+    beside = (other for _, other in under_way if other.command is not step.command or not step.planned.surges)
+    others = [*overtaken, *beside]
     return bool(others) and any(each.planned.room_for for each in (step, *others))
 
 

@@ -142,7 +142,7 @@ class Pacing:
 
 def is_in_flight(move: PodMove) -> bool:
     """Return whether it counts toward `maxInFlight`. A pod that was broken may stay so, and gives its place up."""
-    if move.spec.room_for:
+    if move.completes_room:
         return True  # The next plan must know who has got the room.
     return not move.status.available if move.spec.pod_ready else move.awaits_node
 

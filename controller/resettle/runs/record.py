@@ -109,11 +109,13 @@ def _node_set(simulation: Simulation, mask: Mask) -> NodeSet:
 
 def _room_for(move: PlannedMove, spec: PolicySpec) -> RoomFor | None:
     pod = move.room_for
-    if pod is None or not move.completes_room:
+    if pod is None:
         return None
     # A pod is bound only once its volumes have been provisioned.
     seconds = max(2 * _SCHEDULER_RETRY, parse_duration(spec.wait_timeout) if pod.has_volumes else 0)
-    return RoomFor(pod_uid=pod.uid, owner_uid=pod.owner_uid, node=pod.node, seconds=seconds)
+    return RoomFor(
+        pod_uid=pod.uid, owner_uid=pod.owner_uid, node=pod.node, is_last=move.completes_room, seconds=seconds
+    )
 
 
 def _owner(snapshot: Snapshot, namespace: str, reference: OwnerReference) -> MoveOwner:

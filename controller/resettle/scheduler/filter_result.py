@@ -4,7 +4,14 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from resettle.model.pods import Pod
-from resettle.scheduler.arrays import Mask
+from resettle.scheduler.arrays import Ints, Mask
+
+
+class Holders(NamedTuple):
+    """The pods that keep a pod off each node, whatever their size."""
+
+    numbers: Ints
+    pods: Callable[[int], Iterable[Pod]]
 
 
 class FilterResult(NamedTuple):
@@ -18,8 +25,7 @@ class FilterResult(NamedTuple):
     local: bool = False
     # Whether it comes from the rules of other pods, so that a pod with other labels might pass.
     by_labels: bool = False
-    # If certain pods keep the pod off a node, whatever their size, this gives them.
-    held_by: Callable[[int], Iterable[Pod]] | None = None
+    held_by: Holders | None = None
 
     def why_at(self, node: int) -> str:
         return self.detail(node) if self.detail else self.why

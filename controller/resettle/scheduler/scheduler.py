@@ -29,6 +29,7 @@ from resettle.scheduler.sampling import NodeOrders, Sample, Walk, sample_size
 from resettle.scheduler.state import State
 
 T = TypeVar("T")
+NOMINATED_PODS = "NominatedPods"
 Filter = Callable[[State, Pod, SchedulerProfile], Iterator[FilterResult]]
 Fixed = Callable[[State, Pod, SchedulerProfile, Ints], Ints | None]
 Relative = Callable[[State, Pod, SchedulerProfile, Ints], RelativeScore | None]
@@ -135,6 +136,13 @@ class Scheduler:
             results.append(self._beside_nominated(pod, results))
         return results
 
+    def nominated_ahead_of(self, pod: Pod) -> Iterator[tuple[int, list[Pod]]]:
+        """Yield the nodes that keep room from this pod, each with the pods that it is kept for."""
+        for node, waiting in self.state.nominated.items():
+            unplaced = (other for other in waiting if other.key != pod.key and other.key not in self.state.pods)
+            if ahead := [other for other in unplaced if other.shape.priority >= pod.shape.priority]:
+                yield node, ahead
+
     def _beside_nominated(self, pod: Pod, results: list[FilterResult]) -> FilterResult:
         """Filters again with the nominated pods in place, as kube-scheduler does to keep the room that they freed."""
         feasible = passing(self.nodes.all, results)
@@ -142,15 +150,13 @@ class Scheduler:
         if inter_pod_affinity.skipped(pod, results):
             del filters[inter_pod_affinity.NAME]
         allowed = self.nodes.all.copy()
-        for node, waiting in self.state.nominated.items():
-            unplaced = [other for other in waiting if other.key != pod.key and other.key not in self.state.pods]
-            ahead = [other for other in unplaced if other.shape.priority >= pod.shape.priority]
-            if ahead and feasible[node]:
+        for node, ahead in self.nominated_ahead_of(pod):
+            if feasible[node]:
                 placed = [replace(other, node=other.nominated) for other in ahead]
                 with self.state.supposing(added=placed):
                     allowed[node] = all(result.allowed[node] for result in self._run(filters, pod))
         why = "promised to a pod that is waiting for it"
-        return FilterResult("NominatedPods", allowed, why, local=True, by_labels=True)
+        return FilterResult(NOMINATED_PODS, allowed, why, local=True, by_labels=True)
 
     def _weighted(
         self, plugins: dict[str, tuple[Callable[..., T | None], str]], pod: Pod, positions: Ints

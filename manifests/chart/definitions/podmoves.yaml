@@ -154,8 +154,11 @@ spec:
                   node:
                     description: The node that it is to get.
                     type: string
+                  isLast:
+                    description: Whether this move completes the room, and so waits for the pod.
+                    type: boolean
                   seconds:
-                    description: How long it may take to be bound, once the room is free.
+                    description: How long the pod may take to be bound, once the room is free.
                     type: number
               chance:
                 description: The chance of a better node, in percent, if it was not sure.

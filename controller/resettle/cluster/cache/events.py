@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable
 from datetime import datetime
+from itertools import product
 
 import msgspec
 
@@ -15,6 +16,7 @@ from resettle.model.snapshot import Snapshot
 from resettle.wording import listed
 
 _SECONDS = 10.0
+_FEW_NAMESPACES = 3
 # Cluster Autoscaler and Karpenter post these on a Pending pod.
 _SCALE_UP_REASONS = ("TriggeredScaleUp", "Nominated")
 
@@ -35,12 +37,12 @@ class _Events(Value, frozen=True):
 
 
 def add_scale_ups(api: Api, snapshot: Snapshot, pods: Iterable[Pod]) -> None:
-    """Ask only where one of these pods fits nowhere."""
+    """Ask only where one of these pods fits nowhere, or else once for all namespaces."""
+    namespaces = sorted({pod.namespace for pod in pods if pod.is_unschedulable})
     try:
-        for namespace in sorted({pod.namespace for pod in pods if pod.is_unschedulable}):
-            for reason in _SCALE_UP_REASONS:
-                for uid, (time, _) in _latest(api, namespace, reason, ("Pod",)).items():
-                    snapshot.scale_ups[uid] = max(time, snapshot.scale_ups.get(uid, time))
+        for namespace, reason in product(namespaces if len(namespaces) <= _FEW_NAMESPACES else [""], _SCALE_UP_REASONS):
+            for uid, (time, _) in _latest(api, namespace, reason, ("Pod",)).items():
+                snapshot.scale_ups[uid] = max(time, snapshot.scale_ups.get(uid, time))
     except ClusterError as error:
         snapshot.notes.append(f"Events cannot be read, so an autoscaler may be adding nodes for Pending pods. {error}")
 
@@ -69,7 +71,7 @@ def read_failed_creates(api: Api, namespace: str) -> dict[str, FailedCreate]:
 
 def _latest(api: Api, namespace: str, reason: str, kinds: Container[str]) -> dict[str, tuple[datetime, str]]:
     """Return the time and the message of each object's last event with this reason, by the object's UID."""
-    path = f"/api/v1/namespaces/{namespace}/events"
+    path = f"/api/v1/namespaces/{namespace}/events" if namespace else "/api/v1/events"
     data = api.request("GET", path, query={"fieldSelector": f"reason={reason}"}, timeout=_SECONDS)
     try:
         events = msgspec.json.decode(data, type=_Events).items or []

@@ -103,8 +103,12 @@ class LiveCluster(ClusterChanges):
     def pods_owned_by(self, namespace: str, owner: OwnerReference) -> list[Pod]:
         return self._cache.pods_owned_by(namespace, owner)
 
+    def pods_on(self, node: str) -> list[Pod]:
+        """This passes over all pods."""
+        return self._cache.pods_on(node)
+
     def pods_without_node(self) -> list[Pod]:
-        return self._cache.pods_without_node()
+        return self._cache.pods_on("")
 
     def nodes(self) -> dict[str, Node]:
         """Return a copy of the table. A node that has not been written since the last call is the same object."""

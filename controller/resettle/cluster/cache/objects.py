@@ -105,9 +105,10 @@ class Cache:
         with self._lock:
             return self._pods.of_owner(namespace, owner)
 
-    def pods_without_node(self) -> list[Pod]:
+    def pods_on(self, node: str) -> list[Pod]:
         with self._lock:
-            return list(self._pods.without_node.values())
+            pods = self._snapshot.pods if node else self._pods.without_node
+            return [pod for pod in pods.values() if pod.node == node]
 
     def nodes(self) -> dict[str, Node]:
         with self._lock:

@@ -20,7 +20,7 @@ from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod, PlannedMove, Verdict
 from resettle.scheduler.arrays import Mask
 
-_OF_ANOTHER_TEAM = "room could be made for it, but a pod of another namespace cannot move."
+_OF_ANOTHER_TEAM = "a pod of another namespace is in its way, and cannot move."
 
 
 class NoRoom(NamedTuple):
@@ -92,7 +92,9 @@ def plan_room(simulation: Simulation, rule: Rule, room: Room, packer: Packer, le
             with simulation.scheduler.state.supposing(added=leaving):
                 verdict = _judge(simulation, rule, pod, room, harmless)
             if isinstance(verdict, BlockedPod):
-                refusal = stays_in_the_way(pod, verdict.refusal, "moves would make room on {room}, but ", node)
+                refusal = stays_in_the_way(
+                    simulation, pod, verdict.refusal, "moves would make room on {room}, but ", node
+                )
                 return NoRoom(refusal, blocked=verdict)
             move = _with_pending_pods(simulation, rule, verdict, waiting)
             if isinstance(move, Refusal):
@@ -109,10 +111,10 @@ def plan_room(simulation: Simulation, rule: Rule, room: Room, packer: Packer, le
     return NoRoom(refuse("NoNodeFits", Remedy.ADD_ROOM, template, node=node))
 
 
-def stays_in_the_way(pod: Pod, refusal: Refusal, start: str, room: ObjectRef) -> Refusal:
+def stays_in_the_way(simulation: Simulation, pod: Pod, refusal: Refusal, start: str, room: ObjectRef) -> Refusal:
     """Return a running pod's refusal as the Pending pod's. `start` may name the node as {room}."""
     refusal = refusal.preceded_by(start + "{blocker.key} stays: ", room=room, blocker=ObjectRef.of_pod(pod))
-    return refusal.only_for(pod.namespace, _OF_ANOTHER_TEAM)
+    return replace(refusal, concerns=workload_of(simulation.snapshot, pod)).only_for(pod.namespace, _OF_ANOTHER_TEAM)
 
 
 def pending_pod(pod: Pod, told_to: str) -> str:

@@ -11,7 +11,7 @@ from resettle.planning.order import Order, SortKey
 from resettle.planning.placement.candidate_nodes import rejected_nodes
 from resettle.planning.refusal import JUST_MOVED, OUT_OF_SCOPE, Refusal, Remedy, refuse
 from resettle.planning.room.packing import Packer, in_the_way
-from resettle.planning.room.shortage import Shortage, held
+from resettle.planning.room.shortage import Shortage
 from resettle.planning.rules import Rule
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod
@@ -45,7 +45,7 @@ class Movable:
             shapes[row, : len(pods)] = [numbers[pod.held] for pod in pods]
         resources = {"pods"}.union(*(shape.requests for shape in examples))
         self._held = {
-            name: np.array([0, *(held(pod, name) for pod in examples.values())])[shapes] for name in resources
+            name: np.array([0, *(pod.holds(name) for pod in examples.values())])[shapes] for name in resources
         }
         self._may_leave: Mask = shapes > 0
         self._may_fit = self._small_enough()
@@ -64,8 +64,8 @@ class Movable:
         return bool((self._may_leave & self._may_fit).any())
 
     def fewest(self, shortage: Shortage, directly: bool) -> Ints:
-        """Return for each node how many of its pods would have to leave at least. It is huge if all would not do."""
-        fewest = np.ones(self._state.nodes.size, dtype=np.int64)
+        """Return for each node how many pods would have to leave at least. It is huge if all would not do."""
+        fewest = np.maximum(1, shortage.fewest_conflicts)
         for resource, lack in shortage.lack.items():
             if (lack > 0).any():
                 sums = self._largest_summed(resource, directly)
@@ -121,7 +121,7 @@ class Movable:
         found = free_to_leave(self._simulation, pod, in_the_way(self._rule, others))
         if isinstance(found, BlockedPod):
             return found.refusal
-        size = (held(pod, "cpu"), held(pod, "memory"))
+        size = (pod.holds("cpu"), pod.holds("memory"))
         self._costs[pod.key] = (found.has_downtime, not found.surges, *self._order.cost(pod), *size)
         return None
 

@@ -23,7 +23,7 @@ from resettle.planning.rules import Rule
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod
 
-# Work is counted as in `search`, and only that of searches which lead to no move.
+# Work is counted as in `search`, and only what leads to no move.
 _MOST_WORK_FOR_POD = 4000
 _SHARED_WORK = 8000
 # Once that is used up, each pod still gets a short search, so that hard pods cannot starve easy ones.
@@ -136,8 +136,7 @@ class _Queue:
 
         search = RoomSearch(simulation, self._rule, movable, shortage, self._leaving, most_work)
         command = search.run(self._nodes_to_spare(shortage), yields_to=lambda taker: self._goes_first(taker, pod))
-        if command is None or is_only_asked:
-            self._work += search.work
+        self._work += search.wasted if command and not is_only_asked else search.work
         if command:
             return command
         if search.failure is None or search.failure.taker is None:

@@ -11,11 +11,13 @@ from resettle.planning.commands.make_room import stays_in_the_way
 from resettle.planning.placement.candidate_nodes import rejections, unusable_nodes
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.room.movable import Movable
-from resettle.planning.room.shortage import Shortage, held, largest_first
+from resettle.planning.room.shortage import Shortage, largest_first
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.indexes import placeholders
 from resettle.scheduler.reach import describe_nodes
+
+_OF_SAME_WORKLOAD = refuse("NoNodeFits", Remedy.ADD_ROOM, "it is of the same workload, which needs another node.")
 
 
 def why_no_moves_are_needed(simulation: Simulation, shortage: Shortage, leaving: list[Pod]) -> Refusal:
@@ -67,28 +69,37 @@ def _why_nearest_node_fails(simulation: Simulation, shortage: Shortage, movable:
     causes = [*([f"{_shown(lack)} too little"] if lack else []), *conflicts]
     start = "The nearest node is {room} ({causes}), where "
 
-    must = shortage.must_leave(node)
-    others = largest_first([pod for pod in state.on_node[node].values() if pod not in must], lack)
-    refusals = {pod.key: movable.obstacle(pod) or movable.why_no_node(pod) for pod in (*must, *others)}
-    # A pod that only lacks a node comes before a protected one, and one that nothing would free comes last.
-    others.sort(key=lambda pod: _how_lasting(refusals[pod.key]))
-    needed = list(must)
-    for pod in others:
-        if any(held(pod, resource) for resource in shortage.lack_without(node, needed)):
-            needed.append(pod)
-    blocker = max(needed, key=lambda pod: _how_lasting(refusals[pod.key]))
-    if own := refusals[blocker.key]:
-        refusal = stays_in_the_way(blocker, own, start, name)
-    elif len(needed) > max_moves:
+    moves = int(shortage.fewest_conflicts[node])
+    needed = _cheapest_to_free(simulation, shortage, movable, node) if moves <= max_moves else {}
+    blocker = max(needed, key=lambda key: _how_lasting(needed[key]), default=None)
+    if blocker and (own := needed[blocker]):
+        pod = state.pods[blocker]
+        if workload_of(simulation.snapshot, pod) == workload_of(simulation.snapshot, shortage.pod):
+            own = _OF_SAME_WORKLOAD
+        refusal = stays_in_the_way(simulation, pod, own, start, name)
+    elif (moves := max(moves, len(needed))) > max_moves:
         template = start + "it would take {moves:move}, more than maxMoves ({most})."
-        refusal = refuse(
-            "LimitReached", Remedy.ALLOW_MORE_MOVES, template, moves=len(needed), room=name, most=max_moves
-        )
+        refusal = refuse("LimitReached", Remedy.ALLOW_MORE_MOVES, template, moves=moves, room=name, most=max_moves)
     else:
         template = start + "no way was found for enough pods to go elsewhere together."
         refusal = refuse("NoNodeFits", Remedy.ADD_ROOM, template, room=name)
     refusal = refusal.followed_by("", causes="; ".join(causes))
     return _with_placeholders(simulation, refusal, lack) if refusal.reason == "NoNodeFits" else refusal
+
+
+def _cheapest_to_free(
+    simulation: Simulation, shortage: Shortage, movable: Movable, node: int
+) -> dict[str, Refusal | None]:
+    """Return the keys of enough pods to make room on the node, each with what keeps it there."""
+    needed = shortage.must_leave(node)
+    on_node = simulation.scheduler.state.on_node[node].values()
+    others = largest_first([pod for pod in on_node if pod not in needed], shortage.lack_on(node))
+    refusals = {pod.key: movable.obstacle(pod) or movable.why_no_node(pod) for pod in (*needed, *others)}
+    # A pod that only lacks a node comes before a protected one, and one that nothing would free comes last.
+    for pod in sorted(others, key=lambda pod: _how_lasting(refusals[pod.key])):
+        if any(pod.holds(resource) for resource in shortage.lack_without(node, needed)):
+            needed.append(pod)
+    return {pod.key: refusals[pod.key] for pod in needed}
 
 
 def _how_lasting(refusal: Refusal | None) -> int:
@@ -113,10 +124,10 @@ def _with_placeholders(simulation: Simulation, refusal: Refusal, lack: Resources
 
 
 def _held_by_placeholders(simulation: Simulation, resource: str) -> tuple[int, list[ObjectRef]]:
-    pods = [pod for pod in placeholders(simulation.scheduler.state) if pod.node and held(pod, resource)]
+    pods = [pod for pod in placeholders(simulation.scheduler.state) if pod.node and pod.holds(resource)]
     workloads = sorted({workload_of(simulation.snapshot, pod) for pod in pods})
     references = [ObjectRef(each.kind, each.key, each.namespace) for each in workloads]
-    return sum(held(pod, resource) for pod in pods), references
+    return sum(pod.holds(resource) for pod in pods), references
 
 
 def _shown(amounts: Resources) -> str:

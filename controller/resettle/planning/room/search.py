@@ -14,7 +14,7 @@ from resettle.planning.commands.make_room import MakeRoom, NoRoom, plan_room
 from resettle.planning.order import SortKey
 from resettle.planning.room.movable import Movable
 from resettle.planning.room.packing import Packing, Room
-from resettle.planning.room.shortage import Covers, Shortage, held, largest_first
+from resettle.planning.room.shortage import Covers, Shortage, largest_first
 from resettle.planning.rules import Rule
 from resettle.planning.simulation import Simulation
 
@@ -47,6 +47,7 @@ class RoomSearch:
     ) -> None:
         self.failure: NoRoom | None = None  # This tells of the best set that would have fitted.
         self.is_cut_short = False
+        self.wasted = 0  # This is the work on sets that have failed.
         self._simulation = simulation
         self._state = simulation.scheduler.state
         self._rule = rule
@@ -56,9 +57,12 @@ class RoomSearch:
         self._leaving = leaving
         self._most_work = most_work
         self._own_work = -self._packer.placements
+        fewest = movable.fewest(shortage, directly=True)
+        self._has_direct_sets = (shortage.nodes & (fewest <= rule.strategy.settings.max_moves)).any()
         self._tried: set[tuple[str, ...]] = set()
         # By their number of moves: the sets in which some pod finds no node.
         self._stuck: dict[int, list[tuple[Room, Packing]]] = defaultdict(list)
+        self._with_help: dict[int, list[Room]] = defaultdict(list)  # This has those sets with more moves before.
 
     @property
     def work(self) -> int:
@@ -71,6 +75,7 @@ class RoomSearch:
                 result = self._try(room._replace(spared=spared))
                 if isinstance(result, MakeRoom):
                     return result
+                self.wasted = self.work
                 if result and (yields_to(result.taker) if result.taker else self._is_final(result)):
                     self.failure = result
                     self.is_cut_short = False
@@ -79,15 +84,25 @@ class RoomSearch:
         return None
 
     def _fewest_first(self) -> Iterator[Room]:
-        with_help: dict[int, list[Room]] = defaultdict(list)
         for size in range(1, self._rule.strategy.settings.max_moves + 1):
             yield from self._rooms(size, directly=True)
-            # Each of these has a pod that fits nowhere, so it takes at least one more move.
-            yield from self._rooms(size - 1, directly=False)
-            for room, packing in self._stuck.pop(size - 1, ()):
-                for longer in self._with_room_for_next(room, packing):
-                    with_help[len(longer.pods)].append(longer)
-            yield from self._at_most(_MOST_ROOMS_OF_SIZE, sorted(with_help.pop(size, ()), key=self._cost))
+            yield from self._while_work_is_spare(self._rooms_with_help(size))
+
+    def _rooms_with_help(self, size: int) -> Iterator[Room]:
+        # Each of these has a pod that fits nowhere. It is tried only to learn where it is stuck.
+        yield from self._rooms(size - 1, directly=False)
+        for room, packing in self._while_work_is_spare(self._stuck.pop(size - 1, ())):
+            for longer in self._with_room_for_next(room, packing):
+                self._with_help[len(longer.pods)].append(longer)
+        yield from self._at_most(_MOST_ROOMS_OF_SIZE, sorted(self._with_help.pop(size, ()), key=self._cost))
+
+    def _while_work_is_spare(self, items: Iterable[T]) -> Iterator[T]:
+        """There are far more chains than direct moves, so half of the work is kept for larger sets of those."""
+        for item in items:
+            if 2 * self.work > self._most_work and self._has_direct_sets:
+                self.is_cut_short = True
+                return
+            yield item
 
     def _try(self, room: Room) -> MakeRoom | NoRoom | None:
         key = (room.waiting.node, *(pod.key for pod in room.pods))
@@ -143,7 +158,7 @@ class RoomSearch:
         movable = self._movable
         if size == 0:
             return
-        nodes = np.flatnonzero(shortage.nodes & (movable.fewest(shortage, directly) <= size))
+        nodes = np.flatnonzero(shortage.nodes & ~shortage.ruled_out & (movable.fewest(shortage, directly) <= size))
         nearest_first = nodes[np.argsort(shortage.share[nodes], kind="stable")].tolist()
         for start in range(0, len(nearest_first), _NODES_AT_A_TIME):
             batch = nearest_first[start : start + _NODES_AT_A_TIME]
@@ -165,7 +180,9 @@ class RoomSearch:
         lessons = self._movable.lessons
         must = shortage.must_leave(node)
         found = []
-        if len(must) <= size and all(self._movable.may_move(pod, directly) for pod in must):
+        if any(map(self._movable.obstacle, must)):
+            shortage.ruled_out[node] = True
+        elif len(must) <= size and all(self._movable.may_move(pod, directly) for pod in must):
             lack = shortage.lack_without(node, must)
             others = largest_first([pod for pod in self._state.on_node[node].values() if pod not in must], lack)
             covers = Covers([pod for pod in others if self._movable.may_move(pod, directly)], lack, size - len(must))
@@ -178,7 +195,7 @@ class RoomSearch:
     def _turn(self, pod: Pod) -> SortKey:
         """Lower priorities leave first, or the Pending pod could preempt them. Large pods pick their room first."""
         needs_help = not self._movable.may_move(pod, directly=True)
-        return pod.shape.priority, needs_help, -held(pod, "cpu"), -held(pod, "memory")
+        return pod.shape.priority, needs_help, -pod.holds("cpu"), -pod.holds("memory")
 
     def _cost(self, room: Room) -> list[SortKey]:
         return self._cost_of(room.pods)

@@ -1,17 +1,17 @@
 """What keeps a pod off each node, and which of that would end if other pods left."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from heapq import nlargest
 
 import numpy as np
 
 from resettle.model.pods import Pod
 from resettle.model.quantities import Resources, show_amount
-from resettle.scheduler.arrays import Floats, Mask
+from resettle.scheduler.arrays import Floats, Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.plugins import node_resources
-from resettle.scheduler.scheduler import Scheduler, passing
+from resettle.scheduler.scheduler import NOMINATED_PODS, Scheduler, passing
 
 # Where several resources are short, most sets of a node's pods can be dead ends.
 _MOST_PARTIAL_SETS = 400
@@ -19,10 +19,6 @@ _MOST_PARTIAL_SETS = 400
 
 def ends_if_pods_leave(result: FilterResult) -> bool:
     return result.plugin == node_resources.NAME or result.held_by is not None
-
-
-def held(pod: Pod, resource: str) -> int:
-    return 1 if resource == "pods" else pod.held.requests.get(resource, 0)
 
 
 class Shortage:
@@ -35,22 +31,31 @@ class Shortage:
         self.filters = scheduler.filter(pod)
         self.fits = passing(nodes.all, self.filters)
         self.wanted = {resource: amount for resource, amount in pod.shape.requests.items() if amount} | {"pods": 1}
+        self.lack = {
+            resource: amount - (nodes.allocatable(resource) - self._state.requested[resource])
+            for resource, amount in self.wanted.items()
+        }
+        for node, ahead in scheduler.nominated_ahead_of(pod):
+            for resource, lack in self.lack.items():
+                lack[node] += sum(other.holds(resource) for other in ahead)
         # No move changes what these say.
-        self.lasting = [result for result in self.filters if not ends_if_pods_leave(result)]
-        self.lack = {}
+        self.lasting = [self._beyond_room(result) for result in self.filters if not ends_if_pods_leave(result)]
         for resource, amount in self.wanted.items():
-            size = nodes.allocatable(resource)
-            self.lack[resource] = amount - (size - self._state.requested[resource])
             why = f"less than {show_amount(resource, amount)} {resource} in all"
-            self.lasting.append(FilterResult(node_resources.NAME, size >= amount, why))
+            self.lasting.append(FilterResult(node_resources.NAME, nodes.allocatable(resource) >= amount, why))
         # Moves could make room for it on these.
         self.nodes = passing(among, self.lasting) & ~self.fits
+        self.ruled_out = nodes.none.copy()  # A search marks the nodes where a pod that must leave cannot.
 
     @cached_property
     def share(self) -> Floats:
         """Return for each node the largest part of a request that it lacks."""
         share: Floats = np.max([self.lack[resource] / amount for resource, amount in self.wanted.items()], axis=0)
         return share
+
+    def _beyond_room(self, result: FilterResult) -> FilterResult:
+        """A node that keeps room for a nominated pod may only lack more."""
+        return result._replace(allowed=result.allowed | (self.share > 0)) if result.plugin == NOMINATED_PODS else result
 
     def lack_on(self, node: int) -> Resources:
         return {resource: int(lack[node]) for resource, lack in self.lack.items() if lack[node] > 0}
@@ -60,21 +65,27 @@ class Shortage:
         """Return the host ports and anti-affinity terms that keep it off some node."""
         return [result for result in self.filters if result.held_by and not result.allowed.all()]
 
+    @cached_property
+    def fewest_conflicts(self) -> Ints:
+        """Return for each node how many pods must leave at least."""
+        counts = (result.held_by.numbers for result in self.conflicts if result.held_by)
+        return reduce(np.maximum, counts, self._state.nodes.zeros())
+
     def must_leave(self, node: int) -> list[Pod]:
         """Return the pods that conflict with it on this node. For a term over zones, they may be on other nodes."""
         holders = (result.held_by for result in self.conflicts if not result.allowed[node])
-        pods = {pod.key: pod for held_by in holders if held_by for pod in held_by(node)}
+        pods = {pod.key: pod for each in holders if each for pod in each.pods(node)}
         return [pods[key] for key in sorted(pods)]
 
     def lack_without(self, node: int, pods: Sequence[Pod]) -> Resources:
         here = [pod for pod in pods if self._state.position(pod) == node]
-        left = ((name, lack - sum(held(pod, name) for pod in here)) for name, lack in self.lack_on(node).items())
+        left = ((name, lack - sum(pod.holds(name) for pod in here)) for name, lack in self.lack_on(node).items())
         return {name: lack for name, lack in left if lack > 0}
 
 
 def largest_first(pods: Sequence[Pod], lack: Resources) -> list[Pod]:
     """Return those of the pods that hold any of what is lacking."""
-    sizes = ((sum(held(pod, name) / amount for name, amount in lack.items()), pod) for pod in pods)
+    sizes = ((sum(pod.holds(name) / amount for name, amount in lack.items()), pod) for pod in pods)
     return [pod for size, pod in sorted(sizes, key=lambda each: (-each[0], each[1].key)) if size]
 
 
@@ -83,7 +94,7 @@ class Covers:
 
     def __init__(self, pods: Sequence[Pod], lack: Resources, size: int) -> None:
         self._pods = pods
-        self._columns = [[held(pod, name) for pod in pods] for name in lack]
+        self._columns = [[pod.holds(name) for pod in pods] for name in lack]
         self._lack = list(lack.values())
         self._size = size
         self._tries = 0

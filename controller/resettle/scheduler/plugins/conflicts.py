@@ -11,7 +11,7 @@ from resettle.model.pods import Pod
 from resettle.model.shapes import HostPort
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.claims import ClaimUsers
-from resettle.scheduler.filter_result import FilterResult
+from resettle.scheduler.filter_result import FilterResult, Holders
 from resettle.scheduler.parts import kept
 from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.state import State
@@ -49,8 +49,8 @@ def filter_ports(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[
         for address, users in state.part(_UsedPorts).by_port[port.protocol, port.port].items():
             if _ANY_ADDRESS in (address, port.ip) or address == port.ip:
                 why = f"host port {port.port}/{port.protocol} is taken"
-                held_by = partial(_users_of, state, port._replace(ip=address))
-                yield FilterResult("NodePorts", users.array() == 0, why, local=True, held_by=held_by)
+                held_by = Holders(users.array().copy(), partial(_users_of, state, port._replace(ip=address)))
+                yield FilterResult("NodePorts", held_by.numbers == 0, why, local=True, held_by=held_by)
 
 
 def _users_of(state: State, port: HostPort, node: int) -> Iterator[Pod]:

@@ -9,7 +9,7 @@ from resettle.model.pods import Pod
 from resettle.model.shapes import Shape, Term
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
-from resettle.scheduler.filter_result import FilterResult
+from resettle.scheduler.filter_result import FilterResult, Holders
 from resettle.scheduler.pod_counts import PodCount
 from resettle.scheduler.ranking import RawScore, RelativeScore
 from resettle.scheduler.sampling import Sample
@@ -47,15 +47,16 @@ def _away_from(state: State, pod: Pod, term: Term, pods: PodCount, is_own: bool)
     terms = state.part(Terms)
     topology = state.nodes.topology(term.topology_key)
 
-    def held_by(node: int) -> Iterator[Pod]:
+    def in_domain_of(node: int) -> Iterator[Pod]:
         for other in state.pods_on((topology.codes == topology.codes[node]) & (pods.array() > 0)):
             if terms.matches(term, other) if is_own else term in other.shape.terms:
                 yield other
 
     whose = "its" if is_own else "another pod's"
     why = f"{whose} anti-affinity to {terms.selector_told_to(term, pod)} over {term.topology_key}"
-    allowed = topology.around(pods.array()) == 0
-    return FilterResult(NAME, allowed, why, local=term.topology_key == HOSTNAME, by_labels=not is_own, held_by=held_by)
+    held_by = Holders(topology.around(pods.array()), in_domain_of)
+    is_local = term.topology_key == HOSTNAME
+    return FilterResult(NAME, held_by.numbers == 0, why, local=is_local, by_labels=not is_own, held_by=held_by)
 
 
 def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
