@@ -14,6 +14,7 @@ from resettle.planning.freezes import pause_of
 from resettle.report.build import plan_report
 from resettle.report.value import Run
 from tests.operator.entries import entry, with_status
+from tests.planning.test_room import scattered
 from tests.runs.fake_cluster import FakeCluster
 from tests.support.objects import ZONE, merged, node, taint, timestamp
 from tests.support.offline_plans import PAIR
@@ -122,6 +123,7 @@ def leave_pending(fake):
             "the node a1 has more cpu",
         ),
         (LOAD, leave_pending, "the pod default/web-0 fits nowhere"),
+        ({"pendingPods": {}}, leave_pending, "the pod default/web-0 fits nowhere"),
         (LOAD, lambda fake: fake.terminate("web-0"), None),
     ],
 )
@@ -284,3 +286,13 @@ def test_a_run_that_died_long_ago_is_followed_by_another_unless_it_keeps_dying(r
     lost = replace(status.started(entry(run_now="1"), began).active_run, resumes=resumes)
     operator.update(None, lambda fresh: replace(fresh.status, last_run=status.ended(lost, "Interrupted", "", NOW)))
     assert operator.wait(20) == runs
+
+
+@pytest.mark.parametrize(
+    ("age", "runs", "is_stuck"), [(3600, [(2, "Change")], True), (0, [(2, "Change"), (30, "Retry")], False)]
+)
+def test_a_pod_that_was_pending_before_gets_a_run_and_a_young_one_another_after_its_wait(age, runs, is_stuck):
+    workloads = scattered(large={"age": age, "cpu": 5 if is_stuck else "2200m"})
+    operator = Operator(workloads=workloads, strategies={"pendingPods": {}}, steer={"enabled": True}, **ON)
+    assert (operator.wait(10), operator.status.last_run.is_stuck) == (runs[:1], is_stuck)
+    assert operator.wait(25) == runs

@@ -7,9 +7,11 @@ from collections import Counter
 
 import pytest
 
+from resettle.planning.planner import make_plan
+from resettle.planning.verdicts import PlannedMove
 from resettle.report.build import plan_report
 from tests.support.objects import merged
-from tests.support.offline_plans import policy_of
+from tests.support.offline_plans import policy_of, simulation_of
 from tests.support.random_cases import EVERY, HARD, PACKING, SOFT, random_case
 from tests.support.snapshots import snapshot_of
 
@@ -118,6 +120,27 @@ def test_runs_come_to_rest_with_surge_and_steer_and_none_taints_more_nodes_than_
                 break
         assert moves == [], seed
     assert methods["surge"] and methods["steer"]
+
+
+def test_a_live_run_would_admit_each_move_that_makes_room_and_the_pending_pod_then_fits():
+    sizes = Counter()
+    for seed in range(4 * len(SEEDS)):
+        dice = random.Random(seed)
+        waiting = {f"large{number}": {"at": ["-"], "cpu": f"{dice.randrange(1000, 3000, 250)}m"} for number in range(3)}
+        both = {"surge": {"enabled": True}, "steer": {"enabled": True}}
+        case = merged(random_case(seed, SOFT | {"pendingPods": {}}, 24), {"workloads": waiting, "policy": both})
+        simulation = simulation_of(case)
+        state = simulation.scheduler.state
+        commands = make_plan(simulation).commands
+        with simulation.trial():
+            for command in commands:
+                for move in command.moves:
+                    assert not move.pod.name.startswith("fixed"), seed
+                    assert not move.room_for or isinstance(command.check_again(simulation, move), PlannedMove), seed
+                    simulation.apply(move)
+                    assert all(state.free("cpu", state.position(pod)) >= 0 for pod in move.lets_in), seed
+                sizes[len(command.moves)] += move.completes_room
+    assert sizes[1] and sizes[2] and sizes[3]
 
 
 @each_case

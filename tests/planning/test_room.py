@@ -345,7 +345,7 @@ def test_a_node_that_keeps_room_for_a_nominated_pod_needs_more_freed():
 def test_a_replica_that_its_own_workload_keeps_out_needs_another_node():
     plan = room({"a1": {}, "a2": {}, "b1": {}}, {"db": {"at": ["a1", "b1", "-"], "apart": "zone"}})
     assert plan == {"db-2": "NoNodeFits"}
-    assert plan.why["db-2"].endswith("default/db-0 stays: it is of the same workload, which needs another node.")
+    assert plan.why["db-2"].endswith("default/db-0 stays: no pod of a workload moves while another is Pending.")
 
 
 def test_a_term_that_very_many_pods_break_is_not_searched():
@@ -359,14 +359,14 @@ def test_a_remedy_names_the_workload_that_is_in_the_way():
     assert (remedy.reason, remedy.workloads) == ("Protected", ["default/Deployment/base"])
 
 
-def test_another_strategy_judges_the_siblings_of_a_pod_that_has_got_room():
-    workloads = {"web": {"at": ["a1", "a1", "a1", "-"], "cpu": "1300m"}, "filler": {"at": ["a2"], "cpu": 3}}
-    plan = planned(
-        PAIR | {"a3": {"cpu": 3, "taints": ["x:NoSchedule"]}},
-        workloads | {"filler": workloads["filler"] | {"spec": {"tolerations": [{"operator": "Exists"}]}}},
-        ON | {"duplicates": {}},
-        **BOTH,
-    )
+@pytest.mark.parametrize("volumes", [{}, {"emptyDirs": {"data": "/data"}}])
+def test_another_strategy_judges_the_siblings_of_a_pod_that_has_got_room(volumes):
+    workloads = {
+        "web": {"at": ["a1", "a1", "a1", "-"], "cpu": "1300m", **volumes},
+        "filler": {"at": ["a2"], "cpu": 3, "spec": {"tolerations": [{"operator": "Exists"}]}},
+    }
+    nodes = PAIR | {"a3": {"cpu": 3, "taints": ["x:NoSchedule"]}}
+    plan = planned(nodes, workloads, ON | {"duplicates": {}}, protect={"localStorage": "Data"}, **BOTH)
     assert (plan.moves, set(plan.stays.values())) == ({"filler-0": "a3"}, {"WorkloadUnsettled"})
 
 

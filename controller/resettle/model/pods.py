@@ -47,7 +47,7 @@ class PodLabels(dict[str, str]):
 
 
 class Pod(msgspec.Struct, frozen=True, gc=False):
-    key: str  # Its identity in the model: namespace/name, unless it is a replacement that only a plan has.
+    key: str  # Its identity in the model: namespace/name, unless only a plan has it.
     namespace: str
     name: str
     uid: str
@@ -191,6 +191,11 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
             held=self.shape,
             packed_status=_packed_status_of_new_pod(now),
         )
+
+    @property
+    def bound_key(self) -> str:
+        """A plan puts a Pending pod on its node under this key, so that nothing takes it for the snapshot's pod."""
+        return f"{self.api_key} (bound)"
 
     def as_object(self) -> PodObject:
         metadata = Metadata(

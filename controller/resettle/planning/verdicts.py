@@ -71,7 +71,7 @@ class PlannedMove:
 
     @property
     def completes_room(self) -> bool:
-        return self.room_for is not None and any(pod.key == self.room_for.key for pod in self.lets_in)
+        return self.room_for is not None and any(pod.key == self.room_for.bound_key for pod in self.lets_in)
 
     @property
     def to(self) -> str | None:

@@ -21,7 +21,7 @@ class Faults:
         self.peak_load = 0
         self.uneven: set[Workload] = set()
         self.off_preferred: set[str] = set()
-        unbound = (pod for pod in unschedulable_pods(scheduler.state) if pod.key not in scheduler.state.pods)
+        unbound = (pod for pod in unschedulable_pods(scheduler.state) if pod.bound_key not in scheduler.state.pods)
         self.pending = {pod.uid for pod in unbound if any(rule.in_scope(pod) for rule in rules.making_room)}
         for rule in rules:
             self._add(scheduler, rule)

@@ -38,7 +38,7 @@ def rooms_made_by(moves: tuple[PlannedMove, ...]) -> Iterator[tuple[str, str]]:
     """Yield the key of each Pending pod that the moves let run, with a sentence."""
     for count, move in enumerate(moves, start=1):
         for pod in move.lets_in:
-            yield pod.key, f"moving {listed(each.pod.key for each in moves[:count])} would make room on {pod.node}."
+            yield pod.api_key, f"moving {listed(each.pod.key for each in moves[:count])} would make room on {pod.node}."
 
 
 def _of_refusal(refusal: Refusal, how: str) -> PendingFate:

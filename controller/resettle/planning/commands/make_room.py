@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import replace as with_values
+
 from resettle.model.pods import Pod
 from resettle.model.workloads import workload_of
 from resettle.planning.judge import judge
@@ -77,7 +79,18 @@ def leaving_pods_gone(simulation: Simulation) -> Iterator[list[Pod]]:
 
 
 def plan_room(simulation: Simulation, rule: Rule, room: Room, packer: Packer, leaving: list[Pod]) -> MakeRoom | NoRoom:
-    """Judge each move in turn. Call it with the `leaving` pods gone. The simulation is left as it was."""
+    """Call it with the `leaving` pods gone. The simulation is left as it was."""
+    result = _judge_in_turn(simulation, rule, room, packer, leaving)
+    if isinstance(result, Room):
+        # A live run judges the moves again as a room of their own, so they must pass as one.
+        result = _judge_in_turn(simulation, rule, result, packer, leaving)
+    return _does_not_fit(room) if isinstance(result, Room) else result
+
+
+def _judge_in_turn(
+    simulation: Simulation, rule: Rule, room: Room, packer: Packer, leaving: list[Pod]
+) -> MakeRoom | NoRoom | Room:
+    """Return another room if the pod gets a node after only some of the moves, or gets another node."""
     waiting = room.waiting
     node = ObjectRef("Node", waiting.node)
     moves: list[PlannedMove] = []
@@ -102,13 +115,22 @@ def plan_room(simulation: Simulation, rule: Rule, room: Room, packer: Packer, le
             simulation.apply(move)
             moves.append(move)
             if move.completes_room:
-                return MakeRoom(tuple(moves), spared=room.spared)
+                break
+    bound = next((pod for move in moves for pod in move.lets_in if pod.key == waiting.bound_key), None)
+    if bound and (bound.node, len(moves)) == (waiting.node, len(room.pods)):
+        return MakeRoom(tuple(moves), spared=room.spared)
+    if bound:
+        return Room(with_values(waiting, node=bound.node), room.pods[: len(moves)], room.spared)
     if taker := next((each for move in moves for each in move.lets_in), None):
         template = "the scheduler would give the room that moves could make on {node} to {taker.key} first."
         refusal = refuse("NoNodeFits", Remedy.ADD_ROOM, template, node=node, taker=ObjectRef.of_pod(taker))
-        return NoRoom(refusal, taker=taker)
+        return NoRoom(refusal, taker=simulation.snapshot.pods[taker.api_key])
+    return _does_not_fit(room)
+
+
+def _does_not_fit(room: Room) -> NoRoom:
     template = "the pods that would have to leave {node} do not all fit elsewhere."
-    return NoRoom(refuse("NoNodeFits", Remedy.ADD_ROOM, template, node=node))
+    return NoRoom(refuse("NoNodeFits", Remedy.ADD_ROOM, template, node=ObjectRef("Node", room.waiting.node)))
 
 
 def stays_in_the_way(simulation: Simulation, pod: Pod, refusal: Refusal, start: str, room: ObjectRef) -> Refusal:

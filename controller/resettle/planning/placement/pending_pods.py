@@ -93,7 +93,7 @@ class PendingPods:
             bound.append(placed)
         for pod in bound:
             self._state.remove(pod)
-        return tuple(bound), None if rival and any(pod.key == rival.key for pod in bound) else rival
+        return tuple(bound), None if rival and any(pod.key == rival.bound_key for pod in bound) else rival
 
     def preempting_on(self, node: int) -> dict[str, Pod]:
         """Return a victim for each Pending pod, by its key, that fits the node only without the lower priorities."""
@@ -116,7 +116,7 @@ class PendingPods:
 
     def _unbound(self, number: int) -> Iterator[Pod]:
         """A plan that makes room puts Pending pods on nodes."""
-        return (pod for pod in self.groups[number] if pod.key not in self._state.pods)
+        return (pod for pod in self.groups[number] if pod.bound_key not in self._state.pods)
 
     def _fitting(self, pod: Pod) -> Mask:
         return passing(self._open_to(pod), self._scheduler.filter(pod))
@@ -129,7 +129,8 @@ class PendingPods:
         with self._state.supposing(added=[left]):
             if self._fitting(pod).any():
                 return None
-        return replace(pod, node=self._state.nodes.names[likeliest if feasible[likeliest] else int(feasible.argmax())])
+        node = likeliest if feasible[likeliest] else int(feasible.argmax())
+        return replace(pod, key=pod.bound_key, node=self._state.nodes.names[node])
 
     def _place(self, numbers: list[int], wanted: Mask) -> list[Pod]:
         """Adds as many pods of these groups as fit to the model, in the order of the queue."""
@@ -141,7 +142,7 @@ class PendingPods:
             _, number, position = heapq.heappop(queue)
             pods = self.groups[number]
             pod = pods[position]
-            if (number, pod.labels) not in refused and pod.key not in self._state.pods:
+            if (number, pod.labels) not in refused and pod.bound_key not in self._state.pods:
                 filters = self._scheduler.filter(pod)
                 feasible = passing(self._open_to(pod), filters)
                 if feasible.any():

@@ -91,7 +91,7 @@ def gathering(simulation: Simulation, original: Pod, replacement: Pod) -> Mask |
     workload = simulation.workloads.of(original)
     if len(others) > 1 and workload.unavailable:
         # A replica that does not serve would not keep the workload up.
-        down = Counter(state.position(state.pods[key]) for key in workload.unavailable if key in state.pods)
+        down = Counter(state.position(pod) for pod in workload.unavailable.values() if pod.key in state.pods)
         others = Counter(others) - down
     if len(others) != 1:
         return None

@@ -83,11 +83,11 @@ class _Queue:
             while self._stack:
                 pod = self._stack.pop()
                 self._untried.discard(pod.key)
-                if pod.key in self._scheduler.state.pods:
+                if pod.bound_key in self._scheduler.state.pods:
                     continue
                 taker = self._serve(pod)
                 if taker and self._goes_first(taker, pod):
-                    self._stack += [pod, self._simulation.snapshot.pods[taker.key]]
+                    self._stack += [pod, taker]
                     self._known.pop(what_filters_see(self._scheduler, pod), None)
                 elif taker:
                     outrun.append(pod)
@@ -153,7 +153,9 @@ class _Queue:
         """The scheduler prefers the emptiest nodes, which are the very ones that the next pods in line need."""
         if not self._simulation.steers or not self._stack:
             return frozenset()
-        following = (pod for pod in self._stack[: -_NEXT_IN_LINE - 1 : -1] if pod.key not in self._scheduler.state.pods)
+        following = (
+            pod for pod in self._stack[: -_NEXT_IN_LINE - 1 : -1] if pod.bound_key not in self._scheduler.state.pods
+        )
         chosen: list[int] = []
         for shortage in (first, *(Shortage(self._scheduler, pod, self._usable) for pod in following)):
             chosen += islice((node for node in self._movable.nearest(shortage) if node not in chosen), 1)
@@ -181,7 +183,7 @@ class _Queue:
         for move in command.moves:
             self._simulation.apply(move)
             for pod in move.lets_in:
-                self._rooms.blocked.pop(pod.key, None)
+                self._rooms.blocked.pop(pod.api_key, None)
         self._movable.have_moved(move.pod for move in command.moves)
         self._known = {}
 

@@ -17,7 +17,7 @@ from resettle.scheduler.arrays import Mask
 from resettle.scheduler.indexes import placeholders
 from resettle.scheduler.reach import describe_nodes
 
-_OF_SAME_WORKLOAD = refuse("NoNodeFits", Remedy.ADD_ROOM, "it is of the same workload, which needs another node.")
+_OF_SAME_WORKLOAD = refuse("NoNodeFits", Remedy.ADD_ROOM, "no pod of a workload moves while another is Pending.")
 
 
 def why_no_moves_are_needed(simulation: Simulation, shortage: Shortage, leaving: list[Pod]) -> Refusal:

@@ -27,7 +27,7 @@ _WORTH_WAITING = timedelta(minutes=1)
 def waiting_pods(simulation: Simulation, rule: Rule) -> list[Pod]:
     """Return the highest priority first, and then the longest wait."""
     state = simulation.scheduler.state
-    pods = (pod for pod in unschedulable_pods(state) if pod.key not in state.pods and rule.in_scope(pod))
+    pods = (pod for pod in unschedulable_pods(state) if pod.bound_key not in state.pods and rule.in_scope(pod))
     return sorted(pods, key=lambda pod: (-pod.shape.priority, _pending_since(simulation, pod), pod.key))
 
 
