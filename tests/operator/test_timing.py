@@ -7,6 +7,7 @@ import pytest
 
 from tests.operator.guarded import Guarded
 from tests.operator.harness import RBAC, condition, retiring
+from tests.planning.test_room import BOTH, scattered
 from tests.support import faults
 from tests.support.objects import item, node, taint, timestamp
 from tests.support.processes import until
@@ -174,3 +175,19 @@ def test_the_guard_is_not_ready_until_it_watches_the_autoscalers(stage, site, pr
         if "Watching the" in line["message"] or "guard is ready" in line["message"]
     ]
     assert said == ["Watching the cluster.", "Watching the cluster.", "The drain guard is ready."]
+
+
+@pytest.mark.slow
+def test_a_pod_that_fits_nowhere_starts_a_run_that_makes_room_under_the_confined_rights(stage, site, plane):
+    staged = stage({"nodes": {"a1": {}, "a2": {}}, "workloads": scattered(large={"at": []})})
+    strategies = {"nodeTaints": None, "pendingPods": {"minWait": "3s"}}
+    site.install(components=["surge", "steer"]).add_policy(strategies=strategies, settleTime="0s", **BOTH, **ON)
+    operator = site.start()
+    operator.wait_said("Watching the cluster.")
+    plane.call("PATCH", "/apis/apps/v1/namespaces/default/deployments/large", {"spec": {"replicas": 1}})
+    run = site.wait_for_run()
+    assert (run["status"]["trigger"], run["status"]["result"]) == ("Change", "Completed")
+    assert run["status"]["message"].startswith("1 pod Pending, now 0.")
+    assert (staged.placement()["large"], staged.evicted(), staged.leftovers()) == (["a1"], ["default/left-0"], [])
+    (move,) = plane.call("GET", "/apis/resettle.dev/v1alpha1/podmoves")["items"]
+    assert (move["spec"]["roomFor"]["node"], move["status"]["phase"]) == ("a1", "Done")

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.planning.test_room import BOTH, FIXED, PAIR, SCATTERED, scattered
+from tests.planning.test_room import BOTH, FIXED, GPU, PAIR, SCATTERED, gpus, scattered
 from tests.runs.fake_cluster import FakeCluster
 from tests.runs.live_runs import Watcher, plan, run
 from tests.support.objects import item, timestamp
@@ -74,6 +74,15 @@ def test_an_equal_pod_may_get_the_room_and_the_first_is_served_next():
     ran = fake.run()
     assert (ran.outcomes, ran.stays) == ({"left-0": "Ready", "right-0": "Ready"}, {})
     assert (node_of(fake, "later-0"), node_of(fake, "large-0")) == ("a1", "a2")
+
+
+def test_the_run_plans_again_when_an_equal_pod_has_taken_the_room_and_so_needs_no_more_moves():
+    nodes = {f"a{number}": {"resources": {GPU: "4"}} for number in range(1, 7)}
+    workloads = {"serve": {"at": sorted([*nodes] * 2), **gpus(1)}, "train": {"at": ["-"] * 3, **gpus(4)}}
+    fake = cluster(workloads, nodes, tries=("train-1", "train-0", "train-2"))
+    ran = fake.run()
+    assert (list(ran.outcomes), ran.stays) == ([f"serve-{number}" for number in range(6)], {})
+    assert [node_of(fake, f"train-{number}") for number in range(3)] == ["a2", "a1", "a3"]
 
 
 def test_the_second_move_of_a_chain_waits_until_the_first_pod_is_gone():

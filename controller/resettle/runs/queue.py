@@ -65,6 +65,7 @@ class MoveQueue:
         self._steering = steering
         self._queue: list[_Queued] = []
         self._records: Counter[str] = Counter()  # This counts the run's PodMoves by the pod's UID.
+        self._started_before_plan = 0
         self._proof = (-1, Proof((), ()))
 
     def __len__(self) -> int:
@@ -92,6 +93,7 @@ class MoveQueue:
         return {step.planned.room_for.node for step in steps[:1] if step.planned.room_for}
 
     def load(self, plan: Plan) -> None:
+        self._started_before_plan = len(self.started)
         self._queue = [_Queued(Step(command, move)) for command in plan.commands for move in command.moves]
 
     def is_wave_due(self) -> bool:
@@ -173,6 +175,9 @@ class MoveQueue:
         else:
             self._session.caller.say(f"{key} stays after all: {sentence(verdict.refusal)}")
         self._drop(entry, "Cancelled", "Its run no longer found the move needed and safe.")
+        if entry.step.planned.room_for and len(self.started) > self._started_before_plan:
+            # An equal pod may have taken an earlier room, and the later rooms were chosen with this one in mind.
+            return self._drop_all()
         return _Turn.GOES_ON
 
     def _start(self, simulation: Simulation, entry: _Queued, verdict: PlannedMove, pacing: Pacing) -> _Turn:

@@ -1,6 +1,7 @@
 """Which pods could give way to a Pending pod, and at what cost. A pod is checked only once a search comes to it."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from itertools import islice
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.scheduler import passing
+
+_MOST_LOOKS = 3
 
 
 class Movable:
@@ -73,12 +76,20 @@ class Movable:
                 fewest = np.maximum(fewest, np.where(sums[:, -1] < lack, np.iinfo(np.int32).max, needed))
         return fewest
 
-    def nearest(self, shortage: Shortage) -> list[int]:
+    def nearest(self, shortage: Shortage, directly: bool) -> list[int]:
         """Return the nodes where moves could make room, with those that need the fewest first."""
         positions = np.flatnonzero(shortage.nodes)
-        fewest = self.fewest(shortage, directly=False)
+        fewest = self.fewest(shortage, directly)
         nearest: list[int] = positions[np.lexsort((shortage.share[positions], fewest[positions]))].tolist()
         return nearest
+
+    def likeliest(self, shortage: Shortage, others: Container[int]) -> int | None:
+        """Return the node, apart from these others, on which a search would most likely make the room."""
+        for node in islice((each for each in self.nearest(shortage, directly=True) if each not in others), _MOST_LOOKS):
+            pods = list(self._state.on_node[node].values())
+            if not shortage.lack_without(node, [pod for pod in pods if self.may_move(pod, directly=True)]):
+                return node
+        return None
 
     def may_move(self, pod: Pod, directly: bool) -> bool:
         """For `directly`, this goes by what is known so far. `why_no_node` finds out."""

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Container, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import islice
 
 from resettle.model.pods import Pod
 from resettle.model.quantities import Resources
@@ -158,7 +157,8 @@ class _Queue:
         )
         chosen: list[int] = []
         for shortage in (first, *(Shortage(self._scheduler, pod, self._usable) for pod in following)):
-            chosen += islice((node for node in self._movable.nearest(shortage) if node not in chosen), 1)
+            if (node := self._movable.likeliest(shortage, chosen)) is not None:
+                chosen.append(node)
         return frozenset(self._scheduler.nodes.names[node] for node in chosen if len(chosen) > 1)
 
     def _work_for(self, shortage: Shortage) -> int:

@@ -62,7 +62,7 @@ def why_none_was_found(
 
 def _why_nearest_node_fails(simulation: Simulation, shortage: Shortage, movable: Movable, max_moves: int) -> Refusal:
     state = simulation.scheduler.state
-    node = movable.nearest(shortage)[0]
+    node = movable.nearest(shortage, directly=False)[0]
     name = ObjectRef("Node", state.nodes.names[node])
     lack = shortage.lack_on(node)
     conflicts = (result.why for result in shortage.conflicts if not result.allowed[node])
