@@ -1,5 +1,6 @@
 """A live run that makes room, by a fake clock. tests/cases/room.yaml has those on the real control plane."""
 
+import json
 from datetime import timedelta
 
 import pytest
@@ -178,7 +179,7 @@ def test_the_record_does_not_name_another_team_s_pod():
     assert move.status.message.endswith("A Pending pod of another namespace is bound to a1.")
 
 
-def test_on_a_cluster_an_autoscaler_s_event_is_read_and_a_pod_that_is_not_bound_is_backed_off_from(stage):
+def test_on_a_cluster_an_autoscaler_s_event_is_read_and_a_pod_that_is_not_bound_is_backed_off_from(stage, tmp_path):
     staged = stage(case_of(SCATTERED, strategies={"pendingPods": {"minWait": "0s"}}))
     plane = staged.plane
     staged.settle()
@@ -189,6 +190,8 @@ def test_on_a_cluster_an_autoscaler_s_event_is_read_and_a_pod_that_is_not_bound_
         item("v1", "Event", "up", "default", involvedObject=about, reason="TriggeredScaleUp", lastTimestamp=now)
     )
     assert plan(staged).why == {"large-0": "default/large-0 stays Pending: an autoscaler is adding a node for it."}
+    staged.run("snapshot", tmp_path / "saved.json")
+    assert list(json.loads((tmp_path / "saved.json").read_text())["scaleUps"]) == [pod["uid"]]
     plane.call("DELETE", "/api/v1/namespaces/default/events/up")
 
     def take_the_room():

@@ -1,6 +1,6 @@
 """Makes room for one Pending pod: all of the pods in its way move, or none does."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -105,10 +105,8 @@ def _judge_in_turn(
             with simulation.scheduler.state.supposing(added=leaving):
                 verdict = _judge(simulation, rule, pod, room, harmless)
             if isinstance(verdict, BlockedPod):
-                refusal = stays_in_the_way(
-                    simulation, pod, verdict.refusal, "moves would make room on {room}, but ", node
-                )
-                return NoRoom(refusal, blocked=verdict)
+                start = "moves would make room on {room}, but "
+                return NoRoom(stays_in_the_way(simulation, pod, verdict.refusal, start, node), blocked=verdict)
             move = _with_pending_pods(simulation, rule, verdict, waiting)
             if isinstance(move, Refusal):
                 return NoRoom(move)
@@ -174,7 +172,7 @@ def _with_pending_pods(simulation: Simulation, rule: Rule, move: PlannedMove, wa
         bound, rival = pending.let_in(move.pod, waiting, partial(_would_do_as_well, simulation, rule, waiting))
         with state.supposing(added=bound):
             preempting |= pending.preempting_on(source)
-    for key in sorted(preempting.keys() - could_before.keys()):
+    if key := min(preempting.keys() - could_before.keys(), default=None):
         template = "once {moved.key} had left {node}, {pending.key} could preempt {victim.key} there."
         return refuse(
             "NoNodeFits",
@@ -192,15 +190,4 @@ def _would_do_as_well(simulation: Simulation, rule: Rule, waiting: Pod, other: P
     """Among equals, the scheduler's order cannot be seen. Either may get the room, if it would be made for either."""
     if other.shape.priority != waiting.shape.priority or not rule.in_scope(other):
         return False
-    return simulation.part(_left_alone)(other) is None
-
-
-def _left_alone(simulation: Simulation) -> Callable[[Pod], Refusal | None]:
-    known: dict[str, Refusal | None] = {}
-
-    def cached(pod: Pod) -> Refusal | None:
-        if pod.key not in known:
-            known[pod.key] = why_left_alone(simulation, pod)
-        return known[pod.key]
-
-    return cached
+    return simulation.part(why_left_alone, other) is None

@@ -4,7 +4,6 @@ import heapq
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 from msgspec.structs import replace
@@ -102,10 +101,8 @@ class PendingPods:
         for priority in self._priorities:
             if lower := [pod for pod in on_node if pod.shape.priority < priority]:
                 with self._state.supposing(removed=lower):
-                    firsts = (
-                        pod for number in self._finder.with_room_on(node) for pod in islice(self._unbound(number), 1)
-                    )
-                    able = (pod for pod in firsts if pod.shape.spec.preemption_policy != "Never")
+                    firsts = (next(self._unbound(number), None) for number in self._finder.with_room_on(node))
+                    able = (pod for pod in firsts if pod and pod.shape.spec.preemption_policy != "Never")
                     fitting = [pod for pod in able if pod.shape.priority == priority and self._fitting(pod)[node]]
                 found |= {pod.key: lower[0] for pod in fitting if not self._fitting(pod).any()}
         return found

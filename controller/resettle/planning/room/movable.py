@@ -27,7 +27,7 @@ class Movable:
 
     def __init__(self, simulation: Simulation, rule: Rule, usable: Mask) -> None:
         self.packer = Packer(simulation, rule)
-        self.lessons = 0  # This counts the pods that have turned out harder to move than they looked.
+        self.corrections = 0  # This counts the pods that have turned out harder to move than they looked.
         self._simulation = simulation
         self._state = simulation.scheduler.state
         self._rule = rule
@@ -101,7 +101,7 @@ class Movable:
         if pod.key not in self._obstacles:
             self._obstacles[pod.key] = self._check(pod)
             if self._obstacles[pod.key] and pod.key in self._cells:
-                self._learn(self._may_leave, pod)
+                self._correct(self._may_leave, pod)
         return self._obstacles[pod.key]
 
     def cost(self, pod: Pod) -> SortKey:
@@ -113,7 +113,7 @@ class Movable:
         if pod.key not in self._why_no_node:
             self._why_no_node[pod.key] = self._look_for_node(pod)
             if self._why_no_node[pod.key]:
-                self._learn(self._may_fit, pod)
+                self._correct(self._may_fit, pod)
         return self._why_no_node[pod.key]
 
     def _is_worth_checking(self, pod: Pod) -> bool:
@@ -148,10 +148,10 @@ class Movable:
         template = "no other node can take its replacement ({rejected})." if rejected else "there is no other node."
         return refuse("NoNodeFits", Remedy.ADD_ROOM, template, rejected=rejected)
 
-    def _learn(self, table: Mask, pod: Pod) -> None:
+    def _correct(self, table: Mask, pod: Pod) -> None:
         if table[self._cells[pod.key]]:
             table[self._cells[pod.key]] = False
-            self.lessons += 1
+            self.corrections += 1
             self._sums = {}
 
     def _small_enough(self) -> Mask:

@@ -77,7 +77,7 @@ class _Queue:
         while pods:
             served = len(self._rooms.commands)
             self._untried = {pod.key for pod in pods}
-            outrun = []
+            behind_others = []
             self._stack = pods[::-1]
             while self._stack:
                 pod = self._stack.pop()
@@ -89,8 +89,8 @@ class _Queue:
                     self._stack += [pod, taker]
                     self._known.pop(what_filters_see(self._scheduler, pod), None)
                 elif taker:
-                    outrun.append(pod)
-            pods = outrun if len(self._rooms.commands) > served else []
+                    behind_others.append(pod)
+            pods = behind_others if len(self._rooms.commands) > served else []
 
     def _goes_first(self, taker: Pod, pod: Pod) -> bool:
         return taker.key in self._untried and taker.shape.priority >= pod.shape.priority

@@ -162,12 +162,12 @@ class RoomSearch:
         nearest_first = nodes[np.argsort(shortage.share[nodes], kind="stable")].tolist()
         for start in range(0, len(nearest_first), _NODES_AT_A_TIME):
             batch = nearest_first[start : start + _NODES_AT_A_TIME]
-            lessons = -1
+            corrections = -1
             seen = set()
             # A pod that turns out to fit nowhere may be in all of the sets, which then hide better ones.
-            while lessons != movable.lessons:
+            while corrections != movable.corrections:
                 found = [(node, pods) for node in batch for pods in self._sets_on(shortage, node, size, directly)]
-                lessons = movable.lessons
+                corrections = movable.corrections
                 for node, pods in sorted(found, key=lambda each: self._cost_of(each[1])):
                     key = (node, *(pod.key for pod in pods))
                     if key in seen or (is_sure and any(map(movable.why_no_node, pods))):
@@ -177,7 +177,7 @@ class RoomSearch:
                         yield node, pods
 
     def _sets_on(self, shortage: Shortage, node: int, size: int, directly: bool) -> list[tuple[Pod, ...]]:
-        lessons = self._movable.lessons
+        corrections = self._movable.corrections
         must = shortage.must_leave(node)
         found = []
         if any(map(self._movable.obstacle, must)):
@@ -189,7 +189,7 @@ class RoomSearch:
             found = [(*must, *pods) for pods in self._at_most(_MOST_SETS_ON_NODE, covers)]
             self.is_cut_short |= covers.is_cut_short
         # Each pod is checked only once in a plan, and that spares all later searches this node.
-        self._spend(int(lessons == self._movable.lessons))
+        self._spend(int(corrections == self._movable.corrections))
         return found
 
     def _turn(self, pod: Pod) -> SortKey:
