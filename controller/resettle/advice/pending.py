@@ -9,6 +9,7 @@ from resettle.advice.context import AdviceContext, Finding, names
 from resettle.model.codes import AdviceCode
 from resettle.model.pods import Pod
 from resettle.model.workloads import workload_of
+from resettle.planning.room.reasons import notes_on_stopped_searches
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.filter_result import FilterResult, by_first_filter
 from resettle.scheduler.plugins.pod_topology_spread import configured_constraints
@@ -33,13 +34,13 @@ def room_can_be_made(context: AdviceContext) -> Iterator[Finding]:
 
 
 def no_room(context: AdviceContext) -> Iterator[Finding]:
-    told = {finding.object for check in (volume_conflict, spread_leaves_pending) for finding in check(context)}
-    return _by_fate(context, "NoRoom", ": ", told)
+    if any(fate.code == "NoRoom" for fate in context.pending_fates().values()):
+        told = {finding.object for check in (volume_conflict, spread_leaves_pending) for finding in check(context)}
+        yield from _by_fate(context, "NoRoom", ": ", told)
 
 
 def notes(context: AdviceContext) -> Iterator[str]:
-    if count := sum(fate.is_cut_short for fate in context.pending_fates().values()):
-        yield f"The search for room stopped early for {counted(count, 'Pending pod')}. Moves might still help them."
+    yield from notes_on_stopped_searches(sum(fate.is_cut_short for fate in context.pending_fates().values()))
 
 
 def _by_fate(context: AdviceContext, code: AdviceCode, joint: str, told: set[str]) -> Iterator[Finding]:

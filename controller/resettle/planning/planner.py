@@ -16,6 +16,7 @@ from resettle.planning.obstacles import with_all_obstacles
 from resettle.planning.plan import Plan
 from resettle.planning.refusal import Refusal
 from resettle.planning.restrictions import CLUSTER, Blocks
+from resettle.planning.room.reasons import notes_on_stopped_searches
 from resettle.planning.rules import Rule
 from resettle.planning.search import Adjustments, KnownVerdicts, Search
 from resettle.planning.simulation import Simulation
@@ -122,8 +123,7 @@ def notes(simulation: Simulation, has_surges: bool) -> tuple[str, ...]:
 
 def _about_search(search: Search) -> list[str]:
     stopped = sum(blocked.refusal.reason == "SearchStopped" for blocked in search.blocked.values())
-    note = f"The search for room stopped early for {counted(stopped, 'Pending pod')}. Moves might still help them."
-    return [note] if stopped else []
+    return notes_on_stopped_searches(stopped)
 
 
 def _about_version(snapshot: Snapshot) -> list[str]:

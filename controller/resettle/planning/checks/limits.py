@@ -11,6 +11,8 @@ from resettle.policy.safety import Limits
 from resettle.scheduler.nodes import Nodes
 from resettle.strategies.node_taints import NodeTaintsStrategy
 
+_IS_REACHED = "{name} ({limit}) is reached."
+
 
 def few_nodes_are_unready(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """This comes late, so that during an outage a report still shows what else is in a pod's way."""
@@ -36,7 +38,7 @@ def run_limit_reached(simulation: Simulation) -> Refusal | None:
     limit = simulation.spec.limits.per_run
     if limit is None or simulation.evictions.total < limit:
         return None
-    return _reached("{name} ({limit}) is reached.", "limits.perRun", limit)
+    return _reached(_IS_REACHED, "limits.perRun", limit)
 
 
 def limit_reached(move: PlannedMove, limits: Limits, used: EvictionCounts) -> Refusal | None:
@@ -48,7 +50,7 @@ def limit_reached(move: PlannedMove, limits: Limits, used: EvictionCounts) -> Re
     )
     for name, limit, count in rows:
         if limit is not None and count >= limit:
-            return _reached("{name} ({limit}) is reached.", name, limit).lifted_by("limits")
+            return _reached(_IS_REACHED, name, limit).lifted_by("limits")
     own_limit = move.cause.per_node
     if own_limit is not None and used.by_rule_and_node[rule_and_node(move)] >= own_limit:
         return _reached("the limit per node of {name} ({limit}) is reached.", move.cause.strategy, own_limit)

@@ -15,6 +15,8 @@ from resettle.scheduler.plugins import volume_binding
 
 # Every DeviceClass can be asked for as an extended resource of such a name.
 _DEVICE_CLASS_PREFIX = "deviceclass.resource.kubernetes.io/"
+IN_POD_GROUP = "the scheduler places it with its pod group, which resettle does not model."
+HAS_DEVICE_CLAIMS = "resettle cannot tell where its device claims can be met."
 
 
 def objects_are_readable(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -70,7 +72,7 @@ def scheduling_can_be_modelled(candidate: Candidate, simulation: Simulation) -> 
         template = "Kueue would hold its replacement back until its queue has quota ({label})."
         return unless_allowed(simulation, template, label=queued.pattern)
     if spec.in_group:
-        return unless_allowed(simulation, "the scheduler places it with its pod group, which resettle does not model.")
+        return unless_allowed(simulation, IN_POD_GROUP)
     return None
 
 
@@ -117,7 +119,7 @@ def devices_can_be_modelled(candidate: Candidate, simulation: Simulation) -> Ref
         template = "DRA serves {resource} on some nodes, and resettle cannot tell where a device is free."
         return unless_allowed(simulation, template, resource=served[0])
     if candidate.replacement.shape.spec.resource_claims or candidate.pod.has_device_claims:
-        return unless_allowed(simulation, "resettle cannot tell where its device claims can be met.")
+        return unless_allowed(simulation, HAS_DEVICE_CLAIMS)
     return None
 
 

@@ -66,6 +66,10 @@ class Movable:
     def any_fits_elsewhere(self) -> bool:
         return bool((self._may_leave & self._may_fit).any())
 
+    def within(self, shortage: Shortage, moves: int, directly: bool) -> Mask:
+        """Return the nodes where this many moves might make room."""
+        return shortage.nodes & (self.fewest(shortage, directly) <= moves)
+
     def fewest(self, shortage: Shortage, directly: bool) -> Ints:
         """Return for each node how many pods would have to leave at least. It is huge if all would not do."""
         fewest = np.maximum(1, shortage.fewest_conflicts)

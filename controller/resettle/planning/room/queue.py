@@ -124,11 +124,11 @@ class _Queue:
         movable = self._movable
         max_moves = self._rule.strategy.settings.max_moves
         why = partial(reasons.why_none_was_found, simulation, shortage, movable, max_moves)
-        is_possible = (shortage.nodes & (movable.fewest(shortage, directly=False) <= max_moves)).any()
+        is_possible = movable.within(shortage, max_moves, directly=False).any()
         if not is_possible or not movable.any_fits_elsewhere:
             return NoRoom(why(has_stopped=False))
         if refusal := run_limit_reached(simulation):
-            return NoRoom(replace(refusal, setting=None).preceded_by("no room was looked for, since "))
+            return NoRoom(refusal.preceded_by("no room was looked for, since "))
         most_work = self._work_for(shortage)
         if not most_work:
             return NoRoom(why(has_stopped=True))

@@ -16,6 +16,7 @@ from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.indexes import placeholders
 from resettle.scheduler.reach import describe_nodes
+from resettle.wording import counted
 
 _OF_SAME_WORKLOAD = refuse("NoNodeFits", Remedy.ADD_ROOM, "no pod of a workload moves while another is Pending.")
 
@@ -58,6 +59,11 @@ def why_none_was_found(
     if has_stopped:
         return replace(refusal.preceded_by("the search for room stopped early. "), reason="SearchStopped", until=None)
     return refusal.preceded_by("no room can be made. ")
+
+
+def notes_on_stopped_searches(count: int) -> list[str]:
+    note = f"The search for room stopped early for {counted(count, 'Pending pod')}. Moves might still help them."
+    return [note] if count else []
 
 
 def _why_nearest_node_fails(simulation: Simulation, shortage: Shortage, movable: Movable, max_moves: int) -> Refusal:

@@ -57,8 +57,7 @@ class RoomSearch:
         self._leaving = leaving
         self._most_work = most_work
         self._own_work = -self._packer.placements
-        fewest = movable.fewest(shortage, directly=True)
-        self._has_direct_sets = (shortage.nodes & (fewest <= rule.strategy.settings.max_moves)).any()
+        self._has_direct_sets = movable.within(shortage, rule.strategy.settings.max_moves, directly=True).any()
         self._tried: set[tuple[str, ...]] = set()
         # By their number of moves: the sets in which some pod finds no node.
         self._stuck: dict[int, list[tuple[Room, Packing]]] = defaultdict(list)
@@ -158,7 +157,7 @@ class RoomSearch:
         movable = self._movable
         if size == 0:
             return
-        nodes = np.flatnonzero(shortage.nodes & ~shortage.ruled_out & (movable.fewest(shortage, directly) <= size))
+        nodes = np.flatnonzero(movable.within(shortage, size, directly) & ~shortage.ruled_out)
         nearest_first = nodes[np.argsort(shortage.share[nodes], kind="stable")].tolist()
         for start in range(0, len(nearest_first), _NODES_AT_A_TIME):
             batch = nearest_first[start : start + _NODES_AT_A_TIME]

@@ -9,7 +9,7 @@ from resettle.model.durations import parse_duration, show_duration
 from resettle.model.known_keys import Meaning, On
 from resettle.model.pods import Pod
 from resettle.model.workloads import owners_of, workload_of
-from resettle.planning.checks.predictability import unless_allowed
+from resettle.planning.checks.predictability import HAS_DEVICE_CLAIMS, IN_POD_GROUP, unless_allowed
 from resettle.planning.placement.autoscaler import Help, new_node_for
 from resettle.planning.refusal import Fact, ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.restrictions import Blocks
@@ -85,9 +85,9 @@ def _unpredictable(simulation: Simulation, pod: Pod) -> Refusal | None:
         template = "resettle does not know what {scheduler} asks of a node."
         return unless_allowed(simulation, template, scheduler=pod.shape.scheduler_name)
     if pod.shape.spec.in_group:
-        return unless_allowed(simulation, "the scheduler places it with its pod group, which resettle does not model.")
+        return unless_allowed(simulation, IN_POD_GROUP)
     if pod.has_device_claims:
-        return unless_allowed(simulation, "resettle cannot tell where its device claims can be met.")
+        return unless_allowed(simulation, HAS_DEVICE_CLAIMS)
     return None
 
 
