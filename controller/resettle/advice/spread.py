@@ -15,7 +15,7 @@ from resettle.policy.strategies import ReplicaSpread
 from resettle.scheduler.arrays import Mask
 from resettle.strategies.base import Context
 from resettle.strategies.replicas import ReplicaDomains, Replicas
-from resettle.strategies.skew import Counts, Domains
+from resettle.strategies.skew import Counts
 from resettle.wording import listed
 
 # What every YAML parser reads as this very text.
@@ -131,19 +131,18 @@ def uneven_zones(context: AdviceContext) -> Iterator[Finding]:
     replicas = context.scheduler.state.part(Replicas)
     told = set()
     for owner, pods in replica_domains.pods.items():
-        if everywhere.skew_of(replicas.of[owner]) <= 1:
+        if everywhere.count(replicas.of[owner]).skew <= 1:
             continue
         workload = workload_of(context.snapshot, pods[0])
         if workload in context.moved or workload in told or workload not in context.all_pods:
             continue
         max_skew = _max_skew(context, replica_domains, pods[0], key)
-        domains = replica_domains.domains(key, replica_domains.usable_by(owner))
-        if max_skew is None or domains.skew_of(replicas.of[owner]) <= max_skew:
+        counts = replica_domains.domains(key, replica_domains.usable_by(owner)).count(replicas.of[owner])
+        if max_skew is None or counts.skew <= max_skew:
             continue
-        counts = domains.count(replicas.of[owner].array())
-        if any(_could_move(places, pod, domains, counts, max_skew) for pod in pods):
+        if any(_could_move(places, pod, counts, max_skew) for pod in pods):
             told.add(workload)
-            by_zone = listed((f"{number} in {zone}" for zone, number in domains.by_name(counts).items()), 6)
+            by_zone = listed((f"{number} in {zone}" for zone, number in counts.by_name().items()), 6)
             yield Finding(
                 "UnevenZones",
                 workload.key,
@@ -163,9 +162,8 @@ def _max_skew(context: AdviceContext, replica_domains: ReplicaDomains, pod: Pod,
     return next((each.max_skew for each in pod.shape.spread if each.topology_key == key and not each.hard), None)
 
 
-def _could_move(places: Context, pod: Pod, domains: Domains, counts: Counts, max_skew: int) -> bool:
+def _could_move(places: Context, pod: Pod, counts: Counts, max_skew: int) -> bool:
     if pod.key not in places.state.pods:
         return False
-    here = domains.around(counts, places.state.position(pod))
-    emptier = here - counts.by_code[domains.topology.codes] > max_skew
-    return bool((emptier & domains.members & places.usable(pod)).any())
+    emptier = counts.around(places.state.position(pod)) - counts.by_node() > max_skew
+    return bool((emptier & counts.domains.members & places.usable(pod)).any())

@@ -27,6 +27,9 @@ from resettle.wording import counted, listed
 
 # Each try can cost as much as the first.
 _MOST_TRIES = 6
+# A plan with more moves than this is made again only if this share of them would be made twice.
+_MANY_MOVES = 500
+_SHARE_WORTH_A_TRY = 0.01
 _MOST_UNREADABLE = 5
 
 
@@ -66,6 +69,9 @@ def _adjust(simulation: Simulation, search: Search, adjustments: Adjustments) ->
 
     # Such a pod may only have moved too early, so first it is tried last.
     moving_twice = _moving_twice(simulation, search)
+    if len(search.commands) > _MANY_MOVES and len(moving_twice) < _SHARE_WORTH_A_TRY * len(search.commands):
+        # Every later landing would change, and as many other pods would then move twice.
+        moving_twice = []
     suspects = frozenset(move.pod.key for move in moving_twice) | _blocking_others(search)
     to_postpone = suspects.difference(*adjustments.postponed)
     # If going last has not helped, only a hard rule is worth two moves.

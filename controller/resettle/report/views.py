@@ -14,7 +14,7 @@ from resettle.scheduler.arrays import Ints
 from resettle.scheduler.indexes import OwnerKey
 from resettle.scheduler.scheduler import Scheduler
 from resettle.strategies.replica_spread import ReplicaSpreadStrategy
-from resettle.strategies.skew import Counts, Domains
+from resettle.strategies.skew import Counts
 from resettle.strategies.spread_groups import SpreadGroups
 
 _MOST_DOMAINS = 12
@@ -42,33 +42,33 @@ class View:
         self.uneven_owners: set[OwnerKey] = set(earlier.uneven_owners) if earlier else set()
         for rule in rules:
             if isinstance(rule.strategy, ReplicaSpreadStrategy):
-                self.uneven_owners.update(owner for owner, _ in rule.strategy.uneven())
+                self.uneven_owners.update(rule.strategy.uneven())
                 self._add_replicas(rule.strategy, rule.in_scope)
 
     def _add_replicas(self, strategy: ReplicaSpreadStrategy, in_scope: Callable[[Pod], bool]) -> None:
         for owner in sorted(self.uneven_owners):
             found = strategy.counts(owner)
             if found and in_scope(found[0]):
-                pod, domains, counts = found
+                pod, counts = found
                 workload = workload_of(strategy.state.snapshot, pod)
-                self.spread[owner] = _spreading(workload, domains, counts, strategy.settings.max_skew)
+                self.spread[owner] = _spreading(workload, counts, strategy.settings.max_skew)
 
 
-def _spreading(workload: Workload, domains: Domains, counts: Counts, max_skew: int) -> _Spreading:
-    by_name = domains.by_name(counts) if len(domains.codes) <= _MOST_DOMAINS else {}
+def _spreading(workload: Workload, counts: Counts, max_skew: int) -> _Spreading:
+    domains = counts.domains
+    by_name = counts.by_name() if len(domains.codes) <= _MOST_DOMAINS else {}
     return _Spreading(workload, domains.key, max_skew, counts.skew, by_name)
 
 
 def _spread(scheduler: Scheduler, in_scope: Callable[[Pod], bool]) -> dict[Hashable, _Spreading]:
     """By namespace and constraint. Where workloads with different nodes share one, the most skewed is shown."""
     spread: dict[Hashable, _Spreading] = {}
-    groups = SpreadGroups(scheduler)
-    for group in groups:
+    for group in SpreadGroups(scheduler):
         pod = group.example
         if not in_scope(pod):
             continue
         workload = workload_of(scheduler.state.snapshot, pod)
-        found = _spreading(workload, group.domains, groups.counts(group), group.constraint.max_skew)
+        found = _spreading(workload, group.counts, group.constraint.max_skew)
         key = (pod.namespace, group.constraint)
         known = spread.get(key)
         if known is None or (-found.skew, found.workload) < (-known.skew, known.workload):

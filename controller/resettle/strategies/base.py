@@ -88,23 +88,29 @@ class Context:
         self.in_scope = in_scope
         self.earlier = earlier  # What a live run has done before this snapshot.
         self._eligible: dict[Shape, Mask] = {}
+        self._large_enough: dict[Shape, Mask] = {}
+        self._masks: dict[bytes, Mask] = {}  # Thousands of shapes have the same few.
         self._per_domain = lru_cache(CACHED_ARRAYS)(self._sum)
 
     def eligible(self, pod: Pod) -> Mask:
         if pod.shape not in self._eligible:
-            if len(self._eligible) >= CACHED_ARRAYS:
-                self._eligible.clear()
-            self._eligible[pod.shape] = self.scheduler.eligible(pod)
+            self._eligible[pod.shape] = self._shared(self.scheduler.eligible(pod))
         return self._eligible[pod.shape]
 
     def usable(self, pod: Pod) -> Mask:
         """Return the eligible nodes that its volumes reach, and that would be large enough if they were empty."""
-        usable = self.eligible(pod)
-        for resource, wanted in pod.shape.requests.items():
-            usable = usable & (self.nodes.allocatable(resource) >= wanted)
-        for reach in reaches(self.state, pod):
+        usable = self._large_enough.get(pod.shape)
+        if usable is None:
+            usable = self.eligible(pod)
+            for resource, wanted in pod.shape.requests.items():
+                usable = usable & (self.nodes.allocatable(resource) >= wanted)
+            self._large_enough[pod.shape] = self._shared(usable)
+        for reach in reaches(self.state, pod) if pod.has_volumes else ():
             usable = usable & reach.nodes
         return usable
+
+    def _shared(self, mask: Mask) -> Mask:
+        return self._masks.setdefault(mask.tobytes(), mask)
 
     def _sum(self, counts: NodeCounts, key: str, version: int) -> Ints:
         return self.nodes.topology(key).per_domain(counts.array())

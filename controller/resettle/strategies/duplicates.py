@@ -34,9 +34,9 @@ class DuplicatesStrategy(Strategy[Duplicates]):
     def suspects(self) -> Iterator[Pod]:
         replicas = self.state.part(Replicas)
         for owner, on_nodes in list(replicas.of.items()):
-            for node, number in on_nodes.counts.items():
-                if number > 1:
-                    yield from replicas.on_node(owner, node)
+            if on_nodes.total > len(on_nodes.counts):
+                pods = replicas.pods[owner].values()
+                yield from (pod for pod in pods if on_nodes.counts[self.state.position(pod)] > 1)
 
     def violation(self, pod: Pod) -> Violation | None:
         replicas = self._replicas(pod)

@@ -5,6 +5,7 @@ worse by any that comes later, so runs come to rest.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,18 +14,21 @@ from resettle.model.meta import HOSTNAME
 from resettle.model.pods import Pod
 from resettle.model.workloads import workload_of
 from resettle.policy.strategies import Affinity, ReplicaSpread, TopologySpread
-from resettle.scheduler.arrays import Ints, Mask
+from resettle.scheduler.arrays import Mask, has_any
 from resettle.scheduler.indexes import OwnerKey
 from resettle.scheduler.plugins.node_affinity import required
-from resettle.strategies.base import Context, Effect, SharedFault, Strategy, Tier, Violation, why_unusable
+from resettle.strategies.base import CACHED_ARRAYS, Context, Effect, SharedFault, Strategy, Tier, Violation, why_unusable
 from resettle.strategies.changes import ChangeKind
 from resettle.strategies.node_affinity import NodeAffinityStrategy
 from resettle.strategies.pod_affinity import PodAffinityStrategy
 from resettle.strategies.pod_anti_affinity import PodAntiAffinityStrategy
 from resettle.strategies.replicas import ReplicaDomains, Replicas, owner_key
-from resettle.strategies.skew import Counts, Domains, rank_among
+from resettle.strategies.skew import Counts, rank_among
 from resettle.strategies.topology_spread import TopologySpreadStrategy
 from resettle.wording import counted, listed
+
+# This says where a pod is. For each key, it has the counts of its owner's pods and the code of its own domain.
+_Source = tuple[tuple[Counts, int], ...]
 
 
 class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
@@ -35,6 +39,8 @@ class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
         super().__init__(context, settings)
         self._replicas = self.state.part(Replicas)
         self._domains = ReplicaDomains(context, settings.topology_keys, settings.exclude_owner_kinds)
+        # All of a workload's pods in one zone get the same answer.
+        self._better_than = lru_cache(CACHED_ARRAYS)(self._find_better)
         preferences = Affinity(required=False, preferred=True)
         # They hold whether or not the policy enforces them.
         self._own_rules: list[Strategy[Any]] = [
@@ -44,78 +50,82 @@ class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
             PodAntiAffinityStrategy(context, preferences),
         ]
 
-    def uneven(self) -> Iterator[tuple[OwnerKey, Domains]]:
-        for owner in self._domains.pods:
-            for domains in self._domains.of(owner):
-                if domains.skew_of(self._replicas.of[owner]) > self.settings.max_skew:
-                    yield owner, domains
+    def _levels(self, owner: OwnerKey) -> list[Counts]:
+        """Return how its replicas are spread over each key."""
+        replicas = self._replicas.of[owner]
+        return [domains.count(replicas) for domains in self._domains.of(owner)]
 
-    def counts(self, owner: OwnerKey) -> tuple[Pod, Domains, Counts] | None:
+    def uneven(self) -> Iterator[OwnerKey]:
+        for owner in self._domains.pods:
+            if any(counts.skew > self.settings.max_skew for counts in self._levels(owner)):
+                yield owner
+
+    def counts(self, owner: OwnerKey) -> tuple[Pod, Counts] | None:
         """One of its pods, and how they all are spread over the first key."""
-        for domains in self._domains.of(owner):
-            if domains.key == self._domains.keys[0]:
-                return self._domains.pods[owner][0], domains, domains.count(self._replicas.of[owner].array())
+        for counts in self._levels(owner):
+            if counts.domains.key == self._domains.keys[0]:
+                return self._domains.pods[owner][0], counts
         return None
 
     def suspects(self) -> Iterator[Pod]:
-        for owner in dict(self.uneven()):
-            for node in self._replicas.of[owner].counts:
-                yield from self._replicas.on_node(owner, node)
+        for owner in self.uneven():
+            yield from self._replicas.pods[owner].values()
 
     def violation(self, pod: Pod) -> Violation | None:
         """It has one only if a node that it may use would be better. Some skew is forced by an earlier key."""
         owner = owner_key(pod)
         if owner is None:
             return None
-        levels = self._domains.of(owner)
-        replicas = self._replicas.of[owner]
-        max_skew = self.settings.max_skew
-        if all(domains.skew_of(replicas) <= max_skew for domains in levels):
-            return None
+        levels = self._levels(owner)
         node = self.state.position(pod)
-        others = replicas.array().copy()
-        others[node] -= 1
-        counted_levels = [(domains, domains.count(replicas.array())) for domains in levels]
-        usable = self.context.usable(pod)
-        for (domains, counts), effect in zip(counted_levels, self._by_key(levels, others, node), strict=True):
-            here = domains.around(counts, node)
-            better = effect.better & usable
-            if here - counts.ascending[0] > max_skew and better.any() and (better & ~self._against_own(pod)).any():
+        source: _Source = ()
+        for counts in levels:
+            source += ((counts, counts.domains.code_of[node]),)
+            here = counts.around(node)
+            if here - counts.fewest > self.settings.max_skew and self._may_use_any(pod, self._better_than(source)):
                 message = (
-                    f"{domains.name_of(node)} has {here} of its {replicas.total} replicas"
-                    f" and {domains.emptiest(counts)} has {counts.ascending[0]}"
+                    f"{counts.domains.name_of(node)} has {here} of its {self._replicas.of[owner].total} replicas"
+                    f" and {counts.emptiest()} has {counts.fewest}"
                 )
-                rank = rank_among(counted_levels, node)
-                return Violation(Tier.SOFT, message, rank=rank, has_several_keys=len(levels) > 1)
+                return Violation(Tier.SOFT, message, rank=rank_among(levels, node), has_several_keys=len(levels) > 1)
         return None
 
-    def _against_own(self, pod: Pod) -> Mask:
-        """The nodes that would be worse by one of its own rules."""
-        if not (pod.shape.spread or pod.shape.terms or pod.shape.preferred_nodes):
-            return self.nodes.none
-        with self.state.supposing(removed=[pod]):
-            return self._by_own_rules(pod, pod)[1]
+    def _find_better(self, source: _Source) -> Mask:
+        """Return the nodes that are better by the last of these keys, for a pod that is still counted."""
+        *_, last = self._by_key((counts.without_one_in(code), code) for counts, code in source)
+        return last.better
+
+    def _may_use_any(self, pod: Pod, nodes: Mask) -> bool:
+        """A node that would be worse by one of the pod's own rules does not count."""
+        usable = nodes & self.context.usable(pod)
+        if _has_own_rules(pod) and has_any(usable):
+            with self.state.supposing(removed=[pod]):
+                usable &= ~self._by_own_rules(pod, pod)[1]
+        return has_any(usable)
 
     def _by_own_rules(self, original: Pod, replacement: Pod) -> tuple[Mask, Mask]:
         return self._any_of(effect for rule in self._own_rules for effect in rule.effects(original, replacement))
 
-    def _by_key(self, levels: list[Domains], others: Ints, source: int) -> Iterator[Effect]:
+    def _by_key(self, source: Iterable[tuple[Counts, int]]) -> Iterator[Effect]:
         """Each key decides only among the nodes that the keys before it find alike."""
         undecided = self.nodes.all
-        for domains in levels:
-            added = domains.added_excess(domains.count(others), self.settings.max_skew)
-            better = undecided & (added < added[source]) & domains.members
-            worse = undecided & (added > added[source])
-            undecided = undecided & (added == added[source])
+        for counts, code in source:
+            by_code = counts.added_excess(self.settings.max_skew)
+            added = by_code[counts.domains.member_codes]
+            at_source = by_code[code]
+            better = undecided & (added < at_source) & counts.domains.members
+            worse = undecided & (added > at_source)
+            undecided = undecided & (added == at_source)
             yield Effect(Tier.SOFT, better, worse)
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
         owner = owner_key(original)
-        if owner is None or not (levels := self._domains.of(owner)):
+        if owner is None or not (levels := self._levels(owner)):
             return
-        by_key = list(self._by_key(levels, self._replicas.of[owner].array(), self.state.position(original)))
+        node = self.state.position(original)
+        by_key = list(self._by_key((counts, counts.domains.code_of[node]) for counts in levels))
         better, worse = self._any_of(by_key)
-        best = next((effect.better for effect in by_key if effect.better.any()), None)
+        best = next((effect.better for effect in by_key if has_any(effect.better)), None)
         better_by_own, worse_by_own = self._by_own_rules(original, replacement)
         yield Effect(Tier.SOFT, better & ~worse_by_own, worse & ~better_by_own, best=best)
 
@@ -130,8 +140,7 @@ class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
     def shared_fault(self, pod: Pod) -> SharedFault | None:
         owner = owner_key(pod)
         assert owner
-        replicas = self._replicas.of[owner].array()
-        moves = (domains.count(replicas).moves_to(self.settings.max_skew) for domains in self._domains.of(owner))
+        moves = (counts.moves_to(self.settings.max_skew) for counts in self._levels(owner))
         return SharedFault(owner, max(moves))
 
     def notes(self) -> list[str]:
@@ -175,9 +184,13 @@ class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
                 continue
             domains = self._domains.domains(key, self.context.eligible(pods[0]))
             is_tied = all((domains.members & ~self.context.usable(pod)).any() for pod in pods)
-            if is_tied and domains.skew_of(self._replicas.of[owner]) > self.settings.max_skew:
+            if is_tied and domains.count(self._replicas.of[owner]).skew > self.settings.max_skew:
                 held.append(workload_of(self.context.snapshot, pods[0]).key)
         if not held:
             return ""
         workloads = counted(len(held), "workload")
         return f"Volumes keep {workloads} uneven over {key}, which only moving data can mend: {listed(sorted(held))}."
+
+
+def _has_own_rules(pod: Pod) -> bool:
+    return bool(pod.shape.spread or pod.shape.terms or pod.shape.preferred_nodes)

@@ -1,7 +1,7 @@
 """Counts each owner's pods on each node, and finds the domains that they can be evened out over."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from resettle.model.meta import LEGACY_ZONE, ZONE
@@ -24,18 +24,19 @@ def owner_key(pod: Pod) -> OwnerKey | None:
 @kept
 class Replicas:
     def __init__(self, state: State) -> None:
-        self._state = state
         self.of: dict[OwnerKey, NodeCounts] = defaultdict(lambda: NodeCounts(state.nodes.size))
+        self.pods: dict[OwnerKey, dict[str, Pod]] = defaultdict(dict)
         state.follow(self, state.pods.values())
 
     def change(self, pod: Pod, node: int, step: int) -> None:
-        if pod.terminating:
+        owner = owner_key(pod)
+        if owner is None or pod.terminating:
             return
-        if owner := owner_key(pod):
-            self.of[owner].change(node, step)
-
-    def on_node(self, owner: OwnerKey, node: int) -> Iterator[Pod]:
-        return (pod for pod in self._state.on_node[node].values() if owner_key(pod) == owner)
+        self.of[owner].change(node, step)
+        if step > 0:
+            self.pods[owner][pod.key] = pod
+        else:
+            del self.pods[owner][pod.key]
 
 
 class ReplicaDomains:

@@ -5,9 +5,8 @@ Unlike the skew itself, that falls with every useful move, also where two domain
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,98 +16,134 @@ from resettle.scheduler.nodes import Topology
 from resettle.scheduler.pod_counts import NodeCounts
 
 _NOUNS = {ZONE: "zone ", LEGACY_ZONE: "zone ", HOSTNAME: "node "}
+# This is the code of a node that does not count.
+_OUTSIDE = -1
 
 
-class Counts(NamedTuple):
-    by_code: Ints
-    # Of the domains that count, with an empty one for as long as there are fewer than minDomains.
-    ascending: Ints
-
-    @property
-    def skew(self) -> int:
-        return int(self.ascending[-1] - self.ascending[0])
-
-    def moves_to(self, max_skew: int) -> int:
-        """The fewest moves that bring the skew down to this."""
-        mean = float(self.ascending.mean())
-        moves = []
-        for fewest in range(max(0, math.ceil(mean) - max_skew), math.floor(mean) + 1):
-            too_many = np.maximum(0, self.ascending - fewest - max_skew).sum()
-            too_few = np.maximum(0, fewest - self.ascending).sum()
-            moves.append(int(max(too_many, too_few)))
-        return min(moves)
-
-
-@dataclass(frozen=True, eq=False)
 class Domains:
-    key: str
-    topology: Topology
-    members: Mask  # The nodes that count.
+    def __init__(self, key: str, topology: Topology, members: Mask) -> None:
+        self.key = key
+        self.topology = topology
+        self.members = members  # These nodes count.
+        self.codes: Ints = np.flatnonzero(topology.per_domain(members))  # These domains have such a node.
+        self.member_codes: Ints = np.where(members, topology.codes, _OUTSIDE)
+        self._latest: dict[tuple[NodeCounts, int], tuple[int, Counts]] = {}
 
     @cached_property
-    def codes(self) -> Ints:
-        """Of the domains that have such a node."""
-        return np.flatnonzero(self.topology.per_domain(self.members))
-
-    def count(self, pods: Ints, min_domains: int = 1) -> Counts:
-        """`pods` has a number for each node."""
-        by_code = self.topology.per_domain(pods * self.members)
-        counted = by_code[self.codes]
-        if len(counted) < min_domains:
-            counted = np.append(counted, 0)
-        return Counts(by_code, np.sort(counted))
-
-    def skew_of(self, pods: NodeCounts) -> int:
-        """The same as `count(...).skew`, and much faster for a few pods on many nodes."""
-        by_code: dict[int, int] = {}
-        for node, number in pods.counts.items():
-            code = self._code_of_member[node]
-            if code >= 0:
-                by_code[code] = by_code.get(code, 0) + number
-        fewest = min(by_code.values(), default=0) if len(by_code) == len(self.codes) else 0
-        return max(by_code.values(), default=0) - fewest
-
-    @cached_property
-    def _code_of_member(self) -> list[int]:
-        codes: list[int] = np.where(self.members, self.topology.codes, -1).tolist()
+    def code_of(self) -> list[int]:
+        """Return `member_codes` as a list, in which one node is quicker to look up."""
+        codes: list[int] = self.member_codes.tolist()
         return codes
 
-    def around(self, counts: Counts, node: int) -> int:
-        return int(counts.by_code[self.topology.codes[node]])
-
-    def added_excess(self, counts: Counts, max_skew: int) -> Ints:
-        """For each node, how the excess skew changes when it gets one more pod."""
-        # For a domain of each size: one more pod widens the gap to those far below, and narrows it to those far above.
-        sizes = np.arange(counts.ascending[-1] + 1)
-        far_below = np.searchsorted(counts.ascending, sizes - max_skew, side="right")
-        far_above = len(counts.ascending) - np.searchsorted(counts.ascending, sizes + max_skew, side="right")
-        by_domain = (far_below - far_above)[counts.by_code]
-        by_node: Ints = by_domain[self.topology.codes] * self.members
-        return by_node
-
-    def by_name(self, counts: Counts) -> dict[str, int]:
-        return {self.topology.names[code]: int(counts.by_code[code]) for code in self.codes.tolist()}
+    def count(self, pods: NodeCounts, min_domains: int = 1) -> "Counts":
+        """The pods are counted again only once they have changed."""
+        latest = self._latest.get((pods, min_domains))
+        if latest is None or latest[0] != pods.version:
+            code_of = self.code_of
+            by_code: dict[int, int] = {}
+            for node, number in pods.counts.items():
+                code = code_of[node]
+                by_code[code] = by_code.get(code, 0) + number
+            by_code.pop(_OUTSIDE, None)
+            # With fewer domains than minDomains, the scheduler takes one more to be empty.
+            domains = len(self.codes) + (len(self.codes) < min_domains)
+            latest = (pods.version, Counts(self, by_code, domains))
+            self._latest[pods, min_domains] = latest
+        return latest[1]
 
     def name_of(self, node: int) -> str:
         """Such as 'zone a', 'node a1' or 'rack=7'."""
-        return self._name(int(self.topology.codes[node]))
+        return self.name(self.topology.codes.item(node))
 
-    def emptiest(self, counts: Counts) -> str:
-        return self._name(int(self.codes[counts.by_code[self.codes].argmin()]))
-
-    def _name(self, code: int) -> str:
+    def name(self, code: int) -> str:
         return _NOUNS.get(self.key, f"{self.key}=") + self.topology.names[code]
 
 
-def rank_among(levels: list[tuple[Domains, Counts]], node: int) -> int:
+class Counts:
+    """Holds how many pods each domain has. Most workloads leave most nodes empty, so it lists only the others."""
+
+    __slots__ = ("_by_code", "_emptiest", "_number", "_with_size", "domains", "fewest", "mean", "most")
+
+    def __init__(self, domains: Domains, by_code: dict[int, int], number_of_domains: int) -> None:
+        self.domains = domains
+        self._by_code = by_code
+        self._number = number_of_domains
+        empty = number_of_domains - len(by_code)
+        self._with_size = {0: empty} if empty else {}  # So many domains have each number of pods.
+        for size in by_code.values():
+            self._with_size[size] = self._with_size.get(size, 0) + 1
+        self.fewest = min(self._with_size, default=0)
+        self.most = max(self._with_size, default=0)
+        self.mean = sum(by_code.values()) / max(number_of_domains, 1)
+        self._emptiest = ""
+
+    @property
+    def skew(self) -> int:
+        return self.most - self.fewest
+
+    def around(self, node: int) -> int:
+        return self._by_code.get(self.domains.topology.codes.item(node), 0)
+
+    def without_one_in(self, code: int) -> "Counts":
+        if code == _OUTSIDE:
+            return self
+        return Counts(self.domains, self._by_code | {code: self._by_code[code] - 1}, self._number)
+
+    def moves_to(self, max_skew: int) -> int:
+        """Return the fewest moves that bring the skew down to this."""
+        moves = []
+        for fewest in range(max(0, math.ceil(self.mean) - max_skew), math.floor(self.mean) + 1):
+            too_many = sum(max(0, size - fewest - max_skew) * number for size, number in self._with_size.items())
+            too_few = sum(max(0, fewest - size) * number for size, number in self._with_size.items())
+            moves.append(max(too_many, too_few))
+        return min(moves)
+
+    def added_excess(self, max_skew: int) -> Ints:
+        """Return, by code, how the excess skew changes when a domain gets one more pod."""
+        by_size = {}
+        for size in self._with_size:
+            # One more pod widens the gap to the domains that are far below, and narrows it to those far above.
+            added = 0
+            for other, number in self._with_size.items():
+                if other <= size - max_skew:
+                    added += number
+                elif other > size + max_skew:
+                    added -= number
+            by_size[size] = added
+        by_code = np.empty(len(self.domains.topology.domains) + 1, dtype=np.int64)
+        by_code.fill(by_size.get(0, 0))
+        by_code[_OUTSIDE] = 0
+        for code, size in self._by_code.items():
+            by_code[code] = by_size[size]
+        return by_code
+
+    def by_node(self) -> Ints:
+        """Return, for each node, the pods in its domain."""
+        topology = self.domains.topology
+        by_code = np.zeros(len(topology.domains) + 1, dtype=np.int64)
+        by_code[list(self._by_code)] = list(self._by_code.values())
+        return by_code[topology.codes]
+
+    def by_name(self) -> dict[str, int]:
+        names = self.domains.topology.names
+        return {names[code]: self._by_code.get(code, 0) for code in self.domains.codes.tolist()}
+
+    def emptiest(self) -> str:
+        if not self._emptiest:
+            code = next(code for code in self.domains.codes if self._by_code.get(code, 0) == self.fewest)
+            self._emptiest = self.domains.name(code)
+        return self._emptiest
+
+
+def rank_among(levels: Iterable[Counts], node: int) -> int:
     """Which pod to move first, by all of its constraints together. Lower ranks lead to fewer moves."""
-    return sum(_rank(domains.around(counts, node), counts) for domains, counts in levels)
+    return sum([_rank(counts.around(node), counts) for counts in levels])
 
 
 def _rank(in_domain: int, counts: Counts) -> int:
     """The fullest domain first. A pod from one that would fall under the mean may have to be made up for later."""
-    if in_domain == counts.ascending[-1]:
+    if in_domain == counts.most:
         return 0
-    if in_domain - 1 >= counts.ascending.mean():
+    if in_domain - 1 >= counts.mean:
         return 1
     return 2

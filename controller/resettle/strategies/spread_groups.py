@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
 from resettle.model.delta import ChangesByKind
 from resettle.model.pods import Pod
@@ -15,7 +14,6 @@ from resettle.scheduler.plugins.pod_topology_spread import configured_constraint
 from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.scheduler import Scheduler
 from resettle.scheduler.state import State
-from resettle.strategies.base import CACHED_ARRAYS
 from resettle.strategies.skew import Counts, Domains
 
 
@@ -25,6 +23,10 @@ class Group:
     domains: Domains
     pods: NodeCounts  # Those that the constraint's selector matches.
     example: Pod  # The first, by name, of the pods that have the constraint.
+
+    @property
+    def counts(self) -> Counts:
+        return self.domains.count(self.pods, self.constraint.min_domains)
 
 
 @kept
@@ -74,7 +76,6 @@ class SpreadGroups:
         self._groups: dict[tuple[str, Spread, Domains], Group] = {}
         self._declared: dict[object, list[Group]] = {}
         self._index: SelectorIndex[Group] = SelectorIndex()
-        self._counts = lru_cache(CACHED_ARRAYS)(self._count)
         self._with_defaults_added: set[str] = set()  # Namespaces.
 
     def __iter__(self) -> Iterator[Group]:
@@ -154,9 +155,6 @@ class SpreadGroups:
             self._add_defaults(pod.namespace)
         return self._index.matching(pod.namespace, pod.labels)
 
-    def counts(self, group: Group) -> Counts:
-        return self._counts(group, group.pods.version)
-
     def _domains_of(self, pod: Pod, constraint: Spread, alongside: list[Spread]) -> Domains:
         """The scheduler counts only the nodes that also have the keys of the constraints `alongside` this one."""
         basis = (
@@ -183,6 +181,3 @@ class SpreadGroups:
             self._groups[key] = group
             self._index.add(namespaces, constraint.selector, group)
         return group
-
-    def _count(self, group: Group, version: int) -> Counts:
-        return group.domains.count(group.pods.array(), group.constraint.min_domains)

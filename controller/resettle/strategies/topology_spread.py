@@ -23,7 +23,7 @@ class TopologySpreadStrategy(Strategy[TopologySpread]):
 
     def suspects(self) -> Iterator[Pod]:
         for group in self._groups:
-            if self._groups.counts(group).skew > group.constraint.max_skew:
+            if group.counts.skew > group.constraint.max_skew:
                 yield from self.state.labels.pods(frozenset([group.example.namespace]), group.constraint.selector)
 
     def _counting_itself(self, pod: Pod) -> list[Group]:
@@ -32,8 +32,8 @@ class TopologySpreadStrategy(Strategy[TopologySpread]):
         return [group for group in groups if group.constraint.selector.matches(pod.labels)]
 
     def _is_broken_at(self, group: Group, node: int) -> bool:
-        counts = self._groups.counts(group)
-        return bool(group.domains.around(counts, node) - counts.ascending[0] > group.constraint.max_skew)
+        counts = group.counts
+        return counts.around(node) - counts.fewest > group.constraint.max_skew
 
     def violation(self, pod: Pod) -> Violation | None:
         node = self.state.position(pod)
@@ -42,23 +42,23 @@ class TopologySpreadStrategy(Strategy[TopologySpread]):
         if not broken:
             return None
         first = min(broken, key=_tier)
-        rank = rank_among([(group.domains, self._groups.counts(group)) for group in groups], node)
+        rank = rank_among([group.counts for group in groups], node)
         return Violation(_tier(first), self._describe(first, node), len(broken), rank, len(groups) > 1)
 
     def _describe(self, group: Group, node: int) -> str:
         constraint = group.constraint
         domains = group.domains
-        counts = self._groups.counts(group)
-        text = f"{domains.name_of(node)} has {domains.around(counts, node)} of these pods"
+        counts = group.counts
+        text = f"{domains.name_of(node)} has {counts.around(node)} of these pods"
         if len(domains.codes) < constraint.min_domains:
             return f"{text}; with fewer domains than minDomains ({constraint.min_domains}), the most is maxSkew"
-        return f"{text} and {domains.emptiest(counts)} has {counts.ascending[0]}; maxSkew is {constraint.max_skew}"
+        return f"{text} and {counts.emptiest()} has {counts.fewest}; maxSkew is {constraint.max_skew}"
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
         left = set(self._groups.counting(original))
         joined = set(self._groups.counting(replacement))
         for group in left | joined:
-            added = group.domains.added_excess(self._groups.counts(group), group.constraint.max_skew)
+            added = group.counts.added_excess(group.constraint.max_skew)[group.domains.member_codes]
             before = int(added[self.state.position(original)]) if group in left else 0
             after = added * (group in joined)
             # Escaping to a node that the constraint does not count mends nothing.
@@ -68,7 +68,7 @@ class TopologySpreadStrategy(Strategy[TopologySpread]):
     def shared_fault(self, pod: Pod) -> SharedFault | None:
         """One move can serve all of a pod's constraints."""
         groups = self._counting_itself(pod)
-        moves = max(self._groups.counts(group).moves_to(group.constraint.max_skew) for group in groups)
+        moves = max(group.counts.moves_to(group.constraint.max_skew) for group in groups)
         return SharedFault((pod.namespace, groups[0].constraint.selector), max(moves, 1))
 
     def notes(self) -> list[str]:
