@@ -135,7 +135,7 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def left_by_drain(self) -> bool:
-        return self.static or self.owner_kind == "DaemonSet"
+        return self.static or (self.owner is not None and self.owner.kind == "DaemonSet")
 
     @property
     def is_resettle(self) -> bool:

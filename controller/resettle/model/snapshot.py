@@ -22,6 +22,14 @@ DEFAULT_VERSION = (1, 34)
 # The last whose scheduler the model follows.
 NEWEST_VERSION = (1, 37)
 
+# This has the table of each built-in owner, by the kind and the apiVersion of a reference to it.
+_OWNER_FIELDS = {
+    (name, version): kind.field
+    for name, kind in KINDS.items()
+    if kind.type is Owner
+    for version in ("", kind.api_version)
+}
+
 
 @dataclass
 class Snapshot:
@@ -76,9 +84,10 @@ class Snapshot:
         return found.metadata.labels if found else {"kubernetes.io/metadata.name": name}
 
     def owner(self, namespace: str, reference: OwnerReference | None) -> Owner | None:
-        if reference is None or not is_built_in(reference):
+        field_name = reference and _OWNER_FIELDS.get((reference.kind, reference.api_version))
+        if not reference or not field_name:
             return None
-        found: Owner | None = self.table(reference.kind).get(f"{namespace}/{reference.name}")
+        found: Owner | None = getattr(self, field_name).get(f"{namespace}/{reference.name}")
         recreated = found and found.metadata.uid and reference.uid and found.metadata.uid != reference.uid
         return None if recreated else found
 
@@ -91,5 +100,4 @@ def is_known_to_replace(reference: OwnerReference) -> bool:
 
 def is_built_in(reference: OwnerReference) -> bool:
     """Whether the owner is one of Kubernetes' own kinds, and not an operator's kind of the same name."""
-    kind = KINDS.get(reference.kind)
-    return kind is not None and kind.type is Owner and reference.api_version in ("", kind.api_version)
+    return (reference.kind, reference.api_version) in _OWNER_FIELDS

@@ -63,10 +63,10 @@ def freeze_of(pause: Refusal | None, calendar: Calendar, now: datetime) -> Refus
 def team_freeze_of(snapshot: Snapshot, pod: Pod, calendar: Calendar, now: datetime) -> Refusal | None:
     """The annotations count on the pod, its owners and its namespace, and all of them must allow the move."""
     holders: dict[_Annotation, ObjectRef] = {}
-    for holder, annotations in _annotated(snapshot, pod):
+    for kind, object_key, annotations in _annotated(snapshot, pod):
         for key, text in ((WINDOW, annotations.window), (NOT_BEFORE, annotations.not_before)):
             if text is not None:
-                holders.setdefault(_Annotation(key, text), holder)
+                holders.setdefault(_Annotation(key, text), ObjectRef.of_key(kind, object_key))
     closed = []
     for annotation, holder in holders.items():
         try:
@@ -87,13 +87,14 @@ def team_freeze_of(snapshot: Snapshot, pod: Pod, calendar: Calendar, now: dateti
     )
 
 
-def _annotated(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[ObjectRef, Annotations]]:
+def _annotated(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[str, str, Annotations]]:
+    """Yield the kind, the key and the annotations of each object that has a say."""
     holders = list(owners_and_namespace(snapshot, pod))
     if [kind for kind, _ in holders[:2]] == ["Deployment", "ReplicaSet"]:
         del holders[1]  # The ReplicaSet keeps a copy of an annotation that the team has removed.
     for kind, metadata in holders:
-        yield ObjectRef.of_key(kind, metadata.key), metadata.annotations
-    yield ObjectRef.of_pod(pod), pod.annotations
+        yield kind, metadata.key, metadata.annotations
+    yield "Pod", pod.api_key, pod.annotations
 
 
 @lru_cache(1024)

@@ -80,7 +80,8 @@ def _verdict(
 
 def _first_failure(checks: tuple[Check, ...], candidate: Candidate, simulation: Simulation) -> BlockedPod | None:
     for check in applying_to(candidate, checks):
-        if refusal := check.refusal(candidate, simulation):
+        refusal = check.function(candidate, simulation)
+        if refusal and candidate.heeds(refusal):
             cause = candidate.violations[0].cause
             return BlockedPod(candidate.pod, candidate.workload, cause, refusal, check.name, candidate.surges)
     return None

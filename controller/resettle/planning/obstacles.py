@@ -62,8 +62,6 @@ def _by_itself(simulation: Simulation, blocked: BlockedPod) -> BlockedPod:
     if not reported:
         return blocked
     rule, violation, *_ = reported[0]
-    lost = last_copies(simulation, blocked.pod)
-    blocked = replace(blocked, shared_fault=rule.strategy.shared_fault(blocked.pod), last_copies=lost)
     if reported[0] in broken.of_pod:
         others = (each for each in broken.of_pod if each.rule is not rule and each.rule.protect == rule.protect)
         reported += [each for each in others if each.violation.tier == violation.tier]
@@ -76,8 +74,13 @@ def _by_itself(simulation: Simulation, blocked: BlockedPod) -> BlockedPod:
         told = (blocked.refusal.remedy, blocked.refusal.setting)
         further = (each for each in own if (each.remedy, each.setting) != told)
     else:
-        return blocked
-    return replace(blocked, further_refusals=tuple(further))
+        further = iter(())
+    return replace(
+        blocked,
+        last_copies=last_copies(simulation, blocked.pod),
+        further_refusals=tuple(further),
+        shared_fault=rule.strategy.shared_fault(blocked.pod),
+    )
 
 
 def _worth_telling(rule: Rule, first: Refusal, refusals: Iterator[Refusal]) -> Iterator[Refusal]:
@@ -109,6 +112,7 @@ def _refusals_after(failed_check: str, candidate: Candidate, simulation: Simulat
     for check in applying_to(candidate, later):
         if check.in_series and series_has_failed:
             continue
-        if refusal := check.refusal(candidate, simulation):
+        refusal = check.function(candidate, simulation)
+        if refusal and candidate.heeds(refusal):
             series_has_failed |= check.in_series
             yield refusal

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from resettle.model.pods import Pod
-from resettle.scheduler.arrays import Ints, Mask
+from resettle.scheduler.arrays import Ints, Mask, has_any
 
 
 class Holders(NamedTuple):
@@ -36,7 +36,7 @@ def by_first_filter(among: Mask, filters: Iterable[FilterResult]) -> list[tuple[
     groups = []
     for result in filters:
         rejected = among & ~result.allowed
-        if rejected.any():
+        if has_any(rejected):
             groups.append((result, rejected))
             among = among & result.allowed
     return groups

@@ -85,11 +85,12 @@ class Nodes:
 
     def only(self, positions: Iterable[int]) -> Mask:
         mask = self.none.copy()
-        mask[list(positions)] = True
+        if listed := list(positions):
+            mask[listed] = True
         return mask
 
     def named(self, mask: Mask, most: int | None = None) -> list[str]:
-        return [self.names[position] for position in np.flatnonzero(mask)[:most]]
+        return [self.names[position] for position in mask.nonzero()[0][:most].tolist()]
 
     def _topology(self, key: str) -> Topology:
         return Topology.of([node.metadata.labels.get(key) for node in self.objects])

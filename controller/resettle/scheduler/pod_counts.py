@@ -44,8 +44,8 @@ class NodeCounts:
         if self._array is not None:
             return self._array
         array = np.zeros(self._size, dtype=np.int64)
-        if self.counts:
-            array[list(self.counts)] = list(self.counts.values())
+        for node, count in self.counts.items():
+            array[node] = count
         if len(self.counts) > _KEEP_ARRAY_ABOVE:
             self._array = array
         return array

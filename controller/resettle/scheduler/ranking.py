@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resettle.scheduler.arrays import Ints, Mask
+from resettle.scheduler.arrays import Ints, Mask, largest, smallest
 from resettle.scheduler.sampling import Sample, Stretches
 
 # Nodes with equal raw scores are of one kind, and are judged together. Beyond this many kinds, similar ones are
 # merged. That can only admit more winners, which is the safe side.
 _MOST_KINDS = 48
+# Tables of points are faster in 32 bits, which hold 800 points of any weight.
+_POINTS = np.int32
 
 
 class RawScore(NamedTuple):
@@ -35,19 +37,19 @@ class Handicaps:
         self._sample = sample
         highs = [_distinct(raw_score.high) for _, raw_score in raw_scores]
         self._kinds, count = _kinds([ranks for _, ranks in highs], [len(values) for values, _ in highs])
-        # A row for each kind, a column for each node. 32 bits sort faster, and hold 800 points of any weight.
-        self._gains = np.zeros((count, len(sample.feasible)), dtype=np.int32)
+        # A row for each kind, a column for each node.
+        self._gains = np.zeros((count, len(sample.feasible)), dtype=_POINTS)
         for (weight, raw_score), (values, value_of_node) in zip(raw_scores, highs, strict=True):
             best_of_kind = np.full(count, values[0])
             np.maximum.at(best_of_kind, self._kinds, raw_score.high)
             if raw_score.low is not raw_score.high:
                 values, value_of_node = _distinct(raw_score.low)
             points = weight * _least_points(values - best_of_kind[:, None], raw_score)
-            self._gains += points.astype(np.int32).take(value_of_node, axis=1)
+            self._gains += points.astype(_POINTS).take(value_of_node, axis=1)
 
     def possible_winners(self, fixed: Ints) -> Mask:
         """Return which of the feasible nodes could win. `fixed` sums the scores that no sample changes."""
-        totals = np.add(self._gains, fixed, dtype=np.int32)
+        totals = self._gains + fixed.astype(_POINTS)
         return fixed >= self._sample.reached(totals)[self._kinds]
 
 
@@ -64,8 +66,8 @@ def _least_points(lead: Ints, raw_score: RawScore) -> Ints:
 
 def _distinct(values: Ints) -> tuple[Ints, Ints]:
     """Return the distinct values in order, and each value's place among them. Counting is faster than sorting."""
-    least = values.min()
-    if values.max() - least > 4 * len(values):
+    least = smallest(values)
+    if largest(values) - least > 4 * len(values):
         return np.unique(values, return_inverse=True)
     offsets = values - least
     present = np.bincount(offsets) > 0
@@ -94,7 +96,7 @@ class RelativeScore(ABC):
         self.raw = raw  # For each feasible node.
 
     @abstractmethod
-    def scaled(self, raw: Ints, least: Ints, most: Ints) -> Ints:
+    def scaled(self, raw: Ints, least: Ints | int, most: Ints | int) -> Ints:
         """Return the points, among nodes whose raw scores have this range."""
 
     @abstractmethod
@@ -103,19 +105,17 @@ class RelativeScore(ABC):
 
     def points(self) -> Ints:
         """If all feasible nodes are scored."""
-        return self.scaled(self.raw, self.raw.min(), self.raw.max())
+        return self.scaled(self.raw, smallest(self.raw), largest(self.raw))
 
     def points_in(self, stretches: Stretches, sample: Sample) -> Ints:
         """Return a row for each stretch, or one entry for each feasible node if its points are the same in all."""
         return self.scaled_in(stretches, self.raw)
 
     def scaled_in(self, stretches: Stretches, raw: Ints) -> Ints:
-        rows = stretches.of(raw)
-        least = rows.min(axis=1, keepdims=True)
-        most = rows.max(axis=1, keepdims=True)
-        if (least == least[0]).all() and (most == most[0]).all():
-            return self.scaled(raw, least[0, 0], most[0, 0])
-        return self.scaled(rows, least, most)
+        least, most = stretches.ranges(raw)
+        if smallest(least) == largest(least) and smallest(most) == largest(most):
+            return self.scaled(raw, least.item(0), most.item(0))
+        return self.scaled(stretches.of(raw), least[:, None], most[:, None])
 
 
 class ScaledToMax(RelativeScore):
@@ -125,13 +125,13 @@ class ScaledToMax(RelativeScore):
         super().__init__(raw)
         self._reverse = reverse
 
-    def scaled(self, raw: Ints, least: Ints, most: Ints) -> Ints:
+    def scaled(self, raw: Ints, least: Ints | int, most: Ints | int) -> Ints:
         points: Ints = 100 * raw // np.maximum(most, 1)
         return 100 - points if self._reverse else points
 
     def bounds(self, sample: Sample) -> RawScore | None:
-        most = int(self.raw.max())
-        if most == self.raw.min():
+        most = largest(self.raw)
+        if most == smallest(self.raw):
             return None
         signed = -self.raw if self._reverse else self.raw
         return RawScore(low=signed, high=signed, least_span=int(sample.reached(self.raw)), most_span=most)
@@ -163,7 +163,7 @@ class Ranking:
 
     @property
     def best(self) -> Mask:
-        best: Mask = self.totals == self.totals.max()
+        best: Mask = self.totals == largest(self.totals)
         return best
 
     def winners(self, best: Mask) -> Mask:
@@ -192,6 +192,9 @@ class Ranking:
                 of_nodes = of_nodes + points
             else:
                 in_rows.append(points)
-        totals = sum(in_rows, stretches.of(of_nodes))
+        totals = stretches.of(of_nodes.astype(_POINTS))
+        for points in in_rows:
+            totals += points
         tied = totals == totals.max(axis=1, keepdims=True)
-        return float(((tied & stretches.of(wanted)).sum(axis=1) / tied.sum(axis=1)).mean())
+        shares = (tied & stretches.of(wanted)).sum(axis=1, dtype=_POINTS) / tied.sum(axis=1, dtype=_POINTS)
+        return float(shares.sum()) / len(shares)

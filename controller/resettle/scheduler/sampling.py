@@ -45,9 +45,9 @@ class Walk:
         self._sample = lru_cache(_CACHED)(self._new_sample)
 
     def _new_sample(self, feasible: bytes, size: int) -> "Sample":
-        return Sample(self, np.frombuffer(feasible, np.int64), size)
+        return Sample(self, np.frombuffer(feasible, bool).nonzero()[0], size)
 
-    def sample(self, feasible: Ints, size: int) -> "Sample":
+    def sample(self, feasible: Mask, size: int) -> "Sample":
         return self._sample(feasible.tobytes(), size)
 
     def _fewest_met(self, length: int) -> list[int]:
@@ -116,13 +116,22 @@ class Stretches:
     """Holds the samples of one order: for each starting point, the first `size` feasible nodes."""
 
     def __init__(self, order: Ints, feasible: Mask, size: int) -> None:
-        places = np.flatnonzero(feasible[order])
+        places = feasible[order].nonzero()[0]
         self._firsts = np.searchsorted(places, np.arange(_STARTS) * (len(order) / _STARTS))
         among_feasible = feasible.cumsum() - 1
         walk = among_feasible[order[places]]
         # A stretch may wrap around the end.
-        self._walk = np.concatenate([walk, walk[:size]])
+        self._walk = np.concatenate([walk, walk[: size + 1]])
         self._size = size
+        self._starts_and_ends = np.add.outer(self._firsts, (0, size)).ravel()
+
+    def ranges(self, values: Ints) -> tuple[Ints, Ints]:
+        """Given a value for each feasible node, return the least and the most in each stretch."""
+        walked = values[self._walk]
+        # Every other result is for what lies between two stretches.
+        least = np.minimum.reduceat(walked, self._starts_and_ends)[::2]
+        most = np.maximum.reduceat(walked, self._starts_and_ends)[::2]
+        return least, most
 
     def of(self, values: NDArray[T]) -> NDArray[T]:
         """Given a value for each feasible node, return a row for each stretch."""
@@ -146,9 +155,13 @@ class NodeOrders:
         by_age = sorted(by_name, key=lambda node: node.metadata.creation_timestamp or state.snapshot.taken_at)
         walks = dict.fromkeys(tuple(_zones_in_turn(nodes)) for nodes in (by_age, by_name))
         self._orders = [np.array([state.nodes.index[name] for name in walk]) for walk in walks]
+        self._stretches = lru_cache(_CACHED)(self._new_stretches)
+
+    def _new_stretches(self, feasible: bytes, size: int) -> list[Stretches]:
+        return [Stretches(order, np.frombuffer(feasible, bool), size) for order in self._orders]
 
     def stretches(self, feasible: Mask, size: int) -> list[Stretches]:
-        return [Stretches(order, feasible, size) for order in self._orders]
+        return self._stretches(feasible.tobytes(), size)
 
 
 def _zones_in_turn(nodes: list[Node]) -> list[str]:

@@ -1,8 +1,7 @@
 """Runs the plugins as kube-scheduler does, and says where a pod could go."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,7 +10,7 @@ from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.policy.scheduler import Scheduler as SchedulerSettings
 from resettle.policy.scheduler import SchedulerProfile
-from resettle.scheduler.arrays import Ints, Mask
+from resettle.scheduler.arrays import Ints, Mask, has_any
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.plugins import (
     conflicts,
@@ -67,8 +66,7 @@ FIXED_SCORES: dict[str, tuple[Fixed, str]] = {
 }
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(NamedTuple):
     filters: list[FilterResult]
     feasible: Mask
     best: Mask  # The nodes with the top score.
@@ -200,7 +198,7 @@ class Scheduler:
         if len(positions) < 2:
             return filtered
         size = self.sample_size(pod)
-        sample = self.state.part(Walk).sample(positions, size) if len(positions) > size else None
+        sample = self.state.part(Walk).sample(filtered.feasible, size) if len(positions) > size else None
         return self.ranked(filtered, self._ranking(pod, positions, sample))
 
     def with_new_room(self, pod: Pod, feasible: Mask, ranking: Ranking) -> Ranking:
@@ -215,9 +213,9 @@ class Scheduler:
 
     def chance(self, pod: Pod, placement: Placement, wanted: Mask) -> float:
         """That the pod lands on a wanted node, from 0 to 1."""
-        if not (placement.winners & ~wanted).any():
+        if not has_any(placement.winners & ~wanted):
             return 1.0
-        if not (placement.winners & wanted).any():
+        if not has_any(placement.winners & wanted):
             return 0.0
         size = self.sample_size(pod)
         if np.count_nonzero(placement.feasible) <= size:

@@ -1,7 +1,7 @@
 """Defines what a strategy is given and what it answers, with the phrases that several strategies use."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
@@ -66,8 +66,8 @@ class Effect(NamedTuple):
     worse: Mask
     # The pods for whom it would be worse, if their moving too would mend that.
     unless_followed_by: tuple[Pod, ...] = ()
-    # Set if a node is worse only because the strategy would then move the replacement on, to one of these.
-    moved_on_to: Mask | None = None
+    # Set if a node is worse only because the strategy would then move the replacement on. This finds out where to.
+    moved_on_to: Callable[[], Mask] | None = None
     # Set if some of the better nodes mend more than the others. Steering aims at these.
     best: Mask | None = None
 

@@ -1,6 +1,6 @@
 """How loaded each node is: by requests, by metrics.k8s.io, or by a Prometheus query."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 import numpy as np
@@ -84,13 +84,13 @@ class Loads:
         shares: Floats = (100 * used / self.divisor).round(6)
         return shares
 
-    def percent_at(self, node: int) -> Floats:
-        shares: Floats = (100 * self.used[:, node] / self.divisor[:, node]).round(6)
+    def percent_at(self, node: int) -> list[float]:
+        shares: list[float] = (100 * self.used[:, node] / self.divisor[:, node]).round(6).tolist()
         return shares
 
-    def describe(self, percent: Floats, rows: Iterable[int]) -> str:
+    def describe(self, percent: Sequence[float], rows: Iterable[int]) -> str:
         """`percent` is one node's."""
-        return listed(f"{percent.item(row):.0f}% {self.resources[row]}" for row in rows)
+        return listed(f"{percent[row]:.0f}% {self.resources[row]}" for row in rows)
 
     def _lacking(self, source: str, known: Iterable[str]) -> str:
         missing = sorted(set(self._nodes.named(self.counted)).difference(known))

@@ -17,7 +17,16 @@ from resettle.policy.strategies import Affinity, ReplicaSpread, TopologySpread
 from resettle.scheduler.arrays import Mask, has_any
 from resettle.scheduler.indexes import OwnerKey
 from resettle.scheduler.plugins.node_affinity import required
-from resettle.strategies.base import CACHED_ARRAYS, Context, Effect, SharedFault, Strategy, Tier, Violation, why_unusable
+from resettle.strategies.base import (
+    CACHED_ARRAYS,
+    Context,
+    Effect,
+    SharedFault,
+    Strategy,
+    Tier,
+    Violation,
+    why_unusable,
+)
 from resettle.strategies.changes import ChangeKind
 from resettle.strategies.node_affinity import NodeAffinityStrategy
 from resettle.strategies.pod_affinity import PodAffinityStrategy

@@ -1,9 +1,8 @@
 """A pod that is being judged, and the facts that several checks share."""
 
-import dataclasses
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 
 from resettle.model.budgets import Budget
 from resettle.model.owners import Owner
@@ -150,11 +149,10 @@ class Candidate:
         lost = last_copies(self._simulation, self.pod)
         if not self.is_replaced:
             return PlannedMove(self.pod, self.workload, cause, last_copies=lost)
-        with_no_node = PlannedMove(
+        move_with = partial(
+            PlannedMove,
             pod=self.pod,
             workload=self.workload,
-            cause=cause,
-            replacement=self.replacement,
             downtime=self.has_downtime,
             last_copies=lost,
             surges=self.surges,
@@ -162,7 +160,7 @@ class Candidate:
             is_crash_looping=is_crash_looping(self.pod, self._simulation.snapshot.taken_at),
         )
         if Exemption.NEW_NODE in self.exemptions:
-            return with_no_node
+            return move_with(cause=cause, replacement=self.replacement)
 
         nodes = self._simulation.scheduler.nodes
         forecast = self.prediction.forecast
@@ -171,8 +169,7 @@ class Candidate:
         tainted = self.prediction.tainted
         good_winners = forecast.winners & self.nodes.better
         others = [name for name in nodes.named(good_winners, _MOST_ALTERNATIVES + 1) if name != to]
-        return dataclasses.replace(
-            with_no_node,
+        return move_with(
             cause=self.nodes.mended_at(position).cause,
             replacement=bound_to(self._simulation.snapshot, self.replacement, to),
             alternatives=tuple(others[:_MOST_ALTERNATIVES]),

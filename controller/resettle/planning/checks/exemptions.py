@@ -1,9 +1,9 @@
 """The cases in which some checks do not apply. The table says which."""
 
-from enum import Enum
+from enum import StrEnum
 
 
-class Exemption(Enum):
+class Exemption(StrEnum):
     """Each value is how docs/planning.md names the case."""
 
     # Another tool's drain heeds budgets and opt-outs, and none of a policy's own cautions.

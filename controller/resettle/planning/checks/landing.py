@@ -17,6 +17,7 @@ from resettle.planning.placement.placer import Placer
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
 from resettle.planning.simulation import Simulation
 from resettle.policy.drain import Flag
+from resettle.scheduler.arrays import has_any
 from resettle.scheduler.plugins.taint_toleration import untolerated
 from resettle.scheduler.scheduler import passing
 
@@ -73,7 +74,7 @@ def replacement_can_wait_for_original(candidate: Candidate, simulation: Simulati
 def scheduler_scores_are_known(candidate: Candidate, simulation: Simulation) -> Refusal | None:
     """A scheduler that we do not know could choose any node that fits. That matters unless all of those are better."""
     prediction = candidate.prediction
-    if prediction.scores_known or simulation.spec.allow_unpredictable or not prediction.bad_winners.any():
+    if prediction.scores_known or simulation.spec.allow_unpredictable or not has_any(prediction.bad_winners):
         return None
     refusal = refuse(
         "Unpredictable",
@@ -101,12 +102,12 @@ def _for_now(refusal: Refusal, candidate: Candidate, simulation: Simulation) -> 
 def _no_better_node(candidate: Candidate, simulation: Simulation) -> Refusal:
     mending = candidate.nodes.mending
     placement = candidate.prediction.forecast.placement
-    if not mending.any():
-        reason: Reason = "NoBetterNode" if placement.feasible.any() else "NoNodeFits"
+    if not has_any(mending):
+        reason: Reason = "NoBetterNode" if has_any(placement.feasible) else "NoNodeFits"
         refusal = refuse(reason, Remedy.ADD_ROOM, "no node in the cluster would mend that.")
         return _with_hints(refusal, (each.violation.condition for each in candidate.violations))
     rejected = rejected_nodes(simulation.scheduler.nodes, candidate.nodes, placement.filters)
-    if (mending & placement.feasible).any():
+    if has_any(mending & placement.feasible):
         template = "its replacement fits on a node that would mend that, but none will do ({rejected})."
         return refuse("NoBetterNode", Remedy.RECONCILE_STRATEGIES, template, rejected=rejected)
     template = "no better node can take its replacement{when} ({rejected})."
@@ -128,7 +129,7 @@ def _would_return(candidate: Candidate, simulation: Simulation) -> Refusal:
     nodes = simulation.scheduler.nodes
     forecast = candidate.prediction.forecast
     node = _bad_node_to_name(candidate, simulation)
-    could_land_well = bool((forecast.winners & candidate.nodes.better).any())
+    could_land_well = has_any(forecast.winners & candidate.nodes.better)
     refusal = refuse(
         "WouldReturn",
         Remedy.REQUIRE_BETTER_NODE,
@@ -181,13 +182,13 @@ def _with_hints(refusal: Refusal, hints: Iterable[str]) -> Refusal:
 def _bad_node_to_name(candidate: Candidate, simulation: Simulation) -> int:
     """One that rules out a chance, or the pod's own if that could win, or else one with the top score."""
     bad = candidate.prediction.bad_winners
-    if candidate.confidence < 100 and (bad & candidate.nodes.unbearable).any():
+    if candidate.confidence < 100 and has_any(bad & candidate.nodes.unbearable):
         bad = bad & candidate.nodes.unbearable
     source = simulation.scheduler.state.position(candidate.pod)
     if bad[source]:
         return source
     top_scoring = bad & candidate.prediction.forecast.placement.best
-    return int(top_scoring.argmax() if top_scoring.any() else bad.argmax())
+    return int(top_scoring.argmax() if has_any(top_scoring) else bad.argmax())
 
 
 def _with_its_advantage(refusal: Refusal, candidate: Candidate, simulation: Simulation, node: int) -> Refusal:

@@ -47,10 +47,6 @@ class Check:
     def name(self) -> str:
         return self.function.__name__
 
-    def refusal(self, candidate: Candidate, simulation: Simulation) -> Refusal | None:
-        found = self.function(candidate, simulation)
-        return found if found and candidate.heeds(found) else None
-
 
 def applying_to(candidate: Candidate, checks: tuple[Check, ...]) -> list[Check]:
     return _applying(checks, candidate.exemptions, candidate.is_replaced)

@@ -1,6 +1,7 @@
 """Which nodes would be an improvement for a pod. Where the scheduler would put it is another question."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from resettle.planning.placement.unsafe_nodes import gathering, unable_to_start
 from resettle.planning.refusal import RejectedNodes
 from resettle.planning.rules import Rule, RuleViolation
 from resettle.planning.simulation import Simulation
-from resettle.scheduler.arrays import Mask
+from resettle.scheduler.arrays import Mask, has_any
 from resettle.scheduler.filter_result import FilterResult, by_first_filter
 from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.parts import kept
@@ -51,20 +52,14 @@ class CandidateNodes:
     being_emptied: Mask
     mending_most: Mask
 
-    @cached_property
-    def mending(self) -> Mask:
-        """The nodes that would reduce any of the violations, whatever else they would do."""
-        nodes = self.mendings[0].nodes
+    def __post_init__(self) -> None:
+        # These nodes would reduce any of the violations, whatever else they would do.
+        self.mending = self.mendings[0].nodes
         for each in self.mendings[1:]:
-            nodes = nodes | each.nodes
-        return nodes
-
-    @cached_property
-    def better(self) -> Mask:
-        nodes = self.mending
+            self.mending = self.mending | each.nodes
+        self.better = self.mending
         for harm in self.harms:
-            nodes = nodes & ~harm.nodes
-        return nodes
+            self.better = self.better & ~harm.nodes
 
     @cached_property
     def unbearable(self) -> Mask:
@@ -76,7 +71,10 @@ class CandidateNodes:
 
     def only_the_best(self) -> "CandidateNodes":
         """A node that mends only a part of what others would mend may take a second move."""
-        return replace(self, harms=[*self.harms, Harm("mends less", ~self.mending_most, is_bearable=True)])
+        return self.with_harm(Harm("mends less", ~self.mending_most, is_bearable=True))
+
+    def with_harm(self, harm: Harm) -> "CandidateNodes":
+        return replace(self, harms=[*self.harms, harm])
 
     def mended_at(self, node: int) -> RuleViolation:
         return next(mending.violation for mending in self.mendings if mending.nodes[node])
@@ -87,7 +85,7 @@ class CandidateNodes:
 
     def left_behind_from(self, nodes: Mask) -> list[Pod]:
         """The pods whose affinity would break if the replacement landed on some of these nodes."""
-        pods = {pod.key: pod for group in self.dependents if (nodes & group.too_far).any() for pod in group.pods}
+        pods = {pod.key: pod for group in self.dependents if has_any(nodes & group.too_far) for pod in group.pods}
         return [pods[key] for key in sorted(pods)]
 
 
@@ -110,13 +108,13 @@ def find_candidate_nodes(simulation: Simulation, handover: Handover, violations:
             harms.append(Harm("would have all of its replicas", gathered, is_bearable=handover.surges))
     dependents = []
     mending_most = nodes.all
-    undone: list[tuple[Harm, Mask]] = []
+    undone: list[tuple[Harm, Callable[[], Mask]]] = []
     # Every strategy judges the move, not only those that ask for it, so that none undoes another's work.
     for rule in (*simulation.rules, *simulation.rules.restraints):
         for effect in rule.strategy.effects(original, replacement):
             if effect.tier == tier and rule in by_rule:
                 by_rule[rule] = by_rule[rule] | effect.better
-                if simulation.steers and effect.better.any():
+                if simulation.steers and has_any(effect.better):
                     mending_most = mending_most & (effect.better if effect.best is None else effect.best)
             if effect.tier > least_protected:
                 continue
@@ -128,22 +126,19 @@ def find_candidate_nodes(simulation: Simulation, handover: Handover, violations:
             else:
                 undone.append((harm, effect.moved_on_to))
 
-    if nodes.virtual.any():
+    if has_any(nodes.virtual):
         harms.insert(0, Harm("a virtual node", _virtual_and_unwanted(nodes, by_rule)))
 
-    wanted = nodes.none
-    allowed = nodes.none
     outside = nodes.none
-    for rule, mending in by_rule.items():
-        wanted = wanted | mending
-        allowed = allowed | (mending & rule.destinations)
+    for rule in by_rule:
         outside = outside | ~rule.destinations
-    harms.append(Harm("outside scope.destinations", wanted & ~allowed))
+    if has_any(outside):
+        harms.append(Harm("outside scope.destinations", _mending_only_outside(nodes, by_rule)))
 
     being_emptied = nodes.only(nodes.index[name] for name in violations[0].emptied_with if name in nodes.index)
     if violations[0].wanted is not None:
         harms.append(Harm("its room is needed", ~violations[0].wanted))
-    elif being_emptied.any():
+    elif has_any(being_emptied):
         harms.append(Harm("being emptied too", being_emptied))
     for taint in simulation.part(_no_execute_taints):
         # The pod would be scheduled there, and be evicted again when its time is up.
@@ -153,8 +148,20 @@ def find_candidate_nodes(simulation: Simulation, handover: Handover, violations:
     found = CandidateNodes(tier, mendings, harms, dependents, outside, being_emptied, mending_most)
     # The replacement could be moved on only to a node that serves this move's rule too, or to the one that it empties.
     empties_node = violations[0].rule.strategy.empties_nodes
-    real = [harm for harm, onward in undone if empties_node or (onward & found.better).any()]
-    return replace(found, harms=harms + real) if real else found
+    better = found.better
+    for harm, onward in undone:
+        if empties_node or (has_any(better) and has_any(onward() & better)):
+            found = found.with_harm(harm)
+    return found
+
+
+def _mending_only_outside(nodes: Nodes, by_rule: dict[Rule, Mask]) -> Mask:
+    wanted = nodes.none
+    allowed = nodes.none
+    for rule, mending in by_rule.items():
+        wanted = wanted | mending
+        allowed = allowed | (mending & rule.destinations)
+    return wanted & ~allowed
 
 
 def _virtual_and_unwanted(nodes: Nodes, by_rule: dict[Rule, Mask]) -> Mask:
@@ -185,7 +192,7 @@ def unusable_nodes(simulation: Simulation) -> list[Harm]:
         Harm("made for another pod", nodes.mask(node.made_for_one_pod for node in nodes.objects)),
         *_by_temporary_taints(nodes, ("NoSchedule", "NoExecute")),
     ]
-    return [harm for harm in harms if harm.nodes.any()]
+    return [harm for harm in harms if has_any(harm.nodes)]
 
 
 @kept

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from resettle.model.detached import as_detached
 from resettle.model.pods import Pod
 from resettle.planning.placement.preemption import possible_victim
-from resettle.scheduler.arrays import Mask
+from resettle.scheduler.arrays import Mask, has_any
 from resettle.scheduler.plugins.inter_pod_affinity import required_affinity
 from resettle.scheduler.scheduler import Placement, Scheduler
 from resettle.scheduler.terms import Terms
@@ -43,7 +43,7 @@ class Forecast:
 
     @property
     def fits(self) -> bool:
-        return bool(self.placement.feasible.any())
+        return has_any(self.placement.feasible)
 
     def include(self, other: "Placement | Forecast") -> None:
         self.feasible = self.feasible | other.feasible
@@ -79,9 +79,9 @@ def forecast(
     """
     with handover.original_in_place(scheduler):
         filtered = [scheduler.filtered(form) for form in handover.forms]
-        worst = next((placement for placement in filtered if not placement.feasible.any()), filtered[0])
+        worst = next((placement for placement in filtered if not has_any(placement.feasible)), filtered[0])
         usable = worst.feasible if better is None else worst.feasible & better
-        if not usable.any():
+        if not has_any(usable):
             return Forecast(worst, worst.feasible, worst.winners, worst.best)
         placements = [scheduler.scored(form, each) for form, each in zip(handover.forms, filtered, strict=True)]
         return _forecast(scheduler, handover, placements, terminating, better if with_chance else None)
@@ -131,7 +131,7 @@ def _beside_original(scheduler: Scheduler, original: Pod, form: Pod, alone: Plac
     """None if the same nodes would win. A terminating pod bears on other nodes' scores only through affinity."""
     filtered = scheduler.filtered(form)
     terms = (*original.shape.terms, *form.shape.terms)
-    if any(term.weight or not term.anti for term in terms) or (filtered.feasible != alone.feasible).any():
+    if any(term.weight or not term.anti for term in terms) or has_any(filtered.feasible != alone.feasible):
         return _Beside(scheduler.scored(form, filtered))
     source = scheduler.state.position(original)
     if not alone.feasible[source] or alone.ranking is None:
@@ -147,9 +147,9 @@ def _beside_original(scheduler: Scheduler, original: Pod, form: Pod, alone: Plac
 def _note_beside_original(
     result: Forecast, scheduler: Scheduler, original: Pod, form: Pod, placement: Placement
 ) -> None:
-    if placement.feasible.any():
+    if has_any(placement.feasible):
         best_either_way = result.likeliest & placement.best
-        if best_either_way.any():
+        if has_any(best_either_way):
             result.likeliest = best_either_way
         return
     # It would be Pending until the original is gone, which is harmless unless the scheduler acts meanwhile.

@@ -13,7 +13,7 @@ from resettle.planning.placement.forecast import Forecast, Handover, forecast
 from resettle.planning.placement.pending_pods import PendingPods
 from resettle.planning.placement.prediction import Prediction
 from resettle.planning.simulation import Simulation
-from resettle.scheduler.arrays import Mask
+from resettle.scheduler.arrays import Mask, has_any
 from resettle.scheduler.indexes import terminating_pods
 from resettle.scheduler.plugins.taint_toleration import Taints
 from resettle.scheduler.scheduler import passing
@@ -57,8 +57,8 @@ class Placer:
         if not self._simulation.steers:
             return unsteered
         best = nodes.only_the_best()
-        could_mend_less = (unsteered.forecast.feasible & nodes.better & ~best.better).any()
-        if could_mend_less and (unsteered.forecast.feasible & best.better).any():
+        could_mend_less = has_any(unsteered.forecast.feasible & nodes.better & ~best.better)
+        if could_mend_less and has_any(unsteered.forecast.feasible & best.better):
             aimed = self._predict(handover, best, terminating, with_chance)
             aimed = steer(aimed, partial(with_taints, best), nodes.being_emptied, settings.max_nodes)
             if aimed.lands_well(100):
@@ -73,7 +73,7 @@ class Placer:
         with_chance = with_chance and scores_known
         expected = forecast(self._scheduler, handover, terminating, better, with_chance)
         usable = expected.placement.feasible & better
-        if not usable.any():
+        if not has_any(usable):
             return Prediction(expected, better)
 
         any_node_ok = self._any_node_ok(expected, better)
@@ -81,7 +81,7 @@ class Placer:
         if competing:
             with self._state.supposing(added=competing):
                 crowded = forecast(self._scheduler, handover, terminating, better, with_chance)
-            if not (crowded.placement.feasible & better).any():
+            if not has_any(crowded.placement.feasible & better):
                 return Prediction(expected, better, crowded_out_by=competing[0])
             expected.include(crowded)
             expected.hazard = expected.hazard or crowded.hazard
@@ -93,7 +93,7 @@ class Placer:
             expected.winners = expected.likeliest if guessing else expected.feasible
         chance = None
         bad_winners = expected.winners & ~better
-        if with_chance and bad_winners.any() and not (bad_winners & nodes.unbearable).any():
+        if with_chance and has_any(bad_winners) and not has_any(bad_winners & nodes.unbearable):
             # The estimate looks at some samples, so it is never as good as a proof.
             chance = min(99, math.floor(round(100 * expected.chance, 6)))
         return Prediction(expected, better, any_node_ok, scores_known=scores_known, chance=chance)
@@ -102,7 +102,7 @@ class Placer:
         # A node that is full now may have room by the time that the replacement is scheduled.
         but_for_room = [result for result in expected.placement.filters if result.plugin != "NodeResourcesFit"]
         possible = passing(self._scheduler.nodes.all, but_for_room) | expected.feasible
-        return not (possible & ~better).any()
+        return not has_any(possible & ~better)
 
     def _may_be_gone(self, tier: Tier) -> list[Pod]:
         # Filters keep a hard rule whoever leaves, but freed room can tip the scores that a soft one depends on.
@@ -121,22 +121,22 @@ def steer(unsteered: Prediction, predict: Callable[[Mask], Prediction], always: 
     """The best of the predictions with and without taints. `always` are tainted whether or not they could win."""
     if not unsteered.fits_a_better_node or unsteered.crowded_out_by or not unsteered.scores_known:
         return unsteered
-    if not unsteered.bad_winners.any() and not always.any():
+    if not has_any(unsteered.bad_winners) and not has_any(always):
         return unsteered
 
     best = unsteered
     tainted = always | _rivals(unsteered)
-    if not tainted.any():
+    if not has_any(tainted):
         tainted = unsteered.bad_winners
     for _ in range(_MOST_ROUNDS):
         if (count := int(np.count_nonzero(tainted))) > most_nodes:
             return replace(best, nodes_to_taint=count)
         steered = replace(predict(tainted), tainted=tainted)
-        if not steered.bad_winners.any():
+        if not has_any(steered.bad_winners):
             return steered
-        if best.bad_winners.any() and (steered.chance or 0) > (best.chance or 0):
+        if has_any(best.bad_winners) and (steered.chance or 0) > (best.chance or 0):
             best = steered
-        if not (steered.bad_winners & ~tainted).any():
+        if not has_any(steered.bad_winners & ~tainted):
             break
         tainted = tainted | steered.bad_winners
     return best

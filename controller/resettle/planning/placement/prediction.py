@@ -7,7 +7,7 @@ import numpy as np
 
 from resettle.model.pods import Pod
 from resettle.planning.placement.forecast import Forecast
-from resettle.scheduler.arrays import Mask
+from resettle.scheduler.arrays import Mask, has_any
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Prediction:
 
     @property
     def fits_a_better_node(self) -> bool:
-        return bool((self.forecast.placement.feasible & self.better).any())
+        return has_any(self.forecast.placement.feasible & self.better)
 
     @cached_property
     def bad_winners(self) -> Mask:
@@ -32,7 +32,7 @@ class Prediction:
         return self.forecast.winners & ~self.better
 
     def is_likely_enough(self, confidence: int) -> bool:
-        return not self.bad_winners.any() or (self.chance or 0) >= confidence
+        return not has_any(self.bad_winners) or (self.chance or 0) >= confidence
 
     def lands_well(self, confidence: int) -> bool:
         if not self.fits_a_better_node or self.crowded_out_by or self.forecast.hazard:
@@ -44,6 +44,6 @@ class Prediction:
         """The likeliest of the better nodes that could win."""
         forecast = self.forecast
         likeliest = forecast.likeliest & self.better
-        if likeliest.any():
+        if has_any(likeliest):
             return int(likeliest.argmax())
         return int(np.where(forecast.winners & self.better, forecast.placement.totals(), -2).argmax())

@@ -8,7 +8,7 @@ from resettle.model.meta import HOSTNAME
 from resettle.model.pods import Pod
 from resettle.model.shapes import Shape, Term
 from resettle.policy.scheduler import SchedulerProfile
-from resettle.scheduler.arrays import Ints, Mask
+from resettle.scheduler.arrays import Ints, Mask, largest, smallest
 from resettle.scheduler.filter_result import FilterResult, Holders
 from resettle.scheduler.pod_counts import PodCount
 from resettle.scheduler.ranking import RawScore, RelativeScore
@@ -102,7 +102,7 @@ def _raw(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints
 class _Score(RelativeScore):
     """Scales raw scores, which are not all equal, to run from the smallest to the largest."""
 
-    def scaled(self, raw: Ints, least: Ints, most: Ints) -> Ints:
+    def scaled(self, raw: Ints, least: Ints | int, most: Ints | int) -> Ints:
         # Dividing first, in floating point, rounds as kube-scheduler does.
         share = (raw - least) / np.maximum(most - least, 1)
         points: Ints = (100 * share).astype(np.int64)
@@ -110,9 +110,11 @@ class _Score(RelativeScore):
 
     def bounds(self, sample: Sample) -> RawScore:
         least_span = int(sample.reached(self.raw) + sample.reached(-self.raw))
-        return RawScore(low=self.raw, high=self.raw, least_span=least_span, most_span=int(np.ptp(self.raw)))
+        return RawScore(
+            low=self.raw, high=self.raw, least_span=least_span, most_span=largest(self.raw) - smallest(self.raw)
+        )
 
 
 def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> RelativeScore | None:
     raw = _raw(state, pod, profile, nodes)
-    return None if raw is None or raw.min() == raw.max() else _Score(raw)
+    return None if raw is None or smallest(raw) == largest(raw) else _Score(raw)

@@ -12,8 +12,9 @@ from resettle.model.pods import Pod
 from resettle.model.quantities import Resources, show_amount
 from resettle.model.requests import pod_requests, scoring_requests
 from resettle.policy.scheduler import SchedulerProfile, ShapePoint
-from resettle.scheduler.arrays import Ints
+from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.filter_result import FilterResult
+from resettle.scheduler.parts import kept
 from resettle.scheduler.state import State
 
 NAME = "NodeResourcesFit"
@@ -56,45 +57,60 @@ def _scored_requests(state: State, pod: Pod) -> Resources:
     return scoring_requests(spec, pod_requests(spec))
 
 
+@kept
+class _Allocatable:
+    """Holds what the scores need of one resource, in the forms that they would otherwise work out for every pod."""
+
+    def __init__(self, state: State, resource: str) -> None:
+        self.amounts = state.nodes.allocatable(resource)
+        self.present: Mask = self.amounts > 0
+        self.is_everywhere = bool(self.present.all())
+        self.divisor: Ints = np.maximum(self.amounts, 1)
+        self.float_divisor = self.divisor.astype(np.float64)
+
+
 def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Ints | None:
     strategy = profile.scoring_strategy
     wanted = _scored_requests(state, pod)
     curve = curve_of(strategy.shape) if strategy.shape else None
-    total = np.zeros(len(nodes), dtype=np.int64)
-    weights = np.zeros(len(nodes), dtype=np.int64)
+    total = state.nodes.zeros()
+    weights: Ints | int = 0
     for resource, weight in (strategy.resources or _DEFAULT_WEIGHTS).items():
         if not _is_scored(resource, pod):
             continue
-        room = state.nodes.allocatable(resource)[nodes]
-        used = np.minimum(room, state.scoring_requested[resource][nodes] + wanted.get(resource, 0))
-        rewarded = room - used if strategy.type == "LeastAllocated" else used
-        points = rewarded * 100 // np.maximum(room, 1)
-        counted = room > 0
+        room = state.part(_Allocatable, resource)
+        used = np.minimum(room.amounts, state.scoring_requested[resource] + wanted.get(resource, 0))
+        rewarded = room.amounts - used if strategy.type == "LeastAllocated" else used
+        points = rewarded * 100 // room.divisor
+        counted = room.is_everywhere or room.present
         if curve is not None:
             points = curve[points] * counted
             counted = points > 0
         total += weight * points
-        weights += weight * counted
+        weights = weights + weight * counted
     weights = np.maximum(weights, 1)
     if curve is None:
-        return total // weights
+        return (total // weights)[nodes]
     # RequestedToCapacityRatio alone rounds to the nearest point.
-    return (2 * total + weights) // (2 * weights)
+    return ((2 * total + weights) // (2 * weights))[nodes]
 
 
 def _balance(state: State, requests: Resources, nodes: Ints) -> Ints:
     """100 where the node's resources would be used in equal shares, and less the more the shares differ."""
-    room = np.array([state.nodes.allocatable(resource)[nodes] for resource in requests])
-    used = np.array([state.requested[resource][nodes] + wanted for resource, wanted in requests.items()])
-    counted = room > 0
-    shares = np.minimum(1, used / np.maximum(room, 1))
+    rooms = [state.part(_Allocatable, resource) for resource in requests]
+    used = (state.requested[resource] + wanted for resource, wanted in requests.items())
+    shares = [np.minimum(each / room.float_divisor, 1.0) for each, room in zip(used, rooms, strict=True)]
     if len(requests) == 2:
-        deviation = np.abs(shares[0] - shares[1]) / 2 * (counted[0] & counted[1])
+        deviation = np.abs(shares[0] - shares[1]) / 2
+        for room in rooms:
+            if not room.is_everywhere:
+                deviation *= room.present
     else:
+        counted = np.array([room.present for room in rooms])
         number = np.maximum(counted.sum(axis=0), 1)
         mean = (shares * counted).sum(axis=0) / number
         deviation = np.sqrt(((shares - mean) ** 2 * counted).sum(axis=0) / number)
-    points: Ints = ((1 - deviation) * 100).astype(np.int64)
+    points: Ints = ((1 - deviation[nodes]) * 100).astype(np.int64)
     return points
 
 

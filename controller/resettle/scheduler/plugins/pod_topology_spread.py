@@ -1,6 +1,7 @@
 """PodTopologySpread, with the default constraints that pods without any of their own get."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,9 @@ from resettle.model.selector_index import SelectorIndex
 from resettle.model.selectors import EVERYTHING, Selector
 from resettle.model.shapes import Shape, Spread
 from resettle.policy.scheduler import SchedulerProfile
-from resettle.scheduler.arrays import Ints, Mask
+from resettle.scheduler.arrays import Ints, Mask, has_any, largest, smallest
 from resettle.scheduler.filter_result import FilterResult
-from resettle.scheduler.parts import kept_until
+from resettle.scheduler.parts import kept, kept_until
 from resettle.scheduler.plugins import node_affinity
 from resettle.scheduler.plugins.taint_toleration import Taints
 from resettle.scheduler.ranking import RawScore, RelativeScore
@@ -21,6 +22,7 @@ from resettle.scheduler.sampling import Sample, Stretches
 from resettle.scheduler.state import State
 
 _SPREAD_BY_DEFAULT = ("ReplicaSet", "StatefulSet", "ReplicationController")
+_CACHED_DOMAINS = 16
 
 
 @kept_until("Service")
@@ -126,30 +128,49 @@ def filter(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[Filter
         yield FilterResult("PodTopologySpread", within[topology.codes] | ~topology.present, why, local=key == HOSTNAME)
 
 
+class _ScoredDomains(NamedTuple):
+    """Holds what a ScheduleAnyway constraint's score takes from the nodes alone, for each feasible node."""
+
+    has_key: Mask
+    codes: Ints
+    domains: Ints  # This has the codes again, with -1 for a node that is not scored.
+    size: int  # The scored nodes have so many domains.
+
+
+@kept
+class _KnownDomains:
+    """Most pods fit the same nodes as the one before."""
+
+    def __init__(self, state: State) -> None:
+        self._nodes = state.nodes
+        self.of = lru_cache(_CACHED_DOMAINS)(self._of)
+
+    def _of(self, key: str, feasible: bytes, has_keys: bytes) -> _ScoredDomains:
+        topology = self._nodes.topology(key)
+        nodes = np.frombuffer(feasible, np.int64)
+        codes = nodes if key == HOSTNAME else topology.codes[nodes]
+        domains = np.where(np.frombuffer(has_keys, bool)[nodes], codes, -1)
+        size = np.count_nonzero(np.bincount(domains + 1)[1:])
+        return _ScoredDomains(topology.present[nodes], codes, domains, int(size))
+
+
 class _Soft(NamedTuple):
     """One ScheduleAnyway constraint. The arrays have an entry for each feasible node."""
 
     near: Ints  # The matching pods in the node's domain.
     max_skew: int
     has_key: Mask
-    domains: Ints  # -1 for a node that is not scored.
-    size: int  # How many domains the scored nodes have.
+    domains: Ints
+    size: int
 
 
 def _soft(state: State, pod: Pod, constraint: Spread, has_keys: Mask, nodes: Ints) -> _Soft:
-    topology = state.nodes.topology(constraint.topology_key)
+    key = constraint.topology_key
+    scored = state.part(_KnownDomains).of(key, nodes.tobytes(), has_keys.tobytes())
     counts = matching_pods(state, pod.namespace, constraint)
-    scored = has_keys[nodes]
-    if constraint.topology_key == HOSTNAME:
-        near = counts[nodes]
-        domains = np.where(scored, nodes, -1)
-        size = np.count_nonzero(scored)
-    else:
-        codes = topology.codes[nodes]
-        near = topology.per_domain(counts * included(state, pod.shape, constraint, has_keys))[codes]
-        domains = np.where(scored, codes, -1)
-        size = np.count_nonzero(np.bincount(domains + 1)[1:])
-    return _Soft(near, constraint.max_skew, topology.present[nodes], domains, int(size))
+    if key != HOSTNAME:
+        counts = state.nodes.topology(key).per_domain(counts * included(state, pod.shape, constraint, has_keys))
+    return _Soft(counts[scored.codes], constraint.max_skew, scored.has_key, scored.domains, scored.size)
 
 
 def _raw(constraints: Iterable[_Soft], sizes: Sequence[Ints | int], scored: Mask) -> Ints:
@@ -168,10 +189,10 @@ class _Score(RelativeScore):
         super().__init__(_raw(constraints, [each.size for each in constraints], scored))
         self._constraints = constraints
         self._scored = scored
-        self._all_are_scored = bool(scored.all())
+        self._all_are_scored = not has_any(~scored)
         self._between: tuple[Ints, Ints] | None = None
 
-    def scaled(self, raw: Ints, least: Ints, most: Ints) -> Ints:
+    def scaled(self, raw: Ints, least: Ints | int, most: Ints | int) -> Ints:
         # If every raw score is 0, every node gets 100.
         most = np.maximum(most, 1)
         points: Ints = 100 * (most + least - raw) // most
@@ -198,15 +219,15 @@ class _Score(RelativeScore):
 
     def bounds(self, sample: Sample) -> RawScore:
         least, most = self._raw_between(sample)
-        smallest = int(least[self._scored].min())
-        least_span = max(int(sample.reached(least)), smallest)
-        most_span = int(most.max())
+        lowest = smallest(least[self._scored])
+        least_span = max(int(sample.reached(least)), lowest)
+        most_span = largest(most)
         if self._all_are_scored:
             high = -least
             return RawScore(high if most is least else -most, high, least_span, most_span)
         # A node that lacks a key scores 0, as one would whose raw score were the sample's largest plus its smallest.
         low = np.where(self._scored, -most, -2 * most_span - 1)
-        high = np.where(self._scored, -least, -least_span - smallest)
+        high = np.where(self._scored, -least, -least_span - lowest)
         return RawScore(low, high, least_span, most_span)
 
     def points_in(self, stretches: Stretches, sample: Sample) -> Ints:
@@ -244,6 +265,7 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Rel
     else:
         constraints = [constraint for constraint in configured_constraints(state, pod, profile) if not constraint.hard]
         has_keys = with_all_keys(state, constraints)
-    if not constraints or not has_keys[nodes].any():
+    scored = has_keys[nodes]
+    if not constraints or not has_any(scored):
         return None
-    return _Score([_soft(state, pod, constraint, has_keys, nodes) for constraint in constraints], has_keys[nodes])
+    return _Score([_soft(state, pod, constraint, has_keys, nodes) for constraint in constraints], scored)

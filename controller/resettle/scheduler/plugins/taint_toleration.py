@@ -7,7 +7,7 @@ from functools import lru_cache
 from resettle.model.pods import Pod
 from resettle.model.taints import CORDON, STEERING, Taint, Toleration, tolerated
 from resettle.policy.scheduler import SchedulerProfile
-from resettle.scheduler.arrays import Ints, Mask
+from resettle.scheduler.arrays import Ints, Mask, has_any
 from resettle.scheduler.filter_result import FilterResult
 from resettle.scheduler.parts import kept
 from resettle.scheduler.ranking import RelativeScore, ScaledToMax
@@ -80,5 +80,5 @@ def score(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints) -> Rel
 
 
 def filter_cordons(state: State, pod: Pod, profile: SchedulerProfile) -> Iterator[FilterResult]:
-    if state.nodes.cordoned.any() and untolerated(CORDON, pod.shape.tolerations):
+    if has_any(state.nodes.cordoned) and untolerated(CORDON, pod.shape.tolerations):
         yield FilterResult("NodeUnschedulable", ~state.nodes.cordoned, "cordoned", local=True)
