@@ -1,7 +1,7 @@
 """Counts of pods per node. Each is counted once, on first use, and then kept up to date."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,12 +14,17 @@ from resettle.scheduler.arrays import Ints
 
 # An array for every workload would not fit in memory, and a large one is too slow to fill again each time.
 _KEEP_ARRAY_ABOVE = 200
+# To judge a pod and then move it takes four changes.
+_KEPT_CHANGES = 4
+
+# This is a node, and by how much its count changes.
+NodeChange = tuple[int, int]
 
 
 class NodeCounts:
     """A count for each node, stored sparsely."""
 
-    __slots__ = ("_array", "_size", "counts", "total", "version")
+    __slots__ = ("_array", "_latest", "_size", "counts", "total", "version")
 
     def __init__(self, size: int) -> None:
         self.counts: dict[int, int] = {}
@@ -27,10 +32,12 @@ class NodeCounts:
         self.version = 0  # Lets callers cache what they derive.
         self._size = size
         self._array: Ints | None = None
+        self._latest: tuple[NodeChange, ...] = ()
 
     def change(self, node: int, step: int) -> None:
         self.total += step
         self.version += 1
+        self._latest = (*self._latest[1 - _KEPT_CHANGES :], (node, step))
         count = self.counts.get(node, 0) + step
         if count:
             self.counts[node] = count
@@ -38,6 +45,11 @@ class NodeCounts:
             del self.counts[node]
         if self._array is not None:
             self._array[node] = count
+
+    def changes_since(self, version: int) -> Sequence[NodeChange] | None:
+        """Return None if there have been too many to remember."""
+        start = len(self._latest) - (self.version - version)
+        return self._latest[start:] if start >= 0 else None
 
     def array(self) -> Ints:
         """Valid until the next change. Callers must not write to it."""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -19,6 +20,7 @@ from resettle.scheduler.parts import HasParts
 from resettle.scheduler.pod_counts import LabelIndex
 
 _SCORES_SIDECARS_FROM = (1, 32)
+_CACHED_SHAPES = 256
 
 
 class Follower(Protocol):
@@ -44,6 +46,7 @@ class State(HasParts):
         self.nominated: dict[int, list[Pod]] = defaultdict(list)
         self._followers: list[Follower] = [self.labels]
         self._scored_apart: dict[Shape, Resources] = {}
+        self._shares_of = lru_cache(_CACHED_SHAPES)(self._shares)
         held: dict[Shape, list[int]] = defaultdict(list)
         for pod in snapshot.pods.values():
             node = self.nodes.index.get(pod.node)
@@ -150,12 +153,14 @@ class State(HasParts):
         self.on_node[node][pod.key] = pod
         self.by_shape[pod.shape][pod.key] = pod
 
+    def _shares(self, shape: Shape) -> list[tuple[memoryview, int]]:
+        """Return what such a pod adds to each sum. One entry changes much faster in a view than in its array."""
+        shares = [(self.requested[name].data, value) for name, value in (shape.requests | {"pods": 1}).items()]
+        return shares + [(self.scoring_requested[name].data, value) for name, value in self._scored(shape).items()]
+
     def _change(self, pod: Pod, node: int, step: int) -> None:
-        self.requested["pods"][node] += step
-        for resource, value in pod.held.requests.items():
-            self.requested[resource][node] += step * value
-        for resource, value in self._scored(pod.held).items():
-            self.scoring_requested[resource][node] += step * value
+        for sums, value in self._shares_of(pod.held):
+            sums[node] += step * value
         for follower in self._followers:
             follower.change(pod, node, step)
 

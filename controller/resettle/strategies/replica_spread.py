@@ -48,6 +48,7 @@ class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
         super().__init__(context, settings)
         self._replicas = self.state.part(Replicas)
         self._domains = ReplicaDomains(context, settings.topology_keys, settings.exclude_owner_kinds)
+        self._levels_at = lru_cache(CACHED_ARRAYS)(self._count)
         # All of a workload's pods in one zone get the same answer.
         self._better_than = lru_cache(CACHED_ARRAYS)(self._find_better)
         preferences = Affinity(required=False, preferred=True)
@@ -61,6 +62,9 @@ class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
 
     def _levels(self, owner: OwnerKey) -> list[Counts]:
         """Return how its replicas are spread over each key."""
+        return self._levels_at(owner, self._replicas.of[owner].version)
+
+    def _count(self, owner: OwnerKey, version: int) -> list[Counts]:
         replicas = self._replicas.of[owner]
         return [domains.count(replicas) for domains in self._domains.of(owner)]
 
@@ -101,7 +105,7 @@ class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
 
     def _find_better(self, source: _Source) -> Mask:
         """Return the nodes that are better by the last of these keys, for a pod that is still counted."""
-        *_, last = self._by_key((counts.without_one_in(code), code) for counts, code in source)
+        *_, last = self._by_key((counts.changed([(code, -1)]), code) for counts, code in source)
         return last.better
 
     def _may_use_any(self, pod: Pod, nodes: Mask) -> bool:

@@ -36,20 +36,20 @@ class Domains:
         return codes
 
     def count(self, pods: NodeCounts, min_domains: int = 1) -> "Counts":
-        """The pods are counted again only once they have changed."""
-        latest = self._latest.get((pods, min_domains))
-        if latest is None or latest[0] != pods.version:
-            code_of = self.code_of
-            by_code: dict[int, int] = {}
-            for node, number in pods.counts.items():
-                code = code_of[node]
-                by_code[code] = by_code.get(code, 0) + number
-            by_code.pop(_OUTSIDE, None)
+        """It goes on from the last count of these pods, where it can."""
+        version, counts = self._latest.get((pods, min_domains), (-1, None))
+        if counts and version == pods.version:
+            return counts
+        changes = pods.changes_since(version)
+        if counts and changes:
+            counts = counts.changed((self.code_of[node], step) for node, step in changes)
+        else:
             # With fewer domains than minDomains, the scheduler takes one more to be empty.
-            domains = len(self.codes) + (len(self.codes) < min_domains)
-            latest = (pods.version, Counts(self, by_code, domains))
-            self._latest[pods, min_domains] = latest
-        return latest[1]
+            number = len(self.codes) + (len(self.codes) < min_domains)
+            empty = Counts(self, {}, {0: number}, total=0)
+            counts = empty.changed((self.code_of[node], number) for node, number in pods.counts.items())
+        self._latest[pods, min_domains] = (pods.version, counts)
+        return counts
 
     def name_of(self, node: int) -> str:
         """Such as 'zone a', 'node a1' or 'rack=7'."""
@@ -62,20 +62,36 @@ class Domains:
 class Counts:
     """Holds how many pods each domain has. Most workloads leave most nodes empty, so it lists only the others."""
 
-    __slots__ = ("_by_code", "_emptiest", "_number", "_with_size", "domains", "fewest", "mean", "most")
+    __slots__ = ("_by_code", "_emptiest", "_total", "_with_size", "domains", "fewest", "mean", "most")
 
-    def __init__(self, domains: Domains, by_code: dict[int, int], number_of_domains: int) -> None:
+    def __init__(self, domains: Domains, by_code: dict[int, int], with_size: dict[int, int], total: int) -> None:
         self.domains = domains
         self._by_code = by_code
-        self._number = number_of_domains
-        empty = number_of_domains - len(by_code)
-        self._with_size = {0: empty} if empty else {}  # So many domains have each number of pods.
-        for size in by_code.values():
-            self._with_size[size] = self._with_size.get(size, 0) + 1
-        self.fewest = min(self._with_size, default=0)
-        self.most = max(self._with_size, default=0)
-        self.mean = sum(by_code.values()) / max(number_of_domains, 1)
+        self._with_size = with_size  # So many domains have each number of pods.
+        self._total = total
+        self.mean = total / max(sum(with_size.values()), 1)
+        self.fewest = min(with_size)
+        self.most = max(with_size)
         self._emptiest = ""
+
+    def changed(self, steps: Iterable[tuple[int, int]]) -> "Counts":
+        """Each step is a domain's code, and how many pods it gains."""
+        by_code = self._by_code.copy()
+        with_size = self._with_size.copy()
+        total = self._total
+        for code, step in steps:
+            if code == _OUTSIDE:
+                continue
+            total += step
+            before = by_code.pop(code, 0)
+            after = before + step
+            if after:
+                by_code[code] = after
+            with_size[after] = with_size.get(after, 0) + 1
+            with_size[before] -= 1
+            if not with_size[before]:
+                del with_size[before]
+        return Counts(self.domains, by_code, with_size, total)
 
     @property
     def skew(self) -> int:
@@ -83,11 +99,6 @@ class Counts:
 
     def around(self, node: int) -> int:
         return self._by_code.get(self.domains.topology.codes.item(node), 0)
-
-    def without_one_in(self, code: int) -> "Counts":
-        if code == _OUTSIDE:
-            return self
-        return Counts(self.domains, self._by_code | {code: self._by_code[code] - 1}, self._number)
 
     def moves_to(self, max_skew: int) -> int:
         """Return the fewest moves that bring the skew down to this."""
@@ -137,7 +148,10 @@ class Counts:
 
 def rank_among(levels: Iterable[Counts], node: int) -> int:
     """Which pod to move first, by all of its constraints together. Lower ranks lead to fewer moves."""
-    return sum([_rank(counts.around(node), counts) for counts in levels])
+    rank = 0
+    for counts in levels:
+        rank += _rank(counts.around(node), counts)
+    return rank
 
 
 def _rank(in_domain: int, counts: Counts) -> int:
