@@ -1,7 +1,8 @@
 """Puts one misplaced pod through the checks, and says whether it moves or why it stays."""
 
-from dataclasses import replace
 from itertools import groupby, takewhile
+
+from msgspec.structs import replace
 
 from resettle.model.pods import Pod
 from resettle.planning.checks.candidate import Candidate

@@ -1,7 +1,8 @@
 """All that is in a blocked pod's way. Planning stops at the first thing, and a user wants to mend them in one go."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.exemptions import Exemption

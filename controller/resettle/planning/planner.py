@@ -6,7 +6,6 @@ from msgspec.structs import replace as with_values
 
 from resettle.model.budgets import ALL_BUDGETS
 from resettle.model.kinds import POD_AUTOSCALER
-from resettle.model.pods import Pod
 from resettle.model.snapshot import NEWEST_VERSION, Snapshot
 from resettle.planning.checks.limits import too_many_unready_nodes
 from resettle.planning.commands.empty_node import EmptyNode, plan_emptying
@@ -27,9 +26,10 @@ from resettle.wording import counted, listed
 
 # Each try can cost as much as the first.
 _MOST_TRIES = 6
-# A plan with more moves than this is made again only if this share of them would be made twice.
+# A plan with more moves than this is made again only if several of a sample of them would be made twice.
 _MANY_MOVES = 500
-_SHARE_WORTH_A_TRY = 0.01
+_SAMPLE = 200
+_SEVERAL = 2
 _MOST_UNREADABLE = 5
 
 
@@ -69,9 +69,6 @@ def _adjust(simulation: Simulation, search: Search, adjustments: Adjustments) ->
 
     # Such a pod may only have moved too early, so first it is tried last.
     moving_twice = _moving_twice(simulation, search)
-    if len(search.commands) > _MANY_MOVES and len(moving_twice) < _SHARE_WORTH_A_TRY * len(search.commands):
-        # Every later landing would change, and as many other pods would then move twice.
-        moving_twice = []
     suspects = frozenset(move.pod.key for move in moving_twice) | _blocking_others(search)
     to_postpone = suspects.difference(*adjustments.postponed)
     # If going last has not helped, only a hard rule is worth two moves.
@@ -85,10 +82,19 @@ def _adjust(simulation: Simulation, search: Search, adjustments: Adjustments) ->
 def _moving_twice(simulation: Simulation, search: Search) -> list[PlannedMove]:
     """The moves of single pods whose replacements the next run would move again."""
     moves = [move for command in search.commands if isinstance(command, MovePod) for move in command.moves]
-    return [move for move in moves if move.replacement and _would_move(simulation, move.pod, move.replacement)]
+    if len(moves) > _MANY_MOVES:
+        sample = (moves[index * len(moves) // _SAMPLE] for index in range(_SAMPLE))
+        # In another try every later landing would change, and a few other pods would move twice instead.
+        if sum(_would_move_again(simulation, move) for move in sample) < _SEVERAL:
+            return []
+    return [move for move in moves if _would_move_again(simulation, move)]
 
 
-def _would_move(simulation: Simulation, original: Pod, replacement: Pod) -> bool:
+def _would_move_again(simulation: Simulation, move: PlannedMove) -> bool:
+    original = move.pod
+    replacement = move.replacement
+    if replacement is None:
+        return False
     violations = simulation.rules.broken_by(replacement)
     if not violations:
         return False

@@ -1,9 +1,12 @@
 """Why a pod stays, as data. `report.refusals` makes the sentence."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from resettle.model.codes import Reason
 from resettle.model.pods import Pod
@@ -133,14 +136,13 @@ class Confidential:
 Fact = str | int | ObjectRef | Workload | list[ObjectRef] | list[Workload] | list[str] | list[RejectedNodes]
 
 
-@dataclass(frozen=True)
-class Refusal:
+class Refusal(Struct, frozen=True):
     reason: Reason
     remedy: Remedy
     # Follows "ns/pod stays on node:". As in str.format, {name} stands for a fact, and {name:pod} gives "3 pods".
     # Text from the cluster belongs in `facts`, never here.
     template: str
-    facts: Mapping[str, Fact] = field(default_factory=dict)
+    facts: Mapping[str, Fact] = {}
     # Whether it may lift within moments, as when a controller has yet to update a status. A live run then waits.
     transient: bool = False
     until: datetime | None = None  # It ends by itself at this time.

@@ -6,10 +6,11 @@ The others last for the run that caused them.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from datetime import datetime
 from enum import Enum, auto
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from resettle.model.codes import Reason
 from resettle.model.pause import USUAL_NAMESPACE

@@ -1,9 +1,11 @@
 """The two verdicts on a misplaced pod: it moves, or it is blocked."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from resettle.model.pods import Pod
 from resettle.model.workloads import Workload
@@ -24,8 +26,7 @@ class Cause(NamedTuple):
     violation: Violation
 
 
-@dataclass(frozen=True)
-class Landing:
+class Landing(Struct, frozen=True):
     """Where a replacement is expected, by which its real node is judged."""
 
     positions: Mapping[str, int]  # Of the nodes in the masks.
@@ -45,8 +46,7 @@ class Landing:
         return node in self.positions and not self.is_better(node)
 
 
-@dataclass(frozen=True)
-class PlannedMove:
+class PlannedMove(Struct, frozen=True):
     """One eviction, and the replacement that is expected of it."""
 
     pod: Pod
@@ -100,8 +100,7 @@ class PlannedMove:
         return BlockedPod(self.pod, self.workload, self.cause, refusal)
 
 
-@dataclass(frozen=True)
-class BlockedPod:
+class BlockedPod(Struct, frozen=True):
     """A misplaced pod that is left alone."""
 
     pod: Pod

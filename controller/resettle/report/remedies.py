@@ -4,8 +4,9 @@ import json
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
-from dataclasses import replace
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from resettle.files.yaml_output import to_yaml
 from resettle.model.codes import Reason

@@ -47,10 +47,10 @@ class Handicaps:
             points = weight * _least_points(values - best_of_kind[:, None], raw_score)
             self._gains += points.astype(_POINTS).take(value_of_node, axis=1)
 
-    def possible_winners(self, fixed: Ints) -> Mask:
-        """Return which of the feasible nodes could win. `fixed` sums the scores that no sample changes."""
+    def needed(self, fixed: Ints) -> Ints:
+        """`fixed` sums the scores that no sample changes. Return the least sum with which each node could win."""
         totals = self._gains + fixed.astype(_POINTS)
-        return fixed >= self._sample.reached(totals)[self._kinds]
+        return self._sample.reached(totals)[self._kinds]
 
 
 def _least_points(lead: Ints, raw_score: RawScore) -> Ints:
@@ -154,6 +154,7 @@ class Ranking:
         self.scores = self._relative_points | fixed
         self.fixed = sum(fixed.values(), np.zeros(self._size, dtype=np.int64))
         self.totals = sum(self._relative_points.values(), self.fixed)
+        self._lacking: Ints | None = None
 
     def with_fixed(self, fixed: dict[str, Ints]) -> "Ranking":
         """It shares all that was worked out from the relative scores."""
@@ -166,13 +167,16 @@ class Ranking:
         best: Mask = self.totals == largest(self.totals)
         return best
 
-    def winners(self, best: Mask) -> Mask:
-        """`best` is what a plan expects, so it stays a winner even if no sample would rank it first."""
-        if self._sample is None:
-            return best
-        if self._handicaps is None:
-            return best | (self.fixed >= self._sample.reached(self.fixed))
-        return best | self._handicaps.possible_winners(self.fixed)
+    @property
+    def lacking(self) -> Ints:
+        """Return how many points each node lacks to be a winner. Those that have none to make up are the winners."""
+        if self._lacking is None:
+            # The best is what a plan expects, so it stays a winner even if no sample would rank it first.
+            self._lacking = largest(self.totals) - self.totals
+            if self._sample:
+                needed = self._handicaps.needed(self.fixed) if self._handicaps else self._sample.reached(self.fixed)
+                self._lacking = np.minimum(self._lacking, needed - self.fixed)
+        return self._lacking
 
     @cached_property
     def _handicaps(self) -> Handicaps | None:

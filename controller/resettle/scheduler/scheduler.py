@@ -206,10 +206,9 @@ class Scheduler:
         return ranking.with_fixed(self._fixed_scores(pod, feasible.nonzero()[0]))
 
     def ranked(self, filtered: Placement, ranking: Ranking) -> Placement:
-        best = ranking.best
-        winners = ranking.winners(best)
         feasible = filtered.feasible
-        return Placement(filtered.filters, feasible, _among(feasible, best), _among(feasible, winners), ranking)
+        best = _among(feasible, ranking.best)
+        return Placement(filtered.filters, feasible, best, _among(feasible, ranking.lacking <= 0), ranking)
 
     def chance(self, pod: Pod, placement: Placement, wanted: Mask) -> float:
         """That the pod lands on a wanted node, from 0 to 1."""

@@ -131,7 +131,7 @@ class State(HasParts):
 
     def free(self, resource: str, node: int) -> int:
         """What no pod on the node has requested. Negative if the node is overcommitted."""
-        return int(self.nodes.allocatable(resource)[node] - self.requested[resource][node])
+        return self.nodes.allocatable(resource).item(node) - self.requested[resource].item(node)
 
     def has_room(self, pod: Pod, node: int) -> bool:
         return all(wanted <= self.free(resource, node) for resource, wanted in pod.shape.requests.items() if wanted)

@@ -1,6 +1,6 @@
 """PodDisruptionBudgets, judged as the Eviction API would, but without asking it."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from resettle.model.budgets import ALL_BUDGETS, Budget
 from resettle.model.operators import is_marked_by_operator, managed_budget

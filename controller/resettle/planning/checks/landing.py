@@ -1,9 +1,9 @@
 """The promise itself: the replacement fits, and every node that the scheduler could choose for it is better."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from resettle.model.codes import Reason
 from resettle.model.known_keys import Meaning

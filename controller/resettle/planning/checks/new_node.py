@@ -1,6 +1,6 @@
 """When a pod that fits nowhere may be evicted all the same, so that an autoscaler adds a node for it."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.exemptions import Exemption

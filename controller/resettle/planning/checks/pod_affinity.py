@@ -1,6 +1,6 @@
 """Pods that have an affinity to the one that would move."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from resettle.model.pods import Pod
 from resettle.planning.checks.candidate import Candidate

@@ -12,6 +12,7 @@ from resettle.model.pods import Pod
 from resettle.planning.placement.preemption import possible_victim
 from resettle.scheduler.arrays import Mask, has_any
 from resettle.scheduler.plugins.inter_pod_affinity import required_affinity
+from resettle.scheduler.plugins.node_resources import most_gain
 from resettle.scheduler.scheduler import Placement, Scheduler
 from resettle.scheduler.terms import Terms
 
@@ -110,8 +111,10 @@ def _forecast(
     # Only a StatefulSet is sure to wait until the original is gone.
     if original.owner_kind != "StatefulSet" and not handover.surges:
         source = state.position(original)
-        with state.supposing(added=[replace(original, deleted=state.snapshot.taken_at)]):
-            for form, alone in zip(forms, placements, strict=True):
+        for form, alone in zip(forms, placements, strict=True):
+            if not _original_can_matter(scheduler, original, form, alone):
+                continue
+            with state.supposing(added=[replace(original, deleted=state.snapshot.taken_at)]):
                 if beside := _beside_original(scheduler, original, form, alone):
                     if beside.only_source_is_lower and wanted is not None and not wanted[source]:
                         # Fewer points for an unwanted node can only raise the chance, and the lowest counts.
@@ -120,6 +123,21 @@ def _forecast(
                         include(form, beside.placement)
                     _note_beside_original(result, scheduler, original, form, beside.placement)
     return result
+
+
+def _original_can_matter(scheduler: Scheduler, original: Pod, form: Pod, alone: Placement) -> bool:
+    """A plain pod that terminates only takes room. That changes nothing if its node still fits, and is far behind."""
+    state = scheduler.state
+    if state.nominated or any(pod.shape.terms or pod.shape.ports or pod.has_volumes for pod in (original, form)):
+        return True
+    source = state.position(original)
+    if not alone.feasible[source]:
+        return False
+    needed = form.shape.requests | {"pods": 1}
+    if alone.ranking is None or any(state.free(name, source) < original.holds(name) + needed[name] for name in needed):
+        return True
+    lacking = alone.ranking.lacking.item(np.count_nonzero(alone.feasible[:source]))
+    return lacking <= most_gain(state, original, scheduler.profile(form), source)
 
 
 class _Beside(NamedTuple):

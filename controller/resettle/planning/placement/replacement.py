@@ -137,11 +137,12 @@ class Replacements:
         template = owner.spec.template
         if not template.metadata.labels.items() <= fresh.labels.items():
             fresh = replace(fresh, labels=PodLabels(fresh.labels | template.metadata.labels))
-        # A StatefulSet puts each pod's own claim in place of a volume of that name.
-        per_pod = {claim.metadata.name for claim in owner.spec.volume_claim_templates}
         _, template_claims = split_volumes(template.spec)
-        shared_claims = tuple(volume for volume in template_claims if volume.name not in per_pod)
-        fresh = replace(fresh, claim_volumes=_union(pod.claim_volumes, shared_claims))
+        if template_claims:
+            # A StatefulSet puts each pod's own claim in place of a volume of that name.
+            per_pod = {claim.metadata.name for claim in owner.spec.volume_claim_templates}
+            shared_claims = tuple(volume for volume in template_claims if volume.name not in per_pod)
+            fresh = replace(fresh, claim_volumes=_union(pod.claim_volumes, shared_claims))
         key = (pod.shape, pod.owner_kind, owner.metadata.key)
         if key not in self._shapes:
             self._shapes[key] = self._forms(fresh, owner, template)

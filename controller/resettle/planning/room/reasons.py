@@ -1,8 +1,7 @@
 """Says what is lacking, where no moves would let a Pending pod run."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from resettle.model.pods import Pod
 from resettle.model.quantities import Resources, show_amount

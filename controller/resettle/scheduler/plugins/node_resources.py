@@ -1,5 +1,6 @@
 """Models NodeResourcesFit and NodeResourcesBalancedAllocation, which judge a node's room for the pod's requests."""
 
+import math
 from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -125,6 +126,18 @@ def score_balance(state: State, pod: Pod, profile: SchedulerProfile, nodes: Ints
         return with_pod
     without_pod = _balance(state, dict.fromkeys(requests, 0), nodes)
     return 50 + (50 + with_pod - without_pod) // 2
+
+
+def most_gain(state: State, other: Pod, profile: SchedulerProfile, node: int) -> float:
+    """Return the most weighted points that the node can gain from these two scores by holding another pod too."""
+    strategy = profile.scoring_strategy
+    if strategy.type != "LeastAllocated" or strategy.shape:
+        return math.inf
+    shares = (
+        other.holds(name) / state.part(_Allocatable, name).divisor.item(node) for name in profile.balanced_resources
+    )
+    # The deviation changes by at most half of the largest share, and the score is rounded up to twice.
+    return profile.weights.node_resources_balanced_allocation * (50 * max(shares, default=0) + 2)
 
 
 def _score_at(shape: list[ShapePoint], percent: int) -> int:
