@@ -7,6 +7,7 @@ that, so the orders are tried on the simulation, the likeliest first.
 from collections.abc import Iterator
 
 from resettle.model.pods import Pod
+from resettle.planning.checks.limits import run_limit_reached
 from resettle.planning.judge import judge
 from resettle.planning.order import Order
 from resettle.planning.rules import Rule, Violations
@@ -84,6 +85,8 @@ class _WorkloadSearch:
 
     def _one_from_each_node(self, moves: list[PlannedMove]) -> Iterator[tuple[Pod, Violations]]:
         """Of the misplaced pods that have not moved, in the planner's order."""
+        if run_limit_reached(self._simulation):
+            return iter(())
         moved = {move.pod.key for move in moves}
         found = []
         for pod in self._pods:

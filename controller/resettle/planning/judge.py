@@ -16,6 +16,7 @@ from resettle.planning.surge_conditions import may_surge, surge_obstacle
 from resettle.planning.verdicts import BlockedPod, PlannedMove, Verdict
 
 _PLACE_IN_TABLE = {check.name: place for place, check in enumerate((*PROTECTIONS, *CHECKS))}
+_END_OF_LANDING = max(_PLACE_IN_TABLE[check.name] for check in CHECKS if Exemption.NO_LANDING in check.not_for)
 _BEFORE_LANDING = (*PROTECTIONS, *takewhile(lambda check: check.function is not replacement_fits_a_better_node, CHECKS))
 
 
@@ -37,6 +38,22 @@ def judge(
     if isinstance(plain, BlockedPod) and _nearness_to_move(plain) <= _nearness_to_move(as_surge):
         return as_surge
     return replace(plain, why_no_surge=as_surge.refusal)
+
+
+def first_look(simulation: Simulation, pod: Pod, violations: list[RuleViolation]) -> BlockedPod | None:
+    """Return why the pod stays wherever it could land, or None if that has to be found out."""
+    verdict = judge(simulation, pod, violations, frozenset([Exemption.NO_LANDING]))
+    if isinstance(verdict, PlannedMove):
+        return None
+    if not is_held_back(verdict) or verdict.pod.finished:
+        return verdict
+    refusal = verdict.refusal.followed_by(" resettle has not looked for a better node for it.")
+    return replace(verdict, refusal=replace(refusal, is_first_look=True))
+
+
+def is_held_back(verdict: Verdict) -> bool:
+    """Return whether the check that has refused the pod comes after all those on its landing."""
+    return isinstance(verdict, BlockedPod) and _PLACE_IN_TABLE[verdict.failed_check] > _END_OF_LANDING
 
 
 def free_to_leave(simulation: Simulation, pod: Pod, violation: RuleViolation) -> Candidate | BlockedPod:

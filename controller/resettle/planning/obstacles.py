@@ -48,7 +48,8 @@ def _after_the_others(simulation: Simulation, blocked: BlockedPod) -> BlockedPod
 def _as_it_was_judged(simulation: Simulation, blocked: BlockedPod) -> frozenset[Exemption]:
     """A pod that stays because of another has not been judged, and would be tried as a surge first."""
     surges = blocked.as_surge if blocked.failed_check else may_surge(simulation, blocked.pod)
-    return frozenset([Exemption.SURGE] if surges else [])
+    cases = {Exemption.SURGE: surges, Exemption.NO_LANDING: blocked.refusal.is_first_look}
+    return frozenset(exemption for exemption, holds in cases.items() if holds)
 
 
 def _only_holds_it_back(refusal: Refusal) -> bool:

@@ -24,6 +24,7 @@ class Order:
         self._cheapest_first = cheapest_first
         self._qos: dict[Shape, int] = {}
         self._choices: dict[object, int] = {}
+        self.could_differ = False  # This tells whether `cheapest_first` has had a say in any key.
 
     def key(self, pod: Pod, violations: Violations) -> SortKey:
         """Hard rules first, then the fewest moves, then the cheapest pod among those that would do alike."""
@@ -39,6 +40,7 @@ class Order:
             kind = _ONE_OF_SEVERAL if is_one_of_several else _WHOLE_NODE
             return *urgency, kind, first.violation.rank, *cost, *largest
         choices = self._nodes_that_fit(pod)
+        self.could_differ = True
         if self._cheapest_first:
             return *urgency, _ONLY_THIS_POD, self._is_only_replica(pod), *cost, choices, *largest
         # The pods that are hard to fit get the first pick of the room.

@@ -33,9 +33,9 @@ _SEVERAL = 2
 _MOST_UNREADABLE = 5
 
 
-def make_plan(simulation: Simulation) -> Plan:
-    """The simulation is left as it was."""
-    adjustments = Adjustments()
+def make_plan(simulation: Simulation, in_full: frozenset[str] = frozenset()) -> Plan:
+    """The simulation is left as it was. The pods with the keys `in_full` get more than a first look."""
+    adjustments = Adjustments(in_full=in_full)
     verdicts = KnownVerdicts(simulation)
     tries = 1
     while True:
@@ -64,7 +64,7 @@ def cause_to_halt(simulation: Simulation) -> Refusal | None:
 def _adjust(simulation: Simulation, search: Search, adjustments: Adjustments) -> Adjustments | None:
     """What to do otherwise in another try. None if this one is good."""
     met_a_limit = any(blocked.refusal.reason == "LimitReached" for blocked in search.blocked.values())
-    if met_a_limit and search.commands and not adjustments.cheapest_first:
+    if met_a_limit and search.commands and search.order.could_differ and not adjustments.cheapest_first:
         return replace(adjustments, cheapest_first=True)
 
     # Such a pod may only have moved too early, so first it is tried last.

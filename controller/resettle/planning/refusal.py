@@ -153,6 +153,8 @@ class Refusal(Struct, frozen=True):
     flag: Flag | None = None  # With this option, `resettle drain` passes it over.
     # Not needed for an ObjectRef among the facts: a team never sees the name of another namespace's.
     confidential: Confidential | None = None
+    # The checks on the landing come before this one, and were left out. So the pod might stay even without it.
+    is_first_look: bool = False
 
     @property
     def objects(self) -> list[ObjectRef]:

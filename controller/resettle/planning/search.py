@@ -10,7 +10,7 @@ from resettle.model.workloads import Workload, workload_of
 from resettle.planning.commands.empty_node import EmptyNode, nodes_to_empty, plan_emptying, plan_over_several_runs
 from resettle.planning.commands.move_pod import MovePod, WaitForAutoscaler
 from resettle.planning.fewest_moves import FewestMoves
-from resettle.planning.judge import judge
+from resettle.planning.judge import first_look, is_held_back, judge
 from resettle.planning.order import Order, SortKey
 from resettle.planning.plan import Command
 from resettle.planning.refusal import ObjectRef, Remedy, refuse
@@ -32,6 +32,8 @@ _PASSING = (
     Remedy.WAIT_FOR_BUDGET,
     Remedy.FINISH_ROLLOUT,
 )
+# Once a pass has found so many pods that could land well and are held back, the rest get a first look.
+_MOST_HELD_BACK = 200
 # Stands for a sequence of moves.
 Progress = int
 NO_MOVES: Progress = 0
@@ -47,7 +49,8 @@ class KnownVerdicts:
         self._simulation = simulation
         self._next: dict[Hashable, Progress] = {}
         self._verdicts: dict[tuple[Progress, str], Verdict] = {}
-        self._broken_at_start: dict[str, Violations] = {}
+        self._first_looks: dict[tuple[Progress, str], BlockedPod | None] = {}
+        self._broken: dict[Progress, dict[str, Violations]] = {NO_MOVES: {}}
         self._rooms: dict[Progress, Rooms] = {}
 
     def after(self, progress: Progress, move: PlannedMove) -> Progress:
@@ -55,12 +58,19 @@ class KnownVerdicts:
         return self._next.setdefault(step, len(self._next) + 1)
 
     def broken_by(self, pod: Pod, progress: Progress) -> Violations:
-        """Only those before the first move are kept, as every try starts with them."""
-        if progress != NO_MOVES:
-            return self._simulation.rules.broken_by(pod)
-        if pod.key not in self._broken_at_start:
-            self._broken_at_start[pod.key] = self._simulation.rules.broken_by(pod)
-        return self._broken_at_start[pod.key]
+        """Only those before the first move are kept, as every try starts with them, and those after the latest."""
+        if progress not in self._broken:
+            self._broken = {NO_MOVES: self._broken[NO_MOVES], progress: {}}
+        known = self._broken[progress]
+        if pod.key not in known:
+            known[pod.key] = self._simulation.rules.broken_by(pod)
+        return known[pod.key]
+
+    def first_look(self, pod: Pod, violations: list[RuleViolation], progress: Progress) -> BlockedPod | None:
+        key = (progress, pod.key)
+        if key not in self._first_looks:
+            self._first_looks[key] = first_look(self._simulation, pod, violations)
+        return self._first_looks[key]
 
     def on(self, pod: Pod, violations: list[RuleViolation], progress: Progress) -> Verdict:
         """The simulation must have had just these moves. A move comes without its landing."""
@@ -84,6 +94,7 @@ class Adjustments:
     postponed: tuple[frozenset[str], ...] = ()  # Each group goes after all other pods, and after the group before.
     barred: frozenset[str] = frozenset()  # These stay, although they pass every check.
     only: frozenset[str] | None = None  # If set, no other pod is looked at.
+    in_full: frozenset[str] = frozenset()  # These get more than a first look.
 
 
 class _Queued(NamedTuple):
@@ -101,13 +112,14 @@ class Search:
         self._verdicts = verdicts
         self._progress = NO_MOVES
         self._adjustments = adjustments
-        self._order = Order(simulation, adjustments.cheapest_first)
+        self.order = Order(simulation, adjustments.cheapest_first)
         self._moved: set[str] = set()  # The keys of the originals and of their replacements: each moves once.
-        self._fewest_moves = FewestMoves(simulation, self._order)
+        self._fewest_moves = FewestMoves(simulation, self.order)
         self._spread: set[tuple[Rule, Workload]] = set()
         self._emptied_together: set[Rule] = set()
         self._over_limit: dict[Rule, list[str]] = {}  # The nodes that a limit keeps in use, the emptiest first.
         self._made_room_at: Progress | None = None
+        self._held_back = 0
         self._pending: dict[str, BlockedPod] = {}
         self.commands: list[Command] = []
         self.blocked: dict[str, BlockedPod] = {}
@@ -172,16 +184,17 @@ class Search:
         tried_nodes: set[tuple[Rule, str]] = set()
         self.blocked = {}
         self._over_limit = {}
+        self._held_back = 0
         while queue:
             queued_as, _, pod, violations = heapq.heappop(queue)
             if pod.key in self._moved:
                 continue
             if len(self.commands) > commands_before:
                 # The moves since it was queued may have mended its fault, or made it less urgent than others.
-                violations = self._simulation.rules.broken_by(pod)
+                violations = self._verdicts.broken_by(pod, self._progress)
                 if not violations:
                     continue
-                sort_key = self._order.key(pod, violations)
+                sort_key = self.order.key(pod, violations)
                 if sort_key > queued_as:
                     heapq.heappush(queue, _Queued(sort_key, pod.key, pod, violations))
                     continue
@@ -190,7 +203,7 @@ class Search:
                 heapq.heappush(queue, _Queued(queued_as, pod.key, pod, violations))
                 continue
             if violations.of_pod:
-                self._take(MovePod, self._verdicts.on(pod, violations.of_pod, self._progress))
+                self._take(MovePod, self._verdict_on(pod, violations.of_pod))
             for rule, *_ in violations.of_node:
                 if self._simulation.steers and rule not in self._emptied_together:
                     self._empty_together(rule, [pod, *(each.pod for each in sorted(queue))])
@@ -199,11 +212,20 @@ class Search:
                     self._try_to_empty(rule, pod.node)
         return len(self.commands) > commands_before
 
+    def _verdict_on(self, pod: Pod, violations: list[RuleViolation]) -> Verdict:
+        needs_full_look = self._held_back < _MOST_HELD_BACK or pod.key in self._adjustments.in_full
+        stays = None if needs_full_look else self._verdicts.first_look(pod, violations, self._progress)
+        verdict = stays or self._verdicts.on(pod, violations, self._progress)
+        self._held_back += is_held_back(verdict)
+        return verdict
+
     def _spread_workload(self, pod: Pod, violations: Violations, skipping: frozenset[str]) -> bool:
         """Moves as few of the workload's pods as will spread it over several keys. Whether any moved."""
         rule, violation, *_ = violations.all[0]
+        if not violation.has_several_keys:
+            return False
         workload = workload_of(self._simulation.snapshot, pod)
-        if not violation.has_several_keys or (rule, workload) in self._spread:
+        if (rule, workload) in self._spread:
             return False
         self._spread.add((rule, workload))
         if self._simulation.workloads.of(pod).size == 1:
@@ -223,7 +245,7 @@ class Search:
             if pod.key in self._moved or pod.key in skipping or (only is not None and pod.key not in only):
                 continue
             if violations := self._verdicts.broken_by(pod, self._progress):
-                queue.append(_Queued(self._order.key(pod, violations), pod.key, pod, violations))
+                queue.append(_Queued(self.order.key(pod, violations), pod.key, pod, violations))
         return sorted(queue)
 
     def _take(self, kind: type[Command], verdict: Verdict) -> None:

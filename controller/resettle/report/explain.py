@@ -71,7 +71,7 @@ def explain(
     pod = find_pod(snapshot, target)
     workload, pods = (workload_of(snapshot, pod), [pod]) if pod else find_workload(snapshot, target, moves)
     simulation = Simulation(snapshot, policy.spec, history)
-    plan = make_plan(simulation)
+    plan = make_plan(simulation, in_full=frozenset(each.key for each in pods))
     past_moves = newest_first([move for move in moves if move.workload == workload])
     if pod:
         return _explain_pod(simulation, plan, policy, pod, past_moves)

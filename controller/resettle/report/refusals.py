@@ -45,9 +45,14 @@ _REMEDIES = {
 
 def sentence(refusal: Refusal) -> str:
     template = refusal.template
-    if refusal.remedy in _REMEDIES:
+    if refusal.remedy in _REMEDIES and not _awaits_a_look(refusal):
         template += " " + _REMEDIES[refusal.remedy]
     return _FactFormatter().vformat(template, (), refusal.facts)
+
+
+def _awaits_a_look(refusal: Refusal) -> bool:
+    """Nobody knows yet whether a later run can move such a pod."""
+    return refusal.is_first_look and refusal.remedy is Remedy.RAISE_LIMIT
 
 
 def whole_sentence(refusal: Refusal) -> str:
@@ -65,7 +70,7 @@ def told_to_namespace(namespace: str, refusal: Refusal) -> tuple[str, str]:
         return refusal.confidential.instead, ""
     facts = {name: _as_seen_from(namespace, fact) for name, fact in refusal.facts.items()}
     obstacle = _FactFormatter().vformat(refusal.template, (), facts)
-    if refusal.remedy in (Remedy.NONE, Remedy.WAIT_FOR_TIME):
+    if refusal.remedy in (Remedy.NONE, Remedy.WAIT_FOR_TIME) or _awaits_a_look(refusal):
         return obstacle, ""
     if refusal.remedy in _REMEDIES:
         return obstacle, _FactFormatter().vformat(_REMEDIES[refusal.remedy], (), facts)

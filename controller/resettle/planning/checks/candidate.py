@@ -162,6 +162,11 @@ class Candidate:
         if Exemption.NEW_NODE in self.exemptions:
             return move_with(cause=cause, replacement=self.replacement)
 
+        if Exemption.NO_LANDING in self.exemptions:
+            # Of several rules, the one that it would move for may have no limit of its own.
+            surely_limited = cause if len(self.violations) == 1 else cause._replace(per_node=None)
+            return move_with(cause=surely_limited, replacement=self.replacement)
+
         nodes = self._simulation.scheduler.nodes
         forecast = self.prediction.forecast
         position = self.prediction.expected_node

@@ -20,3 +20,5 @@ class Exemption(StrEnum):
     SURGE = "a surge"
     # The question is whether a node could be emptied at all, however many runs that takes.
     SEVERAL_RUNS = "several runs"
+    # Many pods could land well and are held back all the same, so this one is first asked whether it would be too.
+    NO_LANDING = "a first look"

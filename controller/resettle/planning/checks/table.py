@@ -32,6 +32,7 @@ BROKEN_RENEWAL = Exemption.BROKEN_RENEWAL
 NEW_NODE = Exemption.NEW_NODE
 SURGE = Exemption.SURGE
 SEVERAL_RUNS = Exemption.SEVERAL_RUNS
+NO_LANDING = Exemption.NO_LANDING
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,13 +88,13 @@ CHECKS = (
     Check(availability.downtime_is_allowed, not_for=(WHAT_IF, BROKEN_POD, SURGE)),
     Check(availability.enough_pods_are_available, not_for=(WHAT_IF, BROKEN_POD)),
     Check(availability.newest_pod_is_ready, not_for=(WHAT_IF, BROKEN_POD)),
-    Check(landing.replacement_fits_a_better_node, not_for=(NEW_NODE,), in_series=True),
-    Check(landing.pending_pods_leave_room, not_for=(NEW_NODE,), in_series=True),
-    Check(landing.replacement_can_wait_for_original, not_for=(NEW_NODE, SURGE), in_series=True),
-    Check(landing.scheduler_scores_are_known, not_for=(NEW_NODE,), in_series=True),
-    Check(landing.every_possible_node_is_better, not_for=(NEW_NODE,), in_series=True),
-    Check(volumes.renewal_stays_with_its_volumes, in_series=True),
-    Check(pod_affinity.dependent_pods_can_follow, in_series=True),
+    Check(landing.replacement_fits_a_better_node, not_for=(NEW_NODE, NO_LANDING), in_series=True),
+    Check(landing.pending_pods_leave_room, not_for=(NEW_NODE, NO_LANDING), in_series=True),
+    Check(landing.replacement_can_wait_for_original, not_for=(NEW_NODE, SURGE, NO_LANDING), in_series=True),
+    Check(landing.scheduler_scores_are_known, not_for=(NEW_NODE, NO_LANDING), in_series=True),
+    Check(landing.every_possible_node_is_better, not_for=(NEW_NODE, NO_LANDING), in_series=True),
+    Check(volumes.renewal_stays_with_its_volumes, not_for=(NO_LANDING,), in_series=True),
+    Check(pod_affinity.dependent_pods_can_follow, not_for=(NO_LANDING,), in_series=True),
     Check(availability.a_proven_pod_stays, not_for=(WHAT_IF, BROKEN_POD, SEVERAL_RUNS)),
     Check(limits.few_nodes_are_unready, not_for=(WHAT_IF,), also_finished_pods=True),
     Check(earlier_moves.cluster_is_not_halted, not_for=(WHAT_IF,), also_finished_pods=True),
