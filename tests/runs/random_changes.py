@@ -42,9 +42,7 @@ class RandomChanges:
     def make_one(self):
         """Returns its name."""
         names = [name for name in dir(self) if name.startswith(("pod_", "node_", "other_"))]
-        # Those that take a new simulation are rare, so that one lives through many changes.
-        weights = [0.1 if name.endswith("_rarely") else 1 for name in names]
-        (name,) = self.dice.choices(names, weights)
+        name = self.dice.choice(names)
         self.made += 1
         getattr(self, name)()
         return name
@@ -191,7 +189,7 @@ class RandomChanges:
         else:
             self.cluster.taint(name, self.cluster.clock.now() + timedelta(seconds=90))
 
-    def node_changes_rarely(self):
+    def node_changes(self):
         self._patch(
             "Node",
             {"spec": {"taints": [taint("retiring:NoSchedule")]}},
@@ -200,5 +198,5 @@ class RandomChanges:
             {"status": {"conditions": []}},
         )
 
-    def node_comes_or_goes_rarely(self):
+    def node_comes_or_goes(self):
         self._put_or_delete(merged(node(f"c{self.made + 10}", {}), {"metadata": {"uid": f"uid-{self.made}"}}))

@@ -3,6 +3,7 @@
 import msgspec
 import pytest
 
+from resettle.model.meta import ZONE
 from resettle.planning.history import History
 from resettle.planning.planner import make_plan
 from resettle.planning.simulation import Simulation
@@ -12,7 +13,7 @@ from resettle.runs import freshness
 from resettle.runs.freshness import CurrentSimulation
 from tests.runs.fake_cluster import FakeCluster
 from tests.runs.random_changes import RandomChanges, varied_case
-from tests.support.objects import item
+from tests.support.objects import item, node
 from tests.support.offline_plans import PAIR, policy_of
 
 LOOKS = 8
@@ -56,7 +57,7 @@ def test_it_equals_a_new_simulation_after_any_changes(seed):
         simulations.append(kept)
         assert everything_in(kept, policy) == everything_in(Simulation(cluster.snapshot(), policy.spec), policy), made
         made.append([changes.make_one() for _ in range(4)])
-    assert len(set(map(id, simulations))) < LOOKS
+    assert len(set(map(id, simulations))) == 1
 
 
 def test_a_new_service_spreads_the_pods_that_have_no_other_selector():
@@ -90,25 +91,32 @@ def test_a_run_makes_one_simulation_for_all_its_moves(monkeypatch):
     assert len(made) == 1
 
 
-@pytest.mark.parametrize(
-    ("patch", "is_kept"),
-    [
-        (
-            {
-                "status": {
-                    "conditions": [{"type": "Ready", "status": "True", "lastHeartbeatTime": "2026-03-02T12:00:00Z"}]
-                }
-            },
-            True,
-        ),
-        ({"status": {"images": [{"names": ["app:2"], "sizeBytes": 1}]}}, True),
-        ({"spec": {"unschedulable": True}}, False),
-        ({"metadata": {"labels": {"pool": "new"}}}, False),
-    ],
-)
-def test_only_a_change_to_what_a_node_is_takes_a_new_simulation(patch, is_kept):
-    cluster = FakeCluster({"nodes": PAIR, "workloads": {"web": {"at": ["a1"]}}})
+NODE_CHANGES = {
+    "images": lambda cluster: cluster.patch(
+        "Node", "b1", {"status": {"images": [{"names": ["app:2"], "sizeBytes": 1}]}}
+    ),
+    "cordon": lambda cluster: cluster.patch("Node", "b1", {"spec": {"unschedulable": True}}),
+    "zone": lambda cluster: cluster.patch("Node", "b1", {"metadata": {"labels": {ZONE: "a"}}}),
+    "size": lambda cluster: cluster.patch("Node", "b1", {"status": {"allocatable": {"cpu": "1"}}}),
+    "leaves with its pods": lambda cluster: cluster.delete("Node", "b1"),
+    "joins with its pods": lambda cluster: cluster.put(node("a0", {})),
+}
+
+
+@pytest.mark.parametrize("change", NODE_CHANGES)
+def test_a_change_to_a_node_takes_no_new_simulation(change):
+    workloads = {
+        "web": {"at": ["a0", "a1", "a1", "b1"], "spread": [{"over": "zone"}]},
+        "db": {"at": ["b1", "c1"], "apart": "host"},
+    }
+    policy = {"strategies": {"topologySpread": {}, "replicaSpread": {}, "podAntiAffinity": {}}}
+    nodes = {name: {} for name in ("a0", "a1", "b1", "c1")}
+    cluster = FakeCluster({"nodes": nodes, "workloads": workloads, "policy": policy})
+    policy = policy_of(cluster.case)
+    cluster.delete("Node", "a0")
     current = kept_for(cluster)
-    before = current.get(History())
-    cluster.patch("Node", "a2", patch)
-    assert (current.get(History()) is before) == is_kept
+    kept = current.get(History())
+    everything_in(kept, policy)
+    NODE_CHANGES[change](cluster)
+    assert current.get(History()) is kept
+    assert everything_in(kept, policy) == everything_in(Simulation(cluster.snapshot(), policy.spec), policy)

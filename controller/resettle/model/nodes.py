@@ -51,6 +51,9 @@ class Node(Object, frozen=True):
         taints = tuple(taint for taint in self.spec.taints if taint.key != STEERING_KEY)
         return replace(self, spec=replace(self.spec, taints=taints))
 
+    def without_images(self) -> "Node":
+        return replace(self, status=replace(self.status, images=()))
+
     @property
     def is_draining(self) -> bool:
         """Karpenter drains with no cordon. A soft taint only announces a drain, and may be on a whole pool."""

@@ -71,7 +71,7 @@ def selector_of_budget(budget: Budget) -> object:
     return budget.spec.selector
 
 
-@kept_until(PodDisruptionBudget=selector_of_budget)
+@kept_until(PodDisruptionBudget=selector_of_budget, Node=None)
 def _budget_keys(state: State) -> SelectorIndex[str]:
     index: SelectorIndex[str] = SelectorIndex()
     for key, budget in state.snapshot.budgets.items():

@@ -5,9 +5,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
 from datetime import datetime
 
-from msgspec.structs import replace
-
-from resettle.model.delta import Change, ChangesByKind, Delta
+from resettle.model.delta import ChangesByKind, Delta
 from resettle.model.known_keys import Meaning
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
@@ -115,21 +113,19 @@ class Simulation(HasParts):
             return False
         delta.apply(self.snapshot, changes)
         self.snapshot.notes = self._at_rest.notes(delta.taken_at)
-        self.scheduler.state.update(changes)
+        self.scheduler.update(changes)
         self._update_parts(changes)
         self._start_from(history)
         return True
 
     def _can_follow(self, delta: Delta, changes: ChangesByKind) -> bool:
-        """Every array is laid out by the nodes. An object that cannot be read is rare, and bears on much."""
+        """An object that cannot be read is rare, and bears on much."""
         # A new list makes every pod another, and it is quicker to start over than to swap them one by one.
         if len(changes.get("Pod", ())) > max(_FEW_PODS, len(self.snapshot.pods) // 2):
             return False
         if delta.unreadable != self.snapshot.unreadable:
             return False
-        if any((kind, change.key) in delta.unreadable for kind in changes for change in changes[kind]):
-            return False
-        return all(map(_is_of_images_only, changes.get("Node", ())))
+        return not any((kind, change.key) in delta.unreadable for kind in changes for change in changes[kind])
 
     def apply(self, move: PlannedMove) -> None:
         """Takes the pod off its node, and puts a healthy replacement on the expected one."""
@@ -202,10 +198,3 @@ def _karpenter_at_work(simulation: Simulation) -> str:
         if taint.means(Meaning.REPLACED_BY_KARPENTER):
             return f"Karpenter is draining {nodes.names[positions[0]]}, and would take a tainted node for unusable."
     return ""
-
-
-def _is_of_images_only(change: Change) -> bool:
-    if change.before is None or change.after is None:
-        return False
-    with_old_images = replace(change.after.status, images=change.before.status.images)
-    return bool(replace(change.after, status=with_old_images) == change.before)

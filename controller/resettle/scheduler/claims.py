@@ -11,7 +11,7 @@ from resettle.model.pods import Pod
 from resettle.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
 from resettle.model.snapshot import Snapshot
 from resettle.model.storage import Claim, PersistentVolume
-from resettle.scheduler.parts import kept
+from resettle.scheduler.parts import always_kept
 from resettle.scheduler.state import State
 
 
@@ -49,7 +49,7 @@ def bound_volumes(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[Claim, Persist
             yield claim, volume
 
 
-@kept
+@always_kept
 class ClaimUsers:
     """Finds the scheduled pods that mount each claim."""
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from resettle.model.delta import ChangesByKind
 from resettle.model.pods import Pod
-from resettle.scheduler.parts import kept
+from resettle.scheduler.parts import always_kept
 from resettle.scheduler.state import State
 
 # What to file an object under. None or False leaves it out.
@@ -14,7 +14,7 @@ FiledUnder = Callable[[Any], Hashable]
 OwnerKey = tuple[str, str, str]
 
 
-@kept
+@always_kept
 class _Index:
     def __init__(self, state: State, kind: str, filed_under: FiledUnder) -> None:
         self._kind = kind

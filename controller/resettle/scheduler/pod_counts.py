@@ -106,6 +106,12 @@ class LabelIndex:
         self._counts: dict[tuple[Namespaces, Selector], PodCount] = {}
         self._counts_by_selector: SelectorIndex[PodCount] = SelectorIndex()
 
+    def lay_out(self, node_index: dict[str, int]) -> None:
+        """The nodes have other positions now, so each count is made again when it is next asked for."""
+        self._node_index = node_index
+        self._counts = {}
+        self._counts_by_selector = SelectorIndex()
+
     def file(self, pod: Pod) -> None:
         """Adds a pod without telling the counts."""
         groups = self._groups[pod.namespace]

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from msgspec.structs import replace
 
+from resettle.model.delta import ChangesByKind
 from resettle.model.pods import Pod
 from resettle.model.snapshot import Snapshot
 from resettle.policy.scheduler import Scheduler as SchedulerSettings
@@ -104,6 +105,10 @@ class Scheduler:
             for profile in settings.profiles:
                 self._profiles[profile.scheduler_name] = profile
         self.has_default_constraints = any(profile.default_constraints for profile in self._profiles.values())
+
+    def update(self, changes: ChangesByKind) -> None:
+        self.state.update(changes)
+        self.nodes = self.state.nodes
 
     def profile(self, pod: Pod) -> SchedulerProfile:
         """A scheduler that we do not know is taken to filter like the default one."""

@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from resettle.model.delta import ChangesByKind
+from resettle.model.nodes import Node
 from resettle.model.pods import Pod
 from resettle.model.quantities import Resources
 from resettle.model.requests import scoring_requests_apart
@@ -16,7 +17,7 @@ from resettle.model.shapes import Shape
 from resettle.model.snapshot import Snapshot
 from resettle.scheduler.arrays import Ints, Mask
 from resettle.scheduler.nodes import Nodes
-from resettle.scheduler.parts import HasParts
+from resettle.scheduler.parts import HasParts, any_shows_in, position_of
 from resettle.scheduler.pod_counts import LabelIndex
 
 _SCORES_SIDECARS_FROM = (1, 32)
@@ -63,17 +64,42 @@ class State(HasParts):
         return not pod.node and pod.active and pod.nominated in self.nodes.index
 
     def update(self, changes: ChangesByKind) -> None:
-        """Follows the snapshot, which has had these changes. Of a node, only the images may have changed."""
-        for name, _, node in changes.get("Node", ()):
-            self.nodes.objects[self.nodes.index[name]] = node
+        """Follows the snapshot, which has had these changes."""
         self._update_parts(changes)
         parts = {id(part) for part in (self.labels, *self._parts.values())}
         self._followers = [follower for follower in self._followers if id(follower) in parts]
-        for _, before, after in changes.get("Pod", ()):
+        changed_pods = changes.get("Pod", ())
+        for _, before, _ in changed_pods:
             if before:
                 self._forget(before)
-            if after:
-                self._take_in(after)
+        to_take_in = [after for _, _, after in changed_pods if after]
+
+        changed_nodes = changes.get("Node", ())
+        if any_shows_in(position_of, changed_nodes):
+            self._lay_out(Nodes(self.snapshot.nodes.values()))
+            to_take_in = [pod for pod in self.snapshot.pods.values() if pod.key not in self.pods]
+        elif any_shows_in(Node.without_images, changed_nodes):
+            self.nodes = Nodes(self.snapshot.nodes.values())
+        else:
+            for name, _, node in changed_nodes:
+                self.nodes.objects[self.nodes.index[name]] = node
+        for pod in to_take_in:
+            self._take_in(pod)
+
+    def _lay_out(self, nodes: Nodes) -> None:
+        """Move what is kept by position to where it belongs among these nodes. No pod is nominated afterwards."""
+        old = self.nodes
+        for pod in list(self.pods_on(old.mask(name not in nodes.index for name in old.names))):
+            self.remove(pod)
+        # A new node takes the entry after the last, which is empty.
+        came_from = [old.index.get(name, old.size) for name in nodes.names]
+        self.nodes = nodes
+        self.on_node = [self.on_node[node] if node < old.size else {} for node in came_from]
+        for sums in (self.requested, self.scoring_requested):
+            sums.update({resource: np.append(amounts, 0)[came_from] for resource, amounts in sums.items()})
+        self._shares_of.cache_clear()
+        self.nominated.clear()
+        self.labels.lay_out(nodes.index)
 
     def _forget(self, pod: Pod) -> None:
         if pod.key in self.pods:
@@ -106,7 +132,7 @@ class State(HasParts):
             for resource, value in requests.items():
                 positions[resource].extend(nodes)
                 amounts[resource].extend([value] * len(nodes))
-        sums: dict[str, Ints] = defaultdict(self.nodes.zeros)
+        sums: dict[str, Ints] = defaultdict(lambda: self.nodes.zeros())
         for resource, nodes in positions.items():
             np.add.at(sums[resource], nodes, amounts[resource])
         return sums

@@ -9,12 +9,12 @@ from resettle.model.pods import Pod
 from resettle.model.selector_index import Namespaces, SelectorIndex
 from resettle.model.selectors import EVERYTHING
 from resettle.model.shapes import Term
-from resettle.scheduler.parts import kept_until
+from resettle.scheduler.parts import kept_until, position_of
 from resettle.scheduler.pod_counts import PodCount
 from resettle.scheduler.state import State
 
 
-@kept_until("Namespace")
+@kept_until("Namespace", Node=position_of)
 class Terms:
     def __init__(self, state: State) -> None:
         self._state = state

@@ -8,7 +8,7 @@ from resettle.model.meta import LEGACY_ZONE, ZONE
 from resettle.model.pods import Pod
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.indexes import OwnerKey, owner_of_pod, pods_of_owner
-from resettle.scheduler.parts import kept
+from resettle.scheduler.parts import kept_by_position
 from resettle.scheduler.plugins.pod_topology_spread import configured_constraints
 from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.state import State
@@ -21,7 +21,7 @@ def owner_key(pod: Pod) -> OwnerKey | None:
     return None if pod.belongs_to_node else owner_of_pod(pod)
 
 
-@kept
+@kept_by_position
 class Replicas:
     def __init__(self, state: State) -> None:
         self.of: dict[OwnerKey, NodeCounts] = defaultdict(lambda: NodeCounts(state.nodes.size))

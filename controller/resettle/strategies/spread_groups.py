@@ -9,7 +9,7 @@ from resettle.model.selector_index import SelectorIndex
 from resettle.model.selectors import EVERYTHING
 from resettle.model.shapes import Shape, Spread
 from resettle.scheduler.indexes import filed
-from resettle.scheduler.parts import kept
+from resettle.scheduler.parts import kept_by_position
 from resettle.scheduler.plugins.pod_topology_spread import configured_constraints, included, with_all_keys
 from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.scheduler import Scheduler
@@ -29,7 +29,7 @@ class Group:
         return self.domains.count(self.pods, self.constraint.min_domains)
 
 
-@kept
+@kept_by_position
 class _ShapesWithSpread:
     """The pods of the snapshot that have constraints of their own, and are on a node."""
 

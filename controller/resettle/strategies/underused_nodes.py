@@ -11,7 +11,7 @@ from resettle.model.pods import Pod
 from resettle.policy.strategies import UnderusedNodes
 from resettle.scheduler.arrays import Floats, Mask
 from resettle.scheduler.indexes import balloons
-from resettle.scheduler.parts import kept
+from resettle.scheduler.parts import kept, kept_by_position
 from resettle.scheduler.state import State
 from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation
 from resettle.strategies.changes import ChangeKind
@@ -28,7 +28,7 @@ def _never_scaled_down(state: State) -> dict[str, Row]:
     return {name: row for name, row in rows if row}
 
 
-@kept
+@kept_by_position
 class _PodsToMove:
     """How many pods keep each node in use. If `resources` are given, only those count that request one of them."""
 

@@ -12,7 +12,7 @@ from resettle.model.shapes import HostPort
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.claims import ClaimUsers
 from resettle.scheduler.filter_result import FilterResult, Holders
-from resettle.scheduler.parts import kept
+from resettle.scheduler.parts import kept_by_position
 from resettle.scheduler.pod_counts import NodeCounts
 from resettle.scheduler.state import State
 
@@ -31,7 +31,7 @@ def _ports(state: State, pod: Pod) -> list[HostPort]:
     return [port for port in pod.shape.ports if sidecars or not port.sidecar]
 
 
-@kept
+@kept_by_position
 class _UsedPorts:
     def __init__(self, state: State) -> None:
         self._state = state
@@ -75,7 +75,7 @@ def inline_disks(pod: Pod) -> Iterator[tuple[str, bool]]:
                 yield f"RBD image {disk.identity} at {monitor}", disk.read_only
 
 
-@kept
+@kept_by_position
 class _Mounts:
     def __init__(self, state: State) -> None:
         self.of: dict[tuple[str, bool], NodeCounts] = defaultdict(lambda: NodeCounts(state.nodes.size))

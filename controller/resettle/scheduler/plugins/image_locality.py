@@ -10,7 +10,7 @@ from resettle.model.nodes import Node
 from resettle.model.pods import Pod
 from resettle.policy.scheduler import SchedulerProfile
 from resettle.scheduler.arrays import Ints, Mask
-from resettle.scheduler.parts import kept
+from resettle.scheduler.parts import kept_by_position
 from resettle.scheduler.state import State
 
 # kube-scheduler's range of image bytes, over which the score runs from 0 to 100.
@@ -22,12 +22,12 @@ _SUMS_VOLUMES_FROM = (1, 36)
 _WIDENS_RANGE_FOR_VOLUMES_FROM = (1, 37)
 
 
-@kept
+@kept_by_position
 class _Images:
     """A node lists a new image after nearly every move, so this follows such changes."""
 
     def __init__(self, state: State) -> None:
-        self._nodes = state.nodes
+        self._state = state
         self.nodes_with: dict[str, list[int]] = defaultdict(list)  # In order.
         for position, node in enumerate(state.nodes.objects):
             for name in _sizes_on(node):
@@ -37,7 +37,7 @@ class _Images:
     def catch_up(self, changes: ChangesByKind) -> None:
         self._sizes.clear()
         for key, before, after in changes.get("Node", ()):
-            position = self._nodes.index[key]
+            position = self._state.nodes.index[key]
             had = _sizes_on(before).keys()
             has = _sizes_on(after).keys()
             for name in had - has:
@@ -48,7 +48,7 @@ class _Images:
     def size(self, name: str) -> int:
         """As the first node that has it says."""
         if name not in self._sizes:
-            first = self._nodes.objects[self.nodes_with[name][0]]
+            first = self._state.nodes.objects[self.nodes_with[name][0]]
             self._sizes[name] = min(_sizes_on(first)[name], _LARGEST_IMAGE)
         return self._sizes[name]
 

@@ -25,7 +25,7 @@ _SPREAD_BY_DEFAULT = ("ReplicaSet", "StatefulSet", "ReplicationController")
 _CACHED_DOMAINS = 16
 
 
-@kept_until("Service")
+@kept_until("Service", Node=None)
 def _service_selectors(state: State) -> SelectorIndex[Selector]:
     index: SelectorIndex[Selector] = SelectorIndex()
     for service in state.snapshot.services.values():
