@@ -42,7 +42,9 @@ class RandomChanges:
     def make_one(self):
         """Returns its name."""
         names = [name for name in dir(self) if name.startswith(("pod_", "node_", "other_"))]
-        name = self.dice.choice(names)
+        # Those that take a new simulation are rare, so that one lives through many changes.
+        weights = [0.1 if name.endswith("_rarely") else 1 for name in names]
+        (name,) = self.dice.choices(names, weights)
         self.made += 1
         getattr(self, name)()
         return name

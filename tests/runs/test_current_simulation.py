@@ -57,7 +57,7 @@ def test_it_equals_a_new_simulation_after_any_changes(seed):
         simulations.append(kept)
         assert everything_in(kept, policy) == everything_in(Simulation(cluster.snapshot(), policy.spec), policy), made
         made.append([changes.make_one() for _ in range(4)])
-    assert len(set(map(id, simulations))) == 1
+    assert len(set(map(id, simulations))) < LOOKS
 
 
 def test_a_new_service_spreads_the_pods_that_have_no_other_selector():

@@ -176,7 +176,7 @@ class PodMoveSpec(Record, frozen=True, kw_only=True):
     template_hash: Annotated[str, described("The pod's pod-template-hash.")] = ""
     owners: Annotated[tuple[MoveOwner, ...], described("The pod's owner, and then that one's.")] = ()
     newest_pod_created: Annotated[datetime, described_time("When the owner had last made a pod.")] | None = None
-    newest_pods: Annotated[tuple[str, ...], described("The UIDs of its pods from that second.")] = ()
+    newest_pods: Annotated[tuple[str, ...], described("Its pods from that second, by UID, until the end.")] = ()
     budgets: Annotated[tuple[str, ...], described("The PodDisruptionBudgets that cover the pod.")] = ()
     allow_zero_budgets: Annotated[bool, described("The policy's surge.allowZeroBudgets.")] = False
     ignores_opt_outs: Annotated[bool, described("Whether `resettle drain` had --ignore-opt-outs.")] = False

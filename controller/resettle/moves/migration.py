@@ -22,7 +22,7 @@ from resettle.model.pause import WITH_NO_OPERATOR
 from resettle.model.pod_moves import Counters, MoveOwner, PodMove, PodMoveSpec, PodMoveStatus, RuleTier
 from resettle.model.snapshot import Snapshot
 from resettle.model.workloads import Workload
-from resettle.moves.stores import MOVES_ANNOTATION, MoveStore, decode_moves, move_name
+from resettle.moves.stores import MoveStore, annotations_with_moves, decode_moves, move_name
 from resettle.planning.damage import revision_of
 
 IGNORED_ANNOTATION = "resettle.dev/ignored-owners"
@@ -162,9 +162,10 @@ class Earlier:
         taken = {key: value for key, value in lease.annotations.items() if key.startswith(_MEMORY_PREFIX)}
         memory = {key.removeprefix(_MEMORY_PREFIX): value for key, value in taken.items()}
         self._take_memory(memory, namespace, f"The {where}")
-        if (has_crd or not is_home) and MOVES_ANNOTATION in lease.annotations:
-            taken[MOVES_ANNOTATION] = lease.annotations[MOVES_ANNOTATION]
-            self._on_leases += decode_moves(taken[MOVES_ANNOTATION], f"the {where}")
+        if has_crd or not is_home:
+            with_moves = annotations_with_moves(lease)
+            taken |= with_moves
+            self._on_leases += decode_moves(with_moves, f"the {where}")
         if not is_home and IGNORED_ANNOTATION in lease.annotations:
             taken[IGNORED_ANNOTATION] = lease.annotations[IGNORED_ANNOTATION]
             self.ignored_owners |= ignored_on(lease)

@@ -17,6 +17,8 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from resettle.cluster.eviction import Answer, AnswerKind
 from resettle.model.creation_errors import creation_error
 from resettle.model.detached import is_detached
@@ -542,6 +544,8 @@ def _end(move: PodMove, now: datetime, outcome: MoveOutcome, message: str, cause
         if move.status.as_predicted:
             message += f" The chance of a better one was {move.spec.chance}%."
     ended = _enter(move, _LAST_PHASES[outcome], now, message=message)
+    # These UIDs only serve to find the replacement, and would be a large part of what a run keeps on its Lease.
+    ended = replace(ended, spec=replace(ended.spec, newest_pods=()))
     return Step(ended.with_status(outcome=outcome, cause=cause, finished_at=now, destinations=None, cancel=None))
 
 

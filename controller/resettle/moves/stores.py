@@ -1,13 +1,15 @@
-"""Where PodMoves are kept: as objects of the CRD, or with no CRD in an annotation of the run Lease."""
+"""Where PodMoves are kept: as objects of the CRD, or with no CRD in annotations of the run Lease."""
 
 import base64
 import gzip
 import hashlib
 import re
 import zlib
-from collections.abc import Sequence
-from contextlib import suppress
+from bisect import bisect
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import accumulate
 from typing import Any
 
 import msgspec
@@ -34,15 +36,19 @@ KIND = "PodMove"
 PLURAL = "podmoves"
 UNDER_WAY_LABEL = "resettle.dev/under-way"
 MOVES_ANNOTATION = "resettle.dev/moves"
+_ONE_MOVE_PREFIX = "moves.resettle.dev/"
 _WORKLOAD_LABEL = "resettle.dev/workload"
 # Its value is a Unix time, so a selector finds the moves that still need watching without reading all.
 _WATCHED_LABEL = "resettle.dev/watched-until"
 _FOR_EVER = 2**40
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?")
 _OUTDATED = f"The CRD {PLURAL}.resettle.dev is older than this resettle. Upgrade the installation."
-# Annotations may have 256 KiB in all. This much JSON takes about half of that once it is compressed.
-_MOST_BYTES_ON_LEASE = 600_000
-_MOST_BYTES_NEEDED = 450_000
+# Annotations may have 256 KiB in all. No move starts once the open ones fill most of what may be packed.
+_MOST_BYTES_UNPACKED = 40_000
+_MOST_BYTES_PACKED = 210_000
+_MOST_BYTES_NEEDED = 150_000
+# The API server stores the whole Lease for each write, so it keeps no more JSON than this for the history alone.
+_MOST_BYTES_OF_HISTORY = 600_000
 
 
 def move_name(pod: str, uid: str, run: str, earlier_records: int = 0) -> str:
@@ -190,7 +196,10 @@ class ObjectStore(MoveStore):
 
 
 class LeaseStore(MoveStore):
-    """Each write has all records. When they do not fit, it leaves out those that are needed least."""
+    """A record that changes gets an annotation of its own. Many such would not fit, so they are then packed into one.
+
+    When the records do not fit even so, it leaves out those that are needed least.
+    """
 
     batch_size = 1000
 
@@ -199,7 +208,7 @@ class LeaseStore(MoveStore):
         self.description = f"the Lease {namespace}/{RUN_LEASE}"
         self._leases = Leases(api, namespace, TIMEOUT, RUN_LEASE)
         self._lease: Lease | None = None
-        self._text = ""
+        self._may_patch = True
         self._seen: dict[str, PodMove] = {}  # The caller has last been given these.
 
     def load(self, namespace: str = "") -> list[PodMove]:
@@ -210,51 +219,83 @@ class LeaseStore(MoveStore):
     def save(self, moves: Sequence[PodMove]) -> list[PodMove]:
         def attempt() -> list[PodMove]:
             result = [self._unless_overtaken(move) for move in moves]
-            self._write(self._stored | {move.key: move for move in result})
+            with self._reading_after_conflict():
+                self._write_changed(result)
             return result
 
         result = retry_on_conflict(attempt)
-        self._seen = {key: move for key, move in self._seen.items() if key in self._stored}
         self._seen |= {move.key: move for move in result}
         return result
 
     def delete(self, moves: Sequence[PodMove]) -> None:
+        """This ends every run, and so it also leaves the records packed."""
         keys = {move.key for move in moves}
-        if keys & self._stored.keys():
-            retry_on_conflict(lambda: self._write({key: move for key, move in self._stored.items() if key not in keys}))
+
+        def attempt() -> None:
+            with self._reading_after_conflict():
+                self._pack({key: move for key, move in self._stored.items() if key not in keys})
+
+        if keys & self._stored.keys() or self._unpacked:
+            retry_on_conflict(attempt)
 
     def _unless_overtaken(self, move: PodMove) -> PodMove:
         stored = self._stored.get(move.key)
         return move if stored is None or stored == self._seen.get(move.key) or self._is_ours(stored) else stored
 
-    def _read(self) -> None:
-        self._lease = self._leases.read()
-        text = self._lease.annotations.get(MOVES_ANNOTATION, "") if self._lease else ""
-        if text != self._text:
-            self._stored = {move.key: move for move in decode_moves(text, self.description)}
-            self._text = text
+    @property
+    def _unpacked(self) -> dict[str, str]:
+        return {key: text for key, text in annotations_with_moves(self._lease).items() if key != MOVES_ANNOTATION}
 
-    def _write(self, moves: dict[str, PodMove]) -> None:
-        kept = {}
-        lines = bytearray()
-        needed_bytes = 0
-        for move in most_needed_first(list(moves.values()), datetime.now(UTC)):
-            is_needed = move.is_open or move.is_damage
-            if not is_needed and len(lines) > _MOST_BYTES_ON_LEASE:
-                break
-            kept[move.key] = move
-            lines += msgspec.json.encode(move) + b"\n"
-            needed_bytes = len(lines) if is_needed else needed_bytes
-        text = base64.b64encode(gzip.compress(lines, compresslevel=1, mtime=0)).decode()
+    def _read(self) -> None:
+        lease = self._leases.read()
+        annotations = annotations_with_moves(lease)
+        if annotations != annotations_with_moves(self._lease):
+            self._stored = {move.key: move for move in decode_moves(annotations, self.description)}
+        self._lease = lease
+
+    @contextmanager
+    def _reading_after_conflict(self) -> Iterator[None]:
         try:
-            self._lease = self._leases.annotate(self._lease, {MOVES_ANNOTATION: text})
+            yield
         except ApiError as error:
             # Each renewal of the Lease is a conflict too.
             if has_status(error, 404, 409):
                 self._read()
             raise
-        self._stored = kept
-        self._text = text
+
+    def _write_changed(self, moves: list[PodMove]) -> None:
+        by_key = {move.key: move for move in moves}
+        changes = {_annotation_of(move): _encode(msgspec.json.encode(move)) for move in moves}
+        unpacked_bytes = sum(len(key) + len(text) for key, text in (self._unpacked | changes).items())
+        # Only packing shows whether a full Lease has room again.
+        if self._lease is None or unpacked_bytes > _MOST_BYTES_UNPACKED or not self.has_room:
+            self._pack(self._stored | by_key)
+        else:
+            self._lease = self._annotate(self._lease, changes)
+            self._stored |= by_key
+
+    def _annotate(self, lease: Lease, changes: dict[str, str]) -> Lease:
+        """With only the right to update, the whole Lease has to be sent."""
+        if self._may_patch:
+            try:
+                return self._leases.patch_annotations(lease, changes)
+            except ApiError as error:
+                if error.status != 403:
+                    raise
+                self._may_patch = False
+        return self._leases.annotate(lease, changes)
+
+    def _pack(self, moves: dict[str, PodMove]) -> None:
+        kept = most_needed_first(list(moves.values()), datetime.now(UTC))
+        needed = max((place + 1 for place, move in enumerate(kept) if move.is_open or move.is_damage), default=0)
+        lines = [msgspec.json.encode(move) + b"\n" for move in kept]
+        count = max(needed, bisect(list(accumulate(map(len, lines))), _MOST_BYTES_OF_HISTORY))
+        while len(text := _encode(b"".join(lines[:count]))) > _MOST_BYTES_PACKED and count > needed:
+            count = max(needed, count * 9 // 10)
+        self._lease = self._leases.annotate(self._lease, dict.fromkeys(self._unpacked) | {MOVES_ANNOTATION: text})
+        self._stored = {move.key: move for move in kept[:count]}
+        self._seen = {key: move for key, move in self._seen.items() if key in self._stored}
+        needed_bytes = len(text) * sum(map(len, lines[:needed])) / max(sum(map(len, lines[:count])), 1)
         self.has_room = needed_bytes < _MOST_BYTES_NEEDED
 
 
@@ -272,10 +313,27 @@ def watched_selector(now: datetime) -> str:
     return f"{_WATCHED_LABEL}>{int(now.timestamp())}"
 
 
-def decode_moves(text: str, where: str) -> list[PodMove]:
-    """The text is base64 of gzip of one JSON object a line."""
+def annotations_with_moves(lease: Lease | None) -> dict[str, str]:
+    annotations = lease.annotations if lease else {}
+    return {key: text for key, text in annotations.items() if key.startswith((MOVES_ANNOTATION, _ONE_MOVE_PREFIX))}
+
+
+def _annotation_of(move: PodMove) -> str:
+    """A namespace and a name together can be longer than an annotation's name may be."""
+    return _ONE_MOVE_PREFIX + hashlib.sha256(move.key.encode()).hexdigest()[:20]
+
+
+def _encode(lines: bytes) -> str:
+    return base64.b64encode(gzip.compress(lines, compresslevel=6, mtime=0)).decode()
+
+
+def decode_moves(annotations: dict[str, str], where: str) -> list[PodMove]:
+    """Each text is base64 of gzip of one JSON object a line. A record's own annotation is the newer."""
+    decoder = msgspec.json.Decoder(PodMove)
+    oldest_first = sorted(annotations, key=lambda key: key != MOVES_ANNOTATION)
     try:
-        return msgspec.json.Decoder(PodMove).decode_lines(gzip.decompress(base64.b64decode(text)))
+        texts = (gzip.decompress(base64.b64decode(annotations[key])) for key in oldest_first)
+        return list({move.key: move for text in texts for move in decoder.decode_lines(text)}.values())
     except (ValueError, OSError, EOFError, zlib.error) as error:
         # Taking it for empty would end every back-off, and hide the moves under way.
         raise ClusterError(f"The moves on {where} cannot be read: {error}. Delete it to start afresh.") from None

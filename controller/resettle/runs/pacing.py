@@ -8,14 +8,18 @@ from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from resettle.model.meta import LONG_AGO
 from resettle.model.pod_moves import PodMove
 from resettle.model.workloads import Workload
 from resettle.planning.restrictions import is_failure
-from resettle.planning.verdicts import PlannedMove
+from resettle.planning.verdicts import Landing, PlannedMove
 
 # A replacement usually has a node within this many seconds.
 _USUAL_SCHEDULING = 2.0
+# Where this many nodes could win and all of them would do, no forecast is exact, and none needs to be.
+_MANY_WINNERS = 20
 # Each only replica that fails after it was Ready is an outage. So at most this many settle at once, or maxInFlight.
 _MOST_ONLY_REPLICAS = 5
 # Likewise for surges. Each is an extra pod, and a run that is stopped has only seconds to take them all back.
@@ -75,11 +79,11 @@ class Proof:
 class Pacing:
     """This is for the moves under way at one moment, whoever holds them. Make a new one when another has started."""
 
-    def __init__(self, under_way: Sequence[PodMove], proof: Proof, max_in_flight: int, now: datetime) -> None:
+    def __init__(self, under_way: Sequence[PodMove], proof: Proof, max_in_flight: int) -> None:
         self.under_way = under_way
         self.proof = proof
         self.in_flight = [move for move in under_way if is_in_flight(move)]
-        self.holds_all = any(_holds_up_others(move, now) for move in under_way)
+        self.holds_all = any(map(_holds_up_others, under_way))
         self._max_in_flight = max_in_flight
         self._ready_in_flight = [move for move in self.in_flight if move.spec.pod_ready]
         self._of_ready_pods = [move for move in under_way if move.spec.pod_ready]
@@ -147,10 +151,12 @@ def is_in_flight(move: PodMove) -> bool:
     return not move.status.available if move.spec.pod_ready else move.awaits_node
 
 
-def is_about_to_land(move: PodMove, now: datetime) -> bool:
-    """Such a move is worth a short wait, as knowing its node makes the next forecast exact."""
+def is_worth_awaiting(move: PodMove, landing: Landing | None, now: datetime) -> bool:
+    """Return whether its replacement is about to have a node, and knowing that node makes the next forecast exact."""
     # A StatefulSet makes no pod until the original is gone, which can take long.
     if not move.awaits_node or move.owner_kind == "StatefulSet":
+        return False
+    if landing and landing.any_node_ok and np.count_nonzero(landing.winners) >= _MANY_WINNERS:
         return False
     return (now - (move.status.eviction_requested_at or move.spec.started_at)).total_seconds() < _USUAL_SCHEDULING
 
@@ -163,12 +169,12 @@ def _must_wait(evidence: _Evidence, move: PlannedMove, any_in_flight: bool, any_
     return not evidence.has_been_ready and any_in_flight
 
 
-def _holds_up_others(move: PodMove, now: datetime) -> bool:
+def _holds_up_others(move: PodMove) -> bool:
     status = move.status
     in_doubt = status.phase in ("Evicting", "TakingBack") or (move.surges and not status.detached)
     # A new node changes where every other replacement would land.
     awaits_new_node = move.spec.needs_new_node and is_in_flight(move)
-    return in_doubt or status.unschedulable or awaits_new_node or is_about_to_land(move, now)
+    return in_doubt or status.unschedulable or awaits_new_node
 
 
 class _Group(IntEnum):

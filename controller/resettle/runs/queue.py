@@ -27,7 +27,7 @@ from resettle.policy.schema import Policy
 from resettle.report.refusals import sentence
 from resettle.runs.admit import NotNow, Step, admit
 from resettle.runs.freshness import first_changed
-from resettle.runs.pacing import Pacing, Proof, SturdiestFirst
+from resettle.runs.pacing import Pacing, Proof, SturdiestFirst, is_worth_awaiting
 from resettle.runs.record import destinations_of, spec_of, transient_seconds
 from resettle.runs.session import Session
 from resettle.runs.steering import Steering
@@ -35,6 +35,8 @@ from resettle.runs.steering import Steering
 # One wave looks this far into the queue, in moves and in workloads that it tries in vain. That bounds its cost.
 _MOST_MOVES = 2000
 _MOST_FRUITLESS_TRIES = 25
+# No move is followed during a wave, so a long one would not see that the first has gone wrong.
+_MOST_STARTS = 5
 
 
 class _Turn(Enum):
@@ -81,6 +83,16 @@ class MoveQueue:
         return [move for move in self._reconciler.held.values() if move.is_under_way]
 
     @property
+    def awaited(self) -> list[str]:
+        """Return the keys of the moves whose replacements are to have a node before another move starts."""
+        keys = []
+        for move in self.under_way:
+            landing = self.started[move.key].planned.landing if move.key in self.started else None
+            if is_worth_awaiting(move, landing, self._clock.now()):
+                keys.append(move.key)
+        return keys
+
+    @property
     def nodes_to_empty(self) -> frozenset[str]:
         """Return the nodes that the waiting moves empty together."""
         return frozenset[str]().union(*{entry.step.command.emptied_together for entry in self._queue})
@@ -104,8 +116,8 @@ class MoveQueue:
         is_turn_of = self._turns(pacing)
         return any(pacing.lets_start(entry.step.planned) and is_turn_of(entry) for entry in self._queue[:_MOST_MOVES])
 
-    def start_wave(self, simulation: Simulation) -> None:
-        """Start all the moves that may start now. One may overtake those that wait, unless it bears on them."""
+    def start_wave(self, simulation: Simulation) -> bool:
+        """Start the moves that may start now, and return whether more might. One may overtake those that wait."""
         if self.nodes_to_empty and not simulation.steers:
             self._drop_all()  # These moves would keep their nodes tainted for as long as they wait.
         pacing = self._pacing()
@@ -113,18 +125,23 @@ class MoveQueue:
         waiting: list[Step] = []
         first_waiting: dict[Workload, Step] = {}
         fruitless_tries = 0
+        most_started = len(self.started) + _MOST_STARTS
         for entry in self._queue[:_MOST_MOVES]:
             planned = entry.step.planned
             turn = _Turn.WAITS
             if planned.workload not in first_waiting and pacing.lets_start(planned) and is_turn_of(entry):
                 turn = self._try(simulation, entry, pacing, waiting, list(first_waiting.values()))
                 fruitless_tries += turn is _Turn.WAITS
-                pacing = pacing if turn is _Turn.WAITS else self._pacing()
+                # To start a move proves nothing.
+                pacing = pacing if turn is _Turn.WAITS else self._pacing_with(pacing.proof)
             if turn is _Turn.WAITS:
                 waiting.append(entry.step)
                 first_waiting.setdefault(planned.workload, entry.step)
             if turn is _Turn.ENDS_WAVE or pacing.holds_all or fruitless_tries > _MOST_FRUITLESS_TRIES:
                 break
+            if len(self.started) >= most_started:
+                return True
+        return False
 
     def let_others_go_first(self) -> None:
         """Call it when no move has left the queue. If none is going to, the next sturdiest get their turn."""
@@ -146,7 +163,11 @@ class MoveQueue:
         if changes != self._reconciler.changes:
             proof = Proof(self.own, self._damaged_namespaces)
             self._proof = (self._reconciler.changes, proof)
-        pacing = Pacing(self.under_way, proof, self._policy.spec.limits.max_in_flight, self._clock.now())
+        return self._pacing_with(proof)
+
+    def _pacing_with(self, proof: Proof) -> Pacing:
+        pacing = Pacing(self.under_way, proof, self._policy.spec.limits.max_in_flight)
+        pacing.holds_all |= bool(self.awaited)
         pacing.holds_all |= bool(pacing.under_way) and not self._session.store.has_room
         return pacing
 

@@ -26,7 +26,7 @@ from resettle.policy.schema import Policy
 from resettle.report.refusals import obstacle_alone, sentence, whole_sentence
 from resettle.runs.admit import Step
 from resettle.runs.freshness import CurrentSimulation
-from resettle.runs.pacing import is_about_to_land, is_in_flight
+from resettle.runs.pacing import is_in_flight
 from resettle.runs.queue import MoveQueue
 from resettle.runs.record import transient_seconds
 from resettle.runs.session import LOOK_AGAIN, PAUSED, TICK, Session, Stop
@@ -73,6 +73,7 @@ class LiveRun:
         self._replacements: dict[str, Pod] = {}  # These are of surges, by the move's key, as they were last seen.
         self._takes_chances = True
         self._next_look = 0.0
+        self._has_more_to_start = False
         self._read_events_at = 0.0
         self._changes_at_last_look = 0
         self._failed_at_last_look = 0
@@ -118,12 +119,13 @@ class LiveRun:
 
     def _loop(self) -> None:
         while not self.stop or any(not self._is_unanswered(move) for move in self._reconciler.held.values()):
+            self._has_more_to_start = False
             for stop in (self._session.stop, lambda: self._session.attempt(self._step)):
                 if found := stop():
                     self._end(found)
                     if found.leaves:
                         return
-            if self._session.problem or not self._follow_until_landed():
+            if self._session.problem or not (self._has_more_to_start or self._follow_until_landed()):
                 self._session.wait()
 
     def _end(self, stop: Stop) -> None:
@@ -192,12 +194,12 @@ class LiveRun:
             self._make_plan()
         queued = len(self.queue)
         if not self.stop and self.queue.is_wave_due() and not self._halts(simulation := self.look()):
-            self.queue.start_wave(simulation)
+            self._has_more_to_start = self.queue.start_wave(simulation)
         if len(self.queue) == queued:
             self.queue.let_others_go_first()
         # In a large cluster a plan takes seconds, and must leave as much time for the watches.
         ended = self._clock.monotonic()
-        self._next_look = ended + max(LOOK_AGAIN, ended - began)
+        self._next_look = 0.0 if self._has_more_to_start else ended + max(LOOK_AGAIN, ended - began)
 
     def _has_new_failure(self) -> bool:
         """A failure may halt the run at once, although no other move could start."""
@@ -291,7 +293,7 @@ class LiveRun:
 
     def _follow_until_landed(self) -> bool:
         """The next move waits for nothing but a node, so any delay here adds to every move of the run."""
-        keys = [move.key for move in self.queue.under_way if is_about_to_land(move, self._clock.now())]
+        keys = self.queue.awaited
         if not keys or not self.queue or self.stop:
             return False
         until = self._clock.monotonic() + LOOK_AGAIN

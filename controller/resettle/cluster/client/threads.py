@@ -3,9 +3,13 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from queue import SimpleQueue
 from typing import TypeVar
 
 T = TypeVar("T")
+
+_waiting: SimpleQueue[Callable[[], None]] = SimpleQueue()
+_idle_threads = threading.Semaphore(0)
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:
@@ -17,5 +21,14 @@ def in_background(work: Callable[[], T]) -> Future[T]:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=run, name="cluster", daemon=True).start()
+    _waiting.put(run)
+    # To start a thread is to wait until it runs, which takes milliseconds on a busy machine.
+    if not _idle_threads.acquire(blocking=False):
+        threading.Thread(target=_work, name="cluster", daemon=True).start()
     return future
+
+
+def _work() -> None:
+    while True:
+        _waiting.get()()
+        _idle_threads.release()

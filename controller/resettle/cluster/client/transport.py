@@ -20,6 +20,7 @@ import urllib3
 from kubernetes.utils.keepalive import tcp_keepalive_socket_options
 
 from resettle.cluster.client.failures import NETWORK_ERRORS, Unreachable, unreachable
+from resettle.cluster.client.threads import in_background
 from resettle.errors import ClusterError
 
 CONNECT_SECONDS = 10.0
@@ -83,15 +84,18 @@ class Exchange:
         self.status = self._response.status
         self.headers = self._response.headers
         # urllib3's time-out starts anew with every byte, so alone it would let a slow body take for ever.
-        self._timer = threading.Timer(deadline - time.monotonic(), self.abort)
-        self._timer.daemon = True
-        self._timer.start()
+        self._is_over = threading.Event()
+        in_background(lambda: self._abort_at(deadline))
+
+    def _abort_at(self, deadline: float) -> None:
+        if not self._is_over.wait(deadline - time.monotonic()):
+            self.abort()
 
     def __enter__(self) -> "Exchange":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._timer.cancel()
+        self._is_over.set()
         self._response.close()  # A connection whose body was read to the end is back in the pool by now.
         self._response.release_conn()
 

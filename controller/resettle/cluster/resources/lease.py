@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from resettle.cluster.client.api import Api
-from resettle.cluster.resources.common import LABELS, get_or_none
+from resettle.cluster.resources.common import LABELS, MERGE_PATCH, get_or_none
 
 LEADER_LEASE = "resettle"
 RUN_LEASE = "resettle-run"
@@ -70,6 +70,11 @@ class Leases:
         if lease is None:
             return self._create(annotations, {})
         return self._put(Lease(lease.body | {"metadata": lease.body["metadata"] | {"annotations": annotations}}), {})
+
+    def patch_annotations(self, lease: Lease, changes: Mapping[str, str]) -> Lease:
+        """Unlike `annotate`, this sends only the changes. It takes the right to patch."""
+        patch = {"metadata": {"resourceVersion": lease.body["metadata"]["resourceVersion"], "annotations": changes}}
+        return Lease(self._api.json("PATCH", self.path, body=patch, content_type=MERGE_PATCH, timeout=self._timeout))
 
     def _create(self, annotations: dict[str, str], spec: dict[str, Any]) -> Lease:
         body = {"metadata": {"name": self._name, "labels": LABELS, "annotations": annotations}, "spec": spec}
