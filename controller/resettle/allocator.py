@@ -1,5 +1,6 @@
 """Tunes how the process frees memory. A C library other than glibc is left as it is."""
 
+import atexit
 import ctypes
 import gc
 import sys
@@ -12,6 +13,11 @@ _SWITCH_SECONDS = 0.001
 def share_one_arena() -> None:
     """Call it before any thread starts. Each would keep the room of the largest page that it has read."""
     _call("mallopt", _M_ARENA_MAX, 1)
+
+
+def skip_last_collection() -> None:
+    """On its way out Python would free a large cluster object by object, which takes half a second."""
+    atexit.register(gc.freeze)
 
 
 def give_memory_back() -> None:

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from resettle.allocator import share_one_arena
+from resettle.allocator import share_one_arena, skip_last_collection
 from resettle.cli.app import app
 from resettle.errors import ClusterError, InputError
 
@@ -12,6 +12,7 @@ def main() -> None:
     # numpy's linear algebra is never used, and would start a busy thread for each core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     share_one_arena()
+    skip_last_collection()
     try:
         app()
     except (InputError, ClusterError) as error:
