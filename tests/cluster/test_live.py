@@ -14,6 +14,7 @@ from resettle.cluster.cache import live, watching
 from resettle.cluster.cache.listing import Listing
 from resettle.cluster.cache.live import LiveCluster
 from resettle.cluster.cache.objects import Cache, identify
+from resettle.cluster.client import threads
 from resettle.cluster.client.api import Api
 from resettle.errors import ClusterError
 from resettle.model.builder import SnapshotBuilder
@@ -237,6 +238,8 @@ def test_a_gateways_404_is_not_taken_for_a_deletion(api, proxy, plane):
 
 def test_leaving_ends_every_thread(api, monkeypatch):
     monkeypatch.setattr(watching, "URGENT_WATCH_SECONDS", 600)
+    # An idle thread would take a watch on, and no new one would show.
+    until(lambda: not threads._idle_threads._value, "idle threads to end")
     before = set(threading.enumerate())
 
     def started():

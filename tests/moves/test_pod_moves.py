@@ -86,7 +86,9 @@ def test_a_pod_whose_record_cannot_be_stored_stays_and_the_report_says_why(stage
     refuse = faults.respond(403, faults.status_object(403, "Forbidden", "exceeded quota: objects"))
 
     def refuse_records(exchange):
-        has_record = b"resettle.dev/moves" in exchange.asked.body or b"PodMove" in exchange.asked.body
+        has_record = any(
+            word in exchange.asked.body for word in (b"resettle.dev/moves", b"moves.resettle.dev/", b"PodMove")
+        )
         return refuse(exchange) if has_record else exchange.pass_on()
 
     proxy.on("*", "/(podmoves|leases)", refuse_records, times=None)

@@ -74,7 +74,10 @@ class Node(Object, frozen=True):
     @property
     def readiness(self) -> str:
         """True, False or Unknown, as in the Ready condition."""
-        return next((condition.status for condition in self.status.conditions if condition.type == "Ready"), "Unknown")
+        for condition in self.status.conditions:
+            if condition.type == "Ready":
+                return condition.status
+        return "Unknown"
 
     @property
     def ready(self) -> bool:

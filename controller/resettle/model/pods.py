@@ -55,6 +55,8 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     annotations: Annotations
     owners: tuple[OwnerReference, ...]
     owner: OwnerReference | None
+    static: bool
+    belongs_to_node: bool  # Such a pod comes and goes with its node, and never moves.
     created: datetime | None
     deleted: datetime | None
     node: str
@@ -116,10 +118,6 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
         return self.annotations.eviction_in_progress is not None
 
     @property
-    def static(self) -> bool:
-        return self.annotations.mirror is not None or self.annotations.config_source != "api"
-
-    @property
     def owner_kind(self) -> str:
         return self.owner.kind if self.owner else ""
 
@@ -129,13 +127,8 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
         return self.owner.uid if self.owner else self.uid
 
     @property
-    def belongs_to_node(self) -> bool:
-        """Such a pod comes and goes with its node, and never moves."""
-        return self.left_by_drain or self.annotations.daemon_set_pod == "true"
-
-    @property
     def left_by_drain(self) -> bool:
-        return self.static or (self.owner is not None and self.owner.kind == "DaemonSet")
+        return self.static or self.owner_kind == "DaemonSet"
 
     @property
     def is_resettle(self) -> bool:
@@ -282,15 +275,21 @@ class PodCompactor:
         restarts = 0
         for container in status.container_statuses + status.init_container_statuses:
             restarts += container.restart_count
+        annotations = meta.annotations
+        owner = meta.controller
+        static = annotations.mirror is not None or annotations.config_source != "api"
+        of_daemon_set = (owner is not None and owner.kind == "DaemonSet") or annotations.daemon_set_pod == "true"
         return Pod(
             key=f"{namespace}/{meta.name}",
             namespace=namespace,
             name=meta.name,
             uid=meta.uid,
             labels=self._labels(meta.labels),
-            annotations=self._share(meta.annotations),
+            annotations=self._share(annotations),
             owners=self._share(meta.owner_references),
-            owner=self._share(meta.controller),
+            owner=self._share(owner),
+            static=static,
+            belongs_to_node=static or of_daemon_set,
             created=meta.creation_timestamp,
             deleted=meta.deletion_timestamp,
             node=sys.intern(spec.node_name),

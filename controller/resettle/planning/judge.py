@@ -16,7 +16,9 @@ from resettle.planning.surge_conditions import may_surge, surge_obstacle
 from resettle.planning.verdicts import BlockedPod, PlannedMove, Verdict
 
 _PLACE_IN_TABLE = {check.name: place for place, check in enumerate((*PROTECTIONS, *CHECKS))}
-_END_OF_LANDING = max(_PLACE_IN_TABLE[check.name] for check in CHECKS if Exemption.NO_LANDING in check.not_for)
+_AFTER_LANDING = {
+    check.name for check in takewhile(lambda check: Exemption.NO_LANDING not in check.not_for, CHECKS[::-1])
+}
 _BEFORE_LANDING = (*PROTECTIONS, *takewhile(lambda check: check.function is not replacement_fits_a_better_node, CHECKS))
 
 
@@ -53,7 +55,7 @@ def first_look(simulation: Simulation, pod: Pod, violations: list[RuleViolation]
 
 def is_held_back(verdict: Verdict) -> bool:
     """Return whether the check that has refused the pod comes after all those on its landing."""
-    return isinstance(verdict, BlockedPod) and _PLACE_IN_TABLE[verdict.failed_check] > _END_OF_LANDING
+    return isinstance(verdict, BlockedPod) and verdict.failed_check in _AFTER_LANDING
 
 
 def free_to_leave(simulation: Simulation, pod: Pod, violation: RuleViolation) -> Candidate | BlockedPod:

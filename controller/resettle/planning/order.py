@@ -22,12 +22,18 @@ class Order:
         """`cheapest_first` is for when a limit, and not room, decides which pods get to move."""
         self._simulation = simulation
         self._cheapest_first = cheapest_first
+        self._keys: dict[SortKey, SortKey] = {}
         self._qos: dict[Shape, int] = {}
         self._choices: dict[object, int] = {}
         self.could_differ = False  # This tells whether `cheapest_first` has had a say in any key.
 
     def key(self, pod: Pod, violations: Violations) -> SortKey:
         """Hard rules first, then the fewest moves, then the cheapest pod among those that would do alike."""
+        key = self._key(pod, violations)
+        # Thousands of pods have equal keys, and a queue compares them far faster if they are one object.
+        return self._keys.setdefault(key, key)
+
+    def _key(self, pod: Pod, violations: Violations) -> SortKey:
         first = violations.all[0]
         mends_several = sum(each.violation.rules for each in violations.of_pod) > 1
         is_one_of_several = first.violation.rank is not None and first not in violations.of_node

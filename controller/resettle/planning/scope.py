@@ -1,6 +1,7 @@
 """Which pods a policy, a profile or a strategy is about."""
 
 from resettle.model.pods import Pod
+from resettle.model.selectors import Selector
 from resettle.policy.schema import PolicySpec
 from resettle.policy.scope import PodScope
 from resettle.scheduler.arrays import Mask
@@ -15,7 +16,7 @@ class ScopeFilter:
         self._positions = scheduler.nodes.index
         self._nodes = nodes
         self._scopes = scopes
-        self._selectors = [scope.pods.selector for scope in scopes]
+        self._selector = Selector.of({}, *(each for scope in scopes for each in scope.pods.selector.requirements))
         self._namespaces: dict[str, bool] = {}
 
     def __call__(self, pod: Pod) -> bool:
@@ -26,7 +27,7 @@ class ScopeFilter:
         node = self._positions.get(pod.node)
         if node is not None and not self._nodes[node]:
             return False
-        return all(selector.matches(pod.labels) for selector in self._selectors)
+        return self._selector.matches(pod.labels)
 
     def _admits(self, namespace: str) -> bool:
         snapshot = self._snapshot

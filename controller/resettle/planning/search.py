@@ -231,8 +231,8 @@ class Search:
         if self._simulation.workloads.of(pod).size == 1:
             return False  # An only replica has no order to search, and `_take` must ask whether a spare would do.
         pods = self._simulation.workloads.of(pod).pods
-        left_out = (self._moved, skipping, self._adjustments.barred)
-        free = [each for each in pods if not any(each.key in keys for keys in left_out)]
+        keys = {each.key for each in pods} - self._moved - skipping - self._adjustments.barred
+        free = [each for each in pods if each.key in keys]
         moves = self._fewest_moves.among(free, rule)
         for move in moves:
             self._keep(MovePod((move,)))

@@ -112,10 +112,13 @@ class RelativeScore(ABC):
         return self.scaled_in(stretches, self.raw)
 
     def scaled_in(self, stretches: Stretches, raw: Ints) -> Ints:
-        least, most = stretches.ranges(raw)
-        if smallest(least) == largest(least) and smallest(most) == largest(most):
-            return self.scaled(raw, least.item(0), most.item(0))
-        return self.scaled(stretches.of(raw), least[:, None], most[:, None])
+        """The stretches have only a few ranges among them, and dividing is slow. So each range is scaled once."""
+        places: dict[tuple[int, int], int] = {}
+        place_of_stretch = [places.setdefault(each, len(places)) for each in stretches.ranges(raw)]
+        if len(places) == 1:
+            return self.scaled(raw, *next(iter(places)))
+        ranges = np.array(list(places))
+        return stretches.of_rows(self.scaled(raw, ranges[:, :1], ranges[:, 1:]), place_of_stretch)
 
 
 class ScaledToMax(RelativeScore):
@@ -191,7 +194,7 @@ class Ranking:
         of_nodes = self.fixed
         in_rows = []
         for weight, score in self._relative:
-            points = weight * score.points_in(stretches, self._sample)
+            points = np.multiply(score.points_in(stretches, self._sample), weight, dtype=_POINTS)
             if points.ndim == 1:
                 of_nodes = of_nodes + points
             else:

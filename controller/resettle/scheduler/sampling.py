@@ -5,6 +5,7 @@ the order within a zone can be seen from outside, so any node could win that is 
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -125,21 +126,27 @@ class Stretches:
         self._size = size
         self._starts_and_ends = np.add.outer(self._firsts, (0, size)).ravel()
 
-    def ranges(self, values: Ints) -> tuple[Ints, Ints]:
+    def ranges(self, values: Ints) -> Iterator[tuple[int, int]]:
         """Given a value for each feasible node, return the least and the most in each stretch."""
         walked = values[self._walk]
         # Every other result is for what lies between two stretches.
         least = np.minimum.reduceat(walked, self._starts_and_ends)[::2]
         most = np.maximum.reduceat(walked, self._starts_and_ends)[::2]
-        return least, most
+        return zip(least.tolist(), most.tolist(), strict=True)
 
     def of(self, values: NDArray[T]) -> NDArray[T]:
         """Given a value for each feasible node, return a row for each stretch."""
-        walked = values[self._walk]
+        return self._windows(values[self._walk])[self._firsts]
+
+    def of_rows(self, table: Ints, rows: list[int]) -> Ints:
+        """Do the same, with each stretch taking its values from its own row of the table."""
+        walked = table.take(self._walk, axis=1).ravel()
+        return self._windows(walked)[np.multiply(rows, len(self._walk)) + self._firsts]
+
+    def _windows(self, walked: NDArray[T]) -> NDArray[T]:
+        """This is sliding_window_view, whose checks take longer than all the rest."""
         shape = (len(walked) - self._size + 1, self._size)
-        # As sliding_window_view, whose checks take longer than all the rest.
-        windows: NDArray[T] = np.ndarray(shape, walked.dtype, walked, strides=2 * walked.strides)
-        return windows[self._firsts]
+        return np.ndarray(shape, walked.dtype, walked, strides=2 * walked.strides)
 
 
 @kept

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import lru_cache
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -190,19 +190,24 @@ class State(HasParts):
         for follower in self._followers:
             follower.change(pod, node, step)
 
-    @contextmanager
-    def supposing(self, added: Iterable[Pod] = (), removed: Iterable[Pod] = ()) -> Iterator[None]:
+    def supposing(self, added: Iterable[Pod] = (), removed: Iterable[Pod] = ()) -> AbstractContextManager[None]:
         """Makes these changes for the length of a `with` block."""
-        added = list(added)
-        removed = list(removed)
-        for pod in removed:
-            self.remove(pod)
-        for pod in added:
-            self.add(pod)
-        try:
-            yield
-        finally:
-            for pod in added:
-                self.remove(pod)
-            for pod in removed:
-                self.add(pod)
+        return _Supposing(self, list(added), list(removed))
+
+
+class _Supposing(NamedTuple):
+    state: State
+    added: list[Pod]
+    removed: list[Pod]
+
+    def __enter__(self) -> None:
+        for pod in self.removed:
+            self.state.remove(pod)
+        for pod in self.added:
+            self.state.add(pod)
+
+    def __exit__(self, *_: object) -> None:
+        for pod in self.added:
+            self.state.remove(pod)
+        for pod in self.removed:
+            self.state.add(pod)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from resettle.wording import counted, listed
 
 # A move may leave its destination overloaded if that is this many points less so than the source was.
 _REAL_RELIEF = 10
-_CACHED_OVERLOADS = 4096
+_CACHED_BY_NODE = 4096
 _CACHED_LANDINGS = 32
 _CONDITION = f"A node must stay within the high threshold, or end {_REAL_RELIEF} points under this one's load."
 
@@ -35,6 +35,7 @@ class _Utilization:
     high: _ByResource
     under_low: Mask
     overloaded: Mask
+    moves_off: dict[str, int] = field(default_factory=dict)  # This has the nodes that have been asked about.
 
 
 class _Overload(NamedTuple):
@@ -85,7 +86,7 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         self._utilization_at = lru_cache(1)(lambda version: self._utilization_of(self._loads.used.tobytes()))
         # Pods of one size get the same from these, for as long as none of them moves.
         self._underused = lru_cache(1)(self._find_underused)
-        self._overload = lru_cache(_CACHED_OVERLOADS)(self._find_overload)
+        self._overload = lru_cache(_CACHED_BY_NODE)(self._find_overload)
         self._landings = lru_cache(_CACHED_LANDINGS)(self._find_landings)
         # A node that was underused goes on taking pods up to the high thresholds.
         self._under_low_at_start = self._utilization(self._loads.at_start).under_low
@@ -201,15 +202,19 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         return _Landings(better, over_after & ~better, over_after)
 
     def shared_fault(self, pod: Pod) -> SharedFault | None:
+        now = self._now()
+        if pod.node not in now.moves_off:
+            now.moves_off[pod.node] = self._count_moves_off(now, self.state.position(pod))
+        return SharedFault(pod.node, now.moves_off[pod.node])
+
+    def _count_moves_off(self, now: _Utilization, node: int) -> int:
         """The moves are counted as if the node's largest pods went."""
         loads = self._loads
-        node = self.state.position(pod)
-        now = self._now()
         excess = (now.percent[:, node] - now.high) * loads.capacity[:, node] / 100
         pods = (each for each in self.state.on_node[node].values() if not each.terminating and not each.belongs_to_node)
         largest_first = np.sort([loads.of(each) for each in pods], axis=0)[::-1]
         too_few = (largest_first.cumsum(axis=0) < excess).any(axis=1)
-        return SharedFault(pod.node, int(too_few.sum()) + 1)
+        return int(too_few.sum()) + 1
 
     def nodes_at_fault(self) -> Mask:
         return self.nodes.none if self._loads.problem else self._now().overloaded

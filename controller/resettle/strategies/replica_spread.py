@@ -17,6 +17,7 @@ from resettle.policy.strategies import Affinity, ReplicaSpread, TopologySpread
 from resettle.scheduler.arrays import Mask, has_any
 from resettle.scheduler.indexes import OwnerKey
 from resettle.scheduler.plugins.node_affinity import required
+from resettle.scheduler.pod_counts import NodeCounts
 from resettle.strategies.base import (
     CACHED_ARRAYS,
     Context,
@@ -48,7 +49,7 @@ class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
         super().__init__(context, settings)
         self._replicas = self.state.part(Replicas)
         self._domains = ReplicaDomains(context, settings.topology_keys, settings.exclude_owner_kinds)
-        self._levels_at = lru_cache(CACHED_ARRAYS)(self._count)
+        self._counted: dict[NodeCounts, tuple[int, list[Counts]]] = {}
         # All of a workload's pods in one zone get the same answer.
         self._better_than = lru_cache(CACHED_ARRAYS)(self._find_better)
         preferences = Affinity(required=False, preferred=True)
@@ -62,11 +63,12 @@ class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
 
     def _levels(self, owner: OwnerKey) -> list[Counts]:
         """Return how its replicas are spread over each key."""
-        return self._levels_at(owner, self._replicas.of[owner].version)
-
-    def _count(self, owner: OwnerKey, version: int) -> list[Counts]:
         replicas = self._replicas.of[owner]
-        return [domains.count(replicas) for domains in self._domains.of(owner)]
+        version, levels = self._counted.get(replicas, (-1, []))
+        if version != replicas.version:
+            levels = [domains.count(replicas) for domains in self._domains.of(owner)]
+            self._counted[replicas] = (replicas.version, levels)
+        return levels
 
     def uneven(self) -> Iterator[OwnerKey]:
         for owner in self._domains.pods:

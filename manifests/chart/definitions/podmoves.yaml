@@ -224,7 +224,7 @@ spec:
                 type: string
                 format: date-time
               newestPods:
-                description: The UIDs of its pods from that second.
+                description: Its pods from that second, by UID, until the end.
                 type: array
                 items:
                   type: string

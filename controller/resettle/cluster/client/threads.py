@@ -3,11 +3,12 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 T = TypeVar("T")
 
+_IDLE_SECONDS = 2.0
 _waiting: SimpleQueue[Callable[[], None]] = SimpleQueue()
 _idle_threads = threading.Semaphore(0)
 
@@ -30,5 +31,10 @@ def in_background(work: Callable[[], T]) -> Future[T]:
 
 def _work() -> None:
     while True:
-        _waiting.get()()
-        _idle_threads.release()
+        try:
+            _waiting.get(timeout=_IDLE_SECONDS)()
+            _idle_threads.release()
+        except Empty:
+            # If every idle thread has been counted on, work for this one is on its way.
+            if _idle_threads.acquire(blocking=False):
+                return

@@ -33,7 +33,7 @@ def replacement_fits_a_better_node(candidate: Candidate, simulation: Simulation)
         if candidate.prediction.fits_a_better_node:
             return None
         # The filters' details are read from the model, so it must be as it was when they ran.
-        with candidate.as_scheduled():
+        with candidate.handover.original_in_place(simulation.scheduler):
             return _why_none_fits(candidate, simulation)
 
 

@@ -80,7 +80,7 @@ def forecast(
     """
     with handover.original_in_place(scheduler):
         filtered = [scheduler.filtered(form) for form in handover.forms]
-        worst = next((placement for placement in filtered if not has_any(placement.feasible)), filtered[0])
+        worst = min(filtered, key=lambda placement: has_any(placement.feasible))
         usable = worst.feasible if better is None else worst.feasible & better
         if not has_any(usable):
             return Forecast(worst, worst.feasible, worst.winners, worst.best)

@@ -1,7 +1,6 @@
 """The scheduler's forecast beside the nodes that would be better. The checks in `landing` judge it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -26,7 +25,7 @@ class Prediction:
     def fits_a_better_node(self) -> bool:
         return has_any(self.forecast.placement.feasible & self.better)
 
-    @cached_property
+    @property
     def bad_winners(self) -> Mask:
         """The nodes that the scheduler could choose, and that would be no improvement."""
         return self.forecast.winners & ~self.better
