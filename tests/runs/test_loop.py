@@ -37,6 +37,18 @@ def test_the_first_move_goes_alone_and_then_up_to_max_in_flight():
     assert cluster.asked_at("e-0") - cluster.asked_at("b-0") == about(10.5)
 
 
+@pytest.mark.parametrize(("nodes", "seconds_apart"), [(2, 1), (30, 0)])
+def test_a_landing_is_awaited_unless_many_nodes_could_win_and_any_would_do(nodes, seconds_apart):
+    cluster = cluster_of(
+        {name: {"at": ["a1", "c1"]} for name in "abcd"},
+        {"a1": TAINTED, "c1": {}} | {f"b{number}": {} for number in range(nodes)},
+        delays={"schedule_seconds": 1},
+    )
+    ran = cluster.run()
+    assert ran.outcomes == {f"{name}-0": "Ready" for name in "abcd"}
+    assert cluster.asked_at("d-0") - cluster.asked_at("c-0") == pytest.approx(seconds_apart, abs=0.3)
+
+
 class WithRoomForTwo(MoveStore):
     @property
     def has_room(self):
