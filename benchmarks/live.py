@@ -24,9 +24,9 @@ from tests.support.staged_case import RESETTLE
 
 IN_FLIGHT = 25
 FLOOR_MOVES = 100
-SETTLE_SECONDS = 30  # The default.
-# Longer than a run with work left pauses for.
-QUIET_SECONDS = SETTLE_SECONDS + 5
+FLOOR_ROUNDS = 3
+# After their start, the controllers look at every workload once.
+SECONDS_UNTIL_IDLE = 45
 
 
 class Figures(NamedTuple):
@@ -58,11 +58,15 @@ def floor(plane, kubelet):
 
         until(lambda: any(map(is_replacement, kubelet.live())), "a replacement")
 
-    move(FLOOR_MOVES)  # Warms the control plane up.
-    started = time.monotonic()
-    with ThreadPoolExecutor(IN_FLIGHT) as pool:
-        list(pool.map(move, range(FLOOR_MOVES)))
-    return FLOOR_MOVES * 60 / (time.monotonic() - started)
+    def moves_a_minute(first):
+        started = time.monotonic()
+        with ThreadPoolExecutor(IN_FLIGHT) as pool:
+            list(pool.map(move, range(first, first + FLOOR_MOVES)))
+        return FLOOR_MOVES * 60 / (time.monotonic() - started)
+
+    move(FLOOR_ROUNDS * FLOOR_MOVES)  # Warms the control plane up.
+    time.sleep(SECONDS_UNTIL_IDLE)
+    return max(moves_a_minute(each * FLOOR_MOVES) for each in range(FLOOR_ROUNDS))
 
 
 def cpu_seconds(pid):
@@ -76,14 +80,14 @@ def follow(process, evictions):
             evictions.append(Sample(time.monotonic(), cpu_seconds(process.pid)))
 
 
-def measure(plane, kubelet, seconds):
+def measure(plane, kubelet, seconds, settle_seconds):
     floor_rate = floor(plane, kubelet)
     policy = plane.dir / "policy.yaml"
     spec = {
         "strategies": large_cluster.STRATEGIES,
         "limits": {"maxInFlight": IN_FLIGHT},
         "protect": {"minPodAge": "0s"},  # The cluster may have been loaded just now.
-        "settleTime": f"{SETTLE_SECONDS}s",
+        "settleTime": f"{settle_seconds}s",
     }
     policy.write_text(json.dumps(objects.policy({"policy": spec})))
     command = [RESETTLE, "run", "--kubeconfig", plane.kubeconfig("admin"), "--policy", policy]
@@ -94,7 +98,8 @@ def measure(plane, kubelet, seconds):
     threading.Thread(target=follow, args=[process, evictions], daemon=True).start()
     try:
         first = until(lambda: evictions, "the first eviction", 600)[0]
-        while time.monotonic() < min(first.at + seconds, evictions[-1].at + QUIET_SECONDS):
+        # A run with work left pauses for no longer than its pods take to settle.
+        while time.monotonic() < min(first.at + seconds, evictions[-1].at + settle_seconds + 5):
             time.sleep(0.2)
     finally:
         os.kill(process.pid, signal.SIGTERM)
@@ -121,11 +126,12 @@ def main():
     large_cluster.add_arguments(parser)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=180, help="how long it may evict")
+    parser.add_argument("--settle-seconds", type=int, default=30, help="the policy's settleTime")
     options = parser.parse_args()
     runs = []
     for _ in range(options.runs):
         with large_cluster.running_copy(options) as (plane, kubelet):
-            runs.append(measure(plane, kubelet, options.seconds))
+            runs.append(measure(plane, kubelet, options.seconds, options.settle_seconds))
     for name, values in zip(Figures._fields, zip(*runs, strict=True), strict=True):
         print(f"{name:26} {statistics.median(values):8.2f}   from {min(values):.2f} to {max(values):.2f}")
 

@@ -68,6 +68,25 @@ def every_rule(names, dice):
     return nodes(names, len(names) // 10), workloads, TAINTS | SOFT | LOAD
 
 
+def full(names, dice):
+    """The nodes have 88% of their CPU requested, by workloads of 1 to 200 replicas that were placed at random."""
+    free = dict.fromkeys(names, 14_080)
+    workloads = {}
+    while len(free) > len(names) // 20:
+        millicores = dice.choice([100, 250, 500, 750])
+        at = []
+        for _ in range(min(200, int(dice.paretovariate(0.8)))):
+            node = dice.choice(list(free))
+            at.append(node)
+            free[node] -= millicores
+            if free[node] < 375:
+                del free[node]
+            if not free:
+                break
+        workloads[f"app{len(workloads)}"] = {"at": at, **_asking(millicores)}
+    return nodes(names, 0), workloads, {"replicaSpread": {}}
+
+
 def pending_pods(names, dice):
     """The nodes have 90% of their CPU requested. Twice as many pods are Pending, and the last in line can be helped.
 
@@ -119,8 +138,10 @@ def _soft_rules(name):
     ]
 
 
-def plan(folder, strategies):
+def plan(folder, strategies, per_run=None):
     spec = {"strategies": strategies, "confidence": CONFIDENCE}
+    if per_run:
+        spec["limits"] = {"perRun": per_run}
     if strategies is NOTHING:
         spec["advice"] = {"disabled": ["RoomCanBeMade", "NoRoom"]}  # These would search for room.
     if "pendingPods" in strategies:
@@ -131,12 +152,12 @@ def plan(folder, strategies):
     return cost_of(command, folder / "report.json")
 
 
-def measure(shape, size, runs, folder):
+def measure(shape, size, options, folder):
     names = [f"{'abc'[index % 3]}{index}" for index in range(size)]
     cluster, workloads, strategies = shape(names, random.Random(1))
     items = objects_of({"nodes": cluster, "workloads": workloads})
     (folder / "dump.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
-    pairs = [(plan(folder, NOTHING), plan(folder, strategies)) for _ in range(runs)]
+    pairs = [(plan(folder, NOTHING), plan(folder, strategies, options.per_run)) for _ in range(options.runs)]
     idle, busy = (median(costs).cpu_s for costs in zip(*pairs, strict=True))
     report = json.loads((folder / "report.json").read_text())
     summary = report["summary"]
@@ -150,13 +171,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--nodes", type=int, nargs="+", default=[1000])
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--per-run", type=int, help="set limits.perRun")
     parser.add_argument("-k", default="", help="only the shapes whose name holds this")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for shape in (queued_jobs, grown, every_rule, pending_pods):
+        for shape in (queued_jobs, grown, every_rule, full, pending_pods):
             if options.k in shape.__name__:
                 for size in options.nodes:
-                    measure(shape, size, options.runs, Path(folder))
+                    measure(shape, size, options, Path(folder))
 
 
 if __name__ == "__main__":

@@ -3,9 +3,12 @@
 import random
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from resettle.planning.placement import forecast
+from resettle.policy.scheduler import Scheduler as SchedulerSettings
+from resettle.scheduler.plugins.node_resources import most_gain
 from resettle.scheduler.scheduler import Scheduler
 from tests.support.snapshots import NOW, snapshot_of
 
@@ -46,3 +49,21 @@ def test_it_equals_one_that_always_tries_the_original_too(monkeypatch, size, ver
             results.append((found.winners.tolist(), found.likeliest.tolist(), found.hazard, found.chance))
         assert results[0] == results[1], pod.key
     assert min(answers[True], answers[False]) > 5
+
+
+@pytest.mark.parametrize("version", [(1, 34), (1, 36)])
+def test_no_node_gains_more_from_holding_a_pod_than_the_bound_says(version):
+    """With only the balance scored, nothing makes up for its rise."""
+    weights = {"nodeResourcesFit": 0, "nodeResourcesBalancedAllocation": 3}
+    settings = SchedulerSettings.model_validate({"profiles": [{"weights": weights}]})
+    scheduler = Scheduler(snapshot_of(lopsided_cluster(random.Random(0), 60) | {"version": version}), settings)
+    gains = []
+    for pod in list(scheduler.state.pods.values()):
+        node = scheduler.state.position(pod)
+        new = pod.replacement(NOW)
+        beside = scheduler.scores(new, np.array([node]))["NodeResourcesBalancedAllocation"]
+        with scheduler.state.supposing(removed=[pod]):
+            alone = scheduler.scores(new, np.array([node]))["NodeResourcesBalancedAllocation"]
+            gains.append((beside - alone).item())
+            assert gains[-1] <= most_gain(scheduler.state, pod, scheduler.profile(new), node), pod.key
+    assert max(gains) > 10

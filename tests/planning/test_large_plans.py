@@ -92,12 +92,8 @@ def test_a_large_plan_is_made_again_only_if_many_pods_would_move_twice(others, e
 
 
 def test_a_pod_that_no_node_can_take_is_judged_after_the_moves_and_not_before_too(predicted):
-    nodes = {"a1": {"cpu": 10}, "a2": {"cpu": 10}, "b1": {"cpu": 10}}
-    workloads = {
-        "large": {"at": ["a1"], "cpu": 9},
-        "small": {"at": ["a2"] * 4, "cpu": 2},
-    }
-    strategies = {"overloadedNodes": {"low": {"cpu": 20}, "high": {"cpu": 60}}}
-    plan = planned(nodes, workloads, strategies, protect={"onlyReplica": False})
-    assert plan == {"small-0": "b1", "large-0": "NoBetterNode"}
-    assert predicted == ["small-0", "large-0"]
+    nodes = {name: {"cpu": 10} for name in ("a1", "a2", "a3", "b1")}
+    workloads = {"large": {"at": ["a1", "a2"], "cpu": 9}, "small": {"at": ["a3"] * 4, "cpu": 2}}
+    plan = planned(nodes, workloads, {"overloadedNodes": {"low": {"cpu": 20}, "high": {"cpu": 60}}})
+    assert plan == {"small-0": "b1", "large-0": "NoBetterNode", "large-1": "NoBetterNode"}
+    assert predicted == ["small-0", "large-0", "large-1"]
