@@ -6,7 +6,7 @@ from resettle.model.targets import Target
 from resettle.planning import planner, search
 from resettle.planning.placement.placer import Placer
 from resettle.report.explain import explain
-from tests.support.offline_plans import TAINTED, planned, policy_of
+from tests.support.offline_plans import TAINTED, affinity, planned, policy_of, term
 from tests.support.snapshots import snapshot_of
 
 ROOMY = {"cpu": 400, "memory": "1000Gi", "resources": {"pods": "2000"}}
@@ -32,6 +32,7 @@ def test_a_run_of_fifty_moves_schedules_no_thousand_replacements(predicted):
     assert (len(plan.moves), len(plan.stays), set(plan.stays.values())) == (50, 950, {"LimitReached"})
     assert len(set(predicted)) == 50 + 200
     assert sum(why.endswith(NOT_LOOKED) for why in plan.why.values()) == 750
+    assert [(remedy.pods, remedy.freed) for remedy in plan.report.remedies] == [(950, 200)]
 
 
 HELD_BACK = {
@@ -70,6 +71,30 @@ def test_a_first_look_changes_no_move(monkeypatch, limits):
     plan = planned(nodes, workloads, limits=limits)
     assert plan == in_full.moves | in_full.stays
     assert all(why.endswith(NOT_LOOKED) for why in plan.why.values()) and plan.why
+
+
+@pytest.mark.parametrize(("memory", "solo"), [("2Gi", "b1"), ("16Gi", "Protected")])
+def test_an_only_replica_waits_for_a_spare_one_only_if_that_could_land(monkeypatch, memory, solo):
+    monkeypatch.setattr(search, "_MOST_HELD_BACK", 0)
+    nodes = {"a1": {"cpu": 10}, "b1": {"cpu": 10, "memory": memory}, "c1": {"cpu": 10}}
+    frozen = {"resettle.dev/not-before": "2099-01-01T00:00:00Z"}
+    workloads = {
+        "big": {"at": ["a1", "c1"], "cpu": "5500m", "memory": "8Gi", "annotations": frozen},
+        "solo": {"at": ["a1"], "cpu": 1},
+    }
+    strategies = {"overloadedNodes": {"low": {"cpu": 20}, "high": {"cpu": 60}}}
+    plan = planned(nodes, workloads, strategies, protect={"onlyReplica": False})
+    assert (plan.moves | plan.stays)["solo-0"] == solo
+
+
+def test_a_pod_that_another_needs_nearby_gets_more_than_a_first_look(monkeypatch):
+    monkeypatch.setattr(search, "_MOST_HELD_BACK", 0)
+    tolerant = {"tolerations": [{"operator": "Exists"}]}
+    workloads = {
+        "cache": {"at": ["a1"]},
+        "web": {"at": ["a1"], "spec": affinity("podAffinity", term("cache")) | tolerant},
+    }
+    assert planned({"a1": TAINTED, "a2": {}}, workloads, limits={"perRun": 0}) == {"cache-0": "NoBetterNode"}
 
 
 @pytest.mark.parametrize(("others", "early", "lands_on"), [(10, 2, "b1"), (600, 2, "a2"), (600, 30, "b1")])

@@ -49,6 +49,17 @@ def test_a_landing_is_awaited_unless_many_nodes_could_win_and_any_would_do(nodes
     assert cluster.asked_at("d-0") - cluster.asked_at("c-0") == pytest.approx(seconds_apart, abs=0.3)
 
 
+@pytest.mark.parametrize(("surges", "seconds_apart"), [(True, 1), (False, 0)])
+def test_under_a_quota_a_move_that_needs_more_of_it_awaits_the_last_landing(surges, seconds_apart):
+    nodes = {"a1": TAINTED, "c1": {}} | {f"b{number}": {} for number in range(30)}
+    workloads = {name: {"at": ["a1", "c1"]} for name in "abcd"}
+    cluster = cluster_of(workloads, nodes, delays={"schedule_seconds": 1}, surge={"enabled": surges})
+    cluster.put(item("v1", "ResourceQuota", "team", "default", status={"hard": {"pods": "20"}, "used": {"pods": "8"}}))
+    assert cluster.run().outcomes == {f"{name}-0": "Ready" for name in "abcd"}
+    apart = cluster.moves["d-0"].spec.started_at - cluster.moves["c-0"].spec.started_at
+    assert apart.total_seconds() == pytest.approx(seconds_apart, abs=0.4)
+
+
 class WithRoomForTwo(MoveStore):
     @property
     def has_room(self):

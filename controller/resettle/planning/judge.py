@@ -14,6 +14,7 @@ from resettle.planning.rules import RuleViolation
 from resettle.planning.simulation import Simulation
 from resettle.planning.surge_conditions import may_surge, surge_obstacle
 from resettle.planning.verdicts import BlockedPod, PlannedMove, Verdict
+from resettle.scheduler.terms import Terms
 
 _PLACE_IN_TABLE = {check.name: place for place, check in enumerate((*PROTECTIONS, *CHECKS))}
 _AFTER_LANDING = {
@@ -44,6 +45,9 @@ def judge(
 
 def first_look(simulation: Simulation, pod: Pod, violations: list[RuleViolation]) -> BlockedPod | None:
     """Return why the pod stays wherever it could land, or None if that has to be found out."""
+    # The planner orders other moves by what a full look finds of the pods that need this one nearby.
+    if any(not term.anti for term, _ in simulation.scheduler.state.part(Terms).selecting(pod)):
+        return None
     verdict = judge(simulation, pod, violations, frozenset([Exemption.NO_LANDING]))
     if isinstance(verdict, PlannedMove):
         return None
@@ -54,7 +58,7 @@ def first_look(simulation: Simulation, pod: Pod, violations: list[RuleViolation]
 
 
 def is_held_back(verdict: Verdict) -> bool:
-    """Return whether the check that has refused the pod comes after all those on its landing."""
+    """Return whether the check that has refused the pod is a limit, a freeze or a halt, which come last."""
     return isinstance(verdict, BlockedPod) and verdict.failed_check in _AFTER_LANDING
 
 

@@ -269,11 +269,18 @@ class Search:
             return None
         faults = self._shared_faults(move.pod)
         for other in self.blocked.values():
-            only_waits = other.refusal.transient or other.refusal.remedy in _PASSING
-            is_spare = only_waits and self._simulation.workloads.of(other.pod).size > 1
-            if is_spare and not faults.isdisjoint(self._shared_faults(other.pod)):
+            is_spare = _only_waits(other) and self._simulation.workloads.of(other.pod).size > 1
+            if is_spare and not faults.isdisjoint(self._shared_faults(other.pod)) and self._could_land(other):
                 return other
         return None
+
+    def _could_land(self, waiting: BlockedPod) -> bool:
+        """A first look does not tell whether the pod would move once its wait is over."""
+        if not waiting.refusal.is_first_look:
+            return True
+        violations = self._verdicts.broken_by(waiting.pod, self._progress).of_pod
+        verdict = self._verdicts.on(waiting.pod, violations, self._progress)
+        return isinstance(verdict, PlannedMove) or _only_waits(verdict)
 
     def _shared_faults(self, pod: Pod) -> set[tuple[Rule, Hashable]]:
         rules = (each.rule for each in self._simulation.rules.broken_by(pod).of_pod)
@@ -307,3 +314,7 @@ class Search:
         self.commands.append(command)
         for move in command.moves:
             self.apply(move)
+
+
+def _only_waits(blocked: BlockedPod) -> bool:
+    return blocked.refusal.transient or blocked.refusal.remedy in _PASSING

@@ -178,7 +178,8 @@ def remedies(spec: PolicySpec, blocked: Iterable[BlockedPod], moves: list[Planne
         if any(refusal.remedy is Remedy.NONE for refusal in each.refusals):
             continue
         keys = [_key(spec, each, refusal) for refusal in each.refusals]
-        obstacles[each.pod.key] = len(set(keys))
+        # After a first look, the landing may be one obstacle more.
+        obstacles[each.pod.key] = len(set(keys)) + each.refusal.is_first_look
         for key, refusal in zip(keys, each.refusals, strict=True):
             cases[key].append(Case(each, refusal))
     found = [_remedy(spec, key, its_cases, obstacles, moves) for key, its_cases in cases.items()]

@@ -19,6 +19,7 @@ from resettle.planning.plan import Command
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import BlockedPod, PlannedMove
 from resettle.runs.pacing import Pacing
+from resettle.scheduler.indexes import in_namespace
 
 
 class Step(NamedTuple):
@@ -104,8 +105,20 @@ def _is_behind(
         bears_on = _interact if other.planned.pod.ready else _order_matters
         if command.keeps_order_with(other.command) or bears_on(simulation, move, other.planned):
             return True
+        if _share_spare_quota(simulation, move, other.planned):
+            return True
     # The model takes a detached pod for one that is leaving, and the scheduler and budgets do not.
     return any(_interact(simulation, move, other) for other in surges)
+
+
+def _share_spare_quota(simulation: Simulation, one: PlannedMove, other: PlannedMove) -> bool:
+    """A ResourceQuota shows a replacement only once that exists, so the two could count on the same part of it."""
+    namespace = one.pod.namespace
+    if namespace != other.pod.namespace or not in_namespace(simulation.scheduler.state, "ResourceQuota", namespace):
+        return False
+    return any(
+        each.surges or (each.replacement and each.replacement.shape is not each.pod.shape) for each in (one, other)
+    )
 
 
 def _interact(simulation: Simulation, one: PlannedMove, other: PlannedMove) -> bool:

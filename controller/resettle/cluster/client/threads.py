@@ -22,10 +22,10 @@ def in_background(work: Callable[[], T]) -> Future[T]:
         except BaseException as error:
             future.set_exception(error)
 
-    _waiting.put(run)
     # To start a thread is to wait until it runs, which takes milliseconds on a busy machine.
     if not _idle_threads.acquire(blocking=False):
         threading.Thread(target=_work, name="cluster", daemon=True).start()
+    _waiting.put(run)
     return future
 
 

@@ -95,7 +95,7 @@ CHECKS = (
     Check(landing.every_possible_node_is_better, not_for=(NEW_NODE, NO_LANDING), in_series=True),
     Check(volumes.renewal_stays_with_its_volumes, not_for=(NO_LANDING,), in_series=True),
     Check(pod_affinity.dependent_pods_can_follow, not_for=(NO_LANDING,), in_series=True),
-    Check(availability.a_proven_pod_stays, not_for=(WHAT_IF, BROKEN_POD, SEVERAL_RUNS)),
+    Check(availability.a_proven_pod_stays, not_for=(WHAT_IF, BROKEN_POD, SEVERAL_RUNS, NO_LANDING)),
     Check(limits.few_nodes_are_unready, not_for=(WHAT_IF,), also_finished_pods=True),
     Check(earlier_moves.cluster_is_not_halted, not_for=(WHAT_IF,), also_finished_pods=True),
     Check(limits.policy_is_not_frozen, not_for=(WHAT_IF,), also_finished_pods=True),
