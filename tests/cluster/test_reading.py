@@ -78,7 +78,7 @@ def test_the_next_page_is_asked_for_before_the_last_has_come_whole(nodes, api, p
 
 @pytest.mark.parametrize(
     ("pods", "kib_each", "size"),
-    [(500, 4, 500), (11_000, 4, 500), (30_000, 4, 2500), (150_000, 4, 4096), (600_000, 1, 5000), (150_000, 64, 500)],
+    [(500, 4, 500), (11_000, 4, 500), (30_000, 4, 2000), (150_000, 4, 4096), (600_000, 1, 5000), (150_000, 64, 500)],
 )
 def test_pages_stay_bounded(pods, kib_each, size):
     assert listing.page_size(pods - 500, 500 * kib_each * 1024) == size

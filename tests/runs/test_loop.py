@@ -37,8 +37,8 @@ def test_the_first_move_goes_alone_and_then_up_to_max_in_flight():
     assert cluster.asked_at("e-0") - cluster.asked_at("b-0") == about(10.5)
 
 
-@pytest.mark.parametrize(("nodes", "seconds_apart"), [(2, 1), (30, 0)])
-def test_a_landing_is_awaited_unless_many_nodes_could_win_and_any_would_do(nodes, seconds_apart):
+@pytest.mark.parametrize(("nodes", "seconds_apart"), [(2, 1), (100, 0)])
+def test_a_landing_is_awaited_unless_many_nodes_are_better_and_no_other_fits(nodes, seconds_apart):
     cluster = cluster_of(
         {name: {"at": ["a1", "c1"]} for name in "abcd"},
         {"a1": TAINTED, "c1": {}} | {f"b{number}": {} for number in range(nodes)},
@@ -51,7 +51,7 @@ def test_a_landing_is_awaited_unless_many_nodes_could_win_and_any_would_do(nodes
 
 @pytest.mark.parametrize(("surges", "seconds_apart"), [(True, 1), (False, 0)])
 def test_under_a_quota_a_move_that_needs_more_of_it_awaits_the_last_landing(surges, seconds_apart):
-    nodes = {"a1": TAINTED, "c1": {}} | {f"b{number}": {} for number in range(30)}
+    nodes = {"a1": TAINTED, "c1": {}} | {f"b{number}": {} for number in range(100)}
     workloads = {name: {"at": ["a1", "c1"]} for name in "abcd"}
     cluster = cluster_of(workloads, nodes, delays={"schedule_seconds": 1}, surge={"enabled": surges})
     cluster.put(item("v1", "ResourceQuota", "team", "default", status={"hard": {"pods": "20"}, "used": {"pods": "8"}}))

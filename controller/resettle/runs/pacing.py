@@ -18,8 +18,8 @@ from resettle.planning.verdicts import Landing, PlannedMove
 
 # A replacement usually has a node within this many seconds.
 _USUAL_SCHEDULING = 2.0
-# Where this many nodes could win and all of them would do, no forecast is exact, and none needs to be.
-_MANY_WINNERS = 20
+# Where this many nodes are better and no other could take a pod, pace counts for more than an exact forecast.
+_MANY_NODES = 100
 # Each only replica that fails after it was Ready is an outage. So at most this many settle at once, or maxInFlight.
 _MOST_ONLY_REPLICAS = 5
 # Likewise for surges. Each is an extra pod, and a run that is stopped has only seconds to take them all back.
@@ -156,7 +156,7 @@ def is_worth_awaiting(move: PodMove, landing: Landing | None, now: datetime) -> 
     # A StatefulSet makes no pod until the original is gone, which can take long.
     if not move.awaits_node or move.owner_kind == "StatefulSet":
         return False
-    if landing and landing.any_node_ok and np.count_nonzero(landing.winners) >= _MANY_WINNERS:
+    if landing and landing.any_node_ok and np.count_nonzero(landing.better) >= _MANY_NODES:
         return False
     return (now - (move.status.eviction_requested_at or move.spec.started_at)).total_seconds() < _USUAL_SCHEDULING
 

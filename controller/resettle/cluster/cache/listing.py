@@ -23,7 +23,7 @@ from resettle.model.snapshot import Snapshot
 T = TypeVar("T")
 
 PAGE_SIZE = 500
-FEW_PAGES = 12
+FEW_PAGES = 15
 PAGES_AHEAD = 2
 MOST_PAGE_SIZE = 5000
 MOST_PAGE_BYTES = 16 << 20
