@@ -228,7 +228,7 @@ class LeaseStore(MoveStore):
         return result
 
     def delete(self, moves: Sequence[PodMove]) -> None:
-        """This ends every run, and so it also leaves the records packed."""
+        """A run that is not cut short ends with this, so it also packs the records."""
         keys = {move.key for move in moves}
 
         def attempt() -> None:

@@ -30,7 +30,7 @@ class Replicas:
 
     def change(self, pod: Pod, node: int, step: int) -> None:
         owner = owner_key(pod)
-        if owner is None or pod.deleted:
+        if owner is None or pod.terminating:
             return
         self.of[owner].change(node, step)
         if step > 0:

@@ -45,8 +45,8 @@ class Domains:
             counts = counts.changed((self.code_of[node], step) for node, step in changes)
         else:
             # With fewer domains than minDomains, the scheduler takes one more to be empty.
-            number = len(self.codes) + (len(self.codes) < min_domains)
-            empty = Counts(self, {}, {0: number}, total=0)
+            domains = len(self.codes) + (len(self.codes) < min_domains)
+            empty = Counts(self, {}, {0: domains}, total=0)
             counts = empty.changed((self.code_of[node], number) for node, number in pods.counts.items())
         self._latest[pods, min_domains] = (pods.version, counts)
         return counts

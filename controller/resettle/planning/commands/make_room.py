@@ -7,7 +7,6 @@ from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from msgspec.structs import replace as with_values
 
 from resettle.model.pods import Pod
 from resettle.model.workloads import workload_of
@@ -119,7 +118,7 @@ def _judge_in_turn(
     if bound and (bound.node, len(moves)) == (waiting.node, len(room.pods)):
         return MakeRoom(tuple(moves), spared=room.spared)
     if bound:
-        return Room(with_values(waiting, node=bound.node), room.pods[: len(moves)], room.spared)
+        return Room(replace(waiting, node=bound.node), room.pods[: len(moves)], room.spared)
     if taker := next((each for move in moves for each in move.lets_in), None):
         template = "the scheduler would give the room that moves could make on {node} to {taker.key} first."
         refusal = refuse("NoNodeFits", Remedy.ADD_ROOM, template, node=node, taker=ObjectRef.of_pod(taker))

@@ -1,9 +1,9 @@
 """Serves the Pending pods in turn, and shares the work of searching among them."""
 
-import dataclasses
 from collections import defaultdict
 from collections.abc import Container, Hashable
 from dataclasses import dataclass, field
+from dataclasses import replace as with_fields
 from functools import cached_property, partial
 
 from msgspec.structs import replace
@@ -182,9 +182,7 @@ class _Queue:
         return replace(refusal, remedy=remedy, setting=None)
 
     def _keep(self, command: MakeRoom) -> None:
-        self._rooms.commands.append(
-            dataclasses.replace(command, moves=tuple(move.without_landing() for move in command.moves))
-        )
+        self._rooms.commands.append(with_fields(command, moves=tuple(move.without_landing() for move in command.moves)))
         for move in command.moves:
             self._simulation.apply(move)
             for pod in move.lets_in:
