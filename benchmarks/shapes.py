@@ -7,8 +7,8 @@ import argparse
 import gc
 import time
 
-from resettle.policy.schema import built_in_policy
 from resettle.report.build import plan_report
+from tests.support.offline_plans import hard_rules
 from tests.support.snapshots import snapshot_of
 
 RETIRING = {"taints": ["retiring:NoSchedule"]}
@@ -64,7 +64,7 @@ def measure(shape, pods):
     gc.collect()
     gc.disable()  # As `resettle plan` does.
     started = time.process_time()
-    summary = plan_report(snapshot, built_in_policy()).summary
+    summary = plan_report(snapshot, hard_rules()).summary
     took = time.process_time() - started
     gc.enable()
     return summary, took

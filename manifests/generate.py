@@ -187,6 +187,7 @@ def components(helm: str) -> dict[Path, str]:
 
 def _rendered(helm: str, *flags: str) -> str:
     command = [helm, "template", "resettle", str(HERE / "chart"), "--namespace=resettle", "--set=crds.install=false"]
+    command.append("--set=image.repository=resettle")  # A kustomization gives the image of this name its registry.
     rendered = subprocess.run([*command, *flags], check=True, stdout=subprocess.PIPE, text=True).stdout
     return re.sub(r"^(# Source: .*)?\n", "", rendered, flags=re.MULTILINE).removeprefix("---\n")
 

@@ -3,7 +3,7 @@ enabled: true
 
 image:
   # No image is published. Build one from the Dockerfile, push it, and name it here.
-  repository: resettle
+  repository: ""
   # The chart's appVersion, unless set.
   tag: ""
   # sha256:... It decides which image runs, whatever the tag says.

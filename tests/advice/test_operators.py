@@ -61,7 +61,7 @@ def test_an_operators_budget_is_not_to_be_removed_or_patched(case):
     assert f"never allows an eviction. That {'is' if marks else 'may be'} up to {operator}." in plan.why["db-0"]
     assert how in plan.why["db-0"]
     (remedy,) = plan.report.remedies
-    assert remedy.message.startswith("Have their operators move them")
+    assert how in remedy.cause and remedy.message.startswith("Leave the budget as it is")
     assert remedy.snippet is None
     (advice,) = [each for each in plan.report.advice if each.code == "BudgetNeverAllows"]
     assert advice.operator == operator

@@ -1,8 +1,8 @@
 import pytest
 
-from resettle.policy.schema import built_in_policy
 from resettle.report.build import plan_report
 from tests.advice.advice_for import THREE_ZONES, bound, found, mounts, one
+from tests.support.offline_plans import hard_rules
 from tests.support.snapshots import snapshot_of
 
 WAITING = {"app": {"at": ["-"], "cpu": 2, "spec": mounts("data")}}
@@ -81,4 +81,4 @@ def test_spread_is_not_the_cause(workloads):
 
 def test_a_pending_pod_is_in_a_policys_scope_although_it_has_no_node():
     snapshot = snapshot_of({"nodes": THREE_ZONES, "workloads": web() | FULL})
-    assert [entry.code for entry in plan_report(snapshot, built_in_policy()).advice] == ["SpreadLeavesPending"]
+    assert [entry.code for entry in plan_report(snapshot, hard_rules()).advice] == ["SpreadLeavesPending"]

@@ -7,10 +7,10 @@ from resettle.cluster.cache.reading import read_snapshot
 from resettle.cluster.client.api import Api
 from resettle.cluster.eviction import evict
 from resettle.model.kinds import KINDS
-from resettle.policy.schema import built_in_policy
 from resettle.scheduler.scheduler import Scheduler
 from tests.advice.advice_for import mounts
 from tests.support.objects import volume
+from tests.support.offline_plans import hard_rules
 from tests.support.processes import until
 
 CASE = {
@@ -33,7 +33,7 @@ def test_the_causes_are_real_and_the_snippet_can_be_pasted(stage, plane):
     api = Api.connect(staged.kubeconfig)
     snapshot = read_snapshot(api, KINDS)
 
-    findings, notes = advise(snapshot, built_in_policy().spec, Scheduler(snapshot), [], lambda pod: True)
+    findings, notes = advise(snapshot, hard_rules().spec, Scheduler(snapshot), [], lambda pod: True)
 
     assert [(finding.code, finding.object) for finding in findings] == [
         ("VolumeConflict", "default/Deployment/app"),

@@ -66,7 +66,30 @@ def test_namespaces_never_widen_the_policys_scope(tmp_path):
 def test_fail_on(namespace, kind, status):
     done = resettle("plan", "--demo", "-n", namespace, "--fail-on", kind)
     assert done.returncode == status
-    assert done.stdout.startswith("Dry run")
+    assert "Dry run of policy first-report" in done.stdout
+
+
+def test_plan_and_explain_with_no_policy_take_the_first_report():
+    assert report("--demo") == report("--demo", "--preset", "first-report")
+    assert "Under the policy first-report, 1 would move." in resettle("explain", "--demo", "shop/cart").stdout
+
+
+def test_a_remedy_can_be_pasted_and_frees_what_it_says():
+    first = resettle("plan", "--demo", "-n", "payments").stdout
+    headline, step = first.splitlines()[:2]
+    assert headline == "1 node is tainted. 1 pod cannot move."
+    assert "Frees 1 pod  DisruptionBudget" in first
+    command = step.rpartition(": ")[2]
+    assert command == "resettle plan --demo --namespace payments --set surge.allowZeroBudgets=true"
+    assert workloads(report(*command.split()[2:])["moves"]) == {"Deployment/ledger"}
+
+
+def test_a_suggested_command_repeats_the_options(tmp_path):
+    file = tmp_path / "my policy.yaml"
+    file.write_text(yaml.safe_dump(policy({"policy": {"strategies": {"nodeTaints": {}}, "suspend": True}})))
+    done = resettle("plan", "--demo", "-p", file, "--no-surge", "--set", "limits.perRun=5", "--fail-on", "damage")
+    options = f"--policy '{file}' --no-surge --set limits.perRun=5 --set suspend=false --evict"
+    assert done.stdout.splitlines()[1].endswith(f": resettle run {options}")
 
 
 def test_a_drain():
@@ -79,6 +102,8 @@ def test_a_drain():
     [
         (["plan", "--demo", "--from", "x"], "--from and --demo name different clusters"),
         (["plan", "--demo", "--policy", "missing.yaml"], "missing.yaml"),
+        (["plan", "--demo", "--set", "protect.minPodAg=0s"], "no field minPodAg. Did you mean minPodAge?"),
+        (["explain", "--demo", "db/postgres", "--set", "limits.perRun=-1"], "limits.perRun: must be at least 0"),
         (["plan", "--kubeconfig", ""], "--kubeconfig is empty"),
         (["plan", "--demo", "-n", ""], "--namespace is empty"),
         (["plan", "--from", "-", "--policy", "-"], "Standard input can be read only once"),

@@ -6,10 +6,10 @@ import yaml
 
 from resettle.files.dumps import read_dump
 from resettle.model.kinds import KINDS
-from resettle.policy.schema import built_in_policy
 from resettle.report.build import plan_report
 from tests.files.clusters import OBJECTS, listing
 from tests.support.objects import SYSTEM_NAMESPACES, item, merged
+from tests.support.offline_plans import hard_rules
 from tests.support.snapshots import NOW
 
 NAMESPACES = sorted(["data", *SYSTEM_NAMESPACES])
@@ -142,5 +142,5 @@ def read_folder(folder, files):
 
 def outcome(snapshot):
     """Where each pod goes, or why it stays."""
-    report = plan_report(snapshot, built_in_policy())
+    report = plan_report(snapshot, hard_rules())
     return {move.pod: move.to for move in report.moves} | {entry.pod: entry.reason for entry in report.blocked}

@@ -4,7 +4,6 @@ import pytest
 
 from resettle.errors import InputError
 from resettle.files.dumps import read_dump
-from resettle.policy.schema import built_in_policy
 from resettle.report.build import plan_report
 from tests.files.clusters import CASE, contents
 from tests.files.collectors import (
@@ -21,6 +20,7 @@ from tests.files.collectors import (
     typed_list,
 )
 from tests.support.objects import item, merged
+from tests.support.offline_plans import hard_rules
 from tests.support.snapshots import NOW, snapshot_of
 
 EXPECTED = contents(snapshot_of(CASE))
@@ -152,7 +152,7 @@ def test_pods_stay_where_the_budgets_could_not_be_collected(tmp_path, files):
     snapshot = read_folder(tmp_path, files)
     assert snapshot.notes[0] == "The poddisruptionbudgets in default could not be collected (no)."
     assert outcome(snapshot) == PLAN | {"web-0": "DisruptionBudget"}
-    report = plan_report(snapshot, built_in_policy())
+    report = plan_report(snapshot, hard_rules())
     assert "the PodDisruptionBudgets of its namespace could not be collected" in report.blocked[-1].message
     assert not [note for note in report.notes if "only in part" in note]
 

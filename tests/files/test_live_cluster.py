@@ -6,16 +6,16 @@ from resettle.cluster.cache.reading import read_snapshot
 from resettle.cluster.client.api import Api
 from resettle.files.dumps import read_dump
 from resettle.files.gaps import dump_command
-from resettle.policy.schema import built_in_policy
 from resettle.report.build import plan_report
 from tests.files.clusters import CASE, SECRET, contents, read, written
 from tests.support import binaries
 from tests.support.objects import merged
+from tests.support.offline_plans import hard_rules
 
 
 def test_every_source_gives_the_same_plan(stage, plane, tmp_path):
     stage(merged(CASE, {"objects": CASE["objects"][:-1]})).settle()
-    policy, kubeconfig = built_in_policy(), plane.kubeconfig()
+    policy, kubeconfig = hard_rules(), plane.kubeconfig()
     live = read_snapshot(Api.connect(kubeconfig, None), policy.spec.kinds_needed())
     expected = plan_report(live, policy)
     assert [(move.pod, move.to) for move in expected.moves] == [("web-0", "b1")]
@@ -35,7 +35,7 @@ def test_every_source_gives_the_same_plan(stage, plane, tmp_path):
 def test_cluster_info_dump_and_the_kinds_that_it_leaves_out_give_the_same_cluster(stage, plane, tmp_path):
     stage(merged(CASE, {"objects": CASE["objects"][:-1]})).settle()
     kubeconfig = plane.kubeconfig()
-    live = read_snapshot(Api.connect(kubeconfig, None), built_in_policy().spec.kinds_needed())
+    live = read_snapshot(Api.connect(kubeconfig, None), hard_rules().spec.kinds_needed())
 
     def kubectl(*arguments):
         command = [binaries.tool("kubectl"), f"--kubeconfig={kubeconfig}", f"--cache-dir={tmp_path / 'cache'}"]

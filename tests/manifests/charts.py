@@ -1,6 +1,7 @@
 """Runs Helm on the chart."""
 
 import subprocess
+from pathlib import Path
 
 import yaml
 
@@ -10,7 +11,10 @@ from tests.support import binaries
 CHART = MANIFESTS / "chart"
 
 
-def helm(*arguments):
+def helm(*arguments, image="resettle"):
+    """A later flag may name another image. A parent chart names its own."""
+    if image and any(Path(str(each)).name == "chart" for each in arguments):
+        arguments = (arguments[0], f"--set=image.repository={image}", *arguments[1:])
     return subprocess.run([binaries.tool("helm"), *map(str, arguments)], capture_output=True, text=True)
 
 

@@ -50,6 +50,18 @@ def test_a_digest_pins_the_image(tag, image):
     assert deployment["spec"]["template"]["spec"]["containers"][0]["image"] == image
 
 
+def test_no_image_is_an_error_that_says_what_to_do():
+    done = helm("template", "resettle", CHART, image=None)
+    assert done.returncode
+    assert "push it, and add --set image.repository=REGISTRY/resettle" in done.stderr
+
+
+def test_an_operator_outside_the_cluster_needs_no_image():
+    guard = "--set=drainGuard.enabled=true,drainGuard.url=https://127.0.0.1:9443"
+    kinds = by_kind("--set=image.repository=", guard)
+    assert "ValidatingWebhookConfiguration" in kinds and "Deployment" not in kinds
+
+
 def test_a_digest_that_is_a_tag_is_refused():
     done = helm("template", "resettle", CHART, "--set=image.digest=v1")
     assert done.returncode and "digest" in done.stderr
@@ -60,7 +72,8 @@ def test_as_a_dependency_it_takes_enabled_and_the_parent_s_globals(tmp_path):
     dependency = {"name": "resettle", "version": "*", "condition": "resettle.enabled"}
     parent = {"apiVersion": "v2", "name": "platform", "version": "1.0.0", "dependencies": [dependency]}
     (tmp_path / "Chart.yaml").write_text(yaml.safe_dump(parent))
-    flags = "--set=global.cluster=prod,resettle.policies.nightly.preset=first-report,resettle.enabled="
+    flags = "--set=global.cluster=prod,resettle.policies.nightly.preset=first-report,"
+    flags += "resettle.image.repository=resettle,resettle.enabled="
     assert {"Deployment", "DeschedulerPolicy"} <= set(by_kind(f"{flags}true", chart=tmp_path))
     assert rendered(f"{flags}false", chart=tmp_path) == []
 

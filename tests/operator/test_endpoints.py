@@ -29,6 +29,7 @@ def test_healthz_fails_while_the_cron_loop_does_not_turn():
         print,
         lambda: None,
         lambda: None,
+        lambda right: True,
         threading.Event(),
         lambda: clock.now,
     )

@@ -7,6 +7,7 @@ import pytest
 
 from tests.operator.harness import LEASE, POLICIES, RUNS, condition, retiring
 from tests.support import faults
+from tests.support.processes import until
 
 ONE_AT_A_TIME = {"limits": {"maxInFlight": 1}}
 
@@ -70,6 +71,27 @@ def test_a_signal_records_the_run_and_releases_the_lease_and_the_next_leader_kee
     assert len(staged.evicted()) == resumed["status"]["attempts"]["perRun"] == 3
     assert [each["reason"] for each in resumed["report"]["blocked"]] == ["LimitReached"]
     assert staged.kubelet.fewest_ready == {"web": 4}
+
+
+def test_a_policy_that_needs_a_right_which_the_operator_lacks_is_not_ready(stage, site):
+    stage(retiring(web=2))
+    site.install()
+    site.add_policy(steer={"enabled": True})
+    operator = site.start()
+
+    def ready():
+        found = condition(site.policy(), "Ready") or {}
+        return found.get("status"), found.get("reason"), found.get("message")
+
+    why = "The operator may not patch nodes. Set the chart's steer.enabled, or turn steer off in the policy."
+    until(lambda: ready() == ("False", "MissingRights", why), "the missing right to be named")
+    until(lambda: operator.metric("resettle_policy_ready", policy="case") == 0, "the metric to say so")
+    site.edit(dryRun=True)
+    until(lambda: ready()[:2] == ("True", "OnRequest"), "a dry run to need no right")
+    site.edit(dryRun=False)
+    until(lambda: ready()[1] == "MissingRights", "the right to be needed again")
+    site.install_components(["steer"])
+    until(lambda: ready()[:2] == ("True", "OnRequest"), "the new right to be noticed", 90)
 
 
 @pytest.mark.parametrize("resource", ["pods/eviction", pytest.param("poddisruptionbudgets", marks=pytest.mark.slow)])

@@ -27,7 +27,11 @@ def test_by_default_only_a_sure_move_is_made_and_the_report_names_the_setting():
     plan = planned(BATCH, {"web": WEB}, PREFERRED)
     assert plan == {"web-0": "WouldReturn", "web-1": "WouldReturn"}
     assert plan.why["web-0"].endswith("The chance of a better node is 75%. A lower confidence would take that chance.")
-    assert [(remedy.freed, remedy.snippet) for remedy in plan.report.remedies] == [(2, "spec:\n  confidence: 75\n")]
+    # Once one replica has moved, the other might join it, and only a surge can take that back.
+    assert [(remedy.freed, remedy.overrides) for remedy in plan.report.remedies] == [
+        (2, ["surge.enabled=true"]),
+        (1, ["confidence=75"]),
+    ]
 
 
 def test_a_move_is_made_if_its_chance_is_at_least_the_confidence():

@@ -7,10 +7,10 @@ from resettle.planning.drain import simulate_drain
 from resettle.planning.planner import make_plan
 from resettle.policy.drain import Drain, Flag, drain_policy
 from resettle.policy.presets import preset
-from resettle.policy.schema import built_in_policy
 from resettle.report.build import drain_report, plan_report, what_if_report
-from resettle.report.phrases import headline
-from tests.support.offline_plans import Planned
+from resettle.report.headline import headline
+from resettle.report.next_step import next_step
+from tests.support.offline_plans import Planned, hard_rules
 from tests.support.pod_moves import backing_off
 from tests.support.snapshots import snapshot_of
 from tests.support.stock import STOCK
@@ -30,7 +30,7 @@ STALLING = {"bare-0": "Protected", "ledger-0": "DisruptionBudget"}
 
 
 def drained(*targets):
-    return Planned(what_if_report(snapshot_of(CASE), built_in_policy(), list(targets)))
+    return Planned(what_if_report(snapshot_of(CASE), hard_rules(), list(targets)))
 
 
 def test_one_node():
@@ -104,7 +104,9 @@ NEEDS_FLAGS = {
 @pytest.mark.parametrize(("given", "flags"), NEEDS_FLAGS.values(), ids=NEEDS_FLAGS)
 def test_a_pod_that_stays_names_the_flags_that_free_it_and_no_other_will_do(given, flags):
     workloads = {"app": {"at": ["a1"]} | given}
-    assert headline(drain_of(workloads).report) == f"1 pod cannot leave a1. To move all, add {' '.join(flags)}."
+    report = drain_of(workloads).report
+    assert headline(report) == "1 pod cannot leave a1."
+    assert str(next_step(report)) == f"To move all, add {' '.join(flags)}."
     assert list(drain_of(workloads, *flags).moves) == ["app-0"]
     for left_out in flags:
         plan = drain_of(workloads, *(flag for flag in Flag if flag != left_out))
@@ -134,7 +136,7 @@ def test_no_flag_strands_a_pod_or_passes_a_budget_by():
 
 def test_a_pod_that_fits_nowhere_can_wait_for_an_autoscaler():
     workloads = {"large": {"at": ["a1"], "cpu": 3}, "other": {"at": ["a2"], "cpu": 3}}
-    assert headline(drain_of(workloads).report).endswith("To move all, add --wait-for-autoscaler.")
+    assert str(next_step(drain_of(workloads).report)) == "To move all, add --wait-for-autoscaler."
     assert drain_of(workloads, Flag.WAIT_FOR_AUTOSCALER) == {"large-0": None}
 
 

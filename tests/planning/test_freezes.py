@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from resettle.planning.history import History
-from resettle.report.phrases import headline
+from resettle.report.headline import headline
 from tests.support.objects import item, merged, timestamp
 from tests.support.offline_plans import MIN_POD_AGE, PAIR, planned
 from tests.support.snapshots import NOW

@@ -6,9 +6,9 @@ import pytest
 
 from resettle.model.targets import Target
 from resettle.planning.room import queue
-from resettle.report import phrases
 from resettle.report.build import plan_report
 from resettle.report.explain import explain
+from resettle.report.headline import headline
 from resettle.report.narrowing import narrowed
 from tests.support.objects import item, timestamp
 from tests.support.offline_plans import Planned, affinity, planned, policy_of, term
@@ -57,7 +57,7 @@ def test_one_move_makes_room_and_the_report_leads_with_that():
     assert (plan, helped(plan)) == ({"left-0": "a2"}, {"left-0": "default/large-0"})
     (move,) = plan.report.moves
     assert (move.message, move.tainted) == ("its move makes room on a1 for the Pending pod large-0", ["a1"])
-    assert phrases.headline(plan.report).startswith("1 pod Pending, then 0. The one needed move would be made.")
+    assert headline(plan.report) == "1 pod is Pending. Moving 1 pod would make room for it."
     assert [(node.before.cpu, node.after.cpu) for node in plan.report.nodes] == [(55, 92), (55, 72)]
 
 
@@ -332,7 +332,7 @@ def test_the_room_of_a_terminating_pod_counts_unless_that_is_stuck():
 def test_the_report_says_what_is_lacking(large, words):
     plan = room(PAIR, scattered(large=large))
     assert (plan.moves, words in plan.why["large-0"]) == ({}, True)
-    assert phrases.headline(plan.report) == "1 pod Pending. No move would be made. Nothing was evicted."
+    assert headline(plan.report) == "1 pod is Pending. resettle can make no room for it."
 
 
 def test_a_node_that_keeps_room_for_a_nominated_pod_needs_more_freed():
@@ -410,7 +410,7 @@ def test_with_the_strategy_off_the_report_and_explain_name_the_moves_and_the_com
     assert advice(SCATTERED) == [
         ("RoomCanBeMade", "default/Deployment/large", f"large-0 is Pending, and {moves}", command)
     ]
-    assert phrases.headline(planned(PAIR, SCATTERED).report).startswith("Moves could make room for Pending pods of 1 ")
+    assert headline(planned(PAIR, SCATTERED).report).endswith("for the Pending pods of 1 workload.")
     assert verdict(SCATTERED, {"nodeTaints": {}}) == f"No node can take it, but {moves} {command}"
     assert verdict(SCATTERED, ON) == f"It is Pending, and this policy's plan helps it: {moves}"
 

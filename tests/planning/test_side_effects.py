@@ -22,7 +22,7 @@ def test_by_default_an_only_replica_is_not_taken_down():
     workloads = {"solo": {"at": ["a1"]}, "web": {"at": ["a1", "a2"]}}
     plan = planned(PAIR, workloads, defaults=True, surge={"enabled": False})
     assert plan == {"solo-0": "Protected", "web-0": "a2"}
-    assert [remedy.setting for remedy in plan.report.remedies] == ["allowDowntime"]
+    assert [remedy.setting for remedy in plan.report.remedies] == ["surge.enabled", "allowDowntime"]
     assert planned(PAIR, workloads, defaults=True) == {"solo-0": "a2", "web-0": "a2"}
 
 

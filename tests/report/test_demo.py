@@ -5,12 +5,12 @@ import sys
 
 from resettle.cli.demo import demo_snapshot
 from resettle.policy.presets import preset
-from resettle.policy.schema import built_in_policy
 from resettle.report.build import plan_report
+from tests.support.offline_plans import hard_rules
 
 
 def test_it_shows_moves_a_pinned_pod_a_budget_and_advice():
-    report = plan_report(demo_snapshot(), built_in_policy())
+    report = plan_report(demo_snapshot(), hard_rules())
     assert sorted((move.workload, move.strategy) for move in report.moves) == [
         ("Deployment/cache", "podAntiAffinity"),
         ("Deployment/checkout", "nodeTaints"),

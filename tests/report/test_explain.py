@@ -5,11 +5,10 @@ import pytest
 from resettle.errors import InputError
 from resettle.model.targets import Target
 from resettle.planning.history import History
-from resettle.policy.schema import built_in_policy
 from resettle.report import explanation_text
 from resettle.report.explain import explain
 from tests.report.samples import pod_move
-from tests.support.offline_plans import TAINTED
+from tests.support.offline_plans import TAINTED, hard_rules
 from tests.support.snapshots import snapshot_of
 
 SNAPSHOT = snapshot_of(
@@ -26,7 +25,7 @@ SNAPSHOT = snapshot_of(
 
 
 def explained(key, moves=()):
-    return explain(SNAPSHOT, built_in_policy(), Target.parse(key), History(moves))
+    return explain(SNAPSHOT, hard_rules(), Target.parse(key), History(moves))
 
 
 def verdicts(explanation):
@@ -89,10 +88,9 @@ def test_a_workload_gives_each_pod_s_fate_and_one_in_detail(name):
         ("web-1", False, None),
     ]
     assert found.example == explained("default/web-0")
-    assert text(found).splitlines()[:2] == [
-        "default/Deployment/web, policy built-in: 2 pods, 1 would move, 0 misplaced would",
-        "stay",
-    ]
+    assert (
+        text(found).splitlines()[0] == "default/Deployment/web has 2 pods. Under the policy hard-rules, 1 would move."
+    )
 
 
 def test_a_workload_whose_pods_stay_or_are_pending():

@@ -2,11 +2,15 @@ import io
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from resettle.model.targets import Target
 from resettle.model.workloads import Workload
 from resettle.report import history_text
 from resettle.report.history import Stay, history_of
+from resettle.report.phrases import verdict
+from resettle.report.value import Outcome
+from tests.report import samples
 from tests.report.samples import NOW, pod_move
 
 MOVES = [
@@ -71,6 +75,14 @@ def test_a_reason_that_a_later_run_has_overtaken_is_left_out():
     assert [each.reason for each in asked("shop", stays=stays).stays] == ["NoNodeFits", "PinnedByVolume", "Protected"]
 
 
+@pytest.mark.parametrize(("as_predicted", "words"), [(True, "landed as expected"), (False, "expected on b2")])
+def test_it_says_of_a_landing_what_the_report_says(as_predicted, words):
+    status = {"phase": "Done", "outcome": "Ready", "node": "b1", "as_predicted": as_predicted}
+    assert f"eviction, {words}\n" in text(asked("shop", [pod_move(status=status, expected_node="b2")], []))
+    outcome = Outcome(result="Ready", message="", landed="b1", as_predicted=as_predicted)
+    assert verdict(replace(samples.move("web-1"), to="b2", outcome=outcome)) == f"Ready, {words}"
+
+
 def test_each_kind_of_move_in_words():
     taken_back = {
         "phase": "TakenBack",
@@ -97,7 +109,7 @@ def test_each_kind_of_move_in_words():
         "    web-4 on a1 was not evicted\n"
         "    Why: nodeTaints: a1 is tainted\n"
         "    Outcome: It failed.\n"
-        "    Policy nightly, run run-1: surge, steered\n"
+        "    Policy nightly, run run-1: surge, steered, landed as expected\n"
         "  2026-03-02 09:30 UTC  Deployment/web  Done\n"
         "    web-1 on a1 → web-2 on b1\n"
         "    Why: nodeTaints: a1 is tainted\n"

@@ -119,7 +119,7 @@ def test_long_names_do_not_widen_the_page_on_a_phone(show):
 def test_a_live_run_shows_outcomes_with_failures_first(show):
     page = show(samples.live_run())
     expect(page.locator(".banner.bad")).to_have_text("Halted after 1m35s. A replacement could not be placed.")
-    verdicts = ["Ready, predicted b1, did not help", "unschedulable", "Ready, as predicted"]
+    verdicts = ["Ready, expected on b1, did not help", "unschedulable", "Ready, landed as expected"]
     expect(page.locator("#moves td:last-child b")).to_have_text(verdicts)
 
 
@@ -144,7 +144,7 @@ def test_it_sums_up_by_namespace_and_by_cause(show):
     ]
     assert rows("causes") == [
         ["nodeAffinity", "PinnedByVolume", "3", "2", "db", "and", "mail"],
-        ["topologySpread", "Evicted", "3", "1", "shop"],
+        ["topologySpread", "Moved", "3", "1", "shop"],
         ["nodeAffinity", "DisruptionBudget", "1", "1", "shop"],
     ]
     page.fill("#filter", "mail")

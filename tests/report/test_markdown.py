@@ -22,8 +22,11 @@ def test_a_dry_run():
 
 def test_a_live_run_puts_what_went_wrong_in_bold():
     shown = page(samples.live_run())
-    assert "Halted after 1m35s. A replacement could not be placed." in shown.texts("p")
-    assert shown.texts("strong")[1:] == ["Ready, predicted b1, did not help", "unschedulable"]
+    assert (
+        "Halted after 1m35s. A replacement could not be placed. Look into that before you run it again."
+        in shown.texts("p")
+    )
+    assert shown.texts("strong")[1:] == ["Ready, expected on b1, did not help", "unschedulable"]
 
 
 def test_a_drain():

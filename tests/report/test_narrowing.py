@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from resettle.report import phrases
 from resettle.report.formats import Format
+from resettle.report.headline import headline
 from resettle.report.narrowing import narrowed
 from resettle.report.value import Goal, Remedy
 from tests.report import samples
@@ -31,7 +32,7 @@ def test_the_lists_the_totals_and_the_headline_are_those_of_the_namespace():
     assert (found.summary.violations, found.summary.by_reason) == (2, {"PinnedByVolume": 2})
     assert found.summary.by_strategy == {"topologySpread": 0, "nodeTaints": 0, "nodeAffinity": 2}
     assert phrases.title(found) == "Dry run of policy nightly, in db"
-    assert phrases.headline(found) == "The 2 needed moves are blocked. Nothing was evicted."
+    assert headline(found) == "2 pods are misplaced. 2 pods cannot move."
     assert [entry.object for entry in narrowed(REPORT, ["shop", "mail"]).advice] == ["shop/Deployment/cart"]
 
 
@@ -44,7 +45,7 @@ def test_a_remedy_that_is_shared_says_so():
 
 def test_an_empty_or_a_cut_report_claims_no_more_than_it_knows():
     found = narrowed(replace(REPORT, truncated=True), ["shopp"])
-    assert phrases.headline(found) == "This report has no misplaced pod in shopp."
+    assert headline(found) == "This report has no misplaced pod in shopp."
     assert phrases.notes(found)[-1].endswith("pods of these namespaces may be missing.")
 
 

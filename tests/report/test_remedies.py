@@ -1,19 +1,23 @@
-"""A report leads to the end of the job: its headline, all of a pod's obstacles, and lines to paste."""
+"""A report gives all of a pod's obstacles, and remedies that can be pasted."""
 
 import re
+from dataclasses import replace
 from typing import get_args
 
 import pytest
 import yaml
 
-from resettle.planning.refusal import Remedy
+from resettle.planning.refusal import Remedy, refuse
 from resettle.policy.drain import Flag
+from resettle.policy.overrides import with_overrides
 from resettle.policy.presets import preset
 from resettle.report.build import plan_report, what_if_report
 from resettle.report.formats import Format
-from resettle.report.phrases import headline
-from resettle.report.remedies import what_to_do
+from resettle.report.headline import headline
+from resettle.report.phrases import what_it_frees
+from resettle.report.remedy_table import row_of
 from tests.report.samples import rendered
+from tests.support.everyday import JOBS, case_of
 from tests.support.objects import merged
 from tests.support.offline_plans import MIN_POD_AGE, PAIR, TAINTED, planned, policy_of
 from tests.support.snapshots import snapshot_of
@@ -45,11 +49,11 @@ def test_each_remedy_comes_once_and_one_round_of_pasting_frees_every_pod():
     policy = {"protect": MIN_POD_AGE | {"disposableVolumes": ["old"]}}
     report = planned(RETIRING, STUCK, **policy).report
     assert [(remedy.setting, remedy.pods, remedy.freed) for remedy in report.remedies] == [
+        ("protect.minPodAge", 1, 0),
         ("protect.localStorage", 3, 3),
         ("protect.systemCritical", 1, 1),
         ("protect.allowOwnerKinds", 1, 0),
         ("protect.disposableVolumes", 1, 0),
-        ("protect.minPodAge", 1, 0),
     ]
     for remedy in report.remedies:
         policy = merged(policy, yaml.safe_load(remedy.snippet)["spec"])
@@ -60,8 +64,8 @@ def test_each_remedy_comes_once_and_one_round_of_pasting_frees_every_pod():
 def test_pods_that_are_freed_together_compete_for_room():
     report = planned(PAIR, {"web": {"at": ["a1"] * 3, "cpu": 1} | DATA, "fill": {"at": ["a2"], "cpu": 3}}).report
     assert [(each.setting, each.pods, each.freed) for each in report.remedies] == [
-        ("protect.localStorage", 3, 1),
         ("autoscaler.enabled", 2, 0),
+        ("protect.localStorage", 3, 1),
     ]
     assert report.blocked[1].further_obstacles[0].message.startswith("once the other pods that are kept have moved, no")
 
@@ -75,7 +79,7 @@ def test_a_long_list_says_that_it_is_cut():
 def test_pods_outside_the_scope_that_keep_a_node_in_use_are_named():
     workloads = {"web": {"at": ["a1"]}, "dns": {"at": ["a1"], "namespace": "kube-system"}}
     report = planned(PAIR, workloads, scope={"namespaces": {"exclude": ["kube-system"]}}).report
-    assert headline(report).startswith("0 of 1 node would be emptied.")
+    assert headline(report) == "1 node is tainted. Moving 1 pod would not be enough."
     assert report.notes[0] == "These pods keep a tainted node in use, and are outside the scope: kube-system/dns-0."
 
 
@@ -84,6 +88,9 @@ def test_a_setting_of_a_profile_is_given_in_that_profile():
     report = planned(RETIRING, {"web": STUCK["web"]}, {"restarts": {"threshold": 9}}, profiles=[profile]).report
     lines = {"spec": {"profiles": [{"name": "own", "protect": {"localStorage": "Data"}}]}}
     assert [yaml.safe_load(remedy.snippet) for remedy in report.remedies] == [lines]
+    assert [(each.overrides, each.freed) for each in report.remedies] == [
+        (["profiles.own.protect.localStorage=Data"], 2)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -113,63 +120,104 @@ def test_a_setting_that_would_help_is_named(workloads, policy, snippet):
 
 def test_every_remedy_has_its_words():
     by_setting = {Remedy.NONE, Remedy.RELAX_PROTECTION, Remedy.ADD_FLAG}
-    assert all(what_to_do(each, "Protected", None) for each in set(Remedy) - by_setting)
-    assert all(what_to_do(Remedy.ADD_FLAG, "Protected", flag).startswith(flag) for flag in Flag)
+    assert all(row_of(refuse("Protected", each, "")).action for each in set(Remedy) - by_setting)
+    assert all(
+        row_of(refuse("Protected", Remedy.ADD_FLAG, "").lifted_by(flag)).action.startswith(flag) for flag in Flag
+    )
 
 
-def test_a_preset_says_how_to_get_a_policy_to_edit():
-    case = {"nodes": {"a1": {"taints": ["resettle.dev/retiring:NoSchedule"]}, "a2": {}}}
-    report = plan_report(snapshot_of(case | {"workloads": {"db": {"at": ["a1"]} | DATA}}), preset("retire-node-pool"))
-    assert "For a policy that you can edit: resettle presets retire-node-pool > policy.yaml" in report.notes
+def said(remedy):
+    return f"{remedy.cause} {remedy.message}".strip()
 
 
-ZONES = {"a1": {}, "b1": {}, "c1": {}}
-OPT_OUT = {"annotations": {"resettle.dev/evict": "false"}}
-LOAD = {"overloadedNodes": {"low": {"cpu": 20}, "high": {"cpu": 50}}}
+ZERO_BUDGET = {"budgets": [{"maxUnavailable": 0}]}
 
 
 @pytest.mark.parametrize(
-    ("nodes", "workloads", "strategies", "words"),
+    ("surge", "overrides"),
+    [(True, ["surge.allowZeroBudgets=true"]), (False, ["surge.enabled=true", "surge.allowZeroBudgets=true"])],
+)
+def test_a_surge_is_offered_before_a_change_to_a_teams_budget(surge, overrides):
+    first = planned(PAIR, {"web": {"at": ["a1", "a2"]} | ZERO_BUDGET}, surge={"enabled": surge}).report.remedies[0]
+    assert (first.overrides, first.tried, first.freed) == (overrides, True, 1)
+
+
+def test_a_budget_that_no_surge_can_meet_is_named_with_its_patch():
+    workloads = {"db": {"at": ["a1", "a2"], "kind": "StatefulSet"} | ZERO_BUDGET}
+    (remedy,) = planned(PAIR, workloads).report.remedies
+    assert remedy.cause == "No eviction is ever allowed by the budget default/db-0."
+    assert (remedy.snippet.split()[:3], what_it_frees(remedy)) == (["kubectl", "patch", "pdb/db-0"], "Concerns 1 pod")
+
+
+def test_a_failed_bare_pod_is_freed_by_its_setting():
+    workloads = {"once": {"at": ["a2"], "kind": "Pod", "pod": {"status": {"phase": "Failed"}}}}
+    (remedy,) = planned(PAIR, workloads, {"failedPods": {"minAge": "0s"}}).report.remedies
+    assert (remedy.overrides, what_it_frees(remedy)) == (["protect.failedBarePods=false"], "Frees 1 pod")
+
+
+SPOT = {"labels": {"spot": "y"}}
+PREFERRED = {"nodeAffinity": {"preferred": True}}
+
+
+@pytest.mark.parametrize(
+    ("nodes", "workloads", "policy", "words"),
     [
         (
-            RETIRING,
-            {"web": {"at": ["a1", "a2"]}, "db": {"at": ["a2"]} | DATA, "log": {"at": ["a1"], "kind": "DaemonSet"}},
-            None,
-            "1 of 2 nodes would be emptied. Of 3 needed moves, 2 would be made and 1 is blocked.",
+            {"a1": {}, "a2": SPOT},
+            {"web": {"at": ["a1", "a2"], "prefers": {"spot": "y"}}},
+            {"strategies": PREFERRED},
+            "The replacement fits on a2, but one node would then have all of a workload's replicas. Add another",
         ),
         (
-            ZONES,
-            {"web": {"at": ["a1", "a1"]}, "api": {"at": ["a1", "b1"] * 6} | OPT_OUT},
-            {"replicaSpread": {}},
-            "2 workloads uneven, then 1. Of 5 needed moves, 1 would be made and 4 are blocked.",
+            {"a1": {}, "b1": SPOT, "b2": SPOT},
+            {
+                "web": {
+                    "at": ["a1", "b1"],
+                    "prefers": {"spot": "y"},
+                    "spread": [{"over": "zone", "whenUnsatisfiable": "ScheduleAnyway"}],
+                }
+            },
+            {"strategies": PREFERRED | {"topologySpread": {"soft": True}}},
+            "but a move there would go against topologySpread. Add a node that meets both rules",
         ),
         (
-            ZONES,
-            {"web": {"at": ["a1"] * 3, "apart": "host"} | OPT_OUT},
-            {"podAntiAffinity": {}},
-            "1 workload uneven. The 2 needed moves are blocked.",
+            PAIR,
+            {"web": {"at": ["a1"]}},
+            {"scope": {"destinations": {"matchLabels": {"pool": "new"}}}},
+            "The replacement fits on a2, outside scope.destinations. Widen scope.destinations.",
         ),
         (
-            ZONES,
-            {"web": {"at": ["a1"] * 6, "cpu": "500m"} | OPT_OUT},
-            LOAD,
-            "75% peak load; 1 node overloaded. The 2 needed moves are blocked.",
-        ),
-        (
-            ZONES,
-            {"web": {"at": ["a1", "b1"], "prefers": {"zone": "c"}}},
-            {"nodeAffinity": {"preferred": True}},
-            "2 pods on less preferred nodes, then 1. Of 2 needed moves, 1 would be made and 1 is blocked.",
+            {"a1": {}, "a2": {"taints": ["gpu:NoSchedule"]} | SPOT, "b1": {"taints": ["gpu:NoSchedule"]} | SPOT},
+            {"web": {"at": ["a1"], "needs": {"spot": "y"}}},
+            {"strategies": {"nodeAffinity": {}}},
+            "(a2 and b1: the taint gpu:NoSchedule)",
         ),
     ],
 )
-def test_the_headline_speaks_of_the_job_and_counts_needed_moves(nodes, workloads, strategies, words):
-    assert headline(planned(nodes, workloads, strategies).report) == f"{words} Nothing was evicted."
+def test_a_remedy_names_what_rules_the_nodes_out(nodes, workloads, policy, words):
+    assert words in said(planned(nodes, workloads, **policy).report.remedies[0])
 
 
-def test_uneven_workloads_are_not_called_well_placed():
-    report = planned(ZONES, {"web": {"at": ["a1", "a1", "b1"]}}).report
-    assert headline(report) == "1 workload uneven over zones: see the advice. This policy finds no pod to move."
+@pytest.mark.parametrize("job", JOBS)
+def test_a_remedy_frees_what_a_plan_with_it_moves(job):
+    case = case_of(job, 1)
+    for workload in list(case["workloads"].values())[3:]:
+        workload |= ZERO_BUDGET
+    policy = preset(job)
+    before = plan_report(snapshot_of(case), policy)
+    tried = [remedy for remedy in before.remedies if remedy.tried]
+    assert any(remedy.freed for remedy in tried)
+    for remedy in tried:
+        after = plan_report(snapshot_of(case), replace(policy, spec=with_overrides(policy.spec, remedy.overrides)))
+        gained = {pod.pod for pod in before.blocked} & {move.pod for move in after.moves}
+        lost = {move.pod for move in before.moves} & {pod.pod for pod in after.blocked}
+        assert remedy.freed == max(0, len(gained) - len(lost))
+
+
+def test_a_plan_too_large_to_try_again_promises_no_number(monkeypatch):
+    monkeypatch.setattr("resettle.planning.trials._MOST_WORK", 1)
+    (remedy,) = planned(PAIR, {"web": {"at": ["a1", "a1", "a2"]} | DATA}).report.remedies
+    assert (remedy.tried, what_it_frees(remedy)) == (False, "Concerns 2 pods")
 
 
 @pytest.mark.parametrize("format", get_args(Format))
@@ -205,5 +253,6 @@ def test_so_does_a_remedy_for_the_only_other_obstacle_to_a_last_copy():
     policy = {"protect": {"localStorage": "None"}, "surge": {"enabled": False}}
     report = planned(PAIR, {"db": {"at": ["a1"]} | DATA}, defaults=True, **policy).report
     assert [(each.setting, each.discards) for each in report.remedies] == [
-        ("allowDowntime", ["default/Deployment/db/data"])
+        ("allowDowntime", ["default/Deployment/db/data"]),
+        ("surge.enabled", ["default/Deployment/db/data"]),
     ]

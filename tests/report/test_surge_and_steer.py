@@ -59,7 +59,7 @@ def test_every_format_tells_the_gains_the_method_and_what_was_taken_back(output)
     policy = {"strategies": STRATEGIES, "surge": ON}
     ran = FakeCluster({"nodes": NODES, "workloads": {"solo": {"at": ["a1"], "broken": True}}, "policy": policy}).run()
     text = shown(ran.report, output)
-    assert "Nothing was evicted. 1 surge was taken back." in text
+    assert "1 pod could not move. 1 surge was taken back." in text
     assert "Taken back" in text
     assert "worse off" not in text
 

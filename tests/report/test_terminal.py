@@ -35,8 +35,10 @@ def flowing(report):
 
 def test_a_dry_run():
     assert rendered(samples.dry_run(), "terminal").splitlines() == [
+        "5 pods are misplaced. resettle would move 3 of them. 2 pods cannot move.",
+        "Nothing was evicted. To make these moves, set dryRun: false, or use resettle run --evict.",
+        "",
         "Dry run of policy nightly: 2 nodes, 6 pods, 2026-03-02 09:30 UTC",
-        "Of 5 needed moves, 3 would be made and 2 are blocked. Nothing was evicted.",
         "Downtime for shop/Deployment/mail: no other replica serves during the move.",
         "",
         "Would move (3)",
@@ -73,18 +75,19 @@ def test_replicas_share_one_cause():
 
 
 def test_a_live_run_says_how_each_eviction_went():
-    assert rendered(samples.live_run(), "terminal").splitlines()[:13] == [
-        "Live run of policy nightly: 2 nodes, 6 pods, 2026-03-02 09:30 UTC",
-        "Evicted 3 pods: 2 Ready, 1 unschedulable. 1 needed move was blocked.",
-        "Halted after 1m35s. A replacement could not be placed.",
+    assert rendered(samples.live_run(), "terminal").splitlines()[:14] == [
+        "4 pods were misplaced. resettle moved 3 of them. 1 pod could not move. 1 move left a replacement Pending.",
+        "Halted after 1m35s. A replacement could not be placed. Look into that before you run it again.",
         "",
-        "Evicted (3)",
+        "Live run of policy nightly: 2 nodes, 6 pods, 2026-03-02 09:30 UTC",
+        "",
+        "Moved (3)",
         "  shop/Deployment/web  topologySpread",
-        "    web-2  a1 → a1  Ready, predicted b1, did not help",
+        "    web-2  a1 → a1  Ready, expected on b1, did not help",
         "      It came back.",
-        "    web-3  a1 → b1 (predicted)  unschedulable",
+        "    web-3  a1 → b1 (expected)  unschedulable",
         "      No node has room for web-9.",
-        "    web-1  a1 → b1  Ready, as predicted",
+        "    web-1  a1 → b1  Ready, landed as expected",
         "      Zone a has 3 pods and zone b none.",
         "",
     ]
@@ -94,14 +97,14 @@ def test_a_failure_on_the_predicted_node_is_not_called_predicted():
     whole = samples.live_run()
     outcome = Outcome(result="NotReady", message="It crashes.", landed="b1", as_predicted=True, helped=True)
     text = flowing(samples.report([replace(whole.moves[0], outcome=outcome)], run=whole.run))
-    assert "not Ready, landed as predicted" in text
+    assert "not Ready, landed as expected" in text
 
 
 def test_an_unanswered_request_is_not_called_an_eviction():
     whole = samples.live_run()
     unanswered = replace(whole.moves[0], outcome=Outcome(result="Unknown", message="The pod is still there."))
     text = flowing(samples.report([unanswered], run=whole.run))
-    assert "Asked to evict 1 pod: 1 outcome unknown." in text
+    assert "resettle tried to move it. 1 move had no known outcome." in text
 
 
 def test_a_drain_says_what_would_stall_it():
@@ -111,26 +114,29 @@ def test_a_drain_says_what_would_stall_it():
     assert "needed" not in text
 
 
-def test_a_healthy_cluster_takes_two_lines():
-    assert rendered(samples.report(), "terminal").splitlines()[1:] == ["No pod is misplaced. There is nothing to move."]
+def test_a_healthy_cluster_says_so():
+    assert rendered(samples.report(), "terminal").splitlines()[:2] == [
+        "No pod is misplaced, so no pod needs to move.",
+        "There is nothing more to do.",
+    ]
 
 
 def test_a_failed_run_does_not_pass_for_a_healthy_cluster():
     text = flowing(samples.report(run=samples.run("Failed", "The API server did not answer.")))
-    assert "Nothing was evicted. Failed after 1m35s. The API server did not answer." in text
+    assert "No pod was moved. Failed after 1m35s. The API server did not answer." in text
     assert "No pod is misplaced" not in text
 
 
 def test_a_cut_report_gives_true_totals():
     whole = samples.live_run()
     text = flowing(replace(whole, moves=whole.moves[:1], truncated=True))
-    assert "Evicted 3 pods. " in text
-    assert "Evicted (3, 1 listed)" in text
+    assert "resettle moved 3 of them. " in text
+    assert "Moved (3, 1 listed)" in text
     assert "This report was cut" in text
 
 
 def without_lines_to_paste(report):
-    return replace(report, remedies=[replace(remedy, snippet=None) for remedy in report.remedies])
+    return replace(report, damage=[], remedies=[replace(remedy, snippet=None) for remedy in report.remedies])
 
 
 def test_a_remedys_lines_are_never_wrapped():
@@ -152,18 +158,18 @@ def test_a_snippet_with_a_long_label_can_still_be_pasted():
     assert yaml.safe_load(shown) == yaml.safe_load(snippet)
 
 
-def test_a_pipe_gets_80_columns_and_no_colour(monkeypatch):
+def test_after_its_first_two_lines_a_pipe_gets_80_columns_and_no_colour(monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
     text = rendered(without_lines_to_paste(samples.saying("n" * 253)), "terminal")
-    assert max(map(len, text.splitlines())) == 80
+    assert max(map(len, text.splitlines()[2:])) == 80
     assert "\x1b" not in text
 
 
 def test_colour_changes_no_word_and_no_color_turns_it_off(monkeypatch):
     plain, coloured = rendered(samples.dry_run(), "terminal"), on_a_terminal(samples.dry_run())
-    assert coloured != plain == STYLE.sub("", coloured)
+    assert STYLE.search(coloured) and plain.split() == STYLE.sub("", coloured).split()
     monkeypatch.setenv("NO_COLOR", "1")
-    assert on_a_terminal(samples.dry_run()) == plain
+    assert on_a_terminal(samples.dry_run()) == STYLE.sub("", coloured)
 
 
 def test_a_large_cluster_stays_short_and_keeps_the_rare_entries():

@@ -8,7 +8,7 @@ import pytest
 from resettle.cluster.eviction import Answer
 from resettle.model.workloads import Workload
 from resettle.planning.damage import revision_of
-from resettle.report.phrases import headline
+from resettle.report.headline import headline
 from tests.runs.fake_cluster import POD_SECURITY, FakeCluster
 from tests.runs.live_runs import taint_case
 from tests.runs.test_loop import NOT_READY, PAIRED, about
@@ -188,7 +188,7 @@ def test_a_replacement_that_fails_while_it_settles_fails_at_once():
     assert (ran.result, ran.outcomes) == ("Halted", {"web-0": "NotReady"})
     assert ran.report.run.message == "This run has left 1 workload short of Ready pods."
     assert ran.damage["web-0"].startswith("web-0-new stopped being Ready on a2 after ")
-    assert headline(ran.report).startswith("1 workload is worse off after a move: default/Deployment/web. 0 of 1")
+    assert headline(ran.report).startswith("1 workload is worse off after a move: default/Deployment/web. 1 node")
     assert cluster.clock.seconds == about(20.5)
 
 

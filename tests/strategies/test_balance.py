@@ -90,7 +90,7 @@ def test_the_report_says_why_the_only_idle_node_takes_no_pod(idle, note):
 
 def test_the_report_says_when_no_node_is_full_enough_to_give_pods_up():
     plan = planned(TWO, BUSY, overloaded(high={"cpu": 80}))
-    note = "overloadedNodes has nothing for a2, as no node is over high. The nearest is a1, at 75% cpu against 80%."
+    note = "No node is overloaded, so overloadedNodes has nothing for a2. The nearest is a1, at 75% cpu against 80%."
     assert note in plan.report.notes
 
 
@@ -250,4 +250,4 @@ def test_no_such_node_is_begun_in_a_run_that_empties_another():
 
 def test_a_limit_of_zero_promises_no_later_run():
     (remedy,) = packed({"one": {"at": ["a1"]}}, perRun=0).report.remedies
-    assert remedy.message == "Raise the limit. At 0, no run moves a pod."
+    assert (remedy.cause, remedy.message) == ("No run moves a pod while limits.perRun is 0.", "Raise the limit.")

@@ -80,7 +80,7 @@ def test_the_report_says_why_no_preferred_node_can_be_used(a2, why):
 def test_the_report_says_when_a_named_taint_is_on_no_node_or_is_tolerated():
     named = {"nodeTaints": {"include": ["retiring"]}}
     plan = planned({"a1": {}, "a2": {}}, WEB, named)
-    assert plan.report.notes[0] == "nodeTaints has nothing to do: no node has a NoSchedule taint retiring."
+    assert plan.report.notes[0] == "No node has the NoSchedule taint retiring."
     tolerant = {"web": {"at": ["a1"], "spec": {"tolerations": [{"operator": "Exists"}]}}}
     plan = planned({"a1": {"taints": ["retiring:NoSchedule"]}, "a2": {}}, tolerant, named)
-    assert plan.report.notes[0] == "nodeTaints leaves the pods that tolerate the taint on their nodes: default/web-0."
+    assert plan.report.notes[0] == "These pods tolerate the taint, so nodeTaints leaves them: default/web-0."

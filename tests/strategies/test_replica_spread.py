@@ -106,7 +106,7 @@ def test_the_old_zone_label_is_read_where_no_node_has_the_new():
         ({"a1": {}, "a2": {}}, {}, f"cannot spread over {ZONE}: every node that has it has the value a."),
         ({name: {"labels": {ZONE: None}} for name in ("a1", "a2")}, {}, f"over {ZONE}: no node has that label."),
         ({"a1": {}, "a2": {}, "b1": TAINTED}, {}, f"1 workload to {ZONE}=b: b1 has the taint retiring:NoSchedule."),
-        (NODES, {"volume": "zone"}, "which only moving data can mend: default/StatefulSet/web."),
+        (NODES, {"volume": "zone"}, f"Volumes keep 1 workload uneven over {ZONE}: default/StatefulSet/web."),
     ],
 )
 def test_the_report_says_why_it_can_do_nothing(nodes, more, note):

@@ -6,6 +6,7 @@ from resettle.model.snapshot import DEFAULT_VERSION
 from resettle.planning.planner import make_plan
 from resettle.planning.simulation import Simulation
 from resettle.policy.loading import load_policies
+from resettle.policy.schema import Policy, PolicySpec
 from resettle.report.build import plan_report
 from tests.support import objects
 from tests.support.snapshots import snapshot_of
@@ -80,3 +81,9 @@ def containers(**cpu_by_name):
     """A patch for a pod, with these containers in place of its own."""
     image = "example.invalid/app:1"
     return {"spec": {"containers": [{"name": n, "image": image, **requesting(cpu)} for n, cpu in cpu_by_name.items()]}}
+
+
+def hard_rules():
+    """A policy with the default settings of each strategy that enforces a hard rule."""
+    names = ("topologySpread", "nodeAffinity", "podAffinity", "podAntiAffinity", "nodeTaints")
+    return Policy("hard-rules", PolicySpec.model_validate({"strategies": {name: {} for name in names}}))

@@ -35,6 +35,7 @@ def _resettle(
 
 @app.command()
 def plan(
+    ctx: typer.Context,
     policy: options.OptionalPolicyFile = None,
     preset: options.Preset = None,
     dumps: options.Dumps = None,
@@ -48,6 +49,7 @@ def plan(
     steer: options.Steer = False,
     allow_downtime: options.AllowDowntime = False,
     delete_emptydir_data: options.DeleteEmptyDirData = False,
+    overrides: options.Overrides = None,
     namespaces: options.Namespaces = None,
     output: options.Output = Format.terminal,
     fail_on: options.FailOn = None,
@@ -62,7 +64,7 @@ def plan(
     from resettle.cli.commands.plan import plan
 
     source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace, allow_partial_dump)
-    switches = sources.Switches(surge, steer, allow_downtime, delete_emptydir_data)
+    switches = sources.Switches(surge, steer, allow_downtime, delete_emptydir_data, overrides=overrides or ())
     chosen = source.policy(policy, preset, name, scheduler_config, namespaces or [], switches)
     if drain and (surge or steer):
         raise typer.BadParameter(
@@ -71,11 +73,12 @@ def plan(
             param_hint="--drain",
         )
     planned = plan(source, chosen, drain or [], narrowed=bool(namespaces))
-    results.show(planned, output, fail_on or [])
+    results.show(planned, output, fail_on or [], results.invocation_of(ctx, chosen))
 
 
 @app.command()
 def run(
+    ctx: typer.Context,
     policy: options.PolicyFile = None,
     preset: options.Preset = None,
     evict: Annotated[bool, Option("--evict", help="Evict although the policy has dryRun on, as presets do.")] = False,
@@ -85,6 +88,7 @@ def run(
     delete_emptydir_data: options.DeleteEmptyDirData = False,
     wait_timeout: options.WaitTimeout = None,
     settle_time: options.SettleTime = None,
+    overrides: options.Overrides = None,
     namespaces: options.Namespaces = None,
     output: options.Output = Format.terminal,
     fail_on: options.FailOn = None,
@@ -101,13 +105,15 @@ def run(
     if policy is None and preset is None:
         raise typer.BadParameter("give one of them.", param_hint="--policy or --preset")
     source = sources.Source([], False, kubeconfig, context, operator_namespace)
-    switches = sources.Switches(surge, steer, allow_downtime, delete_emptydir_data, evict)
+    switches = sources.Switches(surge, steer, allow_downtime, delete_emptydir_data, evict, overrides or ())
     chosen = source.policy(policy, preset, name, scheduler_config, namespaces or [], switches)
-    results.show(run(source, sources.with_times(chosen, wait_timeout, settle_time)), output, fail_on or [])
+    done = run(source, sources.with_times(chosen, wait_timeout, settle_time))
+    results.show(done, output, fail_on or [], results.invocation_of(ctx, chosen))
 
 
 @app.command(cls=options.KubectlFlags)
 def drain(
+    ctx: typer.Context,
     nodes: Annotated[list[str] | None, Argument(metavar="NODE", help="They are drained in this order.")] = None,
     selector: Annotated[
         str | None, Option("--selector", "-l", metavar="SELECTOR", help="The nodes' labels, in place of their names.")
@@ -190,7 +196,7 @@ def drain(
     policy = sources.with_times(with_scheduler_config(policy, scheduler_config), wait_timeout, settle_time)
     source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace)
     work = command.dry_run if dry_run else command.carry_out
-    results.show(work(source, policy, asked, selector), output, [])
+    results.show(work(source, policy, asked, selector), output, [], results.invocation_of(ctx, policy))
 
 
 @app.command()
@@ -248,6 +254,7 @@ def explain(
     steer: options.Steer = False,
     allow_downtime: options.AllowDowntime = False,
     delete_emptydir_data: options.DeleteEmptyDirData = False,
+    overrides: options.Overrides = None,
     namespace: options.Namespace = None,
     output: options.DetailsOutput = DetailsFormat.terminal,
     name: options.PolicyName = None,
@@ -261,7 +268,7 @@ def explain(
     from resettle.cli.commands.explain import explain
 
     source = sources.Source(dumps or [], demo, kubeconfig, context, operator_namespace, allow_partial_dump)
-    switches = sources.Switches(surge, steer, allow_downtime, delete_emptydir_data)
+    switches = sources.Switches(surge, steer, allow_downtime, delete_emptydir_data, overrides=overrides or ())
     chosen = source.policy(policy, preset, name, scheduler_config, [], switches)
     explain(source, chosen, target, namespace, output)
 
@@ -327,7 +334,7 @@ def report(
     from resettle.cli.commands.report import report
 
     stored = report(sources.Source([], False, kubeconfig, context), name, namespaces or [])
-    results.show(stored, output, fail_on or [], own_run=False)
+    results.show(stored, output, fail_on or [], None)
 
 
 @app.command()

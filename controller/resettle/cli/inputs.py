@@ -12,8 +12,9 @@ from resettle.files.dumps import read_dump
 from resettle.files.text import read_bytes, source_name
 from resettle.model.snapshot import Snapshot
 from resettle.policy.loading import load_policies
+from resettle.policy.presets import DEFAULT_PRESET, preset
 from resettle.policy.scheduler_config import load_scheduler_config
-from resettle.policy.schema import Policy, built_in_policy
+from resettle.policy.schema import Policy
 from resettle.wording import listed, printable, suggestion
 
 
@@ -22,13 +23,13 @@ def read_policies(path: str | Path) -> list[Policy]:
 
 
 def read_policy(path: str | Path | None, name: str | None = None, scheduler_config: str | Path | None = None) -> Policy:
-    """The file's one policy, or the one with this name. With no file, the built-in one. The caller shows warnings."""
+    """Return the file's one policy, or the one with this name. With no file, return the default preset."""
     if path is not None:
         policy = _chosen(read_policies(path), name, source_name(path))
     elif name:
         raise InputError("A policy's name picks one from a file, but --policy is not given.")
     else:
-        policy = built_in_policy()
+        policy = preset(DEFAULT_PRESET)
     return with_scheduler_config(policy, scheduler_config)
 
 

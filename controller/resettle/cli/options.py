@@ -58,7 +58,7 @@ Preset = Annotated[
     str | None, Option("--preset", metavar="NAME", help="A ready policy in place of a file. See: resettle presets.")
 ]
 OptionalPolicyFile = Annotated[
-    str | None, Option("--policy", "-p", metavar="FILE", help=f"{_POLICY_HELP} The built-in one, unless set.")
+    str | None, Option("--policy", "-p", metavar="FILE", help=f"{_POLICY_HELP} The preset first-report, unless set.")
 ]
 PolicyName = Annotated[str | None, Option("--name", metavar="NAME", help="Which policy, if the file has several.")]
 SchedulerConfig = Annotated[
@@ -99,6 +99,10 @@ AllowDowntime = Annotated[
 DeleteEmptyDirData = Annotated[
     bool,
     Option("--delete-emptydir-data", help="Also move pods whose emptyDir or ephemeral volumes would lose their data."),
+]
+Overrides = Annotated[
+    list[str] | None,
+    Option("--set", metavar="PATH=VALUE", help="Change a field of the policy, as in limits.perRun=5. Can be repeated."),
 ]
 WaitTimeout = Annotated[
     str | None, Option(metavar="DURATION", help="How long a replacement may take to be Ready. The policy's, or 5m.")

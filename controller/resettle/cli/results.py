@@ -7,22 +7,60 @@ from typing import TextIO, TypeVar
 import typer
 
 from resettle.cli.options import DetailsFormat, Failure, Format
+from resettle.policy.presets import DEFAULT_PRESET
+from resettle.policy.schema import Policy
 from resettle.report.formats import render
+from resettle.report.next_step import Invocation
 from resettle.report.value import Part, Report
 
 P = TypeVar("P", bound=Part)
 
 _STATUS = {"Failed": 1, "Halted": 3, "Stopped": 3}
+# A command that the report suggests repeats these options.
+_FOR_POLICY = (
+    *("policy", "preset", "name", "scheduler_config", "namespaces", "surge", "steer", "allow_downtime"),
+    *("delete_emptydir_data", "overrides", "operator_namespace"),
+)
+_FOR_CLUSTER = ("kubeconfig", "context")
+_FOR_FILES = ("dumps", "allow_partial_dump", "demo")
 
 
-def show(report: Report, output: Format, fail_on: list[Failure], own_run: bool = True) -> None:
-    """Without `own_run`, the run was the operator's, and how it ended is no failure of this command."""
-    render(report, output.value, sys.stdout)
+def invocation_of(ctx: typer.Context, policy: Policy) -> Invocation:
+    to_evict = []
+    if not ctx.params.get("policy") and not ctx.params.get("preset"):
+        to_evict += ["--preset", DEFAULT_PRESET]
+    if policy.spec.suspend:
+        to_evict += ["--set", "suspend=false"]
+    to_evict += [*_given(ctx, ("wait_timeout", "settle_time")), "--evict"]
+    return Invocation(_given(ctx, _FOR_POLICY), _given(ctx, _FOR_CLUSTER), _given(ctx, _FOR_FILES), tuple(to_evict))
+
+
+def _given(ctx: typer.Context, names: tuple[str, ...]) -> tuple[str, ...]:
+    """Return those of the options that the user gave, as words of a command line."""
+    words = []
+    for option in ctx.command.params:
+        value = ctx.params[option.name] if option.name in names else None
+        if isinstance(value, bool):
+            words += option.opts[:1] if value else option.secondary_opts[:1]
+        elif value is not None:
+            for each in [value] if isinstance(value, str) else value:
+                words += [option.opts[0], each]
+    return tuple(words)
+
+
+def show(report: Report, output: Format, fail_on: list[Failure], invocation: Invocation | None) -> None:
+    """Without an invocation the run was the operator's, and how it ended is no failure of this command."""
+    if output is Format.terminal:
+        from resettle.report.formats import terminal
+
+        terminal.write(report, sys.stdout, invocation)
+    else:
+        render(report, Format(output).value, sys.stdout)
     sys.stdout.flush()
     if report.drain and (report.run is None or report.run.result != "Failed"):
         is_drained = report.drain.empty == report.drained and (report.run is None or report.run.result == "Completed")
         raise typer.Exit(0 if is_drained else 3)
-    if own_run and report.run and report.run.result != "Completed":
+    if invocation and report.run and report.run.result != "Completed":
         raise typer.Exit(_STATUS[report.run.result])
     counts = [(kind, _count(report, kind)) for kind in fail_on]
     if found := [f"{count:,} under {kind}" for kind, count in counts if count]:
@@ -31,7 +69,7 @@ def show(report: Report, output: Format, fail_on: list[Failure], own_run: bool =
 
 
 def show_details(value: P, output: DetailsFormat, write_text: Callable[[P, TextIO], None]) -> None:
-    """For an explanation or a history."""
+    """Print an explanation or a history."""
     if output is DetailsFormat.terminal:
         write_text(value, sys.stdout)
     else:

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -44,8 +44,15 @@ class Switches:
     allow_downtime: bool = False
     delete_emptydir_data: bool = False
     evict: bool = False
+    overrides: Sequence[str] = ()  # These are the values of --set. The other options win over them.
 
     def applied_to(self, spec: PolicySpec) -> PolicySpec:
+        if self.overrides:
+            from resettle.policy.overrides import missed_profiles, with_overrides
+
+            spec = with_overrides(spec, self.overrides)
+            for warning in missed_profiles(spec, self.overrides):
+                warn(warning)
         spec = spec.switching(surge=self.surge, steer=self.steer)
         update: dict[str, object] = {}
         if self.allow_downtime:
@@ -103,7 +110,7 @@ class Source:
         namespaces: list[str],
         switches: Switches,
     ) -> Policy:
-        """As the options change it. Shows the warnings that they leave."""
+        """Return the policy as the options change it, and show the warnings that they leave."""
         if [path, scheduler_config, *self.dumps].count("-") > 1:
             raise InputError("Standard input can be read only once.")
         if preset is None:

@@ -3,7 +3,7 @@
 import re
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
@@ -30,10 +30,11 @@ class Right(NamedTuple):
     group: str = ""
     subresource: str = ""
     namespace: str = ""  # All, if empty.
+    name: str = ""
 
     def __str__(self) -> str:
         resource = ".".join(filter(None, (self.resource, self.group)))
-        path = "/".join(filter(None, (resource, self.subresource)))
+        path = "/".join(filter(None, (resource, self.subresource, self.name)))
         return f"{self.verb} {path}" + (f" in {self.namespace}" if self.namespace else "")
 
 
@@ -63,6 +64,25 @@ def require_rights(api: Api, spec: PolicySpec, must_be_confined: bool) -> None:
     problems = (_problem(api, spec, feature, must_be_confined) for feature, is_on in asked.items() if is_on)
     if found := [problem for problem in problems if problem]:
         raise ClusterError(" ".join([*found, "Nothing was changed."]))
+
+
+def missing_rights(spec: PolicySpec, is_granted: Callable[[Right], bool]) -> str:
+    """Name each right that the policy's runs need and the operator lacks, with the way to grant it."""
+    namespaces = spec.scope.namespaces.include or [""]
+    needed: dict[str, list[Right]] = {}
+    if not spec.dry_run:
+        evictions = [_EVICT._replace(namespace=namespace) for namespace in namespaces]
+        needed["Turn the chart's reportOnly off, or set dryRun: true."] = evictions
+        for feature in filter(lambda name: getattr(spec, name).enabled, PATCH_RIGHTS):
+            how = f"Set the chart's {feature}.enabled, or turn {feature} off in the policy."
+            needed[how] = [right for right in _needed(spec, feature, namespaces) if right not in evictions]
+    if spec.queries and spec.prometheus and (secret := spec.prometheus.token_secret):
+        needed["Grant that with a Role."] = [Right("get", "secrets", namespace=secret.namespace, name=secret.name)]
+    sentences = []
+    for how, rights in needed.items():
+        if lacking := [str(right) for right in rights if not is_granted(right)]:
+            sentences.append(f"The operator may not {', '.join(lacking)}. {how}")
+    return " ".join(sentences)
 
 
 def require_rights_to_drain(api: Api) -> None:

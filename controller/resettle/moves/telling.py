@@ -6,6 +6,7 @@ from resettle.cluster.resources.events import Event, StayMark, owner_reference
 from resettle.model.durations import show_duration
 from resettle.model.meta import OwnerReference
 from resettle.model.pod_moves import PodMove
+from resettle.model.pods import Pod
 from resettle.report import phrases
 from resettle.wording import capitalized
 
@@ -38,6 +39,35 @@ def lines(before: PodMove, after: PodMove) -> Iterator[str]:
         yield f"Going on without steering. {new.message}"
     else:
         yield f"{key} stays: {new.message}" if new.outcome == "NotEvicted" else f"{key}: {new.message}"
+
+
+def awaited(move: PodMove, original: Pod | None, replacement: Pod | None) -> str:
+    """Return what an open move waits for, to follow "Waiting for"."""
+    status = move.status
+    name = status.replacement
+    if status.phase in ("Pending", "Settled", "Evicting"):
+        why = f" ({status.message.rstrip('.')})" if status.answers and status.message else ""
+        return f"the API server to evict {move.spec.pod}{why}"
+    if status.phase == "TakingBack":
+        return f"{move.spec.pod} to be given back to its ReplicaSet"
+    if status.phase == "Binding":
+        return "the scheduler to bind the Pending pod"
+    if status.phase == "Settling":
+        seconds = max(move.spec.seconds.settle, move.spec.seconds.min_ready)
+        return f"{name} to stay Ready for {show_duration(seconds)}"
+    if status.phase == "Starting":
+        return f"{name} to become Ready on {status.node}{_why_not_started(replacement)}"
+    if name:
+        return f"{'an autoscaler to add' if move.spec.needs_new_node else 'the scheduler to find'} a node for {name}"
+    if original and original.uid == move.spec.pod_uid and original.terminating:
+        return f"{move.spec.pod} to terminate"
+    return f"{move.spec.workload} to create a replacement"
+
+
+def _why_not_started(pod: Pod | None) -> str:
+    containers = (*pod.status.init_container_statuses, *pod.status.container_statuses) if pod else ()
+    reason = next((each.state.waiting.reason for each in containers if each.state.waiting), "")
+    return f" ({reason})" if reason else ""
 
 
 def events(before: PodMove, after: PodMove) -> Iterator[Event]:
@@ -79,10 +109,17 @@ def _pod_reference(move: PodMove, name: str, uid: str) -> dict[str, str]:
 
 
 def _describe(move: PodMove) -> str:
-    """Return words such as 'shop/web-0 from a1 for b1 (nodeTaints)'."""
+    """Return words such as 'shop/web-0 from a1 to b1 (nodeTaints)'."""
     spec = move.spec
-    where = f" for {spec.expected_node}" if spec.expected_node else ""
+    where = f" to {_expected(move)}" if spec.expected_node else ""
     return f"{move.pod_key} from {spec.source}{where} ({', '.join([spec.strategy, *_details(move)])})"
+
+
+def _expected(move: PodMove) -> str:
+    """The scheduler breaks ties at random, so the likeliest node may be one of several."""
+    nodes = move.status.destinations.expected if move.status.destinations else None
+    is_one_of_several = nodes is not None and (nodes.inverted or len(nodes.names) > 1)
+    return move.spec.expected_node + (" or a like node" if is_one_of_several else "")
 
 
 def _details(move: PodMove) -> list[str]:
@@ -97,7 +134,7 @@ def _why_evicted(move: PodMove) -> str:
     if move.surges:
         why += " Its replacement is Ready."
     elif spec.expected_node:
-        why += f" Its replacement is expected on {spec.expected_node}."
+        why += f" Its replacement is expected on {_expected(move)}."
     if details := _details(move):
         why += f" This move: {', '.join(details)}."
     return why

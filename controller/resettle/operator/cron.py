@@ -5,7 +5,10 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import cache, partial
 
+from resettle.cluster.resources.records import PolicyStatus
+from resettle.cluster.rights import Right, missing_rights
 from resettle.errors import ClusterError
 from resettle.operator import status, timetable
 from resettle.operator.election import Elector
@@ -35,11 +38,14 @@ class CronLoop:
         offer: Callable[[list[ParsedPolicy]], None],
         require_current_crds: Callable[[], None],
         read_pause: Callable[[], Refusal | None],
+        may: Callable[[Right], bool],
         stopping: threading.Event,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.pause: Refusal | None = None  # This is for the status and the metrics. Each run looks for itself.
         self._read_pause = read_pause
+        # All policies share the answers, until the next list of the policies.
+        self._may = cache(partial(_unless_denied, may))
         self._policies = policies
         self._elector = elector
         self._telemetry = telemetry
@@ -117,6 +123,7 @@ class CronLoop:
         if self._unready:
             log.info("Ready. Policies: %d.", len(self._policies.known))
         self._unready = None
+        self._may.cache_clear()
         self._list_at = self._clock() + _LIST_EVERY_SECONDS
         return True
 
@@ -132,15 +139,19 @@ class CronLoop:
         self.pause = pause
 
     def _reconcile(self, parsed: ParsedPolicy, now: datetime) -> bool:
-        """Whether the policy has work for the worker."""
-        if status.observed(parsed, now, self.pause) != parsed.status:
-            update = self._policies.update(parsed.object, lambda fresh: status.observed(fresh, now, self.pause))
+        """Return whether the policy has work for the worker."""
+        if self._observed(parsed, now) != parsed.status:
+            update = self._policies.update(parsed.object, lambda fresh: self._observed(fresh, now))
             if update is None:
                 return False
             self._announce_news(update.before, now)
             parsed = update.after
         # The worker also closes an active run that its operator did not live to finish.
         return bool(parsed.status.active_run or timetable.due(parsed, now))
+
+    def _observed(self, parsed: ParsedPolicy, now: datetime) -> PolicyStatus:
+        missing = missing_rights(parsed.policy.spec, self._may) if parsed.policy else ""
+        return status.observed(parsed, now, self.pause, missing)
 
     def _announce_news(self, before: ParsedPolicy, now: datetime) -> None:
         """Says what the status that has just been replaced did not know. So each thing is said once."""
@@ -155,3 +166,12 @@ class CronLoop:
         if before.policy and before.policy.spec.suspend and timetable.is_requested(before):
             message = "resettle.dev/run-now starts no run while the policy is suspended."
             self._telemetry.warn(policy, "RunNowIgnored", message)
+
+
+def _unless_denied(may: Callable[[Right], bool], right: Right) -> bool:
+    """A question that gets no answer must not keep a policy from running."""
+    try:
+        return may(right)
+    except ClusterError as error:
+        log.warning("Cannot tell whether the operator may %s: %s", right, error)
+        return True

@@ -13,6 +13,7 @@ from importlib.metadata import version
 from resettle.cluster.client.api import Api
 from resettle.cluster.resources.events import post_event
 from resettle.cluster.resources.lease import Leases
+from resettle.cluster.rights import may
 from resettle.cluster.writer import Writer
 from resettle.moves.guarding import Times
 from resettle.moves.home import Home
@@ -88,6 +89,7 @@ class Operator:
             worker.offer,
             require_current_crds,
             partial(read_pause, home),
+            partial(may, api),
             self.stopping,
         )
         self._cron: CronLoop = cron

@@ -18,7 +18,7 @@ from resettle.operator import status, timetable
 from resettle.operator.logs import fields
 from resettle.operator.policies import ParsedPolicy, Policies
 from resettle.operator.telemetry import Telemetry
-from resettle.report.phrases import headline
+from resettle.report.headline import headline
 from resettle.report.value import Report
 from resettle.runs.leases import RunLease
 from resettle.runs.policies import plan_cluster, run_policy

@@ -34,16 +34,20 @@ _FIRST_RETRY = timedelta(seconds=5)
 _LONGEST_MESSAGE = 4096
 NO_PROGRESS = Progress(done=0, under_way=0, planned=0)
 _DAMAGED = "WorkloadsDamaged"
+MISSING_RIGHTS = "MissingRights"
 
 # Its type, status, reason and message.
 _Condition = tuple[str, Literal["True", "False", "Unknown"], str, str]
 _NO_DAMAGE: _Condition = (_DAMAGED, "False", "NoDamage", "No workload is worse off for a move of this policy.")
 
 
-def observed(parsed: ParsedPolicy, now: datetime, pause: Refusal | None = None) -> PolicyStatus:
-    """The status brought up to date with the spec, the time and the cluster's pause."""
+def observed(
+    parsed: ParsedPolicy, now: datetime, pause: Refusal | None = None, missing_rights: str | None = None
+) -> PolicyStatus:
+    """Bring the status up to date with the spec, the time, the cluster's pause and the operator's rights."""
     freeze = freeze_of(pause, parsed.policy.spec.calendar, now) if parsed.policy else None
-    return _with_conditions(parsed, replace(_with_timetable(parsed, now), freeze=freeze_for(freeze)), now)
+    status = replace(_with_timetable(parsed, now), freeze=freeze_for(freeze))
+    return _with_conditions(parsed, status, now, missing_rights=missing_rights)
 
 
 def _with_timetable(parsed: ParsedPolicy, now: datetime) -> PolicyStatus:
@@ -203,9 +207,15 @@ def is_active(parsed: ParsedPolicy, run: RunRecord) -> bool:
 
 
 def _with_conditions(
-    parsed: ParsedPolicy, status: PolicyStatus, now: datetime, damage: _Condition | None = None
+    parsed: ParsedPolicy,
+    status: PolicyStatus,
+    now: datetime,
+    damage: _Condition | None = None,
+    missing_rights: str | None = None,
 ) -> PolicyStatus:
-    """The condition on damage does not follow from the status, so it stays as it is unless it is given."""
+    """Damage and missing rights do not follow from the status, so each stays as it is unless it is given."""
+    if missing_rights is None:
+        missing_rights = next((old.message for old in status.conditions if old.reason == MISSING_RIGHTS), "")
     earlier = ((old.type, old.status, old.reason, old.message) for old in status.conditions if old.type == _DAMAGED)
     damage = damage or next(earlier, _NO_DAMAGE)
     since = {(old.type, old.status): old.last_transition_time for old in status.conditions}
@@ -218,7 +228,7 @@ def _with_conditions(
             observed_generation=parsed.object.generation,
             last_transition_time=since.get((kind, holds), now.replace(microsecond=0)),
         )
-        for kind, holds, reason, message in (*_conditions(parsed, status), damage)
+        for kind, holds, reason, message in (*_conditions(parsed, status, missing_rights), damage)
     )
     return replace(status, state=_state(parsed, status), conditions=conditions)
 
@@ -234,11 +244,13 @@ def _state(parsed: ParsedPolicy, status: PolicyStatus) -> PolicyState:
     return status.freeze.reason if status.freeze else "Idle"
 
 
-def _conditions(parsed: ParsedPolicy, status: PolicyStatus) -> Iterator[_Condition]:
+def _conditions(parsed: ParsedPolicy, status: PolicyStatus, missing_rights: str) -> Iterator[_Condition]:
     if not parsed.policy:
         yield "Ready", "False", "InvalidPolicy", parsed.problem
     elif parsed.policy.spec.suspend:
         yield "Ready", "True", "Suspended", "The policy is valid, and starts no run while it is suspended."
+    elif missing_rights:
+        yield "Ready", "False", MISSING_RIGHTS, missing_rights
     elif parsed.schedule:
         yield "Ready", "True", "Scheduled", "The policy runs on its schedule."
     elif parsed.policy.spec.run_on_change.enabled:

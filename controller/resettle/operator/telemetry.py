@@ -26,8 +26,9 @@ from resettle.moves import telling
 from resettle.moves.guarding import Answer
 from resettle.operator.logs import fields
 from resettle.operator.policies import ParsedPolicy
+from resettle.operator.status import MISSING_RIGHTS
 from resettle.planning.refusal import Refusal
-from resettle.report import phrases
+from resettle.report.headline import in_counts
 from resettle.report.value import Report
 
 _BUCKETS = (1, 5, 15, 60, 300, 900, 1800, 3600, 7200)
@@ -46,7 +47,7 @@ class PolicyGauges(Collector):
         def gauge(name: str, text: str, *labels: str) -> GaugeMetricFamily:
             return GaugeMetricFamily(f"resettle_{name}", text, labels=["policy", *labels])
 
-        ready = gauge("policy_ready", "Whether the policy is valid.")
+        ready = gauge("policy_ready", "Whether the policy is valid, and the operator has the rights that it needs.")
         success = gauge("last_success_timestamp_seconds", "When a run last completed, or 0.")
         upcoming = gauge("next_run_timestamp_seconds", "When the next scheduled run is due.")
         violations = gauge("violations", "Misplaced pods that the last run found.", "strategy")
@@ -61,7 +62,8 @@ class PolicyGauges(Collector):
             stuck.add_metric([parsed.name], bool(is_active and status.last_run and status.last_run.is_stuck))
             for cause in get_args(FreezeReason):
                 frozen.add_metric([parsed.name, cause], bool(status.freeze and status.freeze.reason == cause))
-            ready.add_metric([parsed.name], parsed.policy is not None)
+            lacks_rights = any(condition.reason == MISSING_RIGHTS for condition in status.conditions)
+            ready.add_metric([parsed.name], parsed.policy is not None and not lacks_rights)
             success.add_metric([parsed.name], status.last_success_time.timestamp() if status.last_success_time else 0)
             if status.next_run_time:
                 upcoming.add_metric([parsed.name], status.next_run_time.timestamp())
@@ -211,7 +213,7 @@ class Telemetry:
 
     def run_closed(self, policy: PolicyObject, run: RunRecord, report: Report | None) -> None:
         self.metrics.count_run(policy.name, run)
-        sentences = [phrases.what_moved(report)] if report else []
+        sentences = [in_counts(report)] if report else []
         if report and report.damage:
             sentences.append("A move has left a workload worse off, which the report names.")
         if run.result != "Completed":

@@ -20,7 +20,7 @@ from resettle.planning.rules import Rule
 from resettle.planning.search import Adjustments, KnownVerdicts, Search
 from resettle.planning.simulation import Simulation
 from resettle.planning.verdicts import PlannedMove
-from resettle.strategies.base import Tier
+from resettle.strategies.base import Note, Tier
 from resettle.strategies.node_taints import NodeTaintsStrategy
 from resettle.wording import counted, listed
 
@@ -116,10 +116,7 @@ def _blocking_others(search: Search) -> frozenset[str]:
 
 def notes(simulation: Simulation, has_surges: bool) -> tuple[str, ...]:
     snapshot = simulation.snapshot
-    found = [*_about_version(snapshot), *snapshot.notes]
-    for rule in simulation.rules:
-        found += rule.strategy.notes()
-        found += _about_scope(simulation, rule)
+    found = [*_about_version(snapshot), *snapshot.notes, *(note.finding for note in strategy_notes(simulation))]
     if has_surges and POD_AUTOSCALER not in snapshot.kinds:
         found.append("The horizontalpodautoscalers were not read, and may rule some surges out.")
     found += _about_steering(simulation)
@@ -131,6 +128,10 @@ def notes(simulation: Simulation, has_surges: bool) -> tuple[str, ...]:
         found.append(f"The same goes for {counted(len(unreadable) - _MOST_UNREADABLE, 'more object')}.")
     # Two profiles with the same strategy give the same note.
     return tuple(dict.fromkeys(found))
+
+
+def strategy_notes(simulation: Simulation) -> list[Note]:
+    return [note for rule in simulation.rules for note in (*rule.strategy.notes(), *_about_scope(simulation, rule))]
 
 
 def _about_search(search: Search) -> list[str]:
@@ -163,7 +164,7 @@ def _about_steering(simulation: Simulation) -> list[str]:
     return found
 
 
-def _about_scope(simulation: Simulation, rule: Rule) -> list[str]:
+def _about_scope(simulation: Simulation, rule: Rule) -> list[Note]:
     """Nothing else in a report names the pods outside the scope that keep a tainted node in use."""
     strategy = rule.strategy
     if not isinstance(strategy, NodeTaintsStrategy):
@@ -173,4 +174,5 @@ def _about_scope(simulation: Simulation, rule: Rule) -> list[str]:
     scopes = [each.in_scope for each in simulation.rules if each.name == rule.name]
     misplaced = (pod for pod in pods if pod.active and strategy.violation(pod))
     keys = sorted(pod.key for pod in misplaced if not any(in_scope(pod) for in_scope in scopes))
-    return [f"These pods keep a tainted node in use, and are outside the scope: {listed(keys)}."] if keys else []
+    finding = f"These pods keep a tainted node in use, and are outside the scope: {listed(keys)}."
+    return [Note(finding, "Widen the policy's scope to move them.")] if keys else []

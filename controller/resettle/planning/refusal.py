@@ -31,33 +31,39 @@ class Remedy(Enum):
     ALLOW_MORE_MOVES = auto()  # Room for a Pending pod is made in one run.
     ALLOW_OWNER_KIND = auto()
     ALLOW_UNPREDICTABLE = auto()
+    ALLOW_ZERO_BUDGETS = auto()
     DESCRIBE_NEW_NODES = auto()
     DESCRIBE_SCHEDULER = auto()
     ENABLE_AUTOSCALER = auto()
     EXPECT_EVERY_ZONE = auto()
     LOWER_CONFIDENCE = auto()
     MARK_VOLUME_DISPOSABLE = auto()
-    PACK = auto()  # Steering, or a scheduler that fills nodes up.
     PROTECT_ONLY_DATA = auto()
     RAISE_LIMIT = auto()
     RAISE_ZERO_LIMIT = auto()
     RECONCILE_STRATEGIES = auto()
     RELAX_PROTECTION = auto()
+    STEER = auto()
     STEER_MORE_NODES = auto()
+    SURGE = auto()
+    WIDEN_DESTINATIONS = auto()
     WIDEN_SCOPE = auto()
     # In the workload.
     ADD_OWNER = auto()
     CHANGE_JOB = auto()
-    CHANGE_TEMPLATE = auto()
     FINISH_ROLLOUT = auto()
     MOVE_BY_HAND = auto()
     OPT_OUT_OF_SURGE = auto()
+    RELAX_OWN_AFFINITY = auto()
+    REMOVE_GATE = auto()
+    REMOVE_NODE_NAME = auto()
     REMOVE_OPT_OUT = auto()
     REPAIR_ANNOTATION = auto()
     REPAIR_NEW_PODS = auto()
     REPAIR_WORKLOAD = auto()
     REQUEST_EVICTION = auto()
     REQUIRE_BETTER_NODE = auto()  # A required rule in place of a preferred one.
+    SET_RESOURCES = auto()
     UPDATE_POD = auto()
     # In its PodDisruptionBudgets.
     ALLOW_UNHEALTHY = auto()
@@ -72,6 +78,8 @@ class Remedy(Enum):
     USE_PERSISTENT_VOLUME = auto()
     # In the cluster.
     ADD_ROOM = auto()
+    ADD_SECOND_NODE = auto()  # The only better node has the other replicas.
+    ADD_USABLE_NODE = auto()  # The replacement fits a better node, but might not run there.
     ALLOW_CHANGES = auto()  # Those that a surge makes.
     ALLOW_EVICTION = auto()
     ALLOW_RECORDS = auto()

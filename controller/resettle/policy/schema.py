@@ -211,14 +211,6 @@ class Policy:
     spec: PolicySpec
     # What the user should know about how the file was read, such as an upstream setting that works differently.
     warnings: tuple[str, ...] = ()
-    # For one that the user does not have as a DeschedulerPolicy: the command that prints one to edit.
-    printed_by: str = ""
-
-
-def built_in_policy() -> Policy:
-    names = ("topologySpread", "nodeAffinity", "podAffinity", "podAntiAffinity", "nodeTaints")
-    spec = PolicySpec.model_validate({"strategies": {name: {} for name in names}})
-    return Policy("built-in", spec, printed_by="resettle presets first-report")
 
 
 def policy_object(policy: Policy) -> dict[str, Any]:

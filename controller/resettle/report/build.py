@@ -17,18 +17,20 @@ from resettle.planning.drain import plan_what_if, simulate_what_if, stopping_dra
 from resettle.planning.gains import gains_of_surge_and_steer
 from resettle.planning.history import History
 from resettle.planning.plan import Plan
-from resettle.planning.planner import make_plan
+from resettle.planning.planner import make_plan, strategy_notes
 from resettle.planning.refusal import Refusal
 from resettle.planning.scope import policy_scope
 from resettle.planning.simulation import Simulation
+from resettle.planning.trials import Trials
 from resettle.planning.verdicts import BlockedPod, PlannedMove
 from resettle.policy.drain import Drain
 from resettle.policy.schema import Policy
 from resettle.report.goals import goals, remaining
+from resettle.report.headline import has_one_job
 from resettle.report.pending import pending_fates
 from resettle.report.phrases import stays
 from resettle.report.refusals import obstacle_alone, sentence, whole_sentence
-from resettle.report.remedies import moves_needed, remedies, with_flags_as_remedies
+from resettle.report.remedies import Trial, moves_needed, remedies, with_flags_as_remedies
 from resettle.report.value import (
     Advice,
     Blocked,
@@ -36,6 +38,7 @@ from resettle.report.value import (
     DrainResult,
     Freeze,
     Gains,
+    Idle,
     Move,
     Obstacle,
     Outcome,
@@ -56,11 +59,11 @@ def plan_report(snapshot: Snapshot, policy: Policy, history: History | None = No
 
 
 def dry_run_report(policy: Policy, simulation: Simulation, plan: Plan) -> Report:
-    report = _report_of_plan(policy, simulation, plan)
+    report = _report_of_plan(policy, simulation, plan, Trials(simulation, plan).pods_freed)
     if gains := gains_of_surge_and_steer(simulation, plan):
         found = Gains(more_moves=gains.more_moves, outages_spared=gains.outages_spared, at_least=not gains.is_complete)
         report = replace(report, with_surge_and_steer=found)
-    return _with_advice(report, simulation, plan.moves)
+    return _with_advice(report if plan.moves else _with_idle(report, simulation), simulation, plan.moves)
 
 
 def drain_report(policy: Policy, drain: Drain, simulation: Simulation, plan: Plan, is_refused: bool = False) -> Report:
@@ -120,8 +123,12 @@ def run_report(
         after=view_after,
         now=view_after,
         freeze=freeze,
+        # Whoever has stopped a run must not wait for trials.
+        trial=Trials(after, last_plan).pods_freed if run.result == "Completed" else None,
     )
     report = replace(report, dry_run=False, taken_at=run.started_at, run=run, taken_back=taken_back)
+    if not evicted or any(goal.after for goal in report.goals if goal.code != "PeakLoad"):
+        report = _with_idle(report, after)
     return _with_advice(report, after, [move for move, _ in evicted])
 
 
@@ -130,7 +137,7 @@ def view_of(simulation: Simulation, earlier: View | None = None) -> View:
     return View(scheduler, simulation.rules, policy_scope(simulation.spec, scheduler), earlier)
 
 
-def _report_of_plan(policy: Policy, simulation: Simulation, plan: Plan) -> Report:
+def _report_of_plan(policy: Policy, simulation: Simulation, plan: Plan, trial: Trial | None = None) -> Report:
     before = view_of(simulation)
     after = before
     if plan.commands:
@@ -146,6 +153,7 @@ def _report_of_plan(policy: Policy, simulation: Simulation, plan: Plan) -> Repor
         after=after,
         now=before,
         freeze=simulation.freeze,
+        trial=trial,
     )
 
 
@@ -160,6 +168,7 @@ def _report(
     after: View,
     now: View,
     freeze: Refusal | None,
+    trial: Trial | None,
 ) -> Report:
     snapshot = simulation.snapshot
     drain = None
@@ -167,13 +176,12 @@ def _report(
         blocked = list(map(with_flags_as_remedies, blocked))
         flags = {refusal.setting.path if refusal.setting else "" for each in blocked for refusal in each.refusals}
         drain = DrainResult(flags=sorted(flags) if all(flags) else [])
+        trial = None
     moves = [move_of(move, outcome) for move, outcome in planned]
     staying = [blocked_of(each) for each in blocked]
     by_strategy = Counter(entry.strategy for entries in (moves, staying) for entry in entries)
     by_reason = Counter[str](entry.reason for entry in staying)
-    what_would_free = remedies(policy.spec, blocked, [move for move, _ in planned])
-    if policy.printed_by and any(remedy.setting for remedy in what_would_free):
-        notes = [*notes, f"For a policy that you can edit: {policy.printed_by} > policy.yaml"]
+    what_would_free = remedies(policy.spec, blocked, [move for move, _ in planned], trial)
     summary = Summary(
         violations=len(moves) + len(blocked),
         moves=len(moves),
@@ -203,6 +211,15 @@ def _report(
         drain=drain,
         freeze=freeze_for(freeze),
     )
+
+
+def _with_idle(report: Report, simulation: Simulation) -> Report:
+    """Where a policy has one job and no pod is blocked, a strategy's note is the answer, so it goes to the top."""
+    if report.summary.blocked_moves or report.drain or not has_one_job(list(report.summary.by_strategy)):
+        return report
+    note = next(iter(strategy_notes(simulation)), None)
+    idle = note and Idle(message=note.finding, next_step=note.next_step, command=note.command)
+    return replace(report, idle=idle or None)
 
 
 def _pending_in_scope(simulation: Simulation) -> set[str]:

@@ -23,8 +23,11 @@ def _workload(screen: Screen, explanation: WorkloadExplanation) -> None:
     pods = explanation.pods
     moving = sum(fate.moves for fate in pods)
     blocked = sum(fate.reason is not None for fate in pods)
-    counts = f"{counted(len(pods), 'pod')}, {moving:,} would move, {blocked:,} misplaced would stay"
-    screen.line((f"{explanation.namespace}/{explanation.workload}", "bold"), f", policy {explanation.policy}: {counts}")
+    fates = f"{moving:,} would move" if moving else "none would move"
+    if blocked:
+        fates += f", and {blocked:,} cannot"
+    words = f" has {counted(len(pods), 'pod')}. Under the policy {explanation.policy}, {fates}."
+    screen.line((f"{explanation.namespace}/{explanation.workload}", "bold"), words)
     for fate in pods[:_MOST_PODS]:
         if fate.reason:
             screen.line((f"{fate.reason}: ", "yellow"), fate.verdict, indent=2, hang=2)

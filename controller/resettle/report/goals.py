@@ -9,7 +9,7 @@ from resettle.scheduler.scheduler import Scheduler
 from resettle.strategies.base import Tier
 from resettle.strategies.overloaded_nodes import OverloadedNodesStrategy
 
-_SPREADING = ("topologySpread", "replicaSpread", "duplicates", "podAntiAffinity")
+SPREADING = ("topologySpread", "replicaSpread", "duplicates", "podAntiAffinity")
 
 
 class Faults:
@@ -37,15 +37,15 @@ class Faults:
             self.peak_load = max(self.peak_load, strategy.peak())
         else:
             self.to_empty.update(names)
-        if rule.name not in (*_SPREADING, "nodeAffinity"):
+        if rule.name not in (*SPREADING, "nodeAffinity"):
             return
         for pod in list(strategy.suspects()):
             workload = workload_of(scheduler.state.snapshot, pod)
-            is_known = rule.name in _SPREADING and workload in self.uneven
+            is_known = rule.name in SPREADING and workload in self.uneven
             if is_known or pod.terminating or pod.belongs_to_node or not rule.in_scope(pod):
                 continue
             violation = strategy.violation(pod)
-            if violation and rule.name in _SPREADING:
+            if violation and rule.name in SPREADING:
                 self.uneven.add(workload)
             elif violation and violation.tier == Tier.SOFT:
                 self.off_preferred.add(pod.key)
@@ -60,7 +60,12 @@ def goals(before: Faults, after: Faults) -> list[Goal]:
         "OverloadedNodes": (len(before.overloaded), len(after.overloaded)),
         "PodsOffPreferredNodes": (len(before.off_preferred), len(after.off_preferred)),
     }
-    return [Goal(code=code, before=old, after=new) for code, (old, new) in figures.items() if old or new]
+    emptied = sorted(before.to_empty - after.in_use)
+    return [
+        Goal(code=code, before=old, after=new, emptied=emptied if code == "NodesToEmpty" else [])
+        for code, (old, new) in figures.items()
+        if old or new
+    ]
 
 
 def remaining(before: Faults, now: Faults) -> dict[str, int]:

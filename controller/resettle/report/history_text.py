@@ -79,8 +79,9 @@ def _how(move: PodMove) -> list[str]:
         facts.append("steered")
     if spec.downtime:
         facts.append("downtime")
-    if spec.expected_node not in ("", move.status.node):
-        facts.append(f"expected on {spec.expected_node}")
+    if spec.expected_node:
+        as_expected = move.status.as_predicted or move.status.node == spec.expected_node
+        facts.append(phrases.expectation(spec.expected_node, as_expected))
     return [*facts, *phrases.costs(spec.chance, list(spec.discards))]
 
 

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from resettle.report.phrases import stays
+from resettle.report.remedies import MOST_WORKLOADS
 from resettle.report.value import Advice, Blocked, Move, Remedy, Report, Run, TakenBack
 from resettle.wording import counted
 
@@ -55,6 +56,7 @@ def narrowed(report: Report, namespaces: list[str]) -> Report:
         remedies=list(_remedies(report.remedies, namespaces)),
         notes=_notes(report.notes, namespaces),
         goals=[],
+        idle=None,
         with_surge_and_steer=None,
         run=_run(report.run, len(taken_back), namespaces) if report.run else None,
     )
@@ -113,9 +115,14 @@ def _remedies(remedies: Iterable[Remedy], namespaces: list[str]) -> Iterator[Rem
         workloads = [key for key in remedy.workloads if _namespace_of(key) in namespaces]
         if not workloads:
             continue
+        is_own = workloads == remedy.workloads and len(workloads) < MOST_WORKLOADS
         yield replace(
             remedy,
             workloads=workloads,
+            cause=remedy.cause if is_own and not _names_another(remedy.cause, namespaces) else "",
+            overrides=[]
+            if _names_another(" ".join(remedy.overrides).replace("=", " "), namespaces)
+            else remedy.overrides,
             message=remedy.message if workloads == remedy.workloads else f"{remedy.message} {_SHARED}",
             discards=[key for key in remedy.discards if _namespace_of(key) in namespaces],
             snippet=_snippet(remedy, namespaces),

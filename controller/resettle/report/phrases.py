@@ -1,4 +1,4 @@
-"""What every format for people says in the same words."""
+"""Holds the phrases that every format for people shares."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,10 +6,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from resettle.model.durations import show_duration
-from resettle.report.value import Damage, DrainResult, Goal, Move, Remedy, Report, Run, TakenBack
+from resettle.report.value import Damage, Move, Remedy, Report, Run, TakenBack
 from resettle.wording import counted, listed
 
-ALL_WELL = "No pod is misplaced. There is nothing to move."
 RESULTS = {
     "Ready": "Ready",
     "Removed": "removed",
@@ -19,12 +18,6 @@ RESULTS = {
     "NotBound": "Ready but in vain",
 }
 _MOST_VOLUMES = 10
-_GOALS = {
-    "PendingPods": ("pod", "Pending"),
-    "UnevenWorkloads": ("workload", "uneven"),
-    "OverloadedNodes": ("node", "overloaded"),
-    "PodsOffPreferredNodes": ("pod", "on less preferred nodes"),
-}
 
 
 class Headings(NamedTuple):
@@ -38,7 +31,7 @@ def headings(report: Report) -> Headings:
         return Headings("Moved" if report.run else "Would move", "Stayed" if report.run else "Cannot leave")
     if report.drained:
         return Headings("Would move", "Would stall the drain")
-    return Headings("Evicted", "Stayed") if report.run else Headings("Would move", "Would stay")
+    return Headings("Moved", "Stayed") if report.run else Headings("Would move", "Would stay")
 
 
 def title(report: Report) -> str:
@@ -63,13 +56,6 @@ def extent(report: Report) -> str:
     return f"{counted(summary.nodes, 'node')}, {counted(summary.pods, 'pod')}, {when(report.taken_at)}"
 
 
-def headline(report: Report) -> str:
-    # A run that has ended for it says so in its own line.
-    is_told = report.freeze is None or (report.run and report.freeze.message in report.run.message)
-    freeze = report.freeze.message if report.freeze and not is_told else ""
-    return " ".join(filter(None, (worse_off(report.damage), freeze, what_moved(report))))
-
-
 def worse_off(damage: Iterable[Damage]) -> str:
     """Names the workloads, or is empty."""
     workloads = sorted({f"{each.namespace}/{each.workload}" for each in damage})
@@ -83,113 +69,6 @@ def what_happened(damage: Damage) -> str:
     since = when(damage.since)
     move = f"the policy {damage.policy} moved {damage.pod}" if damage.policy else f"{damage.pod} was moved"
     return f"{damage.namespace}/{damage.workload}, since {since}, when {move}: {damage.message}"
-
-
-def what_moved(report: Report) -> str:
-    """In counts. It names no pod or workload."""
-    if report.drain:
-        return _drain_done(report, report.drain) if report.run else _drain_planned(report, report.drain)
-    if report.drained:
-        return _what_if_headline(report)
-    summary = report.summary
-    goals = [_goal(goal, report) for goal in report.goals]
-    if report.run and (summary.moves or summary.blocked or report.run.taken_back or report.run.result != "Completed"):
-        moved = _run_headline(report)
-    elif summary.moves or summary.blocked:
-        moved = f"{_needed_moves(report)} Nothing was evicted."
-    elif report.namespaces:
-        moved = f"This report has no misplaced pod in {listed(report.namespaces)}."
-    else:
-        moved = "This policy finds no pod to move."
-        if uneven := sum(advice.code == "UnevenZones" for advice in report.advice):
-            goals.append(f"{counted(uneven, 'workload')} uneven over zones: see the advice")
-        if waiting := sum(advice.code == "RoomCanBeMade" for advice in report.advice):
-            goals.append(f"Moves could make room for Pending pods of {counted(waiting, 'workload')}: see the advice")
-        if not goals:
-            return ALL_WELL
-    return f"{'; '.join(goals)}. {moved}" if goals else moved
-
-
-def _goal(goal: Goal, report: Report) -> str:
-    if goal.code == "NodesToEmpty":
-        verb = "emptied" if report.run or not report.summary.moves else "would be emptied"
-        return f"{goal.before - goal.after:,} of {counted(goal.before, 'node')} {verb}"
-    then = "now" if report.run else "then"
-    change = f", {then} {goal.after:,}" if goal.after != goal.before else ""
-    if goal.code == "PeakLoad":
-        return f"{goal.before}% peak load{change}" + ("%" if change else "")
-    noun, state = _GOALS[goal.code]
-    return f"{counted(goal.before, noun)} {state}{change}"
-
-
-def _blocked_moves(report: Report) -> int:
-    """A stored report may be from a release that did not count them."""
-    summary = report.summary
-    return summary.blocked if summary.blocked_moves is None else summary.blocked_moves
-
-
-def _drain_planned(report: Report, drain: DrainResult) -> str:
-    summary = report.summary
-    in_use = [name for name in report.drained if name not in drain.empty]
-    if report.freeze:
-        outcome = "Nothing was changed." if drain.refused else "A drain would change nothing."
-        return f"{outcome} To drain all the same, add {' '.join(drain.flags or ['--ignore-pause'])}."
-    if not in_use:
-        return f"Draining {listed(report.drained)} would move {counted(summary.moves, 'pod')}, and every pod can leave."
-    start = "Nothing was changed, because " if drain.refused else ""
-    rest = f" To move the other {counted(summary.moves, 'pod')}, add --skip-blocked." if summary.moves else ""
-    return f"{start}{counted(summary.blocked, 'pod')} cannot leave {listed(in_use)}.{_flags_needed(drain)}{rest}"
-
-
-def _drain_done(report: Report, drain: DrainResult) -> str:
-    moved = f"{counted(report.summary.moves, 'pod')} moved."
-    in_use = [name for name in report.drained if name not in drain.empty]
-    if not in_use:
-        return f"{listed(report.drained)} {'is' if len(report.drained) == 1 else 'are'} drained: {moved}"
-    stay = f" {counted(report.summary.blocked, 'pod')} stayed." if report.summary.blocked else ""
-    if drain.terminating:
-        stay += f" Still terminating: {listed(drain.terminating)}. --skip-wait-for-delete-timeout passes such pods by."
-    return f"{listed(in_use)} {'is' if len(in_use) == 1 else 'are'} not drained: {moved}{stay}{_flags_needed(drain)}"
-
-
-def _flags_needed(drain: DrainResult) -> str:
-    return f" To move all, add {' '.join(drain.flags)}." if drain.flags else ""
-
-
-def _what_if_headline(report: Report) -> str:
-    summary = report.summary
-    stall = f"{counted(summary.blocked, 'pod')} would stall it" if summary.blocked else "Nothing would stall it"
-    return f"Draining {listed(report.drained)} would move {counted(summary.moves, 'pod')}. {stall}."
-
-
-def _run_headline(report: Report) -> str:
-    summary = report.summary
-    blocked = _blocked_moves(report)
-    stayed = f" {counted(blocked, 'needed move')} {'was' if blocked == 1 else 'were'} blocked." if blocked else ""
-    if taken_back := report.run.taken_back if report.run else 0:
-        stayed = f" {counted(taken_back, 'surge')} {'was' if taken_back == 1 else 'were'} taken back.{stayed}"
-    if not summary.moves:
-        return f"Nothing was evicted.{stayed}"
-    results = [RESULTS[move.outcome.result] for move in report.moves if move.outcome]
-    # A cut list would give false counts.
-    outcomes = f": {count_each(results)}" if len(results) == summary.moves else ""
-    # A request with no clear answer may have left its pod in place.
-    did = "Asked to evict" if RESULTS["Unknown"] in results else "Evicted"
-    return f"{did} {counted(summary.moves, 'pod')}{outcomes}.{stayed}"
-
-
-def _needed_moves(report: Report) -> str:
-    moves = report.summary.moves
-    blocked = _blocked_moves(report)
-    total = moves + blocked
-    if not total:
-        is_pending = any(goal.code == "PendingPods" for goal in report.goals)
-        return "No move would be made." if is_pending else "No move is needed."
-    are_blocked = "is blocked" if blocked == 1 else "are blocked"
-    if moves and blocked:
-        return f"Of {total:,} needed moves, {moves:,} would be made and {blocked:,} {are_blocked}."
-    subject = "The one needed move" if total == 1 else f"The {total:,} needed moves"
-    return f"{subject} {'would be made' if moves else are_blocked}."
 
 
 def ending(run: Run) -> str:
@@ -219,15 +98,19 @@ def _volumes(of_moves: Iterable[tuple[Move, str]]) -> list[str]:
     return sorted({f"{move.namespace}/{move.workload}/{name}" for move, name in of_moves})
 
 
-def given_up(remedy: Remedy) -> str:
+def given_up(remedy: Remedy, most: int | None = None) -> str:
     """Name the volumes that a remedy's setting would lose, or return nothing."""
-    return f"That loses the data in {listed(remedy.discards, len(remedy.discards))}." if remedy.discards else ""
+    volumes = listed(remedy.discards, most or len(remedy.discards))
+    return f"That loses the data in {volumes}." if volumes else ""
 
 
 def gains(report: Report) -> str:
-    """What turning surge and steer on would do, or nothing."""
+    """Say what turning surge and steer on would do, unless a remedy says so."""
     found = report.with_surge_and_steer
     if found is None:
+        return ""
+    offered = [remedy.freed for remedy in report.remedies if remedy.setting in ("surge.enabled", "steer.enabled")]
+    if not found.outages_spared and max(offered, default=0) >= found.more_moves:
         return ""
     at_least = "at least " if found.at_least else ""
     parts = []
@@ -243,10 +126,11 @@ def why_taken_back(entry: TakenBack) -> str:
 
 
 def notes(report: Report) -> list[str]:
-    found = list(report.notes)
-    if report.drain and (cordoned := report.drain.cordoned):
-        again = "" if report.drain.empty == report.drained else "The same command goes on with the drain. "
-        found.append(f"{again}To let pods in again: kubectl uncordon {' '.join(cordoned)}")
+    """Return the notes that the first two lines have not told."""
+    found = [note for note in report.notes if not (report.idle and note == report.idle.message)]
+    if report.drain and report.drain.cordoned and report.drain.empty != report.drained:
+        nodes = " ".join(report.drain.cordoned)
+        found.append(f"The same command goes on with the drain. To let pods in again: kubectl uncordon {nodes}")
     if report.namespaces:
         found.append("The nodes and the run's result are those of the whole run.")
     if report.truncated and report.namespaces:
@@ -268,7 +152,7 @@ def destination(move: Move) -> str:
     if move.to is None:
         return "(removed)" if move.outcome and move.outcome.result == "Removed" else "(no node)"
     if move.outcome:
-        return f"{move.to} (predicted)"
+        return f"{move.to} (expected)"
     if not move.alternatives:
         return move.to
     others = move.alternatives[0] if len(move.alternatives) == 1 else "others"
@@ -306,20 +190,23 @@ def costs(chance: int, discards: list[str]) -> list[str]:
 
 
 def what_it_frees(remedy: Remedy) -> str:
-    if remedy.freed == remedy.pods:
-        return f"Frees {_up_to(remedy.pods)}"
+    """Promise a number of moves only where a plan has shown it."""
+    if not remedy.tried:
+        return f"Concerns {counted(remedy.pods, 'pod')}"
     if not remedy.freed:
-        return f"Helps to free {counted(remedy.pods, 'pod')}"
-    return f"Frees {_up_to(remedy.freed)}, and helps to free {remedy.pods - remedy.freed:,} more"
+        return f"Concerns {counted(remedy.pods, 'pod')}, but frees none by itself"
+    return f"Frees {counted(remedy.freed, 'pod')}"
 
 
-def _up_to(pods: int) -> str:
-    """Pods that are freed together can get in each other's way."""
-    return "1 pod" if pods == 1 else f"up to {pods:,} pods"
+def enough(report: Report) -> str:
+    """Say how few of the blocked pods would have to move, where one of several would do."""
+    needed = report.summary.blocked_moves
+    shared = sum(bool(pod.node) and not pod.workload.startswith("DaemonSet/") for pod in report.blocked)
+    return f"Moving {needed:,} of these pods would be enough." if needed and needed < shared else ""
 
 
 def verdict(move: Move) -> str:
-    """How an eviction went, such as 'Ready, as predicted'. Nothing for a move that is only planned."""
+    """Say how a move went, such as 'Ready, landed as expected'. A planned move has no verdict."""
     outcome = move.outcome
     if not outcome:
         return ""
@@ -327,9 +214,7 @@ def verdict(move: Move) -> str:
     if outcome.helped is False and not outcome.landed_unforeseen:
         return f"{parts[0]}, missed"
     if outcome.landed and move.to and outcome.result != "NotBound":
-        # "not Ready, as predicted" would say that the failure was foreseen.
-        held = "as predicted" if outcome.result == "Ready" else "landed as predicted"
-        parts.append(held if outcome.as_predicted else f"predicted {move.to}")
+        parts.append(expectation(move.to, outcome.as_predicted))
     if outcome.helped is False:
         parts.append("did not help")
     return ", ".join(parts)
@@ -338,3 +223,8 @@ def verdict(move: Move) -> str:
 def went_wrong(move: Move) -> bool:
     outcome = move.outcome
     return outcome is not None and (outcome.result not in ("Ready", "Removed") or outcome.landed_unforeseen)
+
+
+def expectation(expected_node: str, as_predicted: bool | None) -> str:
+    """Nodes that tie are all expected, so a replacement on any of them has landed as expected."""
+    return "landed as expected" if as_predicted else f"expected on {expected_node}"

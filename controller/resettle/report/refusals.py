@@ -1,14 +1,17 @@
 """Makes the sentence for a refusal: what is in the way, and then what would free the pod."""
 
+from collections.abc import Mapping
 from string import Formatter
 from typing import Any
 
 from resettle.model.workloads import Workload
-from resettle.planning.refusal import ObjectRef, Refusal, RejectedNodes, Remedy
-from resettle.report.remedies import what_to_do
+from resettle.planning.refusal import Fact, ObjectRef, Refusal, RejectedNodes, Remedy
+from resettle.report.remedy_table import row_of
 from resettle.wording import capitalized, counted, listed
 
 _MOST_CAUSES = 4
+# These facts are too long to list, so the first pod's stands for all.
+_LONG_FACTS = ("rejected", "said", "how")
 _UNPREDICTABLE = "allowUnpredictable would move it all the same."
 # Each follows the templates that have its remedy. For the other remedies, naming the obstacle says what to do.
 _REMEDIES = {
@@ -16,6 +19,7 @@ _REMEDIES = {
     Remedy.ALLOW_OWNER_KIND: "protect.allowOwnerKinds can allow {owner.kind}.",
     Remedy.ALLOW_UNHEALTHY: "unhealthyPodEvictionPolicy: AlwaysAllow on the budget would let it go.",
     Remedy.ALLOW_UNPREDICTABLE: _UNPREDICTABLE,
+    Remedy.ALLOW_ZERO_BUDGETS: "With surge.allowZeroBudgets, its replacement would meet the budget.",
     Remedy.ASK_OPERATOR: "{how}",
     Remedy.DESCRIBE_NEW_NODES: "If a new pool's nodes will have the labels that it needs, an autoscaler can "
     "add one: set autoscaler.enabled and autoscaler.nodeLabels.",
@@ -64,6 +68,37 @@ def obstacle_alone(refusal: Refusal) -> str:
     return _FactFormatter().vformat(refusal.template, (), refusal.facts)
 
 
+def common_cause(template: str, refusals: list[Refusal]) -> str:
+    """Fill the template with the facts of all the refusals that have them, or return nothing if none has.
+
+    {budget:budget} gives "the budget a", or "the budgets a and b".
+    """
+    formatter = _FactFormatter()
+    parts = list(formatter.parse(template))
+    needed = {field.partition(".")[0] for _, field, _, _ in parts if field}
+    all_facts = [_with_objects(refusal) if "objects" in needed else refusal.facts for refusal in refusals]
+    all_facts = [facts for facts in all_facts if all(facts.get(name) for name in needed)]
+    if not all_facts:
+        return ""
+    words = []
+    for literal, field, noun, _ in parts:
+        words.append(literal)
+        if field in _LONG_FACTS:
+            words.append(formatter.format_field(all_facts[0][field], ""))
+        elif field:
+            values = (formatter.get_field(field, (), facts)[0] for facts in all_facts)
+            names = (str(item) for value in values for item in (value if isinstance(value, list) else [value]))
+            distinct = dict.fromkeys(names)
+            words.append(f"the {noun}{'s' if len(distinct) > 1 else ''} " if noun else "")
+            words.append(listed(distinct))
+    return capitalized("".join(words))
+
+
+def _with_objects(refusal: Refusal) -> Mapping[str, Fact]:
+    """A pod among the facts is the one that stays, or one that it stays for."""
+    return {"objects": [f"{each.kind} {each.key}" for each in refusal.objects if each.kind != "Pod"]}
+
+
 def told_to_namespace(namespace: str, refusal: Refusal) -> tuple[str, str]:
     """The obstacle and the remedy, for a team that must learn nothing of other namespaces."""
     if refusal.confidential and refusal.confidential.namespace != namespace:
@@ -74,7 +109,7 @@ def told_to_namespace(namespace: str, refusal: Refusal) -> tuple[str, str]:
         return obstacle, ""
     if refusal.remedy in _REMEDIES:
         return obstacle, _FactFormatter().vformat(_REMEDIES[refusal.remedy], (), facts)
-    return obstacle, what_to_do(refusal.remedy, refusal.reason, refusal.setting.path if refusal.setting else None)
+    return obstacle, row_of(refusal).action
 
 
 def _as_seen_from(namespace: str, fact: object) -> object:

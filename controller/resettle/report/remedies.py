@@ -1,9 +1,9 @@
-"""What would free the pods that stay: each remedy once, with its count, its sentence and the lines to paste."""
+"""Works out what would free the pods that stay: each remedy once, with its counts and the lines to paste."""
 
 import json
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -17,113 +17,30 @@ from resettle.policy.drain import Flag
 from resettle.policy.safety import Limits
 from resettle.policy.schema import PolicySpec
 from resettle.report import value
+from resettle.report.refusals import common_cause
+from resettle.report.remedy_table import Harm, row_of
 from resettle.strategies.base import SharedFault
 
-_BY_SETTING = {
-    "allowDowntime": "Add a second replica, or let the pod surge. Or accept the downtime, as with --allow-downtime.",
-    "protect.claims": "Let pods with a PersistentVolumeClaim move. Their volumes follow them.",
-    "protect.minPodAge": "Wait until the pods are older than protect.minPodAge, or lower it.",
-    "protect.minReplicas": "Let the pods of owners with fewer replicas move.",
-    "protect.onlyReplica": "Add a second replica, or let the pod surge. Or let an only replica move, with downtime.",
-    "protect.priorityThreshold": "Raise protect.priorityThreshold, or remove it.",
-    "protect.resourceClaims": "Let pods with a ResourceClaim move.",
-    "protect.storageClasses": "Take their claims' classes out of protect.storageClasses.",
-    "protect.systemCritical": "Let system-critical pods move.",
-    "protect.withoutBudget": "Give their workloads a PodDisruptionBudget, or let pods move without one.",
-}
-_BY_REMEDY = {
-    Remedy.WAIT: "Wait. What is in the way ends by itself.",
-    Remedy.RUN_AGAIN: "Run again.",
-    Remedy.WAIT_FOR_NEW_PODS: "Run again once their workloads' new pods have been Ready for protect.minPodAge.",
-    Remedy.WAIT_FOR_TIME: "Wait until moves may start again. Their messages say when.",
-    Remedy.END_PAUSE: "Wait for the pause to end, or end it with: resettle pause --end",
-    Remedy.REPAIR_ANNOTATION: "Correct or remove the annotations that cannot be read. Their messages name them.",
-    Remedy.END_HOLD: "Mend what keeps new pods from running in their namespace, or end its hold.",
-    Remedy.END_BACK_OFF: "Wait for their workloads' back-off to end, or end it.",
-    Remedy.ALLOW_MORE_MOVES: "Raise the limit that their messages name. One run must make all of a pod's room.",
-    Remedy.ALLOW_OWNER_KIND: "Allow these kinds of owner, if they replace an evicted pod.",
-    Remedy.ALLOW_UNPREDICTABLE: "Move these pods, although their landing cannot be predicted.",
-    Remedy.DESCRIBE_NEW_NODES: "If an autoscaler adds a new pool for them, set autoscaler.enabled and nodeLabels.",
-    Remedy.DESCRIBE_SCHEDULER: "Describe their scheduler under scheduler.profiles, or take it for the default.",
-    Remedy.ENABLE_AUTOSCALER: "Count on an autoscaler, if one adds nodes for Pending pods. They go one at a time.",
-    Remedy.EXPECT_EVERY_ZONE: "Let pods with zonal volumes wait for a node, if the new pool covers their zones.",
-    Remedy.LOWER_CONFIDENCE: "Accept a chance of a miss. A miss restarts a pod for nothing, and breaks no hard rule.",
-    Remedy.MARK_VOLUME_DISPOSABLE: "Check each volume, as it may hold the last copy. Name those that may be lost, or "
-    "give up all but hostPaths with --delete-emptydir-data.",
-    Remedy.PROTECT_ONLY_DATA: "Keep a pod for a local volume only where that may be the last copy of something.",
-    Remedy.RAISE_LIMIT: "Run again, or raise the limit.",
-    Remedy.RAISE_ZERO_LIMIT: "Raise the limit. At 0, no run moves a pod.",
-    Remedy.RECONCILE_STRATEGIES: "Mend or relax what rules out the nodes where they fit. Their messages name it.",
-    Remedy.WIDEN_SCOPE: "Widen the policy's scope to the other pods of their nodes.",
-    Remedy.ADD_OWNER: "Give pods with no owner a controller, or delete them yourself.",
-    Remedy.CHANGE_JOB: "Let their Jobs finish, or make these tolerate an eviction.",
-    Remedy.CHANGE_TEMPLATE: "Change what their messages name in the pod templates.",
-    Remedy.FINISH_ROLLOUT: "Finish their workloads' rollouts.",
-    Remedy.MOVE_BY_HAND: "Evict them yourself, once you know that a better node has a free device.",
-    Remedy.REQUEST_EVICTION: "Create an EvictionRequest for each, so that its responders can hand its work over.",
-    Remedy.OPT_OUT_OF_SURGE: "If the extra pod has had them scaled up, annotate them with resettle.dev/surge=false.",
-    Remedy.REMOVE_OPT_OUT: "Remove the annotation by which they opt out, if their owners agree.",
-    Remedy.REPAIR_WORKLOAD: "Get their workloads' other pods Ready.",
-    Remedy.REQUIRE_BETTER_NODE: "Give them a required rule for the better nodes, which the scheduler may not choose.",
-    Remedy.UPDATE_POD: "Update their StatefulSets' pods, which an eviction would do unasked.",
-    Remedy.ALLOW_UNHEALTHY: "Let their budgets give up pods that are not Ready.",
-    Remedy.ASK_OPERATOR: "Have their operators move them, as their messages say. A change to such a budget is undone.",
-    Remedy.KEEP_ONE_BUDGET: "Narrow or remove your own PodDisruptionBudgets until each pod has one.",
-    Remedy.LOOSEN_BUDGET: "Add a replica, or loosen the budgets that never allow an eviction.",
-    Remedy.REPAIR_BUDGET: "Mend the budgets that expect no pods. Their events tell why.",
-    Remedy.WAIT_FOR_BUDGET: "Get more of the pods Ready that their budgets cover.",
-    Remedy.MOVE_DATA: "Move their data, or add a better node where their volumes are.",
-    Remedy.MOVE_PODS_TOGETHER: "Move them yourself, together with the pods that they are tied to.",
-    Remedy.USE_PERSISTENT_VOLUME: "Mount their disks through PersistentVolumes with node affinity.",
-    Remedy.ADD_ROOM: "Add a node that suits them, or make room on one.",
-    Remedy.ALLOW_EVICTION: "Mend what refuses their eviction. Their messages have the API server's answer.",
-    Remedy.ALLOW_RECORDS: "Let resettle create and patch PodMoves. Their messages have the API server's answer.",
-    Remedy.EVICT_FOR_NEW_NODE: "Nothing but time: a live run takes them one by one, as the autoscaler adds nodes.",
-    Remedy.PACK: "Steer the pods away from the nodes that they are to leave. That needs the right to patch nodes.",
-    Remedy.STEER_MORE_NODES: "Raise steer.maxNodes. Their messages say how many nodes steering would taint.",
-    Remedy.REPAIR_NEW_PODS: "Mend what keeps their workloads' new pods from running. The old ones run on.",
-    Remedy.ALLOW_CHANGES: "Mend what keeps resettle from patching their pods. Their messages name it.",
-    Remedy.RAISE_QUOTA: "Raise the ResourceQuotas that would refuse their replacements.",
-    Remedy.REPAIR_NODES: "Mend the nodes that are not Ready, or that are tainted as unhealthy.",
-    Remedy.REPAIR_OBJECT: "Restore the objects that their messages name as missing or unreadable.",
-    Remedy.RESUME_STEERING: "Run again once pods can be steered. A note says why they cannot.",
-}
-# Each follows the name of its flag.
-_BY_FLAG = {
-    Flag.ALLOW_DOWNTIME: "evicts such pods first, although their workloads may then be down",
-    Flag.ALLOW_UNPREDICTABLE: "moves such pods, although resettle cannot tell where they will land",
-    Flag.DELETE_EMPTYDIR_DATA: "moves such pods, and loses that data",
-    Flag.FORCE: "evicts such pods all the same, as kubectl drain --force does",
-    Flag.IGNORE_OPT_OUTS: "moves such pods against their owners' wish",
-    Flag.IGNORE_PAUSE: "drains although resettle is paused",
-    Flag.LEAVE_HOSTPATH_DATA: "moves such pods, and leaves that data on the node",
-    Flag.WAIT_FOR_AUTOSCALER: "moves such pods one at a time, if an autoscaler adds nodes for Pending pods",
-}
+# This plans again with some values for --set. It returns how many blocked pods then move, or None if it did not try.
+Trial = Callable[[list[str]], int | None]
+
 # A drain has no policy, so each of these remedies gives way to one that needs none.
 _WITH_NO_POLICY = {
     Remedy.DESCRIBE_NEW_NODES: Remedy.ADD_ROOM,
     Remedy.EXPECT_EVERY_ZONE: Remedy.ADD_ROOM,
     Remedy.LOWER_CONFIDENCE: Remedy.REQUIRE_BETTER_NODE,
 }
-_MOST_WORKLOADS = 20
+# These are tried beside a pod's own remedies, and are offered only if they free a pod.
+_ALTERNATIVES = {Remedy.SURGE: "surge.enabled", Remedy.STEER: "steer.enabled"}
+MOST_WORKLOADS = 20
 _GIVE_UP_VOLUMES = (Remedy.MARK_VOLUME_DISPOSABLE, Remedy.PROTECT_ONLY_DATA)
-# Of a list's new entries, or of commands. Those for the most pods come first.
+# This bounds a list's new entries, and commands. Those for the most pods come first.
 _MOST_ENTRIES = 100
 _LISTS = {"protect.disposableVolumes": "disposable_volumes", "protect.allowOwnerKinds": "allow_owner_kinds"}
 _BUDGET_PATCHES: dict[Remedy, dict[str, object]] = {
     Remedy.ALLOW_UNHEALTHY: {"unhealthyPodEvictionPolicy": "AlwaysAllow"},
     Remedy.LOOSEN_BUDGET: {"minAvailable": None, "maxUnavailable": 1},
 }
-
-
-def what_to_do(remedy: Remedy, reason: Reason, setting: str | None) -> str:
-    if remedy is Remedy.ADD_FLAG:
-        return f"{setting} {_BY_FLAG[Flag(str(setting))]}."
-    if setting in _BY_SETTING:
-        return _BY_SETTING[setting]
-    if remedy is Remedy.ADD_ROOM and reason == "WorkloadUnsettled":
-        return "Make room for their workloads' Pending pods."
-    return _BY_REMEDY[remedy]
 
 
 def with_flags_as_remedies(blocked: BlockedPod) -> BlockedPod:
@@ -139,27 +56,23 @@ def _with_flag_as_remedy(refusal: Refusal) -> Refusal:
     return replace(refusal, remedy=Remedy.ADD_FLAG, setting=Setting(refusal.flag.value), facts=facts)
 
 
-class Case(NamedTuple):
-    """One obstacle of one pod."""
+class _Case(NamedTuple):
+    """Holds one obstacle of one pod."""
 
     blocked: BlockedPod
     refusal: Refusal
-
-
-class Lines(NamedTuple):
-    text: str | None  # None where the user has to choose the value.
-    left_out: int = 0
+    is_alternative: bool = False
 
 
 class _Key(NamedTuple):
     remedy: Remedy
     reason: Reason
     setting: str | None
-    profile: int  # The one that has the setting. 0 is the policy itself.
+    profile: int  # This profile has the setting. 0 is the policy itself.
 
 
 def moves_needed(blocked: Iterable[BlockedPod]) -> int:
-    """Where one of several pods would do, only as many count as would have to go."""
+    """Count the pods that would have to go. Where one of several would do, that is fewer than are blocked."""
     alone = 0
     sharing: dict[tuple[str, object], list[SharedFault]] = defaultdict(list)
     for each in blocked:
@@ -170,9 +83,11 @@ def moves_needed(blocked: Iterable[BlockedPod]) -> int:
     return alone + sum(min(len(faults), max(fault.moves for fault in faults)) for faults in sharing.values())
 
 
-def remedies(spec: PolicySpec, blocked: Iterable[BlockedPod], moves: list[PlannedMove]) -> list[value.Remedy]:
-    """Those that help the most pods come first."""
-    cases: dict[_Key, list[Case]] = defaultdict(list)
+def remedies(
+    spec: PolicySpec, blocked: Iterable[BlockedPod], moves: list[PlannedMove], trial: Trial | None
+) -> list[value.Remedy]:
+    """Return the least harmful first, and among equals those that free the most pods."""
+    cases: dict[_Key, list[_Case]] = defaultdict(list)
     obstacles: Counter[str] = Counter()
     for each in blocked:
         if any(refusal.remedy is Remedy.NONE for refusal in each.refusals):
@@ -181,9 +96,34 @@ def remedies(spec: PolicySpec, blocked: Iterable[BlockedPod], moves: list[Planne
         # After a first look, the landing may be one obstacle more.
         obstacles[each.pod.key] = len(set(keys)) + each.refusal.is_first_look
         for key, refusal in zip(keys, each.refusals, strict=True):
-            cases[key].append(Case(each, refusal))
-    found = [_remedy(spec, key, its_cases, obstacles, moves) for key, its_cases in cases.items()]
-    return sorted(found, key=lambda remedy: (-remedy.pods, -remedy.freed, remedy.message))
+            cases[key].append(_Case(each, refusal))
+        for refusal in _alternatives(spec, each) if trial else ():
+            # One trial serves every reason.
+            key = next((key for key in cases if key.remedy is refusal.remedy), _key(spec, each, refusal))
+            cases[key].append(_Case(each, refusal, is_alternative=True))
+
+    ranked = []
+    for key, its_cases in cases.items():
+        remedy = _remedy(spec, key, its_cases, obstacles, moves)
+        if trial and remedy.overrides and (freed := trial(remedy.overrides)) is not None:
+            remedy = replace(remedy, freed=freed, tried=True)
+        if (remedy.tried and remedy.freed) or not all(case.is_alternative for case in its_cases):
+            loses_last_copy = remedy.discards and key.remedy is not Remedy.PROTECT_ONLY_DATA
+            ranked.append((Harm.LOST_DATA if loses_last_copy else row_of(its_cases[0].refusal).harm, remedy))
+    ranked.sort(key=lambda entry: (entry[0], -entry[1].freed, -entry[1].pods, entry[1].message))
+    return [remedy for _, remedy in ranked]
+
+
+def _alternatives(spec: PolicySpec, blocked: BlockedPod) -> Iterator[Refusal]:
+    """Yield the harmless settings that may spare the user a harmful one."""
+    own = {refusal.remedy for refusal in blocked.refusals}
+    wanted = {
+        Remedy.SURGE: not spec.surges and (blocked.surge_would_help or Remedy.LOOSEN_BUDGET in own),
+        Remedy.STEER: not spec.steer.enabled and blocked.refusal.reason == "WouldReturn",
+    }
+    for remedy, path in _ALTERNATIVES.items():
+        if wanted[remedy] and remedy not in own:
+            yield replace(blocked.refusal, remedy=remedy).lifted_by(path, True)
 
 
 def _key(spec: PolicySpec, blocked: BlockedPod, refusal: Refusal) -> _Key:
@@ -192,36 +132,44 @@ def _key(spec: PolicySpec, blocked: BlockedPod, refusal: Refusal) -> _Key:
     path = refusal.setting.path
     profile = blocked.cause.profile
     is_in_profile = path.startswith("protect.") and spec.all_profiles[profile].protect is not None
+    is_in_profile |= path.startswith("strategies.")
     return _Key(refusal.remedy, refusal.reason, path, profile if is_in_profile else 0)
 
 
 def _remedy(
-    spec: PolicySpec, key: _Key, cases: list[Case], obstacles: Counter[str], moves: list[PlannedMove]
+    spec: PolicySpec, key: _Key, cases: list[_Case], obstacles: Counter[str], moves: list[PlannedMove]
 ) -> value.Remedy:
     pods = list({case.blocked.pod.key: case.blocked for case in cases}.values())
     concerned = {case.blocked.pod.key: case.refusal.concerns or case.blocked.workload for case in cases}
     workloads = Counter(workload.key for workload in concerned.values())
-    message = what_to_do(key.remedy, key.reason, key.setting)
-    if key.profile:
-        message += f" The setting is in the profile {spec.all_profiles[key.profile].name}."
-    lines = commands(key.remedy, cases)
-    if key.setting and key.remedy is not Remedy.ADD_FLAG:
-        lines = policy_lines(spec, key.profile, key.setting, cases, moves)
-    if lines.left_out:
-        message += f" The lines leave {lines.left_out:,} more for the next report."
+    row = row_of(cases[0].refusal)
+    message = row.action
+    profile = spec.all_profiles[key.profile].name if key.profile else ""
+    if profile:
+        message += f" The setting is in the profile {profile}."
+
+    entries = Counter(entry for case in cases for entry in _entries(case))
+    chosen = [entry for entry, _ in entries.most_common(_MOST_ENTRIES)]
+    if left_out := len(entries) - len(chosen):
+        message += f" The lines leave {left_out:,} more for the next report."
+    has_setting = key.setting is not None and key.remedy is not Remedy.ADD_FLAG
+    changes = _changes(spec, key, cases, chosen, moves) if has_setting else {}
+    prefix = f"profiles.{profile}." if profile else ""
     return value.Remedy(
         reason=key.reason,
         setting=key.setting,
+        cause=common_cause(row.cause, [case.refusal for case in cases]),
         message=message,
-        pods=moves_needed(pods),
+        pods=len(pods),
         freed=moves_needed(each for each in pods if obstacles[each.pod.key] == 1),
-        workloads=[name for name, _ in workloads.most_common(_MOST_WORKLOADS)],
-        snippet=lines.text,
+        workloads=[name for name, _ in workloads.most_common(MOST_WORKLOADS)],
+        snippet=(_as_yaml(changes, profile) if has_setting else "".join(f"{line}\n" for line in chosen)) or None,
+        overrides=[f"{prefix}{path}={_as_text(given)}" for path, given in changes.items()],
         discards=sorted({volume for case in cases for volume in _given_up(case)}) if key.setting else [],
     )
 
 
-def _given_up(case: Case) -> list[str]:
+def _given_up(case: _Case) -> list[str]:
     """Return the volumes that the pod loses once this obstacle's setting is changed."""
     if case.refusal.flag is Flag.DELETE_EMPTYDIR_DATA or case.refusal.remedy in _GIVE_UP_VOLUMES:
         return [str(case.refusal.facts["entry"])]
@@ -231,58 +179,23 @@ def _given_up(case: Case) -> list[str]:
     return [f"{blocked.workload.key}/{volume}" for volume in blocked.last_copies]
 
 
-def policy_lines(spec: PolicySpec, profile: int, path: str, cases: list[Case], moves: list[PlannedMove]) -> Lines:
-    values: Counter[Any] = Counter(case.refusal.setting.value for case in cases if case.refusal.setting)
-    left_out = 0
-    nested: Any
-    if path == "limits":
-        nested = _raised(spec.limits, [*moves, *(case.blocked for case in cases)]) or None
-    elif path in _LISTS:
-        # The lines take the place of the present list.
-        present = getattr(spec.all_profiles[profile].protect or spec.protect, _LISTS[path])
-        nested = [*present, *(entry for entry, _ in values.most_common(_MOST_ENTRIES))]
-        left_out = max(0, len(values) - _MOST_ENTRIES)
-    else:
-        # Each of the numbers is a floor, so the lowest lifts them all.
-        nested = min(values)
-    if nested is None:
-        return Lines(None)
-    for name in reversed(path.split(".")):
-        nested = {name: nested}
-    if profile:
-        nested = {"profiles": [{"name": spec.all_profiles[profile].name} | nested]}
-    return Lines(to_yaml([{"spec": nested}]), left_out)
-
-
-def _raised(limits: Limits, verdicts: list[Verdict]) -> dict[str, int]:
-    """Each limit that is too low for all of these pods to move."""
-    rows: list[tuple[str, int | None, list[Hashable]]] = [
-        ("perRun", limits.per_run, [None for _ in verdicts]),
-        ("perNode", limits.per_node, [each.pod.node for each in verdicts]),
-        ("perNamespace", limits.per_namespace, [each.pod.namespace for each in verdicts]),
-        ("perWorkload", limits.per_workload, [each.workload for each in verdicts]),
-    ]
-    needed = ((name, limit, max(Counter(keys).values())) for name, limit, keys in rows)
-    return {name: most for name, limit, most in needed if limit is not None and most > limit}
-
-
-def commands(remedy: Remedy, cases: list[Case]) -> Lines:
-    found = Counter(command for case in cases for command in _commands_for(remedy, case))
-    text = "".join(f"{command}\n" for command, _ in found.most_common(_MOST_ENTRIES))
-    return Lines(text or None, max(0, len(found) - _MOST_ENTRIES))
-
-
-def _commands_for(remedy: Remedy, case: Case) -> list[str]:
-    if remedy is Remedy.END_HOLD:
-        return [shlex.join(["resettle", "resume", str(case.refusal.facts["namespace"])])]
-    if remedy is Remedy.END_BACK_OFF:
+def _entries(case: _Case) -> list[str]:
+    """Return what the case adds to a list in the policy, or the commands that lift it."""
+    refusal = case.refusal
+    if refusal.setting:
+        return [str(refusal.setting.value)] if refusal.setting.path in _LISTS else []
+    if refusal.remedy is Remedy.END_PAUSE:
+        return ["resettle pause --end"]
+    if refusal.remedy is Remedy.END_HOLD:
+        return [shlex.join(["resettle", "resume", str(refusal.facts["namespace"])])]
+    if refusal.remedy is Remedy.END_BACK_OFF:
         # It may be another workload's back-off that keeps this pod.
-        workload = case.refusal.facts["workload"]
+        workload = refusal.facts["workload"]
         assert isinstance(workload, Workload)
         return [shlex.join(["resettle", "resume", workload.key])]
-    if remedy in _BUDGET_PATCHES:
-        budgets = (each for each in case.refusal.objects if each.kind == "PodDisruptionBudget")
-        return [_patch(budget, _BUDGET_PATCHES[remedy]) for budget in budgets]
+    if refusal.remedy in _BUDGET_PATCHES:
+        budgets = (each for each in refusal.objects if each.kind == "PodDisruptionBudget")
+        return [_patch(budget, _BUDGET_PATCHES[refusal.remedy]) for budget in budgets]
     return []
 
 
@@ -290,3 +203,55 @@ def _patch(budget: ObjectRef, spec: dict[str, object]) -> str:
     command = shlex.join(["kubectl", "patch", f"pdb/{budget.name}", "-n", budget.namespace, "--type=merge"])
     patch = json.dumps({"spec": spec}, separators=(",", ":"))
     return f"{command} \\\n  -p {shlex.quote(patch)}"
+
+
+def _changes(
+    spec: PolicySpec, key: _Key, cases: list[_Case], entries: list[str], moves: list[PlannedMove]
+) -> dict[str, Any]:
+    """Return the new values by their paths. There is none where the user has to choose."""
+    path = str(key.setting)
+    if path == "limits":
+        return _raised(spec.limits, [*moves, *(case.blocked for case in cases)])
+    if path in _LISTS:
+        # The new list takes the place of the present one.
+        present = getattr(spec.all_profiles[key.profile].protect or spec.protect, _LISTS[path])
+        return {path: [*present, *entries]}
+    values: set[Any] = {case.refusal.setting.value for case in cases if case.refusal.setting}
+    if None in values:
+        return {}
+    # A ceiling has to rise to the highest value, and a floor has to fall to the lowest.
+    is_ceiling = key.remedy in (Remedy.STEER_MORE_NODES, Remedy.ALLOW_MORE_MOVES)
+    changes = {path: max(values) if is_ceiling else min(values)}
+    in_the_way = (refusal.remedy for case in cases for refusal in case.blocked.refusals)
+    if key.remedy is Remedy.SURGE and Remedy.LOOSEN_BUDGET in in_the_way:
+        changes["surge.allowZeroBudgets"] = True
+    return changes
+
+
+def _raised(limits: Limits, verdicts: list[Verdict]) -> dict[str, int]:
+    """Return each limit that is too low for all of these pods to move."""
+    rows: list[tuple[str, int | None, list[Hashable]]] = [
+        ("limits.perRun", limits.per_run, [None for _ in verdicts]),
+        ("limits.perNode", limits.per_node, [each.pod.node for each in verdicts]),
+        ("limits.perNamespace", limits.per_namespace, [each.pod.namespace for each in verdicts]),
+        ("limits.perWorkload", limits.per_workload, [each.workload for each in verdicts]),
+    ]
+    needed = ((name, limit, max(Counter(keys).values())) for name, limit, keys in rows)
+    return {name: most for name, limit, most in needed if limit is not None and most > limit}
+
+
+def _as_yaml(changes: dict[str, Any], profile: str) -> str:
+    nested: dict[str, Any] = {}
+    for path, given in changes.items():
+        *sections, field = path.split(".")
+        section = nested
+        for name in sections:
+            section = section.setdefault(name, {})
+        section[field] = given
+    return to_yaml([{"spec": {"profiles": [{"name": profile} | nested]} if profile else nested}]) if nested else ""
+
+
+def _as_text(given: Any) -> str:
+    if isinstance(given, list):
+        return ",".join(given)
+    return given if isinstance(given, str) else json.dumps(given)

@@ -27,7 +27,8 @@ class Screen:
         self._stream = stream
         # rich would still write bold and dim under NO_COLOR.
         self._console = Console(file=stream, color_system=None if os.environ.get("NO_COLOR") else "auto")
-        self.width = max(_NARROWEST, min(self._console.width, _WIDEST)) if stream.isatty() else _PIPE_WIDTH
+        self.is_terminal = stream.isatty()
+        self.width = max(_NARROWEST, min(self._console.width, _WIDEST)) if self.is_terminal else _PIPE_WIDTH
         self.arrow = "→" if encodable("→", stream) == "→" else "->"
 
     def heading(self, words: str, after: str = "") -> None:

@@ -111,9 +111,13 @@ class Remedy(Part, frozen=True, kw_only=True):
 
     reason: Reason
     setting: str | None = None  # The field of the policy to change, such as protect.localStorage.
+    cause: str = ""  # This names what is in the way, where the message does not.
     message: str
-    pods: int  # How many needed moves it is in the way of.
-    freed: int  # How many of those it is the only obstacle to.
+    pods: int  # How many of the blocked pods it concerns.
+    # How many of them would move, or get room. Unless `tried`, this is the needed moves with no other obstacle.
+    freed: int
+    tried: bool = False  # Whether the plan was made again with the overrides.
+    overrides: list[str] = []  # Each is a PATH=VALUE for --set.
     workloads: list[str] = []  # Some of those that it concerns.
     snippet: str | None = None  # YAML for the policy, or commands.
     discards: list[str] = []  # The volumes that the setting would give up, as NAMESPACE/KIND/WORKLOAD/VOLUME.
@@ -125,6 +129,15 @@ class Goal(Part, frozen=True, kw_only=True):
     code: GoalCode
     before: int
     after: int
+    emptied: list[str] = []  # For NodesToEmpty, the nodes that are empty afterwards.
+
+
+class Idle(Part, frozen=True, kw_only=True):
+    """Why the policy's job is not done, or has not begun, although no pod is blocked."""
+
+    message: str
+    next_step: str = ""
+    command: str = ""
 
 
 class Advice(Part, frozen=True, kw_only=True):
@@ -252,3 +265,4 @@ class Report(Part, frozen=True, kw_only=True):
     namespaces: list[str] = []
     drain: DrainResult | None = None  # Set by `resettle drain`.
     freeze: Freeze | None = None
+    idle: Idle | None = None

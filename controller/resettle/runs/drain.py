@@ -24,7 +24,7 @@ from resettle.runs.record import transient_seconds
 from resettle.runs.results import carry_out
 from resettle.runs.run import LiveRun
 from resettle.runs.session import Interrupted, Session, Stop
-from resettle.wording import counted
+from resettle.wording import counted, listed
 
 # The obstacles with these remedies often end by themselves, as when another drain's replacement gets Ready.
 _PASSING = (Remedy.WAIT, Remedy.WAIT_FOR_BUDGET, Remedy.FINISH_ROLLOUT, Remedy.REPAIR_WORKLOAD, Remedy.ALLOW_UNHEALTHY)
@@ -69,6 +69,7 @@ class DrainRun(LiveRun):
             if not may_pass or self._session.stop() or self._clock.monotonic() >= give_up_at:
                 return simulation, plan
             self._say_waiting_for(blocked)
+            self._session.remind(partial(_waiting_until_free, blocked[0]))
             self._clock.sleep(_PLAN_AGAIN_SECONDS)
 
     def _cordon(self) -> None:
@@ -131,6 +132,12 @@ class DrainRun(LiveRun):
             return True
         return False
 
+    def _what_is_awaited(self) -> str:
+        if terminating := self._awaited(self._cluster.snapshot()):
+            return f"Waiting for {listed(pod.key for pod in terminating)} to terminate."
+        passing = next((each for each in self.plan.blocked if _may_pass(each, Remedy.ASK_OPERATOR)), None)
+        return _waiting_until_free(passing) if passing else super()._what_is_awaited()
+
     def _awaited(self, snapshot: Snapshot) -> list[Pod]:
         """Return the terminating pods that are still worth the wait. One that is stuck holds no other node up."""
         # The watch may not show yet that a pod has been evicted.
@@ -155,12 +162,16 @@ class DrainRun(LiveRun):
 
     def _say_waiting_for(self, blocked: list[BlockedPod]) -> None:
         for each in blocked:
-            self._say_once(f"Waiting until {each.pod.key} can leave: {obstacle_alone(each.refusal)}", key=each.pod.key)
+            self._say_once(_waiting_until_free(each), key=each.pod.key)
 
     def _say_once(self, message: str, key: str = "") -> None:
         if (key or message) not in self._said:
             self._said.add(key or message)
             self._session.caller.say(message)
+
+
+def _waiting_until_free(blocked: BlockedPod) -> str:
+    return f"Waiting until {blocked.pod.key} can leave: {obstacle_alone(blocked.refusal)}"
 
 
 def _may_pass(blocked: BlockedPod, *also: Remedy) -> bool:

@@ -39,7 +39,7 @@ from resettle.runs.events import RunEvents
 from resettle.runs.leases import RUN_LEASE_SECONDS, RunLease
 from resettle.runs.results import carry_out
 from resettle.runs.run import LiveRun
-from resettle.runs.session import Caller, Interrupted, Session, Stop, leaving_in_order
+from resettle.runs.session import REMIND_SECONDS, Caller, Interrupted, Session, Stop, leaving_in_order
 
 _KINDS_OF_A_MOVE = ["Pod", "Node", "Namespace", "PodDisruptionBudget"]
 _KINDS_OF_A_MOVE += (name for name, kind in KINDS.items() if kind.type is Owner)
@@ -144,12 +144,12 @@ def _turn(
     """Hold the run Lease meanwhile, if this account may. What goes wrong beside the moves is added to the notes."""
     home.require_certain("Live runs must share one Lease")
     give_up_at = time.monotonic() + patience
-    waited_for = {""}
+    remind_at: dict[str, float] = {}
 
     def while_waiting(holder: str) -> None:
         caller.raise_if_stopped()
-        if holder not in waited_for:
-            waited_for.add(holder)
+        if holder and time.monotonic() >= remind_at.get(holder, 0):
+            remind_at[holder] = time.monotonic() + REMIND_SECONDS
             caller.say(f"Waiting for another live run to end: {holder} has the Lease {lease.name}.")
         if time.monotonic() > give_up_at:
             raise Interrupted(Stop("Stopped", "Another live run did not end within maxRunDuration."))

@@ -126,7 +126,16 @@ class LiveRun:
                     if found.leaves:
                         return
             if self._session.problem or not (self._has_more_to_start or self._follow_until_landed()):
-                self._session.wait()
+                self._session.wait(self._what_is_awaited)
+
+    def _what_is_awaited(self) -> str:
+        """Say what the run waits for while no move is under way."""
+        if self.queue:
+            return f"Waiting until the next of {counted(len(self.queue), 'planned move')} may start."
+        waiting = next((blocked for blocked in self.plan.blocked if blocked.refusal.transient), None)
+        if waiting:
+            return f"Waiting until {waiting.pod.key} can move: {obstacle_alone(waiting.refusal)}"
+        return "Planning the next moves."
 
     def _end(self, stop: Stop) -> None:
         """The first cause counts. Surges are taken back, and other moves under way are still followed."""
@@ -250,6 +259,7 @@ class LiveRun:
         while not self._clock.wait_for(planning, TICK):
             if stop := self._session.stop() or self._session.attempt(self._reconcile):
                 self._end(stop)
+            self._session.remind(lambda: "Planning the next moves.")
         self.plan = planning.result()
 
         self._over_at_empty_plan = None

@@ -13,6 +13,7 @@ from resettle.cluster.client.retries import Outage, is_transient
 from resettle.cluster.resources.records import Progress, RunResult
 from resettle.errors import ClusterError
 from resettle.model.detached import Marks
+from resettle.model.durations import show_duration
 from resettle.model.pause import USUAL_NAMESPACE
 from resettle.model.pod_moves import PodMove
 from resettle.moves import telling
@@ -28,6 +29,7 @@ from resettle.wording import listed
 PAUSED = "resettle was paused."
 TICK = 0.05
 LOOK_AGAIN = 0.25
+REMIND_SECONDS = 15.0
 # This is well within the time that the operator gets to shut down.
 _PATIENCE_TO_LEAVE = 10.0
 _RELOAD_SECONDS = 1.0
@@ -102,6 +104,7 @@ class Session:
         self.outage_seconds = 120.0
         self._lease = lease
         self._outage: Outage | None = None
+        self._remind_at = clock.monotonic() + REMIND_SECONDS
 
     @property
     def problem(self) -> str | None:
@@ -137,10 +140,29 @@ class Session:
         has_time = self._outage.seconds_left(self.clock.monotonic(), transient=may_pass) > 0
         return None if has_time else Stop("Failed", problem, retry=may_pass, leaves=True)
 
-    def wait(self) -> None:
+    def wait(self, waiting_for: Callable[[], str]) -> None:
         """A busy cluster changes all the time, and would keep a loop spinning."""
+        self.remind(waiting_for)
         self.cluster.wait(LOOK_AGAIN)
         self.clock.sleep(TICK)
+
+    def remind(self, waiting_for: Callable[[], str]) -> None:
+        """Say what the run waits for, if no move has had news for a while. Silence looks like a hang."""
+        if self.clock.monotonic() >= self._remind_at:
+            self._remind_at = self.clock.monotonic() + REMIND_SECONDS
+            self.caller.say(self._what_is_awaited(waiting_for))
+
+    def _what_is_awaited(self, waiting_for: Callable[[], str]) -> str:
+        if problem := self.problem:
+            return f"Still holding off: {problem}"
+        moves = sorted(self.reconciler.held.values(), key=lambda move: move.spec.started_at)
+        if not moves:
+            return waiting_for()
+        oldest = moves[0]
+        awaited = telling.awaited(oldest, self.cluster.pod(oldest.pod_key), self.cluster.pod(oldest.replacement_key))
+        age = show_duration((self.clock.now() - oldest.spec.started_at).total_seconds())
+        others = f", and is the oldest of {len(moves):,} under way" if len(moves) > 1 else ""
+        return f"Waiting for {awaited}. The move of {oldest.pod_key} began {age} ago{others}."
 
     def recover(self, migrate: Callable[[], None], *, take_back: bool = False) -> list[str]:
         """Finish the moves that others have left open, and undo the marks that no move needs. Return what is left.
@@ -185,7 +207,7 @@ class Session:
                 raise Interrupted(stop)
             if undone_for is not None and not any(move.can_be_taken_back or not take_back for move in left()):
                 return problems
-            self.wait()
+            self.wait(lambda: f"Waiting for the moves of another run: {listed(move.pod_key for move in left())}.")
 
     def cancel(self, message: str = RUN_ENDED) -> None:
         for key in list(self.reconciler.held):
@@ -254,6 +276,7 @@ class Session:
     def _observe(self, before: PodMove, after: PodMove) -> None:
         for line in telling.lines(before, after):
             self.caller.say(line)
+            self._remind_at = self.clock.monotonic() + REMIND_SECONDS
         self.events.post(telling.events(before, after))
         if after.status.back_off != before.status.back_off:
             self.caller.say(f"Backing off from {after.workload.key}. {after.status.back_off}", logging.WARNING)

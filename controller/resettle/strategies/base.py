@@ -72,6 +72,14 @@ class Effect(NamedTuple):
     best: Mask | None = None
 
 
+class Note(NamedTuple):
+    """Says why a strategy can do nothing, or not all of its job, and what the user can do about that."""
+
+    finding: str
+    next_step: str = ""
+    command: str = ""
+
+
 class EarlierMove(NamedTuple):
     original: Pod
     landed: str  # Empty if its replacement has no node.
@@ -165,7 +173,7 @@ class Strategy(ABC, Generic[Settings]):
         """Return the nodes to empty or relieve, if the strategy's job is about nodes."""
         return None
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """Return what the report should say about this strategy as a whole, such as why it can do nothing."""
         return []
 

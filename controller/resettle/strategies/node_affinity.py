@@ -10,6 +10,7 @@ from resettle.scheduler.plugins.node_affinity import required
 from resettle.strategies.base import (
     AffinityStrategy,
     Effect,
+    Note,
     Tier,
     Violation,
     by_cost,
@@ -63,12 +64,17 @@ class NodeAffinityStrategy(AffinityStrategy):
             weights = self.nodes.preferred(replacement.shape.preferred_nodes)
             yield by_cost(Tier.SOFT, -int(weights[source]), -weights)
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         if not self.settings.preferred:
             return []
         preferring = [(shape, pods) for shape, pods in self.state.by_shape.items() if pods and shape.preferred_nodes]
         if not preferring and not self.settings.required:
-            return ["nodeAffinity has nothing to do: no pod has a preferred node affinity."]
+            return [
+                Note(
+                    "No pod has a preferred node affinity.",
+                    "Give your workloads one for the nodes that they should return to.",
+                )
+            ]
         out_of_reach: Counter[NodeSelector] = Counter()
         for shape, pods in preferring:
             example = next(iter(pods.values()))
@@ -79,7 +85,8 @@ class NodeAffinityStrategy(AffinityStrategy):
         ranked = sorted((+out_of_reach).items(), key=lambda entry: (-entry[1], str(entry[0])))
         return [self._why_out_of_reach(wanted, pods) for wanted, pods in ranked[:_MOST_NOTES]]
 
-    def _why_out_of_reach(self, wanted: NodeSelector, pods: int) -> str:
+    def _why_out_of_reach(self, wanted: NodeSelector, pods: int) -> Note:
         matching = self.nodes.selected(wanted)
         why = why_unusable(self.nodes, matching) if matching.any() else "no such node exists"
-        return f"nodeAffinity cannot take {counted(pods, 'pod')} to a preferred node with {wanted}: {why}."
+        finding = f"nodeAffinity cannot take {counted(pods, 'pod')} to a preferred node with {wanted}: {why}."
+        return Note(finding, "Run again once such a node takes pods.")

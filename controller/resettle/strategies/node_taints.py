@@ -1,5 +1,6 @@
 """nodeTaints: pods on a node with a taint that they do not tolerate."""
 
+import shlex
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,7 +11,7 @@ from resettle.model.taints import CORDON, Taint
 from resettle.policy.strategies import NodeTaints
 from resettle.scheduler.arrays import Mask
 from resettle.scheduler.plugins.taint_toleration import untolerated
-from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation, by_cost
+from resettle.strategies.base import Context, Effect, Note, Strategy, Tier, Violation, by_cost
 from resettle.strategies.changes import ClusterChange
 from resettle.wording import listed
 
@@ -68,25 +69,29 @@ class NodeTaintsStrategy(Strategy[NodeTaints]):
         pods = self._movable_on(node)
         return bool(pods) and all(self.violation(pod) for pod in pods)
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         included = self.settings.include
         if not included:
             return self._about_temporary_taints()
         ignored = [name for name in included if Taint(name, "NoSchedule").means(Meaning.SYSTEM)]
         if ignored and not self.settings.system_taints:
-            return [f"nodeTaints includes {listed(ignored)}, which counts only with systemTaints: true."]
+            finding = f"nodeTaints includes {listed(ignored)}, which counts only with systemTaints: true."
+            return [Note(finding, "Set that, or use resettle drain.")]
         for taint in self.nodes.tainted:
             if taint.means(Meaning.MADE_FOR_ONE_POD) and (taint.key in included or taint.pair in included):
-                return [f"nodeTaints includes {taint.key}, which never counts: its node was made for the pod on it."]
+                return [Note(f"nodeTaints includes {taint.key}, which never counts: its node was made for its pod.")]
         if not self._tainted:
             effects = "NoSchedule or PreferNoSchedule" if self.settings.prefer_no_schedule else "NoSchedule"
-            return [f"nodeTaints has nothing to do: no node has a {effects} taint {' or '.join(included)}."]
+            finding = f"No node has the {effects} taint {' or '.join(included)}."
+            command = shlex.join(["kubectl", "taint", "nodes", "NODE", f"{included[0]}:NoSchedule"])
+            return [Note(finding, "Taint the nodes that are to be emptied.", command)]
         tolerating = [pod.key for node in self._on_node for pod in self._movable_on(node) if not self.violation(pod)]
         if tolerating:
-            return [f"nodeTaints leaves the pods that tolerate the taint on their nodes: {listed(sorted(tolerating))}."]
+            finding = f"These pods tolerate the taint, so nodeTaints leaves them: {listed(sorted(tolerating))}."
+            return [Note(finding, "resettle drain moves such pods too.")]
         return []
 
-    def _about_temporary_taints(self) -> list[str]:
+    def _about_temporary_taints(self) -> list[Note]:
         keys = set()
         for taint, nodes in self.nodes.tainted.items():
             if _is_selected(self.settings, taint) and _waits_to_be_named(self.settings, taint):
@@ -95,11 +100,12 @@ class NodeTaintsStrategy(Strategy[NodeTaints]):
                     keys.add(taint.key)
         if not keys:
             return []
-        return [
+        finding = (
             f"nodeTaints moves no pod for {listed(sorted(keys))}: such a taint goes away again, or whoever set it "
             "drains the node. To move them all the same, name it in nodeTaints.include, "
             "with every other taint that should count."
-        ]
+        )
+        return [Note(finding)]
 
     def effects(self, original: Pod, replacement: Pod) -> Iterator[Effect]:
         for effect, tier in _TIERS.items():

@@ -12,7 +12,17 @@ from resettle.model.pods import Pod
 from resettle.policy.strategies import OverloadedNodes
 from resettle.scheduler.arrays import Floats, Mask, has_any
 from resettle.scheduler.plugins.taint_toleration import Taints
-from resettle.strategies.base import FINEST_RANK, Context, Effect, SharedFault, Strategy, Tier, Violation, why_unusable
+from resettle.strategies.base import (
+    FINEST_RANK,
+    Context,
+    Effect,
+    Note,
+    SharedFault,
+    Strategy,
+    Tier,
+    Violation,
+    why_unusable,
+)
 from resettle.strategies.changes import ChangeKind
 from resettle.strategies.loads import Loads, MeasuredLoads, QueriedLoads
 from resettle.wording import counted, listed
@@ -224,19 +234,23 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         percent = self._now().percent
         return round(float(percent.max(where=self._loads.counted, initial=0)))
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         if self._loads.problem:
-            return [f"overloadedNodes did nothing: {self._loads.problem.rstrip('.')}."]
+            return [
+                Note(f"overloadedNodes did nothing: {self._loads.problem.rstrip('.')}.", "Run again once it has loads.")
+            ]
         overloaded = self._now().overloaded
         if not has_any(overloaded):
             return self._about_thresholds()
         if any(self.violation(pod) for pod in self.suspects()):
             return []
         nodes = counted(int(overloaded.sum()), "overloaded node")
-        return [f"overloadedNodes leaves {nodes} alone: {self._why_idle()}."]
+        return [
+            Note(f"overloadedNodes leaves {nodes} alone: {self._why_idle()}.", "Add a node that their pods may use.")
+        ]
 
-    def _about_thresholds(self) -> list[str]:
-        """As when one node has joined many, which hardly lowers the mean."""
+    def _about_thresholds(self) -> list[Note]:
+        """One node that joins many hardly lowers the mean, so none counts as overloaded."""
         now = self._now()
         idle = self.nodes.named(now.under_low & self._open & self._in_mean)
         if not idle or has_any(self._loads.used != self._loads.at_start):
@@ -244,10 +258,11 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         excess = np.where(self._loads.counted, now.percent - np.array(now.high)[:, None], -np.inf)
         row, node = np.unravel_index(excess.argmax(), excess.shape)
         load = self._loads.describe(now.percent[:, node].tolist(), [int(row)])
-        return [
-            f"overloadedNodes has nothing for {listed(idle)}, as no node is over high. The nearest is "
+        finding = (
+            f"No node is overloaded, so overloadedNodes has nothing for {listed(idle)}. The nearest is "
             f"{self.nodes.names[node]}, at {load} against {now.high[row]:.0f}%."
-        ]
+        )
+        return [Note(finding, "To move pods all the same, lower strategies.overloadedNodes.high.")]
 
     def _why_idle(self) -> str:
         underused = self._underused(self._now())

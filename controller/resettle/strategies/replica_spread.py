@@ -22,6 +22,7 @@ from resettle.strategies.base import (
     CACHED_ARRAYS,
     Context,
     Effect,
+    Note,
     SharedFault,
     Strategy,
     Tier,
@@ -158,21 +159,23 @@ class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
         moves = (counts.moves_to(self.settings.max_skew) for counts in self._levels(owner))
         return SharedFault(owner, max(moves))
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         notes = (self._about_key(key) for key in self._domains.keys)
         return [note for note in (*notes, self._about_volumes()) if note]
 
-    def _about_key(self, key: str) -> str:
+    def _about_key(self, key: str) -> Note | None:
         topology = self.nodes.topology(key)
+        start = f"replicaSpread cannot spread over {key}"
         if not topology.domains:
-            return f"replicaSpread cannot spread over {key}: no node has that label."
+            return Note(f"{start}: no node has that label.", "Label the nodes, if they differ in that.")
         if len(topology.domains) == 1:
-            return f"replicaSpread cannot spread over {key}: every node that has it has the value {topology.names[0]}."
+            finding = f"{start}: every node that has it has the value {topology.names[0]}."
+            return Note(finding, "Run again once a node with another value has joined.")
         # A node that the pods may not use is common, as for the control plane. A whole zone is not.
-        return "" if key == HOSTNAME else self._about_closed_domains(key)
+        return None if key == HOSTNAME else self._about_closed_domains(key)
 
-    def _about_closed_domains(self, key: str) -> str:
-        """Those that a workload's node affinity allows, but in which every node is tainted, cordoned or not Ready."""
+    def _about_closed_domains(self, key: str) -> Note | None:
+        """Name the domains that a workload may use, but in which every node is tainted, cordoned or not Ready."""
         topology = self.nodes.topology(key)
         closed_to: dict[object, Mask] = {}
         workloads = 0
@@ -184,13 +187,14 @@ class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
                 closed_to[basis] = required(self.nodes, shape.required_nodes) & topology.present & ~has_open_node
             workloads += bool(closed_to[basis].any())
         if not workloads:
-            return ""
+            return None
         closed = np.logical_or.reduce(list(closed_to.values()))
         names = [topology.names[code] for code in np.flatnonzero(topology.per_domain(closed))]
         why = why_unusable(self.nodes, closed)
-        return f"replicaSpread cannot take {counted(workloads, 'workload')} to {key}={listed(names)}: {why}."
+        finding = f"replicaSpread cannot take {counted(workloads, 'workload')} to {key}={listed(names)}: {why}."
+        return Note(finding, "Run again once those nodes take pods.")
 
-    def _about_volumes(self) -> str:
+    def _about_volumes(self) -> Note | None:
         """Such pods are not misplaced, and yet the workload is not spread."""
         key = self._domains.keys[0]
         held = []
@@ -202,9 +206,10 @@ class ReplicaSpreadStrategy(Strategy[ReplicaSpread]):
             if is_tied and domains.count(self._replicas.of[owner]).skew > self.settings.max_skew:
                 held.append(workload_of(self.context.snapshot, pods[0]).key)
         if not held:
-            return ""
+            return None
         workloads = counted(len(held), "workload")
-        return f"Volumes keep {workloads} uneven over {key}, which only moving data can mend: {listed(sorted(held))}."
+        finding = f"Volumes keep {workloads} uneven over {key}: {listed(sorted(held))}."
+        return Note(finding, "Only moving their data can fix that.")
 
 
 def _has_own_rules(pod: Pod) -> bool:

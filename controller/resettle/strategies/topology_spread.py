@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from resettle.model.pods import Pod
 from resettle.policy.strategies import TopologySpread
-from resettle.strategies.base import Context, Effect, SharedFault, Strategy, Tier, Violation
+from resettle.strategies.base import Context, Effect, Note, SharedFault, Strategy, Tier, Violation
 from resettle.strategies.changes import ChangeKind
 from resettle.strategies.skew import rank_among
 from resettle.strategies.spread_groups import Group, SpreadGroups
@@ -71,9 +71,12 @@ class TopologySpreadStrategy(Strategy[TopologySpread]):
         moves = max(group.counts.moves_to(group.constraint.max_skew) for group in groups)
         return SharedFault((pod.namespace, groups[0].constraint.selector), max(moves, 1))
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         return [
-            f"No node has the label {key}. The scheduler ignores every ScheduleAnyway constraint of a pod that has "
-            "one over it, so such a pod moves only if other scores take it to a better node."
+            Note(
+                f"No node has the label {key}. The scheduler ignores every ScheduleAnyway constraint of a pod that has "
+                "one over it, so such a pod moves only if other scores take it to a better node.",
+                "Label the nodes, or remove that constraint.",
+            )
             for key in sorted(self._groups.missing_keys)
         ]

@@ -13,7 +13,7 @@ from resettle.scheduler.arrays import Floats, Mask
 from resettle.scheduler.indexes import balloons
 from resettle.scheduler.parts import kept, kept_by_position
 from resettle.scheduler.state import State
-from resettle.strategies.base import Context, Effect, Strategy, Tier, Violation
+from resettle.strategies.base import Context, Effect, Note, Strategy, Tier, Violation
 from resettle.strategies.changes import ChangeKind
 from resettle.strategies.loads import Loads
 from resettle.wording import listed
@@ -110,7 +110,7 @@ class UnderusedNodesStrategy(Strategy[UnderusedNodes]):
         at_fault: Mask = self._underused() & (self._to_move.counts > 0)
         return at_fault
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         in_use = self._under(self._loads.at_start) & (self._to_move.counts > 0)
         kept: dict[str, list[str]] = defaultdict(list)
         for name in self.nodes.named(in_use & self._has_resources):
@@ -119,4 +119,25 @@ class UnderusedNodesStrategy(Strategy[UnderusedNodes]):
         for resource, capacity in zip(self._loads.resources, self._loads.capacity, strict=True):
             if names := self.nodes.named(in_use & (capacity == 0)):
                 kept[f"low names {resource}, and the node has none"] = names
-        return [f"underusedNodes does not empty {listed(names)}: {why}." for why, names in kept.items()]
+        notes = [Note(f"underusedNodes does not empty {listed(names)}: {why}.") for why, names in kept.items()]
+        return notes or self._about_thresholds()
+
+    def _about_thresholds(self) -> list[Note]:
+        """Say why there is no node to empty. After a plan's moves that is no news."""
+        loads = self._loads
+        in_use = (self._to_move.counts > 0) & self._may_be_emptied & loads.counted
+        if not in_use.any() or self.context.earlier or (loads.used != loads.at_start).any():
+            return []
+        if np.count_nonzero(self._to_move.counts) < 2:
+            return [Note(f"Only {self.nodes.named(in_use)[0]} is in use, so its pods have no node to be packed onto.")]
+        if self.nodes_at_fault().any():
+            return []
+        if (in_use & self._under(loads.used)).any():
+            finding = f"Fewer than {self.settings.min_underused_nodes} nodes are underused, so none is emptied."
+            return [Note(finding, "To empty them all the same, lower strategies.underusedNodes.minUnderusedNodes.")]
+        excess = (loads.percent(loads.used) - self._low).max(axis=0)
+        node = int(np.where(in_use, excess, np.inf).argmin())
+        load = loads.describe(loads.percent_at(node), range(len(loads.resources)))
+        low = loads.describe(self._low[:, 0].tolist(), range(len(loads.resources)))
+        finding = f"No node in use is underused: the emptiest, {self.nodes.names[node]}, is at {load}."
+        return [Note(finding, f"To empty fuller nodes, raise strategies.underusedNodes.low from {low}.")]

@@ -13,7 +13,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: The policy {{ $labels.policy }} is not valid, and does not run.
+          summary: The policy {{ $labels.policy }} is not valid, or needs a right that the operator lacks.
           description: Its Ready condition names the cause.
       - alert: ResettleRightUnconfined
         expr: max by (feature) (resettle_right_unconfined) == 1

@@ -1,5 +1,8 @@
 {{- define "resettle.image" -}}
 {{- $image := .Values.image }}
+{{- if not $image.repository }}
+  {{- fail (printf "image.repository is not set, and no image of resettle is published. Build one with `docker build --tag REGISTRY/resettle:%s .`, push it, and add --set image.repository=REGISTRY/resettle." .Chart.AppVersion) }}
+{{- end }}
 {{- if not $image.digest }}
   {{- printf "%s:%s" $image.repository ($image.tag | default .Chart.AppVersion) }}
 {{- else if $image.tag }}

@@ -4,6 +4,8 @@
 {{- $security := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
 {{- include "resettle.merge" (dict "into" $podSecurity "from" .Values.podSecurityContext) }}
 {{- include "resettle.merge" (dict "into" $security "from" .Values.securityContext) }}
+{{- /* With drainGuard.url and no image, the operator runs outside the cluster. */}}
+{{- if or .Values.image.repository (not (and $guard.enabled $guard.url)) }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -98,6 +100,7 @@ spec:
       {{- dict $field . | toYaml | nindent 6 }}
       {{- end }}
       {{- end }}
+{{- end }}
 ---
 apiVersion: v1
 kind: Service

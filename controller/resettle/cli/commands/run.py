@@ -101,8 +101,6 @@ def _why_dry(policy: Policy) -> str:
     if not policy.spec.suspend:
         return f"The policy {policy.name} has dryRun on, so nothing is evicted. To evict, add --evict."
     state = "is suspended and has dryRun on" if policy.spec.dry_run else "is suspended"
-    where = f" in the output of {policy.printed_by}" if policy.printed_by else ""
-    # That command prints every policy in dry run.
-    also = ", and add --evict" if policy.spec.dry_run or policy.printed_by else ""
-    remedy = f"To evict, set spec.suspend: false{where}{also}."
+    also = " --evict" if policy.spec.dry_run else ""
+    remedy = f"To evict, add --set suspend=false{also}."
     return f"The policy {policy.name} {state}, so nothing is evicted. {remedy}"

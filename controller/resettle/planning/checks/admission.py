@@ -103,7 +103,7 @@ def _refused_by(quota: Quota, snapshot: Snapshot, candidate: Candidate, leaving:
             continue
         if resource in ("cpu", "memory") and not scoped and not _sets(replacement.shape.spec, entry, resource):
             template = "the ResourceQuota {quota} refuses pods that do not set {entry}."
-            return might_not_return(Remedy.CHANGE_TEMPLATE, template, quota=ref, entry=entry)
+            return might_not_return(Remedy.SET_RESOURCES, template, quota=ref, entry=entry)
         wanted = _charge(replacement, entry, resource)
         used = amount(resource, quota.status.used.get(entry, 0))
         used_by_others = max(0, used - sum(_charge(pod, entry, resource) for pod in leaving))

@@ -38,7 +38,7 @@ def budget_allows_eviction(candidate: Candidate, simulation: Simulation) -> Refu
     if simulation.spec.surge.allow_zero_budgets:
         return None
     if refusal.remedy is Remedy.LOOSEN_BUDGET:
-        return refusal.followed_by(" With surge.allowZeroBudgets, its replacement would meet the budget.")
+        return replace(refusal, remedy=Remedy.ALLOW_ZERO_BUDGETS).lifted_by("surge.allowZeroBudgets", True)
     return refusal
 
 

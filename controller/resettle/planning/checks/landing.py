@@ -24,6 +24,7 @@ from resettle.scheduler.scheduler import passing
 _VOLUME_PLUGINS = ("VolumeBinding", "VolumeZone")
 # No `confidence` is suggested under which most moves would miss.
 _FAIR_CHANCE = 50
+_MOST_NAMES = 3
 
 
 def replacement_fits_a_better_node(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -67,7 +68,7 @@ def replacement_can_wait_for_original(candidate: Candidate, simulation: Simulati
         refusal = refuse("NoNodeFits", Remedy.ADD_ROOM, template, victim=ObjectRef.of_pod(hazard.victim))
     else:
         template = "its affinity to its own kind ties its replacement to the terminating original, where none fits."
-        refusal = refuse("NoNodeFits", Remedy.CHANGE_TEMPLATE, template)
+        refusal = refuse("NoNodeFits", Remedy.RELAX_OWN_AFFINITY, template)
     return _for_now(refusal, candidate, simulation)
 
 
@@ -107,9 +108,12 @@ def _no_better_node(candidate: Candidate, simulation: Simulation) -> Refusal:
         refusal = refuse(reason, Remedy.ADD_ROOM, "no node in the cluster would mend that.")
         return _with_hints(refusal, (each.violation.condition for each in candidate.violations))
     rejected = rejected_nodes(simulation.scheduler.nodes, candidate.nodes, placement.filters)
-    if has_any(mending & placement.feasible):
-        template = "its replacement fits on a node that would mend that, but none will do ({rejected})."
-        return refuse("NoBetterNode", Remedy.RECONCILE_STRATEGIES, template, rejected=rejected)
+    if has_any(fitting := mending & placement.feasible):
+        # The remedy is for the harm that rules out the most of these nodes.
+        harm = max(candidate.nodes.harms, key=lambda each: np.count_nonzero(each.nodes & fitting))
+        names = simulation.scheduler.nodes.named(harm.nodes & fitting, _MOST_NAMES)
+        template = "its replacement fits on a node that would fix that, but none will do ({rejected})."
+        return refuse("NoBetterNode", harm.remedy, template, rejected=rejected, fitting=names, harm=harm.why)
     template = "no better node can take its replacement{when} ({rejected})."
     when = " while it runs" if candidate.surges else ""
     has_grown = candidate.replacement.shape.requests != candidate.pod.shape.requests
@@ -162,7 +166,7 @@ def _with_what_steering_does(refusal: Refusal, candidate: Candidate, simulation:
     if needed := candidate.prediction.nodes_to_taint:
         template = " Steering would taint {needed:node}, more than steer.maxNodes ({most})."
         refusal = refusal.followed_by(template, needed=needed, most=settings.max_nodes)
-        return replace(refusal, remedy=Remedy.STEER_MORE_NODES).lifted_by("steer.maxNodes")
+        return replace(refusal, remedy=Remedy.STEER_MORE_NODES).lifted_by("steer.maxNodes", needed)
     if settings.enabled and not simulation.steers:
         return replace(refusal, remedy=Remedy.RESUME_STEERING).followed_by(" Steering is off for now.")
     if settings.enabled:
@@ -171,7 +175,7 @@ def _with_what_steering_does(refusal: Refusal, candidate: Candidate, simulation:
     hints = [each.violation.hint for each in candidate.violations]
     if not any(hints):
         return refusal
-    return _with_hints(replace(refusal, remedy=Remedy.PACK), hints).lifted_by("steer.enabled", True)
+    return _with_hints(replace(refusal, remedy=Remedy.STEER), hints).lifted_by("steer.enabled", True)
 
 
 def _with_hints(refusal: Refusal, hints: Iterable[str]) -> Refusal:

@@ -52,7 +52,7 @@ def template_names_no_node(candidate: Candidate, simulation: Simulation) -> Refu
         return None
     return refuse(
         "WouldReturn",
-        Remedy.CHANGE_TEMPLATE,
+        Remedy.REMOVE_NODE_NAME,
         "its owner's template sets nodeName: {node}, which bypasses the scheduler.",
         node=ObjectRef("Node", pod_template.spec.node_name),
     )
@@ -62,7 +62,7 @@ def scheduling_can_be_modelled(candidate: Candidate, simulation: Simulation) -> 
     """Other controllers decide when a gate opens, when a pod is handed over, and where a group goes."""
     spec = candidate.replacement.shape.spec
     if spec.scheduling_gates:
-        return refuse("Unpredictable", Remedy.CHANGE_TEMPLATE, "its replacement would wait behind a scheduling gate.")
+        return refuse("Unpredictable", Remedy.REMOVE_GATE, "its replacement would wait behind a scheduling gate.")
     if candidate.pod.shape.spec.eviction_responders:
         template = "it has evictionResponders, which expect to be asked first, and the Eviction API would pass them by."
         return refuse("Unpredictable", Remedy.REQUEST_EVICTION, template)

@@ -49,6 +49,8 @@ def _fixed_protections(snapshot: Snapshot, pod: Pod, rule: Rule, tier: Tier | No
         yield refuse("Protected", Remedy.NONE, "it is a static pod, which its kubelet runs.")
     elif is_detached(pod):
         yield refuse("Protected", Remedy.NONE, "a surge has detached it, and it is yet to leave or to be put back.")
+    elif pod.owner is None and pod.phase == "Failed" and not _is_disposable_bare_pod(pod, rule):
+        yield _by_setting("failedBarePods", False, "it has failed, and has no owner (protect.failedBarePods).")
     elif pod.owner is None and not _is_disposable_bare_pod(pod, rule):
         refusal = refuse("Protected", Remedy.ADD_OWNER, "it has no owner, so nothing would replace it.")
         yield refusal.in_drain_lifted_by(Flag.FORCE)
@@ -71,7 +73,7 @@ def _fixed_protections(snapshot: Snapshot, pod: Pod, rule: Rule, tier: Tier | No
 
 
 def _is_disposable_bare_pod(pod: Pod, rule: Rule) -> bool:
-    """Only one that has finished loses nothing by having no replacement."""
+    """Only a pod that has finished loses nothing by having no replacement."""
     if rule.drain:
         return pod.finished
     return pod.phase == "Failed" and (opts_in(pod) or not rule.protect.failed_bare_pods)

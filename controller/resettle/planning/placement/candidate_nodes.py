@@ -11,7 +11,7 @@ from resettle.model.pods import Pod
 from resettle.model.taints import Taint
 from resettle.planning.placement.forecast import Handover
 from resettle.planning.placement.unsafe_nodes import gathering, unable_to_start
-from resettle.planning.refusal import RejectedNodes
+from resettle.planning.refusal import RejectedNodes, Remedy
 from resettle.planning.rules import Rule, RuleViolation
 from resettle.planning.simulation import Simulation
 from resettle.scheduler.arrays import Mask, has_any
@@ -21,6 +21,7 @@ from resettle.scheduler.parts import kept
 from resettle.strategies.base import Tier
 
 _MOST_NAMES = 3
+_MOST_COMPARED = 20
 
 
 class Mending(NamedTuple):
@@ -33,6 +34,7 @@ class Harm(NamedTuple):
     nodes: Mask
     # Whether a move that is made on a chance may end there. It may if only a soft rule is against it.
     is_bearable: bool = False
+    remedy: Remedy = Remedy.ADD_USABLE_NODE
 
 
 class Dependents(NamedTuple):
@@ -105,7 +107,7 @@ def find_candidate_nodes(simulation: Simulation, handover: Handover, violations:
         harms += simulation.part(_discouraged_nodes)
         if (gathered := gathering(simulation, original, replacement)) is not None:
             # A surge that lands there is taken back.
-            harms.append(Harm("would have all of its replicas", gathered, is_bearable=handover.surges))
+            harms.append(Harm("would have all of its replicas", gathered, handover.surges, Remedy.ADD_SECOND_NODE))
     dependents = []
     mending_most = nodes.all
     undone: list[tuple[Harm, Callable[[], Mask]]] = []
@@ -118,7 +120,8 @@ def find_candidate_nodes(simulation: Simulation, handover: Handover, violations:
                     mending_most = mending_most & (effect.better if effect.best is None else effect.best)
             if effect.tier > least_protected:
                 continue
-            harm = Harm(f"would go against {rule.name}", effect.worse, is_bearable=effect.tier == Tier.SOFT)
+            is_bearable = effect.tier == Tier.SOFT
+            harm = Harm(f"would go against {rule.name}", effect.worse, is_bearable, Remedy.RECONCILE_STRATEGIES)
             if effect.unless_followed_by:
                 dependents.append(Dependents(effect.unless_followed_by, effect.worse))
             elif effect.moved_on_to is None:
@@ -133,7 +136,8 @@ def find_candidate_nodes(simulation: Simulation, handover: Handover, violations:
     for rule in by_rule:
         outside = outside | ~rule.destinations
     if has_any(outside):
-        harms.append(Harm("outside scope.destinations", _mending_only_outside(nodes, by_rule)))
+        only_outside = _mending_only_outside(nodes, by_rule)
+        harms.append(Harm("outside scope.destinations", only_outside, remedy=Remedy.WIDEN_DESTINATIONS))
 
     being_emptied = nodes.only(nodes.index[name] for name in violations[0].emptied_with if name in nodes.index)
     if violations[0].wanted is not None:
@@ -232,6 +236,13 @@ def rejections(nodes: Nodes, among: Mask, filters: list[FilterResult], harms: li
     groups = []
     for result, rejected in by_first_filter(among, [*filters, *own]):
         count = int(rejected.sum())
-        why = result.why_at(int(rejected.argmax())) if count == 1 else result.why
+        why = _shared_detail(result, rejected) if count <= _MOST_COMPARED else result.why
         groups.append(RejectedNodes(count, nodes.named(rejected, _MOST_NAMES), why))
     return sorted(groups, key=lambda group: -group.count)
+
+
+def _shared_detail(result: FilterResult, rejected: Mask) -> str:
+    """Return the detail, such as a taint's name, if it is the same for all of these nodes."""
+    details = map(result.why_at, rejected.nonzero()[0].tolist())
+    first = next(details)
+    return first if all(detail == first for detail in details) else result.why

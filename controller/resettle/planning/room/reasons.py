@@ -85,6 +85,7 @@ def _why_nearest_node_fails(simulation: Simulation, shortage: Shortage, movable:
     elif (moves := max(moves, len(needed))) > max_moves:
         template = start + "it would take {moves:move}, more than maxMoves ({most})."
         refusal = refuse("LimitReached", Remedy.ALLOW_MORE_MOVES, template, moves=moves, room=name, most=max_moves)
+        refusal = refusal.lifted_by("strategies.pendingPods.maxMoves", moves)
     else:
         template = start + "no way was found for enough pods to go elsewhere together."
         refusal = refuse("NoNodeFits", Remedy.ADD_ROOM, template, room=name)

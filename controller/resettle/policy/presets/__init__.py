@@ -1,12 +1,14 @@
 """The ready policies. `make manifests` copies them here from `policies/`, so that an installed package has them."""
 
-from dataclasses import replace
 from importlib.resources import files
 
 from resettle.errors import InputError
 from resettle.policy.loading import load_policies
 from resettle.policy.schema import Policy
 from resettle.wording import listed, printable, suggestion
+
+# A command that is given no policy takes this one.
+DEFAULT_PRESET = "first-report"
 
 
 def preset_names() -> list[str]:
@@ -24,4 +26,4 @@ def preset_text(name: str) -> str:
 
 def preset(name: str) -> Policy:
     (policy,) = load_policies(preset_text(name), f"the preset {name}")
-    return replace(policy, printed_by=f"resettle presets {name}")
+    return policy

@@ -129,7 +129,6 @@ def read_upstream(document: Document, name: str, running: Running) -> Policy:
         name or DEFAULT_NAME,
         validated(PolicySpec, Document(spec, document.source), spec),
         tuple(map(printable, warnings)),
-        printed_by="resettle convert FILE",
     )
 
 

@@ -16,6 +16,8 @@ from markupsafe import Markup
 
 from resettle.report import phrases
 from resettle.report.groups import advice_groups, grouped, urgent_first
+from resettle.report.headline import headline, other_goals
+from resettle.report.next_step import is_ending_told, next_step
 from resettle.report.phrases import went_wrong
 from resettle.report.value import Blocked, Move, NodeView, Report
 from resettle.wording import counted, listed, printable
@@ -92,6 +94,9 @@ def _template() -> Template:
         finalize=_shown,
         trim_blocks=True,
         lstrip_blocks=True,
+    )
+    environment.globals.update(
+        headline=headline, other_goals=other_goals, next_step=next_step, is_ending_told=is_ending_told
     )
     environment.globals.update(phrases=phrases, counted=counted, landing=landing, rows_at_first=_ROWS_AT_FIRST)
     environment.filters["listed"] = listed

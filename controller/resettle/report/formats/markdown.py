@@ -6,6 +6,8 @@ from typing import TextIO
 
 from resettle.report import phrases
 from resettle.report.groups import advice_groups, blocked_groups, grouped, move_groups
+from resettle.report.headline import headline, other_goals
+from resettle.report.next_step import is_ending_told, next_step
 from resettle.report.value import Advice, Blocked, Move, Remedy, Report
 from resettle.wording import listed, printable
 
@@ -32,10 +34,11 @@ def _blocks(report: Report) -> Iterator[str]:
     summary = report.summary
     headings = phrases.headings(report)
     yield f"## {_text(phrases.title(report))}"
-    yield f"**{_text(phrases.headline(report))}** {_text(phrases.extent(report))}."
-    if report.run:
+    yield f"**{_text(headline(report))}** {_text(phrases.extent(report))}."
+    yield _text(str(next_step(report)))
+    if report.run and not is_ending_told(report):
         yield _text(phrases.ending(report.run))
-    for phrase in (phrases.downtime, phrases.lost_data, phrases.discarded, phrases.gains):
+    for phrase in (other_goals, phrases.downtime, phrases.lost_data, phrases.discarded, phrases.gains):
         if words := phrase(report):
             yield _text(words)
     if report.damage:
@@ -116,7 +119,8 @@ def _blocked(pods: list[Blocked]) -> list[str]:
 
 
 def _remedy(remedy: Remedy) -> Iterator[str]:
-    yield f"**{phrases.what_it_frees(remedy)}**, in {_text(listed(remedy.workloads))}. {_text(remedy.message)}"
+    words = _text(f"{remedy.cause} {remedy.message}")
+    yield f"**{phrases.what_it_frees(remedy)}**, in {_text(listed(remedy.workloads))}. {words}"
     if warning := phrases.given_up(remedy):
         yield _text(warning)
     yield from _code(remedy.snippet, "yaml" if remedy.setting else "sh")

@@ -1,10 +1,12 @@
-"""The report at a glance: the headline, the moves, what stays and why, advice and notes."""
+"""Writes the report for a terminal: the headline, the next step, the moves, what stays and why, and advice."""
 
 from collections.abc import Sequence
 from typing import TextIO
 
 from resettle.report import phrases
 from resettle.report.groups import advice_groups, blocked_groups, grouped, move_groups
+from resettle.report.headline import headline, other_goals
+from resettle.report.next_step import Invocation, is_ending_told, next_step
 from resettle.report.screen import Piece, Screen
 from resettle.report.value import Advice, Blocked, Move, Remedy, Report
 from resettle.wording import listed
@@ -18,7 +20,7 @@ _DEEPEST = 16
 _THE_REST = "Not everything is shown. -o html, -o json and -o yaml list it all, and plan -n NAMESPACE narrows a plan."
 
 
-def write(report: Report, stream: TextIO) -> None:
+def write(report: Report, stream: TextIO, invocation: Invocation | None = None) -> None:
     screen = Screen(stream)
     summary = report.summary
     headings = phrases.headings(report)
@@ -27,7 +29,7 @@ def write(report: Report, stream: TextIO) -> None:
     advice = advice_groups(report.advice)
     more_remedies = report.remedies[_REMEDIES:]
     with_cause = not report.drained  # In a drain, every pod has the same one.
-    _top(screen, report)
+    _top(screen, report, invocation)
 
     _heading(screen, "Worse off", len(report.damage), len(report.damage))
     for damage in report.damage:
@@ -44,13 +46,15 @@ def write(report: Report, stream: TextIO) -> None:
     _left_out(screen, [entry.strategy for entry in report.taken_back[_WORKLOADS:]])
 
     _heading(screen, headings.blocked, summary.blocked, len(report.blocked))
+    if enough := phrases.enough(report):
+        screen.line((enough, "dim"), indent=2)
     for pods in blocked:
         _blocked(screen, pods, with_cause)
     _left_out(screen, [pod.reason for pod in more_blocked])
 
     _heading(screen, headings.remedies, len(report.remedies), len(report.remedies))
     for remedy in report.remedies[:_REMEDIES]:
-        _remedy(screen, remedy)
+        _remedy(screen, remedy, invocation)
     _left_out(screen, [remedy.reason for remedy in more_remedies])
 
     _heading(screen, "Advice", summary.advice, len(report.advice))
@@ -64,15 +68,24 @@ def write(report: Report, stream: TextIO) -> None:
     screen.notes(notes)
 
 
-def _top(screen: Screen, report: Report) -> None:
+def _top(screen: Screen, report: Report, invocation: Invocation | None) -> None:
+    """The first two lines stay whole in a pipe, so that `head -2` gives what happened and what to do next."""
     failed = report.run is not None and report.run.result != "Completed"
-    calm = not failed and phrases.headline(report) == phrases.ALL_WELL
+    screen.line((headline(report), "bold red" if report.damage else "bold"), wrap=screen.is_terminal)
+    step = next_step(report, invocation)
+    style = "bold red" if failed else ""
+    words = f"{step.words.removesuffix('.')}:" if step.command else step.words
+    if step.command and screen.is_terminal and len(str(step)) > screen.width:
+        screen.line((words, style))
+        screen.line((step.command, "cyan"), indent=2, wrap=False)
+    else:
+        screen.line((words, style), (f" {step.command}", "cyan"), wrap=screen.is_terminal)
+    screen.line()
     screen.line((f"{phrases.title(report)}: {phrases.extent(report)}", "dim"))
-    usual = "bold green" if calm else "bold"
-    screen.line((phrases.headline(report), "bold red" if report.damage else usual))
-    if report.run:
-        completed = "" if report.damage else "green"
-        screen.line((phrases.ending(report.run), "bold red" if failed else completed))
+    if report.run and not is_ending_told(report):
+        screen.line((phrases.ending(report.run), style or "dim"))
+    if goals := other_goals(report):
+        screen.line(goals)
     for warning in filter(None, (phrases.downtime(report), phrases.lost_data(report))):
         screen.line((warning, "red"))
     if warning := phrases.discarded(report):
@@ -137,13 +150,18 @@ def _blocked(screen: Screen, pods: list[Blocked], with_cause: bool) -> None:
         screen.line(f"Likewise {listed((pod.pod for pod in pods[1:]), _REPLICAS - 1)}.", indent=4)
 
 
-def _remedy(screen: Screen, remedy: Remedy) -> None:
+def _remedy(screen: Screen, remedy: Remedy, invocation: Invocation | None) -> None:
     screen.line((phrases.what_it_frees(remedy), "bold"), "  ", (remedy.reason, "yellow"), indent=2, hang=4)
-    screen.line(remedy.message, indent=4)
+    screen.line(f"{remedy.cause} {remedy.message}".strip(), indent=4)
     screen.line((f"In {listed(remedy.workloads)}.", "dim"), indent=4)
     if warning := phrases.given_up(remedy):
         screen.line((warning, "yellow"), indent=4)
-    for line in (remedy.snippet or "").splitlines():
+    lines = (remedy.snippet or "").splitlines()
+    if invocation and remedy.overrides:
+        lines = [invocation.plan(remedy)]
+    elif invocation and not remedy.setting:
+        lines = [line if line.endswith("\\") else invocation.on_cluster(line) for line in lines]
+    for line in lines:
         screen.line((line, "cyan"), indent=6, wrap=False)
 
 
