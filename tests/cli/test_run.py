@@ -17,7 +17,7 @@ def test_the_report_goes_to_standard_output_and_progress_to_standard_error(stage
         ("web-0", "a2", "a2"),
         ("web-1", "a2", "a2"),
     ]
-    assert "Evicted default/web-0 from a1 for a2 (nodeTaints)." in done.stderr
+    assert "Evicted default/web-0 from a1 to a2 (nodeTaints)." in done.stderr
 
 
 @pytest.mark.parametrize(("held", "words"), [({"dryRun": True}, "has dryRun on"), ({"suspend": True}, "is suspended")])
@@ -37,7 +37,7 @@ def test_a_preset_evicts_only_when_told_to_and_says_what_is_discarded(stage):
     done = staged.run("run", "--preset", "retire-node-pool", "--evict", "--settle-time", "0s")
     assert (done.returncode, staged.evicted()) == (0, ["default/web-0"])
     assert "(nodeTaints, surge, discards volume work)" in done.stderr
-    assert "1 of 1 node emptied." in done.stdout
+    assert "Moving 1 pod emptied it." in done.stdout
 
 
 def test_a_halted_run_ends_with_status_3(stage):

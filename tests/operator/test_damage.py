@@ -22,7 +22,7 @@ def test_where_no_new_pod_gets_ready_three_runs_cost_two_pods_and_say_so_until_t
     operator = site.install().start()
     for name in ("case", "other"):
         site.add_policy(name, waitTimeout=f"{SHORT_WAIT}s")
-    headline = "2 workloads are worse off after a move: default/Deployment/a and default/Deployment/b."
+    headline = "2 workloads are damaged after a move: default/Deployment/a and default/Deployment/b."
 
     for name, result in (("case", "Halted"), ("other", "Completed"), ("case", "Completed")):
         run = site.run(name)

@@ -27,7 +27,7 @@ def test_a_change_to_the_policy_stops_its_run_though_the_watch_is_silent(stage, 
         proxy.on("POST", "/eviction$", faults.after(lambda _, change=change, number=number: change(f"p{number}")))
         site.add_policy(f"p{number}", now=True, **ONE_AT_A_TIME)
 
-    operator.wait_said("The policy was deleted. 0 of 1 node emptied.")
+    operator.wait_said("The policy was deleted. 1 node ")
     endings = [
         (line["result"], line["message"].partition(" 0 of 1")[0]) for line in operator.lines() if "result" in line
     ]

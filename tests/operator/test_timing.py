@@ -119,7 +119,7 @@ def test_a_job_that_is_stuck_shows_until_a_node_joins_and_a_young_pod_gets_its_r
     )
     site.install().add_policy(allowDowntime=True, protect={"minPodAge": "25s"}, **ON)
     operator = site.start()
-    assert site.wait_for_run()["status"]["message"].startswith("0 of 1 node emptied.")
+    assert site.wait_for_run()["status"]["message"].startswith("1 node ")
     assert condition(site.policy(), "Progressing")["reason"] == "NoProgress"
     until(lambda: operator.metric("resettle_no_progress") == 1, "the metric")
     plane.create(node("b1", {}))

@@ -46,7 +46,10 @@ def test_a_workload_is_forgotten_eight_days_after_its_back_off():
 
 def test_a_failure_widens_the_back_off_that_the_same_run_began_for_soft_rules():
     moves = in_turn([SOFT | ASTRAY | {"run": "same"}, SOFT | FAILED | {"run": "same"}])
-    assert [(move.status.counters.soft_only, move.status.counters.pauses) for move in moves] == [(True, 1), (False, 1)]
+    assert [(move.status.counters.soft_only, move.status.counters.back_offs) for move in moves] == [
+        (True, 1),
+        (False, 1),
+    ]
 
 
 @pytest.mark.parametrize("every", [timedelta(minutes=5), timedelta(hours=25)])

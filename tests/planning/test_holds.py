@@ -47,7 +47,7 @@ def test_an_owner_that_cannot_create_pods_holds_its_namespace_and_is_quoted(kind
     assert result == {"web-0": "NamespaceHeld", "shop-0": "a2"}
     assert result.why["web-0"] == (
         f"default/web-0 stays on a1: its namespace is held, because {owner} cannot create pods: violates "
-        "{PodSecurity}. The hold ends once that is mended, or with: resettle resume default"
+        "{PodSecurity}. The hold ends once that is repaired, or with: resettle resume default"
     )
 
 

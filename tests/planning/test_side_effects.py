@@ -38,7 +38,7 @@ def test_an_only_replica_waits_for_a_spare_one_that_is_merely_too_young():
         {"a1": {}, "a2": {}, "a3": {}}, {"db": {"at": ["a1"]}, "web": web}, {"podAntiAffinity": {}}, protect=MIN_POD_AGE
     )
     assert plan == {"db-0": "Protected", "web-0": "Protected"}
-    assert "default/web-0 can mend this with no downtime once it moves" in plan.why["db-0"]
+    assert "default/web-0 can fix this with no downtime once it moves" in plan.why["db-0"]
 
 
 def test_a_preference_leaves_one_replica_off_the_only_spot_node():

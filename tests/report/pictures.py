@@ -12,7 +12,8 @@ from rich.text import Text
 from resettle.cli.demo import demo_snapshot
 from resettle.policy.presets import preset
 from resettle.report.build import plan_report
-from resettle.report.formats import render
+from resettle.report.formats import terminal
+from resettle.report.next_step import Invocation
 from tests.report.browser import launch
 from tests.report.samples import Terminal, rendered
 
@@ -27,12 +28,12 @@ WINDOW = (
 
 def terminal_page(report):
     os.environ.pop("NO_COLOR", None)
-    os.environ.update(COLUMNS="80", TERM="xterm-256color")
-    stream, console = Terminal(), Console(file=io.StringIO(), record=True, width=80)
-    render(report, "terminal", stream)
+    os.environ.update(COLUMNS="100", TERM="xterm-256color")
+    stream, console = Terminal(), Console(file=io.StringIO(), record=True, width=100)
+    terminal.write(report, stream, Invocation(files=("--demo",), to_evict=("--preset", "first-report", "--evict")))
     lines = stream.getvalue().splitlines()
     advice = next(at for at, line in enumerate(lines) if "Advice" in line)
-    command = "$ resettle plan --demo --preset first-report"
+    command = "$ resettle plan --demo"
     console.print(Text.from_ansi("\n".join([command, *lines[:advice], "..."])))
     theme = TerminalTheme(COLOURS[0], COLOURS[-1], COLOURS)
     return '<meta charset="utf-8">' + console.export_html(theme=theme, code_format=WINDOW, inline_styles=True)
@@ -43,9 +44,9 @@ def main():
     IMAGES.mkdir(exist_ok=True)
     with sync_playwright() as playwright:
         context = launch(playwright).new_context(offline=True, viewport={"width": 1240, "height": 800})
-        terminal, page = context.new_page(), context.new_page()
-        terminal.set_content(terminal_page(report))
-        terminal.locator("pre").screenshot(path=IMAGES / "terminal.png")
+        screen, page = context.new_page(), context.new_page()
+        screen.set_content(terminal_page(report))
+        screen.locator("pre").screenshot(path=IMAGES / "terminal.png")
         page.set_content(rendered(report, "html"))
         area = {"x": 0, "y": 0, "width": 1240, "height": page.locator("#advice").bounding_box()["y"]}
         page.screenshot(path=IMAGES / "html.png", full_page=True, clip=area)

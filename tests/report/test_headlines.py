@@ -114,7 +114,7 @@ def test_a_preset_that_finishes(name):
 
 def test_uneven_workloads_are_not_called_well_placed():
     report = planned(ZONES, UNEVEN["workloads"]).report
-    assert headline(report) == "This policy finds no pod to move. 1 workload is uneven over zones."
+    assert headline(report) == "Every pod tolerates its node's taints. 1 workload is uneven over zones."
     assert next_step(report).command == "resettle plan --preset zone-came-back"
 
 
@@ -129,4 +129,4 @@ def test_a_live_run_that_has_emptied_a_node_names_it():
     workloads = {"web": {"at": ["a1", "a2"]}, "log": {"at": ["a1"], "kind": "DaemonSet"}}
     report = FakeCluster({"nodes": PAIR, "workloads": workloads}).run().report
     assert headline(report) == "1 node was tainted. Moving 1 pod emptied it. 1 pod can stay, as it belongs to its node."
-    assert str(next_step(report)) == "You can now remove a1."
+    assert str(next_step(report)) == "If a1 is to be removed, you can do that now."

@@ -61,7 +61,7 @@ def test_every_format_tells_the_gains_the_method_and_what_was_taken_back(output)
     text = shown(ran.report, output)
     assert "1 pod could not move. 1 surge was taken back." in text
     assert "Taken back" in text
-    assert "worse off" not in text
+    assert "damaged" not in text
 
 
 def test_explain_scores_the_nodes_with_the_taints_of_the_move():

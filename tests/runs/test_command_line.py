@@ -34,7 +34,7 @@ def test_a_namespace_that_admits_no_pod_costs_one_and_not_an_only_replica_until_
 
     done = staged.run("run", "--policy", staged.policy)
     assert (done.returncode, staged.evicted()) == (3, ["shop/web-0", "default/other-0"])
-    assert done.stdout.splitlines()[1].startswith("1 workload is worse off after a move: shop/Deployment/web.")
+    assert done.stdout.splitlines()[0].startswith("1 workload is damaged after a move: shop/Deployment/web.")
     for command in ("run", "plan"):
         report = report_of(staged, command, "--fail-on", "damage", status=4)
         assert (stays(report), [each["pod"] for each in report["damage"]]) == (held, ["web-0"])

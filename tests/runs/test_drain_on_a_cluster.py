@@ -42,7 +42,7 @@ def test_stock_software_leaves_with_no_downtime_under_the_flags_of_a_kubectl_scr
     assert_no_harm(staged)
     evictions = [each["requestObject"] for each in staged.plane.audit() if each["requestURI"].endswith("/eviction")]
     assert {each["deleteOptions"]["gracePeriodSeconds"] for each in evictions} == {7}
-    assert "Moving default/shop-0 from a1 for a2 (drain, surge)." in done.stderr
+    assert "Moving default/shop-0 from a1 to a2 (drain, surge)." in done.stderr
     assert "a1 is drained: 9 pods moved." in done.stdout
 
     again = staged.run("drain", "a1")

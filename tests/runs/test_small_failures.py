@@ -188,7 +188,7 @@ def test_a_replacement_that_fails_while_it_settles_fails_at_once():
     assert (ran.result, ran.outcomes) == ("Halted", {"web-0": "NotReady"})
     assert ran.report.run.message == "This run has left 1 workload short of Ready pods."
     assert ran.damage["web-0"].startswith("web-0-new stopped being Ready on a2 after ")
-    assert headline(ran.report).startswith("1 workload is worse off after a move: default/Deployment/web. 1 node")
+    assert headline(ran.report).startswith("1 workload is damaged after a move: default/Deployment/web. 1 node")
     assert cluster.clock.seconds == about(20.5)
 
 

@@ -41,5 +41,5 @@ def failed_move(workload, revision, at=NOW, **status):
 
 def backing_off(cause="It came back.", workload=WEB, **more):
     """A history in which the workload backs off until 13:00."""
-    counters = Counters(updated=NOW, pauses=1, paused_until=NOW + timedelta(hours=1), cause=cause, **more)
+    counters = Counters(updated=NOW, back_offs=1, back_off_until=NOW + timedelta(hours=1), cause=cause, **more)
     return History([record(workload, status={"counters": counters})])

@@ -43,7 +43,7 @@ def single_zone_data(context: AdviceContext) -> Iterator[Finding]:
                 "SingleZoneData",
                 workload.key,
                 f"The volumes of all {len(bound):,} replicas are in zone {zone}, and none is in {listed(others)}. "
-                "If that zone fails, no replica can start elsewhere. No eviction or anti-affinity can mend that.",
+                "If that zone fails, no replica can start elsewhere. No eviction or anti-affinity can fix that.",
                 "Give it a zone spread constraint and a StorageClass with WaitForFirstConsumer. Then rebuild one "
                 "replica at a time on a new volume in another zone, from its peers or from a backup.",
                 len(bound),

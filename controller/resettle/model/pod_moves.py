@@ -137,15 +137,22 @@ class Counters(Record, frozen=True, kw_only=True):
     misses: Annotated[int, described("Moves on a chance that have missed in a row.")] = 0
     missed: Annotated[tuple[str, ...], described("The replacements that misses have left misplaced.")] = ()
     failed_revision: Annotated[str, described("The revision whose new pod did not run in a surge.")] = ""
-    pauses: Annotated[int, described("Back-offs so far. Each is twice as long as the last.")] = 0
-    paused_by: Annotated[str, described("The run that began the last back-off.")] = ""
-    paused_until: Annotated[datetime, described_time("When that back-off ends.")] | None = None
+    # The stored names of these three are older than `resettle pause`.
+    back_offs: Annotated[int, described("Back-offs so far. Each is twice as long as the last.")] = msgspec.field(
+        default=0, name="pauses"
+    )
+    back_off_run: Annotated[str, described("The run that began the last back-off.")] = msgspec.field(
+        default="", name="pausedBy"
+    )
+    back_off_until: Annotated[datetime, described_time("When that back-off ends.")] | None = msgspec.field(
+        default=None, name="pausedUntil"
+    )
     cause: Annotated[str, described("Why it began.")] = ""
     soft_only: Annotated[bool, described("Whether it stops only moves for soft rules.")] = False
 
     @property
     def matters_until(self) -> datetime:
-        return max(self.updated, self.paused_until or self.updated) + FORGET_AFTER
+        return max(self.updated, self.back_off_until or self.updated) + FORGET_AFTER
 
 
 class PodMoveSpec(Record, frozen=True, kw_only=True):

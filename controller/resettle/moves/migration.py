@@ -185,7 +185,7 @@ class Earlier:
             self.ignored_owners |= {owner.uid for owner in lines("ignored", _IgnoredOwner)}
         except ValueError as error:
             # Taking it for empty would end every back-off, and hide the moves under way.
-            raise ClusterError(f"{where} cannot be read: {error}. Mend it, or delete it to start afresh.") from None
+            raise ClusterError(f"{where} cannot be read: {error}. Correct it, or delete it to start afresh.") from None
 
     def _from_intent(self, intent: _Intent, lease_namespace: str, present: PodMove | None) -> PodMove:
         """An intent does not name the pod's direct owner, so that is looked up."""
@@ -260,12 +260,12 @@ def _with_counters(record: _WorkloadRecord, moves: list[PodMove]) -> list[PodMov
     workload = Workload.parse(record.workload)
     own = [move for move in moves if move.workload == workload and not move.is_open]
     fields = {name: getattr(record, name) for name in Counters.__struct_fields__}
-    counters = replace(Counters(**fields), moved_at=record.mended, paused_until=record.until)
+    counters = replace(Counters(**fields), moved_at=record.mended, back_off_until=record.until)
     has_newer = any(move.status.counters and move.status.counters.updated >= counters.updated for move in own)
     if has_newer or counters.matters_until <= datetime.now(UTC):
         return []
     entry = _Entry(namespace=workload.namespace, pod="", uid=record.workload, workload=str(workload), at=record.updated)
-    last = max(own, key=lambda move: move.spec.started_at, default=_new_record(entry, record.paused_by))
+    last = max(own, key=lambda move: move.spec.started_at, default=_new_record(entry, record.back_off_run))
     return [last.with_status(counters=counters)]
 
 

@@ -51,7 +51,7 @@ def _needed(moves: Sequence[PodMove], now: datetime) -> dict[str, PodMove]:
     for move in _newest_first(list(last_counted(moves).values())):
         counters = move.status.counters
         if counters and counters.matters_until > now:
-            (backing_off if counters.pauses else counted).append(move)
+            (backing_off if counters.back_offs else counted).append(move)
     urgent = (move for move in moves if move.is_open or move.is_damage or is_room_in_vain(move, now))
     return {move.key: move for move in (*urgent, *backing_off, *watched(moves, now), *counted)}
 

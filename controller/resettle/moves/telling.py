@@ -119,7 +119,7 @@ def _expected(move: PodMove) -> str:
     """The scheduler breaks ties at random, so the likeliest node may be one of several."""
     nodes = move.status.destinations.expected if move.status.destinations else None
     is_one_of_several = nodes is not None and (nodes.inverted or len(nodes.names) > 1)
-    return move.spec.expected_node + (" or a like node" if is_one_of_several else "")
+    return move.spec.expected_node + (" or a node that ties with it" if is_one_of_several else "")
 
 
 def _details(move: PodMove) -> list[str]:

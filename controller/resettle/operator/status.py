@@ -25,7 +25,7 @@ from resettle.planning.freezes import freeze_of
 from resettle.planning.history import EvictionCounts
 from resettle.planning.refusal import Refusal
 from resettle.report.build import damage_of, freeze_for
-from resettle.report.phrases import what_happened, worse_off
+from resettle.report.phrases import damaged_workloads, what_happened
 from resettle.report.value import Report
 
 # Bounds a loop in which the run itself kills the operator, as by using up its memory.
@@ -38,7 +38,7 @@ MISSING_RIGHTS = "MissingRights"
 
 # Its type, status, reason and message.
 _Condition = tuple[str, Literal["True", "False", "Unknown"], str, str]
-_NO_DAMAGE: _Condition = (_DAMAGED, "False", "NoDamage", "No workload is worse off for a move of this policy.")
+_NO_DAMAGE: _Condition = (_DAMAGED, "False", "NoDamage", "No move of this policy has damaged a workload.")
 
 
 def observed(
@@ -193,7 +193,7 @@ def with_damage(parsed: ParsedPolicy, moves: list[PodMove], now: datetime) -> Po
     if not parsed.status.conditions:
         return parsed.status  # The cron loop has yet to read the policy.
     damage = [damage_of(move) for move in moves]
-    message = " ".join([worse_off(damage), *map(what_happened, damage)])
+    message = " ".join([damaged_workloads(damage), *map(what_happened, damage)])
     condition: _Condition = (_DAMAGED, "True", "ReplacementNotReady", message) if damage else _NO_DAMAGE
     return _with_conditions(parsed, parsed.status, now, condition)
 

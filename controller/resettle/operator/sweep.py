@@ -58,7 +58,7 @@ class Sweep:
         # An API server drops an event after an hour, unless it is set up otherwise.
         chores: list[tuple[str, float, Callable[[], None]]] = [
             ("take over what was stored elsewhere", 1200, lambda: self._home.migrate(ObjectStore(self._api))),
-            ("tell which workloads are worse off", 15, self.review),
+            ("tell which workloads are damaged", 15, self.review),
             ("look for detached pods and steering taints", 30, self._undo_marks),
             ("delete old PodMoves", 1200, self._delete_old_moves),
             ("renew the events of pods that stay", 1200, self._renew_events),

@@ -92,9 +92,7 @@ class DamageGauge(Collector):
         workloads: dict[str, set[Workload]] = {parsed.name: set() for parsed in self._policies()}
         for move in self._damage():
             workloads.setdefault(move.spec.policy, set()).add(move.workload)
-        gauge = GaugeMetricFamily(
-            "resettle_damaged_workloads", "Workloads that a move left worse off.", labels=["policy"]
-        )
+        gauge = GaugeMetricFamily("resettle_damaged_workloads", "Workloads that a move has damaged.", labels=["policy"])
         for policy, damaged in workloads.items():
             gauge.add_metric([policy], len(damaged))
         yield gauge
@@ -215,7 +213,7 @@ class Telemetry:
         self.metrics.count_run(policy.name, run)
         sentences = [in_counts(report)] if report else []
         if report and report.damage:
-            sentences.append("A move has left a workload worse off, which the report names.")
+            sentences.append("A move has damaged a workload, which the report names.")
         if run.result != "Completed":
             sentences.append("The policy's condition LastRunSucceeded says why the run ended early.")
         self._post(Event(policy.reference, f"Run{run.result}", " ".join(sentences), run.result != "Completed"))

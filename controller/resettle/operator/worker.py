@@ -121,7 +121,7 @@ class Worker:
             self._lease = self._new_lease()
         # This comes first, so that whoever sees the run closed also sees what it has cost.
         if not self._handover(term):
-            attempt("tell which workloads are worse off", self._sweep.review)
+            attempt("tell which workloads are damaged", self._sweep.review)
         self._record(parsed, self._with_attempts(parsed, ended), report)
         return True
 

@@ -124,7 +124,7 @@ def _count_eviction(move: PodMove, now: datetime) -> PodMove:
         return _with_counters(move, sources=sources[-_MOST_SOURCES:], missed=missed)
 
     is_soft = spec.tier == "Soft"
-    is_recent = moved_at is not None and now - max(moved_at, counters.paused_until or moved_at) < _LASTING
+    is_recent = moved_at is not None and now - max(moved_at, counters.back_off_until or moved_at) < _LASTING
     undoing = _how_it_undoes(move, counters) if is_recent else None
     if undoing:
         returns = counters.returns + 1
@@ -179,15 +179,15 @@ def _backing_off(move: PodMove, cause: str, now: datetime, soft_only: bool = Fal
     """Leave the workload alone for twice as long as last time. One run does that at most once."""
     counters = _counters(move)
     cause = shorten(cause, _LONGEST_CAUSE)
-    if counters.paused_by == move.spec.run:
+    if counters.back_off_run == move.spec.run:
         is_wider = counters.soft_only and not soft_only
         return _with_counters(move, cause=cause, soft_only=False) if is_wider else move
-    seconds = _doubled(move, counters.pauses)
+    seconds = _doubled(move, counters.back_offs)
     move = _with_counters(
         move,
-        pauses=counters.pauses + 1,
-        paused_by=move.spec.run,
-        paused_until=now + timedelta(seconds=seconds),
+        back_offs=counters.back_offs + 1,
+        back_off_run=move.spec.run,
+        back_off_until=now + timedelta(seconds=seconds),
         cause=cause,
         soft_only=soft_only,
     )

@@ -1,4 +1,4 @@
-"""Finds which moves have left a workload worse off, for as long as that lasts."""
+"""Finds which moves have damaged a workload, for as long as that lasts."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta

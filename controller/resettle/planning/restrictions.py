@@ -243,7 +243,7 @@ def _back_offs(moves: Sequence[PodMove], snapshot: Snapshot, now: datetime) -> I
     for workload, move in last_counted(moves).items():
         counters = move.status.counters
         assert counters
-        until = counters.paused_until
+        until = counters.back_off_until
         if until and until > now:
             why = f"{describe(counters)} until {until:%Y-%m-%d %H:%M:%S} UTC."
             refusal = refuse("BackingOff", Remedy.END_BACK_OFF, "{why}", why=why, workload=workload)
@@ -295,12 +295,12 @@ def _for_damage(damage: list[PodMove], max_failures: int) -> Iterator[Restrictio
             "LimitReached",
             Remedy.REPAIR_WORKLOAD,
             "limits.maxFailures ({limit}) is used up by replacements that are still not Ready, in {workloads}. "
-            "Mend them, or have them forgotten with: resettle resume NAMESPACE",
+            "Repair them, or have them forgotten with: resettle resume NAMESPACE",
             limit=max_failures,
             workloads=sorted({move.workload.key for move in damage}),
         )
         instead = (
-            "too many of the cluster's moves have gone wrong (limits.maxFailures). It can move once those are mended."
+            "too many of the cluster's moves have gone wrong (limits.maxFailures). It can move once those are repaired."
         )
         yield Restriction(CLUSTER, Blocks.EVERYTHING, refusal.only_for("", instead))
 

@@ -255,9 +255,7 @@ class Search:
         elif verdict.pod.key in self._adjustments.barred:
             self.blocked[verdict.pod.key] = verdict.blocked_by(_WOULD_MOVE_AGAIN)
         elif spare := self._spare_replica_for(verdict):
-            template = (
-                "it is its workload's only replica, and {spare.key} can mend this with no downtime once it moves."
-            )
+            template = "it is its workload's only replica, and {spare.key} can fix this with no downtime once it moves."
             refusal = refuse("Protected", Remedy.WAIT, template, spare=ObjectRef.of_pod(spare.pod))
             self.blocked[verdict.pod.key] = verdict.blocked_by(refusal.as_transient(spare.refusal.transient))
         else:

@@ -152,7 +152,7 @@ def _planned_fate(move: Move | None, blocked: Blocked | None) -> str | None:
 
 def _why_not_in_plan(simulation: Simulation, plan: Plan, pod: Pod) -> str:
     if simulation.rules.broken_by(pod).all:
-        return "It stays: moving other pods mends what is wrong."
+        return "It stays: moving other pods fixes what is wrong."
     if not pod.node and pod.active:
         return _fate_with_no_node(simulation, plan, pod)
     if pod.terminating:

@@ -25,7 +25,8 @@ def _workload(screen: Screen, explanation: WorkloadExplanation) -> None:
     blocked = sum(fate.reason is not None for fate in pods)
     fates = f"{moving:,} would move" if moving else "none would move"
     if blocked:
-        fates += f", and {blocked:,} cannot"
+        stuck = f"{blocked:,} {'is' if blocked == 1 else 'are'} misplaced and cannot move"
+        fates = f"{fates}, and {stuck}" if moving else stuck
     words = f" has {counted(len(pods), 'pod')}. Under the policy {explanation.policy}, {fates}."
     screen.line((f"{explanation.namespace}/{explanation.workload}", "bold"), words)
     for fate in pods[:_MOST_PODS]:

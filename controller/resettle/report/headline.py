@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from resettle.report.goals import SPREADING
-from resettle.report.phrases import worse_off
+from resettle.report.phrases import damaged_workloads
 from resettle.report.value import DrainResult, Goal, Report
 from resettle.wording import capitalized, counted, listed
 
@@ -52,7 +52,7 @@ def headline(report: Report) -> str:
     is_told = report.freeze is None or (report.run and report.freeze.message in report.run.message)
     freeze = report.freeze.message if report.freeze and not is_told else ""
     idle = report.idle.message if report.idle and not report.summary.moves else ""
-    return " ".join(filter(None, (worse_off(report.damage), freeze, in_counts(report), idle)))
+    return " ".join(filter(None, (damaged_workloads(report.damage), freeze, in_counts(report), idle)))
 
 
 def in_counts(report: Report) -> str:
@@ -197,7 +197,10 @@ def _nothing_found(report: Report, job: _Job | None) -> list[str]:
     if waiting := found["RoomCanBeMade"]:
         others.append(f"moves could make room for the Pending pods of {counted(waiting, 'workload')}")
     if others:
-        return ["This policy finds no pod to move.", f"{capitalized(', and '.join(others))}."]
+        return [
+            f"{job.all_well if job else 'This policy finds no pod to move'}.",
+            f"{capitalized(', and '.join(others))}.",
+        ]
     return [f"{job.all_well if job else 'No pod is misplaced'}, so no pod needs to move."]
 
 

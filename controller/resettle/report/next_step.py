@@ -94,7 +94,7 @@ def _when_none_is_blocked(report: Report, given: Invocation) -> Step:
         words = f"{idle.message} {idle.next_step}".strip() if report.summary.moves else idle.next_step
         return Step(words, idle.command and given.on_cluster(idle.command))
     if emptied := [name for goal in report.goals for name in goal.emptied]:
-        words = f"You can now remove {listed(emptied)}."
+        words = f"If {listed(emptied)} {'is' if len(emptied) == 1 else 'are'} to be removed, you can do that now."
         if "underusedNodes" in report.summary.by_strategy:
             words += " Until then, the scheduler prefers an empty node for new pods."
         return Step(words)
@@ -105,7 +105,8 @@ def _when_none_is_blocked(report: Report, given: Invocation) -> Step:
             command = shlex.join(["resettle", "plan", *given.cluster, *given.files, "--preset", preset])
             return Step("To see the moves that would help.", command)
     if report.advice:
-        return Step(f"No move is left to make. Read the advice below, on {counted(report.summary.advice, 'finding')}.")
+        problems = counted(report.summary.advice, "other problem")
+        return Step(f"No move is left to make. The advice below names {problems}.")
     return Step("There is nothing more to do.")
 
 

@@ -50,6 +50,6 @@ def _of_refusal(refusal: Refusal, how: str) -> PendingFate:
         return PendingFate("NoRoom", sentence(refusal), _LOOK_AT_ONE, is_cut_short=True)
     if refusal.remedy is Remedy.ADD_ROOM:
         return PendingFate(
-            "NoRoom", sentence(refusal), "Add a node that suits it, or mend what keeps it off the nodes."
+            "NoRoom", sentence(refusal), "Add a node that suits it, or change what keeps it off the nodes."
         )
     return PendingFate("NoRoom", sentence(refusal), f"To see what would free it: {how}")

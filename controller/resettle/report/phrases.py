@@ -56,13 +56,13 @@ def extent(report: Report) -> str:
     return f"{counted(summary.nodes, 'node')}, {counted(summary.pods, 'pod')}, {when(report.taken_at)}"
 
 
-def worse_off(damage: Iterable[Damage]) -> str:
+def damaged_workloads(damage: Iterable[Damage]) -> str:
     """Names the workloads, or is empty."""
     workloads = sorted({f"{each.namespace}/{each.workload}" for each in damage})
     if not workloads:
         return ""
     verb = "is" if len(workloads) == 1 else "are"
-    return f"{counted(len(workloads), 'workload')} {verb} worse off after a move: {listed(workloads)}."
+    return f"{counted(len(workloads), 'workload')} {verb} damaged after a move: {listed(workloads)}."
 
 
 def what_happened(damage: Damage) -> str:

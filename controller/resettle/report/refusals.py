@@ -25,7 +25,7 @@ _REMEDIES = {
     "add one: set autoscaler.enabled and autoscaler.nodeLabels.",
     Remedy.DESCRIBE_SCHEDULER: "Describe it under scheduler.profiles. " + _UNPREDICTABLE,
     Remedy.ENABLE_AUTOSCALER: "If an autoscaler would add a node for it, set autoscaler.enabled.",
-    Remedy.END_HOLD: "The hold ends once that is mended, or with: resettle resume {namespace}",
+    Remedy.END_HOLD: "The hold ends once that is repaired, or with: resettle resume {namespace}",
     Remedy.END_BACK_OFF: "To end that sooner: resettle resume {workload.key}",
     Remedy.END_PAUSE: "To end the pause: resettle pause --end",
     Remedy.EVICT_FOR_NEW_NODE: "Pods wait for new nodes one at a time, and its turn has not come.",

@@ -18,7 +18,7 @@ from resettle.policy.safety import Limits
 from resettle.policy.schema import PolicySpec
 from resettle.report import value
 from resettle.report.refusals import common_cause
-from resettle.report.remedy_table import Harm, row_of
+from resettle.report.remedy_table import Cost, row_of
 from resettle.strategies.base import SharedFault
 
 # This plans again with some values for --set. It returns how many blocked pods then move, or None if it did not try.
@@ -109,7 +109,7 @@ def remedies(
             remedy = replace(remedy, freed=freed, tried=True)
         if (remedy.tried and remedy.freed) or not all(case.is_alternative for case in its_cases):
             loses_last_copy = remedy.discards and key.remedy is not Remedy.PROTECT_ONLY_DATA
-            ranked.append((Harm.LOST_DATA if loses_last_copy else row_of(its_cases[0].refusal).harm, remedy))
+            ranked.append((Cost.LOST_DATA if loses_last_copy else row_of(its_cases[0].refusal).cost, remedy))
     ranked.sort(key=lambda entry: (entry[0], -entry[1].freed, -entry[1].pods, entry[1].message))
     return [remedy for _, remedy in ranked]
 

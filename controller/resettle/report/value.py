@@ -215,7 +215,7 @@ class Skew(Part, frozen=True, kw_only=True):
 class Run(Part, frozen=True, kw_only=True):
     """How a live run went."""
 
-    # Halted: it was unsafe to go on, or it has left a workload worse off. Stopped: it was told to end.
+    # Halted: it was unsafe to go on, or it has damaged a workload. Stopped: it was told to end.
     # Failed: the cluster could not be reached or read.
     result: Literal["Completed", "Halted", "Stopped", "Failed"]
     message: str

@@ -62,7 +62,7 @@ def carry_out(session: Session, run: LiveRun, policy: Policy, name: str, started
 
 
 def _with_harm(stop: Stop, own: list[PodMove], left_undone: list[str]) -> Stop:
-    """A run that has left something worse off, or could not keep its records, has not gone well."""
+    """A run that has damaged something, or could not keep its records, has not gone well."""
     sentences = [stop.message]
     if left_undone:
         sentences += [*left_undone, "A later run undoes that, and so does: resettle undo"]

@@ -64,7 +64,7 @@ class Effect(NamedTuple):
     tier: Tier
     better: Mask
     worse: Mask
-    # The pods for whom it would be worse, if their moving too would mend that.
+    # The pods for whom it would be worse, if their moving too would fix that.
     unless_followed_by: tuple[Pod, ...] = ()
     # Set if a node is worse only because the strategy would then move the replacement on. This finds out where to.
     moved_on_to: Callable[[], Mask] | None = None

@@ -39,7 +39,7 @@ groups:
         expr: max by (policy) (resettle_damaged_workloads) > 0
         labels: {severity: warning}
         annotations:
-          summary: A move under {{ $labels.policy }} has left a workload worse off.
+          summary: A move under {{ $labels.policy }} has damaged a workload.
           description: Its replacement is missing, Pending or not Ready. `resettle plan` names it, and the cause.
       - alert: ResettleNoProgress
         expr: max by (policy) (resettle_no_progress) == 1

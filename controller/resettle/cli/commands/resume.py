@@ -56,11 +56,11 @@ def resume(source: Source, text: str) -> None:
 def _what_ends(moves: list[PodMove], now: datetime) -> Iterator[str]:
     for workload, move in sorted(last_counted(moves).items()):
         counters = move.status.counters
-        if counters and (counters.failed_revision or (counters.paused_until or now) > now):
+        if counters and (counters.failed_revision or (counters.back_off_until or now) > now):
             yield f"Ended the back-off of {workload.key}."
     for move in moves:
         if move.is_damage:
-            yield f"Forgot that moving {move.spec.pod} left {move.workload.key} worse off."
+            yield f"Forgot that moving {move.spec.pod} damaged {move.workload.key}."
         if is_room_in_vain(move, now):
             yield f"Forgot that moving {move.spec.pod} made room in vain."
 

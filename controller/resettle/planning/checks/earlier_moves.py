@@ -103,6 +103,6 @@ def violation_outlasts_migrations(candidate: Candidate, simulation: Simulation) 
     nearest_first = sorted(leaving.values(), key=lambda pod: (pod.node != candidate.pod.node, pod.key))
     nearest = ObjectRef.of_pod(nearest_first[0])
     if nearest_first[0].is_migrating:
-        return refuse("Protected", Remedy.WAIT, "{pod.key} is being migrated, which will mend this too.", pod=nearest)
-    template = "a webhook refused the eviction of {pod.key}, and may have begun a migration, which would mend this too."
+        return refuse("Protected", Remedy.WAIT, "{pod.key} is being migrated, which will fix this too.", pod=nearest)
+    template = "a webhook refused the eviction of {pod.key}, and may have begun a migration, which would fix this too."
     return refuse("EvictionRefused", Remedy.RUN_AGAIN, template, pod=nearest)

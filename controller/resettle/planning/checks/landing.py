@@ -105,7 +105,7 @@ def _no_better_node(candidate: Candidate, simulation: Simulation) -> Refusal:
     placement = candidate.prediction.forecast.placement
     if not has_any(mending):
         reason: Reason = "NoBetterNode" if has_any(placement.feasible) else "NoNodeFits"
-        refusal = refuse(reason, Remedy.ADD_ROOM, "no node in the cluster would mend that.")
+        refusal = refuse(reason, Remedy.ADD_ROOM, "no node in the cluster would fix that.")
         return _with_hints(refusal, (each.violation.condition for each in candidate.violations))
     rejected = rejected_nodes(simulation.scheduler.nodes, candidate.nodes, placement.filters)
     if has_any(fitting := mending & placement.feasible):

@@ -73,7 +73,7 @@ class CandidateNodes:
 
     def only_the_best(self) -> "CandidateNodes":
         """A node that mends only a part of what others would mend may take a second move."""
-        return self.with_harm(Harm("mends less", ~self.mending_most, is_bearable=True))
+        return self.with_harm(Harm("fixes less", ~self.mending_most, is_bearable=True))
 
     def with_harm(self, harm: Harm) -> "CandidateNodes":
         return replace(self, harms=[*self.harms, harm])

@@ -42,7 +42,7 @@ def _blocks(report: Report) -> Iterator[str]:
         if words := phrase(report):
             yield _text(words)
     if report.damage:
-        yield f"### Worse off ({len(report.damage):,})"
+        yield f"### Damage ({len(report.damage):,})"
         yield "\n".join(f"- {_text(phrases.what_happened(damage))}" for damage in report.damage)
     if summary.moves:
         moves, more_moves = move_groups(report.moves, _WORKLOADS)

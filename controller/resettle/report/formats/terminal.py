@@ -31,7 +31,7 @@ def write(report: Report, stream: TextIO, invocation: Invocation | None = None) 
     with_cause = not report.drained  # In a drain, every pod has the same one.
     _top(screen, report, invocation)
 
-    _heading(screen, "Worse off", len(report.damage), len(report.damage))
+    _heading(screen, "Damage", len(report.damage), len(report.damage))
     for damage in report.damage:
         screen.line(phrases.what_happened(damage), indent=2, hang=2)
 
