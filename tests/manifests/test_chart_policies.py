@@ -128,7 +128,8 @@ def test_an_uninstall_straight_after_the_install_leaves_no_policy(plane, tmp_pat
 
 
 def test_the_documented_values_install_their_policies(tmp_path):
-    page = (MANIFESTS.parent / "docs/gitops.md").read_text()
+    manual = (MANIFESTS.parent / "docs/install.md").read_text().partition("## Keep policies in Git")[2]
+    page = manual + (MANIFESTS.parent / "docs/reference/chart.md").read_text()
     examples = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
     plain, _, argo, _, flux = (each for example in examples for each in yaml.safe_load_all(example))
     for values in (plain, argo["spec"]["source"]["helm"]["valuesObject"], flux["spec"]["values"]):

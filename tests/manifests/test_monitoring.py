@@ -59,7 +59,7 @@ def test_queries_use_only_series_that_exist():
 
 
 def test_the_manual_lists_every_metric_and_alert():
-    manual = (MANIFESTS.parent / "docs/operating.md").read_text()
+    manual = (MANIFESTS.parent / "docs/reference/operator.md").read_text()
     names = {each.name + {"counter": "_total", "info": "_info"}.get(each.type, "") for each in families()}
     assert set(re.findall(r"^\| `(resettle_\w+)`", manual, re.MULTILINE)) == names
     assert set(re.findall(r"^\| `(Resettle[A-Z]\w+)`", manual, re.MULTILINE)) == {rule["alert"] for rule in RULES}

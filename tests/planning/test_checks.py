@@ -13,12 +13,13 @@ from tests.support.objects import item
 from tests.support.offline_plans import PAIR, plan_of, planned
 from tests.support.pod_moves import backing_off
 
-PAGE = (Path(__file__).parents[2] / "docs" / "planning.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "reference/planning.md").read_text()
 
 
 def test_the_docs_have_one_row_for_each_check_in_order():
     section = PAGE.partition("\n## When a move is kept\n")[2].partition("\n## ")[0]
-    rows = re.findall(r"^\| \[`(\w+)`\]\(\.\./controller/(.*?)\.py\) \|.*\|(.*)\|$", section, re.MULTILINE)
+    rows = re.findall(r"^\| \[`(\w+)`\]\(\.\./\.\./controller/(.*?)\.py\) \|.*\|(.*)\|$", section, re.MULTILINE)
     documented = [(name, path.replace("/", "."), exempt.strip().lower()) for name, path, exempt in rows]
     assert documented == [
         (check.function.__name__, check.function.__module__, ", ".join(each.value for each in check.not_for))
@@ -91,4 +92,4 @@ def test_the_example_in_the_docs():
     }
     result = planned(PAIR | {"b1": {}}, workloads)
     assert result == {"web-0": "b1", "db-0": "PinnedByVolume"}
-    assert result.why["db-0"] in " ".join(PAGE.split())
+    assert result.why["db-0"] in " ".join((DOCS / "how-it-decides.md").read_text().split())

@@ -13,13 +13,13 @@ from resettle.report.value import Report
 from tests.report import samples
 from tests.report.samples import rendered
 
-PUBLISHED = json.loads((Path(__file__).parents[2] / "docs/report.schema.json").read_text())
+PUBLISHED = json.loads((Path(__file__).parents[2] / "docs/reference/report.schema.json").read_text())
 STORED = Path(__file__).parent / "v1"
 LOADERS = {"json": json.loads, "yaml": yaml.safe_load}
 
 
 def test_the_published_schema_is_current():
-    assert report_schema() == PUBLISHED, "run: python -m resettle.report.schema > docs/report.schema.json"
+    assert report_schema() == PUBLISHED, "run: python -m resettle.report.schema > docs/reference/report.schema.json"
 
 
 @pytest.mark.parametrize("format", LOADERS)

@@ -1,4 +1,4 @@
-"""Limits on input, well above real use. docs/inputs.md lists them."""
+"""Limits on input, well above real use. docs/reference/inputs.md lists them."""
 
 MIB = 1024 * 1024
 

@@ -1,6 +1,6 @@
 """The one table of other projects' taints, labels and annotations: what each means, and where that is written.
 
-A source is a page, or a GitHub repository and a path. docs/other-controllers.md says what follows from each meaning.
+A source is a page, or a GitHub repository and a path. docs/reference/other-controllers.md says what each meaning does.
 """
 
 from collections.abc import Mapping

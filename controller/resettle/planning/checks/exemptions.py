@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class Exemption(StrEnum):
-    """Each value is how docs/planning.md names the case."""
+    """Each value is how docs/reference/planning.md names the case."""
 
     # Another tool's drain heeds budgets and opt-outs, and none of a policy's own cautions.
     WHAT_IF = "a what-if"

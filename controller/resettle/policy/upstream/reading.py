@@ -17,7 +17,7 @@ from resettle.wording import printable
 DEFAULT_NAME = "descheduler"
 RETIRED = (
     "descheduler/v1alpha1, with its map of strategies, is retired. Rewrite it as descheduler/v1alpha2 profiles, "
-    "or as a resettle.dev/v1alpha1 policy; docs/upstream.md names the strategy for each."
+    "or as a resettle.dev/v1alpha1 policy; docs/reference/upstream.md names the strategy for each."
 )
 _ALWAYS = (
     "This is an upstream descheduler policy. Unlike upstream, resettle evicts only when the replacement will run "

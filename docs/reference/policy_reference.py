@@ -1,4 +1,4 @@
-"""Writes policy-reference.md from the policy's models: uv run python docs/policy_reference.py"""
+"""Writes policy.md from the policy's models: uv run python docs/reference/policy_reference.py"""
 
 import json
 from collections.abc import Iterator
@@ -11,26 +11,45 @@ from resettle.policy.introspection import fields_of, section_in
 from resettle.policy.openapi import Schema, spec_schema
 from resettle.policy.schema import PolicySpec
 
-PAGE = Path(__file__).with_name("policy-reference.md")
+PAGE = Path(__file__).with_name("policy.md")
 _INTRODUCTION = """\
 # Policy reference
 
-Every field of a `DeschedulerPolicy` (`resettle.dev/v1alpha1`). [Writing a policy](policy.md) shows how they work
+Every field of a `DeschedulerPolicy` (`resettle.dev/v1alpha1`). [Writing a policy](../policies.md) shows how they work
 together. In a cluster, `kubectl explain deschedulerpolicy.spec` gives the same descriptions.
 
-<!-- Generated from the models by docs/policy_reference.py. Do not edit. -->
+<!-- Generated from the models by policy_reference.py. Do not edit. -->
 """
 _LARGEST = 2**31 - 1
+_RARE = (
+    *("startingDeadline", "maxRunDuration", "gracePeriodSeconds", "historyLimit", "moveRetention", "events"),
+    *("profiles", "allowUnpredictable", "scheduler", "prometheus", "backOff", "advice", "steer.maxNodes"),
+    *("protect.priorityThreshold", "protect.storageClasses", "protect.resourceClaims", "protect.withoutBudget"),
+    *("protect.minReplicas", "limits.maxFailures", "limits.maxUnreadyNodes", "autoscaler.waitTimeout"),
+    *("strategies.duplicates", "strategies.podLifetime.conditions"),
+)
 
 
 def page() -> str:
-    lines = [_INTRODUCTION]
     titles: dict[type[BaseModel], str] = {}
     _name_sections(PolicySpec, "spec", titles)
+    common = ["## Common settings\n"]
+    rare = ["## Rare settings\n\nMost policies never need these.\n"]
     for model, title in titles.items():
-        lines += [f"## {title}\n", "| Field | Type | Default | Meaning |", "|---|---|---|---|"]
-        lines += [*_rows(model, titles), ""]
-    return "\n".join(lines)
+        rows = dict(zip(fields_of(model), _rows(model, titles), strict=True))
+        rare_rows = [row for name, row in rows.items() if _is_rare(f"{title}.{name}")]
+        common_rows = [row for row in rows.values() if row not in rare_rows]
+        common += _table(title, common_rows)
+        rare += _table(f"More of {title}" if common_rows else title, rare_rows)
+    return "\n".join([_INTRODUCTION, *common, *rare])
+
+
+def _is_rare(path: str) -> bool:
+    return any(f"{path}.".startswith(f"spec.{each}.") for each in _RARE)
+
+
+def _table(title: str, rows: list[str]) -> list[str]:
+    return [f"### {title}\n", "| Field | Type | Default | Meaning |", "|---|---|---|---|", *rows, ""] if rows else []
 
 
 def _name_sections(model: type[BaseModel], path: str, titles: dict[type[BaseModel], str]) -> None:
