@@ -53,6 +53,11 @@ def test_namespaces_narrow_the_report_and_a_misspelt_one_is_pointed_out():
     assert done.stderr == "Warning: There is no namespace shops. Did you mean shop?\n"
 
 
+def test_a_misspelt_exclusion_is_pointed_out():
+    done = resettle("plan", "--demo", "--set", "scope.namespaces.exclude=shpo,monitoring")
+    assert done.stderr == "Warning: There is no namespace shpo. Did you mean shop?\n"
+
+
 def test_namespaces_never_widen_the_policys_scope(tmp_path):
     file, scope = tmp_path / "policy.yaml", {"namespaces": {"include": ["db"]}}
     file.write_text(yaml.safe_dump(policy({"policy": {"strategies": {"nodeTaints": {}}, "scope": scope}})))
@@ -88,8 +93,24 @@ def test_a_suggested_command_repeats_the_options(tmp_path):
     file = tmp_path / "my policy.yaml"
     file.write_text(yaml.safe_dump(policy({"policy": {"strategies": {"nodeTaints": {}}, "suspend": True}})))
     done = resettle("plan", "--demo", "-p", file, "--no-surge", "--set", "limits.perRun=5", "--fail-on", "damage")
-    options = f"--policy '{file}' --no-surge --set limits.perRun=5 --set suspend=false --evict"
-    assert done.stdout.splitlines()[1].endswith(f": resettle run {options}")
+    # A report on a file must lead to no command that evicts.
+    assert done.stdout.splitlines()[1].endswith(f": resettle plan --policy '{file}' --no-surge --set limits.perRun=5")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "command"),
+    [
+        ("--no-surge -n payments", "--namespace payments --set surge.enabled=true --set surge.allowZeroBudgets=true"),
+        ("--preset make-room -n shop", "--preset zone-came-back --namespace shop"),
+        (
+            "--set limits.perRun=0 -n shop --set confidence=90",
+            "--namespace shop --set confidence=90 --set limits.perRun=12",
+        ),
+    ],
+)
+def test_a_suggested_command_keeps_the_scope_and_drops_what_would_undo_it(arguments, command):
+    step = resettle("plan", "--demo", *arguments.split()).stdout.splitlines()[1]
+    assert step.endswith(f": resettle plan --demo {command}")
 
 
 def test_a_drain():
@@ -113,6 +134,8 @@ def test_a_drain():
         (["drain", "--demo", "--dry-run=client", "-l", ""], "no node has the labels ''"),
         (["drain", "--demo", "--dry-run", "worker-a1", "--pod-selector=a=("], "is not a label selector"),
         (["drain", "--demo", "--dry-run=none", "worker-a1"], "they need --dry-run"),
+        (["explain", "--demo", "deployment/web"], "There is no namespace deployment. Write NAMESPACE/NAME"),
+        (["plan", "--demo", "--set", "surge=false"], "Write surge.enabled=false"),
         (["explain", "--demo", "postgres-0"], "Name a pod or a workload as NAMESPACE/NAME"),
         (["explain", "--demo", "db/postgress-0"], "Did you mean db/postgres-0?"),
         (["snapshot", "--demo", "no/such/folder.json"], "cannot be written"),
@@ -174,4 +197,4 @@ def test_downtime_and_lost_data_each_take_their_option(tmp_path):
     assert moved("--allow-downtime") == {"solo-0": []}
     assert moved("--allow-downtime", "--delete-emptydir-data") == {"solo-0": [], "cache-0": ["data"]}
     text = " ".join(resettle("plan", *plan, "--allow-downtime", "--delete-emptydir-data").stdout.split())
-    assert "These volumes are lost, and may be the last copy: default/Deployment/cache/data." in text
+    assert "These volumes would be lost, and may be the last copy: default/Deployment/cache/data." in text

@@ -17,7 +17,7 @@ def test_the_report_goes_to_standard_output_and_progress_to_standard_error(stage
         ("web-0", "a2", "a2"),
         ("web-1", "a2", "a2"),
     ]
-    assert "Evicted default/web-0 from a1 to a2 (nodeTaints)." in done.stderr
+    assert "Evicted default/web-0 from a1, to move it to a2 (nodeTaints)." in done.stderr
 
 
 @pytest.mark.parametrize(("held", "words"), [({"dryRun": True}, "has dryRun on"), ({"suspend": True}, "is suspended")])

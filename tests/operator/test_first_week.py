@@ -56,7 +56,7 @@ def test_a_policy_reports_on_its_schedule_and_moves_pods_once_dry_run_is_off(sta
     assert policy["status"]["observedGeneration"] == policy["metadata"]["generation"] == 2
     holding = [each["type"] for each in policy["status"]["conditions"] if each["status"] == "True"]
     assert holding == ["Ready", "MovesAllowed", "Progressing", "LastRunSucceeded"]
-    summary = "1 node was tainted. Moving 2 pods was not enough. 1 pod could not move."
+    summary = "1 node was tainted. Moving 2 pods was not enough to empty it. 1 pod could not move."
     assert condition(policy, "LastRunSucceeded")["message"] == summary
 
     until(lambda: summary in [each["message"] for each in site.events("DeschedulerPolicy")], "the run's event")

@@ -91,5 +91,15 @@ def test_a_protection_that_a_profile_would_ignore_is_pointed_out():
         PolicySpec.model_validate({"strategies": TAINTS, "profiles": profiles}), ["protect.claims=true"]
     )
     assert "profiles.own.protect" in warning
-    with pytest.raises(InputError, match="does not reach a profile"):
+    with pytest.raises(InputError, match="does not reach the profile own"):
         missed_profiles(PolicySpec.model_validate({"profiles": profiles}), ["protect.claims=true"])
+
+
+@pytest.mark.parametrize("assignment", ["strategies.nodeTaints=null", "strategies.nodeTaints.include=retiring"])
+def test_a_strategy_of_a_profile_is_changed_only_through_that_profile(assignment):
+    spec = PolicySpec.model_validate({"profiles": [{"name": "v1.2", "strategies": TAINTS | {"duplicates": {}}}]})
+    with pytest.raises(InputError, match=re.escape("Use profiles.v1.2.strategies.nodeTaints")):
+        missed_profiles(spec, [assignment])
+    changed = with_overrides(spec, [f"profiles.v1.2.{assignment}"])
+    assert changed.profiles[0].strategies.node_taints != spec.profiles[0].strategies.node_taints
+    assert changed.strategies.enabled() == {}

@@ -30,7 +30,7 @@ def terminal_page(report):
     os.environ.pop("NO_COLOR", None)
     os.environ.update(COLUMNS="100", TERM="xterm-256color")
     stream, console = Terminal(), Console(file=io.StringIO(), record=True, width=100)
-    terminal.write(report, stream, Invocation(files=("--demo",), to_evict=("--preset", "first-report", "--evict")))
+    terminal.write(report, stream, Invocation(policy=(), files=("--demo",)))
     lines = stream.getvalue().splitlines()
     advice = next(at for at, line in enumerate(lines) if "Advice" in line)
     command = "$ resettle plan --demo"

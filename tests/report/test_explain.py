@@ -8,6 +8,8 @@ from resettle.planning.history import History
 from resettle.report import explanation_text
 from resettle.report.explain import explain
 from tests.report.samples import pod_move
+from tests.runs.fake_cluster import FakeCluster
+from tests.runs.live_runs import taint_case
 from tests.support.offline_plans import TAINTED, hard_rules
 from tests.support.snapshots import snapshot_of
 
@@ -120,3 +122,15 @@ def test_recent_moves_are_its_workload_s_and_its_own_come_first():
 def test_what_is_not_there(name, words):
     with pytest.raises(InputError, match=words):
         explained(name, [pod_move("web-8", "web-1", namespace="default")])
+
+
+def test_a_pod_that_is_being_moved_is_not_said_to_stay():
+    cluster = FakeCluster(taint_case({"web": {"at": ["a1"]}}, surge={"enabled": True}, settleTime="30s"))
+    verdicts = []
+
+    def ask():
+        history = History(list(cluster.moves.values()))
+        verdicts.append(explain(cluster.snapshot(), hard_rules(), Target.parse("default/web-0"), history).verdict)
+
+    cluster.run(when={"must stay so": ask})
+    assert verdicts == ["It is being moved now, and that move is in the phase Settling."]

@@ -3,11 +3,13 @@
 import io
 
 import pytest
+from msgspec.structs import replace
 
 from resettle.policy.presets import preset
 from resettle.report.build import plan_report
 from resettle.report.formats import terminal
 from resettle.report.headline import headline
+from resettle.report.narrowing import narrowed
 from resettle.report.next_step import Invocation, next_step
 from tests.runs.fake_cluster import FakeCluster
 from tests.support.offline_plans import PAIR, TAINTED, planned
@@ -129,4 +131,32 @@ def test_a_live_run_that_has_emptied_a_node_names_it():
     workloads = {"web": {"at": ["a1", "a2"]}, "log": {"at": ["a1"], "kind": "DaemonSet"}}
     report = FakeCluster({"nodes": PAIR, "workloads": workloads}).run().report
     assert headline(report) == "1 node was tainted. Moving 1 pod emptied it. 1 pod can stay, as it belongs to its node."
-    assert str(next_step(report)) == "If a1 is to be removed, you can do that now."
+    assert str(next_step(report)) == "You can remove a1 once the last pods there have terminated."
+
+
+def test_pods_that_stay_pending_are_counted_in_a_narrowed_report_and_in_a_cut_one():
+    report = plan_report(
+        snapshot_of({"nodes": ZONES, "workloads": {"big": {"at": ["-"] * 3, "cpu": 9}}}), preset("make-room")
+    )
+    assert headline(narrowed(report, ["default"])) == "3 pods stay Pending."
+    cut = replace(report, blocked=report.blocked[:1], truncated=True)
+    assert headline(cut) == "3 pods are Pending. resettle can make no room for them."
+
+
+def test_a_pending_pod_that_only_waits_is_not_called_hopeless():
+    case = {"nodes": ZONES, "workloads": {"new": {"at": ["-"]}}}
+    assert first_lines("make-room", case) == [
+        "1 pod is Pending, and may get a node with no move.",
+        "Run again if a pod is still Pending in a while.",
+    ]
+
+
+def test_a_team_is_not_told_the_cause_that_keeps_another_teams_pod():
+    workloads = {
+        "web": {"at": ["a1"], "namespace": "mine"},
+        "db": {"at": ["a1"], "namespace": "secret", "volume": "node"},
+        "big": {"at": ["a2"], "cpu": 2},
+    }
+    report = plan_report(snapshot_of({"nodes": {"a1": {}, "a2": {}}, "workloads": workloads}), preset("consolidate"))
+    assert {name for remedy in report.remedies for name in remedy.workloads} == {"secret/StatefulSet/db"}
+    assert narrowed(report, ["mine"]).remedies == []

@@ -79,7 +79,7 @@ def test_a_long_list_says_that_it_is_cut():
 def test_pods_outside_the_scope_that_keep_a_node_in_use_are_named():
     workloads = {"web": {"at": ["a1"]}, "dns": {"at": ["a1"], "namespace": "kube-system"}}
     report = planned(PAIR, workloads, scope={"namespaces": {"exclude": ["kube-system"]}}).report
-    assert headline(report) == "1 node is tainted. Moving 1 pod would not be enough."
+    assert headline(report) == "1 node is tainted. Moving 1 pod would not be enough to empty it."
     assert report.notes[0] == "These pods keep a tainted node in use, and are outside the scope: kube-system/dns-0."
 
 

@@ -36,7 +36,7 @@ def flowing(report):
 def test_a_dry_run():
     assert rendered(samples.dry_run(), "terminal").splitlines() == [
         "5 pods are misplaced. resettle would move 3 of them. 2 pods cannot move.",
-        "Nothing was evicted. To make these moves, set dryRun: false, or use resettle run --evict.",
+        "Nothing was evicted. To make these moves, run the same policy with dryRun: false or --evict.",
         "",
         "Dry run of policy nightly: 2 nodes, 6 pods, 2026-03-02 09:30 UTC",
         "Downtime for shop/Deployment/mail: no other replica serves during the move.",

@@ -90,7 +90,7 @@ def test_the_report_says_why_the_only_idle_node_takes_no_pod(idle, note):
 
 def test_the_report_says_when_no_node_is_full_enough_to_give_pods_up():
     plan = planned(TWO, BUSY, overloaded(high={"cpu": 80}))
-    note = "No node is overloaded, so overloadedNodes has nothing for a2. The nearest is a1, at 75% cpu against 80%."
+    note = "No node is overloaded, so no load goes to a2. The fullest node is a1, at 75% cpu against 80%."
     assert note in plan.report.notes
 
 

@@ -320,6 +320,7 @@ def snapshot(
 
 @app.command()
 def report(
+    ctx: typer.Context,
     name: Annotated[
         str, Argument(metavar="POLICY|RUN", help="A DeschedulerPolicy or a DeschedulerRun in the cluster.")
     ],
@@ -334,7 +335,7 @@ def report(
     from resettle.cli.commands.report import report
 
     stored = report(sources.Source([], False, kubeconfig, context), name, namespaces or [])
-    results.show(stored, output, fail_on or [], None)
+    results.show(stored, output, fail_on or [], results.invocation_of(ctx, None))
 
 
 @app.command()

@@ -17,22 +17,29 @@ P = TypeVar("P", bound=Part)
 
 _STATUS = {"Failed": 1, "Halted": 3, "Stopped": 3}
 # A command that the report suggests repeats these options.
-_FOR_POLICY = (
-    *("policy", "preset", "name", "scheduler_config", "namespaces", "surge", "steer", "allow_downtime"),
-    *("delete_emptydir_data", "overrides", "operator_namespace"),
-)
+_FOR_POLICY = ("policy", "preset", "name", "surge", "steer", "allow_downtime", "delete_emptydir_data")
+_FOR_SCOPE = ("scheduler_config", "namespaces")
 _FOR_CLUSTER = ("kubeconfig", "context")
 _FOR_FILES = ("dumps", "allow_partial_dump", "demo")
 
 
-def invocation_of(ctx: typer.Context, policy: Policy) -> Invocation:
+def invocation_of(ctx: typer.Context, policy: Policy | None) -> Invocation:
+    """There is no policy where the run was the operator's."""
     to_evict = []
     if not ctx.params.get("policy") and not ctx.params.get("preset"):
         to_evict += ["--preset", DEFAULT_PRESET]
-    if policy.spec.suspend:
+    if policy and policy.spec.suspend:
         to_evict += ["--set", "suspend=false"]
     to_evict += [*_given(ctx, ("wait_timeout", "settle_time")), "--evict"]
-    return Invocation(_given(ctx, _FOR_POLICY), _given(ctx, _FOR_CLUSTER), _given(ctx, _FOR_FILES), tuple(to_evict))
+    return Invocation(
+        policy=_given(ctx, _FOR_POLICY) if policy else None,
+        scope=_given(ctx, _FOR_SCOPE),
+        home=_given(ctx, ("operator_namespace",)),
+        overrides=tuple(ctx.params.get("overrides") or ()),
+        cluster=_given(ctx, _FOR_CLUSTER),
+        files=_given(ctx, _FOR_FILES),
+        to_evict=tuple(to_evict),
+    )
 
 
 def _given(ctx: typer.Context, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -48,8 +55,8 @@ def _given(ctx: typer.Context, names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(words)
 
 
-def show(report: Report, output: Format, fail_on: list[Failure], invocation: Invocation | None) -> None:
-    """Without an invocation the run was the operator's, and how it ended is no failure of this command."""
+def show(report: Report, output: Format, fail_on: list[Failure], invocation: Invocation) -> None:
+    """How one of the operator's runs has ended is no failure of this command."""
     if output is Format.terminal:
         from resettle.report.formats import terminal
 
@@ -60,7 +67,7 @@ def show(report: Report, output: Format, fail_on: list[Failure], invocation: Inv
     if report.drain and (report.run is None or report.run.result != "Failed"):
         is_drained = report.drain.empty == report.drained and (report.run is None or report.run.result == "Completed")
         raise typer.Exit(0 if is_drained else 3)
-    if invocation and report.run and report.run.result != "Completed":
+    if invocation.policy is not None and report.run and report.run.result != "Completed":
         raise typer.Exit(_STATUS[report.run.result])
     counts = [(kind, _count(report, kind)) for kind in fail_on]
     if found := [f"{count:,} under {kind}" for kind, count in counts if count]:

@@ -50,9 +50,9 @@ class Switches:
         if self.overrides:
             from resettle.policy.overrides import missed_profiles, with_overrides
 
-            spec = with_overrides(spec, self.overrides)
             for warning in missed_profiles(spec, self.overrides):
                 warn(warning)
+            spec = with_overrides(spec, self.overrides)
         spec = spec.switching(surge=self.surge, steer=self.steer)
         update: dict[str, object] = {}
         if self.allow_downtime:

@@ -20,7 +20,11 @@ def lines(before: PodMove, after: PodMove) -> Iterator[str]:
     if new.phase == "Detached" and old.phase == "Pending":
         yield f"Moving {_describe(after)}."
     if new.evicted and not old.evicted:
-        yield f"Evicted {key} from {after.spec.source}." if after.surges else f"Evicted {_describe(after)}."
+        yield (
+            f"Evicted {key} from {after.spec.source}."
+            if after.surges
+            else f"Evicted {_describe(after, ', to move it to')}."
+        )
     elif len(new.answers) > len(old.answers) and new.phase != "TakingBack":
         is_unclear = new.answers[-1] == "unknown"
         start = f"No clear answer for {key}, so watching it" if is_unclear else f"{key} was not evicted"
@@ -108,10 +112,10 @@ def _pod_reference(move: PodMove, name: str, uid: str) -> dict[str, str]:
     return owner_reference(move.namespace, OwnerReference("Pod", name, "v1", uid))
 
 
-def _describe(move: PodMove) -> str:
+def _describe(move: PodMove, to: str = " to") -> str:
     """Return words such as 'shop/web-0 from a1 to b1 (nodeTaints)'."""
     spec = move.spec
-    where = f" to {_expected(move)}" if spec.expected_node else ""
+    where = f"{to} {_expected(move)}" if spec.expected_node else ""
     return f"{move.pod_key} from {spec.source}{where} ({', '.join([spec.strategy, *_details(move)])})"
 
 

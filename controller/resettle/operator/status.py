@@ -271,6 +271,6 @@ def _conditions(parsed: ParsedPolicy, status: PolicyStatus, missing_rights: str)
     if last and last.is_stuck:
         yield "Progressing", "False", "NoProgress", f"Waiting will not free what is left. {last.message}"
     else:
-        yield "Progressing", "True", "NotStuck", "The last run has moved pods, has only to wait, or had nothing to do."
+        yield "Progressing", "True", "NotStuck", "No live run has been left with work that it cannot do."
     if last and last.result:
         yield "LastRunSucceeded", "True" if last.result == "Completed" else "False", last.result, last.message

@@ -11,7 +11,7 @@ from resettle.policy.overrides import with_overrides
 from resettle.policy.schema import PolicySpec
 
 # Each trial costs as much as the plan did. All of them together may judge about this many pods.
-_MOST_WORK = 2000
+_MOST_WORK = 1000
 # To look for misplaced pods among this many costs about as much as to judge one.
 _PODS_SEARCHED_FOR_ONE = 20
 

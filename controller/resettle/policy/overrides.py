@@ -32,17 +32,27 @@ def with_overrides(spec: PolicySpec, assignments: Sequence[str]) -> PolicySpec:
 
 
 def missed_profiles(spec: PolicySpec, assignments: Sequence[str]) -> list[str]:
-    """Return a warning if some profiles ignore a change to `protect`. Raise InputError if every strategy does."""
-    own = [profile.name for profile in spec.profiles if profile.protect]
-    if not own or not any(re.match(r"(spec\.)?protect[.=]", each) for each in assignments):
-        return []
-    message = printable(
-        f"{_OPTION} protect does not reach a profile that has its own protect section: {listed(own)}. "
-        f"Use a path such as profiles.{own[0]}.protect.minPodAge."
-    )
-    if all(profile.protect or not profile.strategies.enabled() for profile in spec.all_profiles):
-        raise InputError(message)
-    return [message]
+    """Warn of each change that a profile overrules. Raise InputError if it would reach none of the strategies."""
+    warnings = []
+    for assignment in assignments:
+        path = assignment.partition("=")[0].removeprefix("spec.")
+        section, _, rest = path.partition(".")
+        if section == "protect":
+            missed = [each.name for each in spec.profiles if each.protect]
+            is_idle = all(each.protect or not each.strategies.enabled() for each in spec.all_profiles)
+        elif section == "strategies":
+            strategy = rest.partition(".")[0]
+            missed = [each.name for each in spec.profiles if not rest or strategy in each.strategies.enabled()]
+            # The change would turn the strategy on a second time, outside that profile's scope.
+            is_idle = bool(rest) and strategy not in spec.strategies.enabled()
+        else:
+            continue
+        if missed:
+            cause = f"does not reach the profile {listed(missed)}. Use profiles.{missed[0]}.{path}."
+            warnings.append(printable(f"{_OPTION} {path} {cause}"))
+            if is_idle:
+                raise InputError(warnings[-1])
+    return warnings
 
 
 def _assign(given: dict[str, Any], assignment: str) -> None:
@@ -64,11 +74,8 @@ def _assign(given: dict[str, Any], assignment: str) -> None:
         if text == _REMOVE and name not in section:
             section = {}  # To remove a strategy's field must not turn that strategy on.
         if "items" in schema:
-            entry, *steps = steps
-            section = _entry(section.get(name, []), entry, name)
+            section, steps = _entry(section.get(name, []), steps, name)
             schema = schema["items"]
-            if not steps:
-                raise ValueError(f"name a field of {name}.{entry}.")
             if steps[0] == "protect" and len(steps) > 1:
                 # A profile's section replaces the policy's, so a new one starts as a copy.
                 section.setdefault("protect", deepcopy(given.get("protect", {})))
@@ -76,6 +83,11 @@ def _assign(given: dict[str, Any], assignment: str) -> None:
             section = section.setdefault(name, {})
     if text == _REMOVE:
         section.pop(name, None)
+    elif "properties" in schema and text in ("true", "false"):
+        meant = "={}" if text == "true" else f"={_REMOVE}"
+        if "enabled" in schema["properties"]:
+            meant = f".enabled={text}"
+        raise ValueError(f"that is a section. Write {path}{meant}.")
     else:
         section[name] = _value(text, schema)
 
@@ -90,12 +102,15 @@ def _field(schema: Schema, name: str) -> Schema:
     raise ValueError(f"there is no field {name}.{suggestion(name, known) or ' Known here: ' + ', '.join(known) + '.'}")
 
 
-def _entry(entries: list[Any], wanted: str, field: str) -> dict[str, Any]:
-    """Find a list's entry by its name, or by its position."""
-    for position, entry in enumerate(entries):
-        if isinstance(entry, dict) and wanted == entry.get("name", str(position)):
-            return entry
-    raise ValueError(f"{field} has no entry {wanted}. To set the whole list, write {field}='[...]'.")
+def _entry(entries: list[Any], steps: list[str], field: str) -> tuple[dict[str, Any], list[str]]:
+    """Find a list's entry by its name, which may have dots, or by its position. Return the steps that are left too."""
+    named = {each.get("name", str(position)): each for position, each in enumerate(entries) if isinstance(each, dict)}
+    for length in reversed(range(1, len(steps))):
+        if (name := ".".join(steps[:length])) in named:
+            return named[name], steps[length:]
+    raise ValueError(
+        f"{field} has no entry {steps[0]} with such a field. To set the whole list, write {field}='[...]'."
+    )
 
 
 def _value(text: str, schema: Schema) -> Any:

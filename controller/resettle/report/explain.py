@@ -151,6 +151,8 @@ def _planned_fate(move: Move | None, blocked: Blocked | None) -> str | None:
 
 
 def _why_not_in_plan(simulation: Simulation, plan: Plan, pod: Pod) -> str:
+    if open_move := next((move for move in simulation.moves if move.is_open and move.spec.pod_uid == pod.uid), None):
+        return f"It is being moved now, and that move is in the phase {open_move.status.phase}."
     if simulation.rules.broken_by(pod).all:
         return "It stays: moving other pods fixes what is wrong."
     if not pod.node and pod.active:
@@ -315,6 +317,9 @@ def find_workload(snapshot: Snapshot, target: Target, moves: Sequence[PodMove]) 
     for move in newest_first(moves):
         if target.name in (move.spec.pod, move.status.replacement):
             raise InputError(f"There is no pod {target}. {in_one_sentence(move)} See: resettle history {target}")
+    if snapshot.namespaces and target.namespace not in snapshot.namespaces:
+        near_namespace = suggestion(target.namespace, snapshot.namespaces)
+        raise InputError(f"There is no namespace {target.namespace}. Write NAMESPACE/NAME.{near_namespace}")
     of_another_kind = [each.key for each in workloads if (each.namespace, each.name) == (target.namespace, target.name)]
     if of_another_kind:
         raise InputError(f"{missing} Did you mean {min(of_another_kind)}?")

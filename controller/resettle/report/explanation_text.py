@@ -23,7 +23,7 @@ def _workload(screen: Screen, explanation: WorkloadExplanation) -> None:
     pods = explanation.pods
     moving = sum(fate.moves for fate in pods)
     blocked = sum(fate.reason is not None for fate in pods)
-    fates = f"{moving:,} would move" if moving else "none would move"
+    fates = f"{moving:,} would move" if moving else "no move would start"
     if blocked:
         stuck = f"{blocked:,} {'is' if blocked == 1 else 'are'} misplaced and cannot move"
         fates = f"{fates}, and {stuck}" if moving else stuck

@@ -64,7 +64,9 @@ def in_counts(report: Report) -> str:
     summary = report.summary
     job = _job_of([name for name, found in summary.by_strategy.items() if found] or list(summary.by_strategy))
     goal = next((goal for goal in report.goals if job and goal.code == job.goal and goal.before), None)
-    if job and goal:
+    if goal and goal.code == "PendingPods" and not summary.moves:
+        sentences = [_no_room(report, goal.before)]
+    elif job and goal:
         sentences = [*_progress(report, job, goal), *_pods_that_stay(report)]
     elif summary.violations:
         sentences = _misplaced(report)
@@ -111,8 +113,6 @@ def _progress(report: Report, job: _Job, goal: Goal) -> list[str]:
     found = f"{counted(goal.before, job.noun)} {_are(report, goal.before)} {job.state}"
     if not moves and goal.code == "NodesToEmpty" and not goal.after:
         return [f"{found}, and already empty."]
-    if not moves and goal.code == "PendingPods":
-        return [f"{found}.", f"resettle {'has made' if report.run else 'can make'} no room for {_them(goal.before)}."]
     if moves == done > 0 and goal.code == "PodsOffPreferredNodes":
         return [f"{found}.", f"resettle {_moved(report)} {_share(moves, goal.before)}."]
     if not moves:
@@ -120,11 +120,19 @@ def _progress(report: Report, job: _Job, goal: Goal) -> list[str]:
     effect = f"{job.past if report.run else 'would ' + job.verb} {_share(done, goal.before)}"
     if done <= 0:
         effect = "was not enough" if report.run else "would not be enough"
+        effect += f" to {job.verb} {'it' if goal.before == 1 else 'any of them'}"
     peak = next((each for each in report.goals if each.code == "PeakLoad" and each.after < each.before), None)
     if peak and goal.code == "OverloadedNodes":
         lowered = f"the peak load from {peak.before}% to {peak.after}%"
         effect += f", {'and' if done > 0 else 'but'} {'lowered' if report.run else 'would lower'} {lowered}"
     return [f"{found}.", f"{'Trying to move' if _is_unclear(report) else 'Moving'} {counted(moves, 'pod')} {effect}."]
+
+
+def _no_room(report: Report, pods: int) -> str:
+    found = f"{counted(pods, 'pod')} {_are(report, pods)} Pending"
+    if report.summary.by_reason.keys() == {"Waiting"}:
+        return f"{found}, and may get a node with no move."
+    return f"{found}. resettle {'has made' if report.run else 'can make'} no room for {_them(pods)}."
 
 
 def _share(part: int, whole: int) -> str:
@@ -162,6 +170,8 @@ def _misplaced(report: Report) -> list[str]:
 
 
 def _pending(report: Report) -> int:
+    if report.truncated and not report.namespaces:
+        return min(report.summary.blocked, sum(goal.after for goal in report.goals if goal.code == "PendingPods"))
     return sum(not pod.node for pod in report.blocked)
 
 
@@ -170,13 +180,14 @@ def _pods_that_stay(report: Report) -> list[str]:
     pending = _pending(report)
     sentences = []
     if placed := summary.blocked - pending:
-        only_wait = summary.by_reason.keys() <= _ENDS_BY_ITSELF or all(pod.until for pod in report.blocked)
+        all_have_an_end = not report.truncated and all(pod.until for pod in report.blocked)
+        only_wait = summary.by_reason.keys() <= _ENDS_BY_ITSELF or all_have_an_end
         if summary.blocked_moves == 0:
             sentences.append(f"{counted(placed, 'pod')} can stay, as {_belong(placed)}.")
         else:
             verb = "could not" if report.run else "cannot"
             sentences.append(f"{counted(placed, 'pod')} {verb} move{' yet' if only_wait else ''}.")
-    if pending and (summary.moves or placed):
+    if pending:
         sentences.append(f"{counted(pending, 'pod')} {'stays' if pending == 1 else 'stay'} Pending.")
     return sentences
 
@@ -206,7 +217,10 @@ def _nothing_found(report: Report, job: _Job | None) -> list[str]:
 
 def _failures(report: Report) -> list[str]:
     results = Counter[str](move.outcome.result for move in report.moves if move.outcome)
-    found = [f"{counted(results[result], 'move')} {words}." for result, words in _FAILURES.items() if results[result]]
+    start = "At least " if len(report.moves) < report.summary.moves else ""
+    found = [
+        f"{start}{counted(results[result], 'move')} {words}." for result, words in _FAILURES.items() if results[result]
+    ]
     if taken_back := report.run.taken_back if report.run else 0:
         found.append(f"{counted(taken_back, 'surge')} {'was' if taken_back == 1 else 'were'} taken back.")
     return found

@@ -12,8 +12,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from resettle.report.phrases import stays
-from resettle.report.remedies import MOST_WORKLOADS
-from resettle.report.value import Advice, Blocked, Move, Remedy, Report, Run, TakenBack
+from resettle.report.value import MOST_WORKLOADS, Advice, Blocked, Move, Remedy, Report, Run, TakenBack
 from resettle.wording import counted
 
 # The prefix of a label or a taint is a domain with a dot in it, which no namespace's name has.

@@ -1,6 +1,7 @@
 """Writes a report's second line, which says what to do next, with a command to paste where there is one."""
 
 import shlex
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from resettle.report import phrases
@@ -20,21 +21,40 @@ _LONGEST_OVERRIDES = 100
 class Invocation(NamedTuple):
     """Holds the options of the command that made the report, so that a pasted command means the same."""
 
-    policy: tuple[str, ...] = ()
+    policy: tuple[str, ...] | None = None  # This is None where no command can repeat the run, as for the operator's.
+    overrides: tuple[str, ...] = ()
+    scope: tuple[str, ...] = ()  # These hold under any policy.
     cluster: tuple[str, ...] = ()  # kubectl takes these too.
+    home: tuple[str, ...] = ()  # This names the operator's namespace.
     files: tuple[str, ...] = ()  # These stand in for a cluster.
     to_evict: tuple[str, ...] = ("--evict",)
 
     def plan(self, remedy: Remedy) -> str:
         """Return a dry run, so that the user sees what a remedy does before any pod moves."""
-        overrides = (word for override in remedy.overrides for word in ("--set", override))
-        return shlex.join(["resettle", "plan", *self.cluster, *self.files, *self.policy, *overrides])
+        paths = {override.partition("=")[0] for override in remedy.overrides}
+        kept = [override for override in self.overrides if override.partition("=")[0] not in paths]
+        # That option would win over the remedy.
+        policy = [word for word in self.policy or () if word != "--no-surge" or "surge.enabled" not in paths]
+        return self.command("plan", [*self.files, *policy], *_as_options([*kept, *remedy.overrides]))
 
-    def run(self) -> str:
-        return shlex.join(["resettle", "run", *self.cluster, *self.policy, *self.to_evict])
+    def again(self, name: str, *more: str) -> str:
+        """Return a command with the same policy, for a live cluster."""
+        return self.command(name, self.policy or (), *_as_options(self.overrides), *more)
+
+    def command(self, name: str, policy: Iterable[str], *more: str) -> str:
+        return shlex.join(["resettle", name, *self.cluster, *self.home, *policy, *self.scope, *more])
 
     def on_cluster(self, command: str) -> str:
-        return f"{command} {shlex.join(self.cluster)}".rstrip()
+        options = (*self.cluster, *self.home) if command.startswith("resettle ") else self.cluster
+        return f"{command} {shlex.join(options)}".rstrip()
+
+
+# A format that is passed on to others has no command line.
+NO_INVOCATION = Invocation()
+
+
+def _as_options(overrides: Iterable[str]) -> list[str]:
+    return [word for override in overrides for word in ("--set", override)]
 
 
 class Step(NamedTuple):
@@ -45,13 +65,13 @@ class Step(NamedTuple):
         return f"{self.words.removesuffix('.')}: {self.command}" if self.command else self.words
 
 
-def next_step(report: Report, invocation: Invocation | None = None) -> Step:
-    """There is no invocation for the operator's runs, or for a format that is passed on to others."""
-    given = invocation or Invocation()
+def next_step(report: Report, given: Invocation = NO_INVOCATION) -> Step:
     if report.damage:
         workload = shlex.quote(f"{report.damage[0].namespace}/{report.damage[0].workload}")
         return Step("Find out why the new pods do not run.", given.on_cluster(f"resettle history {workload}"))
     if report.run and is_ending_told(report):
+        if report.freeze and report.freeze.reason == "Paused":
+            return Step(f"{phrases.ending(report.run)} To end the pause.", given.on_cluster("resettle pause --end"))
         return Step(f"{phrases.ending(report.run)} {_AFTER_A_RUN[report.run.result]}")
     if report.drain:
         return _after_drain(report, report.drain, given)
@@ -63,9 +83,13 @@ def next_step(report: Report, invocation: Invocation | None = None) -> Step:
             return Step("Wait for the pause to end, or end it.", given.on_cluster("resettle pause --end"))
         return Step("Run it again when moves may start, or change the policy's windows and freezes.")
     if report.summary.moves and not report.run:
-        return _to_make_moves(invocation)
+        return _to_make_moves(given)
     if report.remedies:
-        return _to_free(report.remedies, invocation)
+        return _to_free(report.remedies, given)
+    if "Waiting" in report.summary.by_reason:
+        return Step("Run again if a pod is still Pending in a while.")
+    if report.summary.blocked and report.summary.blocked_moves != 0:
+        return Step("No setting would free these pods. The list below says why each stays.")
     return _when_none_is_blocked(report, given)
 
 
@@ -74,18 +98,20 @@ def is_ending_told(report: Report) -> bool:
     return report.run is not None and report.run.result != "Completed" and not report.damage
 
 
-def _to_make_moves(invocation: Invocation | None) -> Step:
-    if invocation is None:
-        return Step("Nothing was evicted. To make these moves, set dryRun: false, or use resettle run --evict.")
-    where = " in a live cluster" if invocation.files else ""
-    return Step(f"Nothing was evicted. To make these moves{where}.", invocation.run())
+def _to_make_moves(given: Invocation) -> Step:
+    if given.policy is None:
+        return Step("Nothing was evicted. To make these moves, run the same policy with dryRun: false or --evict.")
+    if given.files:
+        # A pasted command must not evict pods from a cluster that the report is not about.
+        return Step("Nothing was evicted. To plan the same on your own cluster.", given.again("plan"))
+    return Step("Nothing was evicted. To make these moves.", given.again("run", *given.to_evict))
 
 
-def _to_free(remedies: list[Remedy], invocation: Invocation | None) -> Step:
+def _to_free(remedies: list[Remedy], given: Invocation) -> Step:
     remedy = next((each for each in remedies if each.freed), remedies[0])
     words = " ".join(filter(None, (remedy.cause, remedy.message, phrases.given_up(remedy, most=3))))
-    if invocation and 0 < len("".join(remedy.overrides)) <= _LONGEST_OVERRIDES:
-        return Step(f"{words} To try that.", invocation.plan(remedy))
+    if given.policy is not None and 0 < len("".join(remedy.overrides)) <= _LONGEST_OVERRIDES:
+        return Step(f"{words} To try that.", given.plan(remedy))
     return Step(words)
 
 
@@ -94,7 +120,7 @@ def _when_none_is_blocked(report: Report, given: Invocation) -> Step:
         words = f"{idle.message} {idle.next_step}".strip() if report.summary.moves else idle.next_step
         return Step(words, idle.command and given.on_cluster(idle.command))
     if emptied := [name for goal in report.goals for name in goal.emptied]:
-        words = f"If {listed(emptied)} {'is' if len(emptied) == 1 else 'are'} to be removed, you can do that now."
+        words = f"You can remove {listed(emptied)} once the last pods there have terminated."
         if "underusedNodes" in report.summary.by_strategy:
             words += " Until then, the scheduler prefers an empty node for new pods."
         return Step(words)
@@ -102,8 +128,7 @@ def _when_none_is_blocked(report: Report, given: Invocation) -> Step:
         return Step("Read below why the surges were taken back.")
     for advice in report.advice:
         if preset := _PRESETS_FOR_ADVICE.get(advice.code):
-            command = shlex.join(["resettle", "plan", *given.cluster, *given.files, "--preset", preset])
-            return Step("To see the moves that would help.", command)
+            return Step("To see the moves that would help.", given.command("plan", [*given.files, "--preset", preset]))
     if report.advice:
         problems = counted(report.summary.advice, "other problem")
         return Step(f"No move is left to make. The advice below names {problems}.")
@@ -123,7 +148,7 @@ def _after_drain(report: Report, drain: DrainResult, given: Invocation) -> Step:
     if drain.flags:
         sentences.append(f"To move all, add {' '.join(drain.flags)}.")
     elif remedies := [remedy for remedy in report.remedies if not remedy.setting]:
-        sentences.append(_to_free(remedies, None).words)
+        sentences.append(_to_free(remedies, NO_INVOCATION).words)
     if drain.terminating:
         sentences.append(f"To stop waiting for {listed(drain.terminating)}, add --skip-wait-for-delete-timeout.")
     if report.summary.moves and not report.run:

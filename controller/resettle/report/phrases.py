@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from resettle.model.durations import show_duration
-from resettle.report.value import Damage, Move, Remedy, Report, Run, TakenBack
+from resettle.report.value import MOST_WORKLOADS, Damage, Move, Remedy, Report, Run, TakenBack
 from resettle.wording import counted, listed
 
 RESULTS = {
@@ -85,13 +85,15 @@ def downtime(report: Report) -> str:
 def lost_data(report: Report) -> str:
     """Name every volume that the moves discard although it may be the last copy, however many there are."""
     volumes = _volumes((move, name) for move in report.moves for name in move.last_copies)
-    return f"These volumes are lost, and may be the last copy: {listed(volumes, len(volumes))}." if volumes else ""
+    lost = "are lost" if report.run else "would be lost"
+    return f"These volumes {lost}, and may be the last copy: {listed(volumes, len(volumes))}." if volumes else ""
 
 
 def discarded(report: Report) -> str:
     """Sum up the other volumes that the moves discard, since a short format does not show every move."""
     volumes = _volumes((move, name) for move in report.moves for name in move.discards if name not in move.last_copies)
-    return f"The moves discard {listed(volumes, _MOST_VOLUMES)}." if volumes else ""
+    start = f"The moves {'have discarded' if report.run else 'would discard'} these emptyDirs or ephemeral volumes"
+    return f"{start}: {listed(volumes, _MOST_VOLUMES)}." if volumes else ""
 
 
 def _volumes(of_moves: Iterable[tuple[Move, str]]) -> list[str]:
@@ -198,11 +200,22 @@ def what_it_frees(remedy: Remedy) -> str:
     return f"Frees {counted(remedy.freed, 'pod')}"
 
 
+def concerned(remedy: Remedy, most: int = 3) -> str:
+    """Name the remedy's workloads. A list that was cut has no true count."""
+    if len(remedy.workloads) < MOST_WORKLOADS:
+        return listed(remedy.workloads, most)
+    return f"{', '.join(remedy.workloads[:most])} and others"
+
+
 def enough(report: Report) -> str:
     """Say how few of the blocked pods would have to move, where one of several would do."""
     needed = report.summary.blocked_moves
     shared = sum(bool(pod.node) and not pod.workload.startswith("DaemonSet/") for pod in report.blocked)
-    return f"Moving {needed:,} of these pods would be enough." if needed and needed < shared else ""
+    return (
+        f"Moving {needed:,} of these pods would be enough."
+        if needed and needed < shared and not report.truncated
+        else ""
+    )
 
 
 def verdict(move: Move) -> str:

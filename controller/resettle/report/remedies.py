@@ -32,7 +32,6 @@ _WITH_NO_POLICY = {
 }
 # These are tried beside a pod's own remedies, and are offered only if they free a pod.
 _ALTERNATIVES = {Remedy.SURGE: "surge.enabled", Remedy.STEER: "steer.enabled"}
-MOST_WORKLOADS = 20
 _GIVE_UP_VOLUMES = (Remedy.MARK_VOLUME_DISPOSABLE, Remedy.PROTECT_ONLY_DATA)
 # This bounds a list's new entries, and commands. Those for the most pods come first.
 _MOST_ENTRIES = 100
@@ -158,15 +157,21 @@ def _remedy(
     return value.Remedy(
         reason=key.reason,
         setting=key.setting,
-        cause=common_cause(row.cause, [case.refusal for case in cases]),
+        cause=common_cause(row.cause, [case.refusal for case in cases if _is_about_its_workload(case)]),
         message=message,
         pods=len(pods),
         freed=moves_needed(each for each in pods if obstacles[each.pod.key] == 1),
-        workloads=[name for name, _ in workloads.most_common(MOST_WORKLOADS)],
+        workloads=[name for name, _ in workloads.most_common(value.MOST_WORKLOADS)],
         snippet=(_as_yaml(changes, profile) if has_setting else "".join(f"{line}\n" for line in chosen)) or None,
         overrides=[f"{prefix}{path}={_as_text(given)}" for path, given in changes.items()],
         discards=sorted({volume for case in cases for volume in _given_up(case)}) if key.setting else [],
     )
+
+
+def _is_about_its_workload(case: _Case) -> bool:
+    """A team may be shown the remedies of its workloads, so their causes must name nothing of another's."""
+    workload = case.refusal.concerns or case.blocked.workload
+    return case.refusal.confidential is None or case.refusal.confidential.namespace == workload.namespace
 
 
 def _given_up(case: _Case) -> list[str]:

@@ -25,7 +25,7 @@ class Row(NamedTuple):
     cause: str = ""
 
 
-_NO_ROOM = "The better nodes refuse the replacement ({rejected})."
+_NO_ROOM = "No node that would do can take a new pod ({rejected})."
 _NO_EVICTION = "No eviction is ever allowed by {budget.key:budget}."
 _SERVER_SAID = "The API server said: {said}"
 _DOWNTIME = "Add a second replica, or accept the downtime."
@@ -193,7 +193,7 @@ _BY_REMEDY = {
     Remedy.ADD_OWNER: Row(Cost.DOWNTIME, "Put these pods under a controller, or delete them yourself."),
     Remedy.MARK_VOLUME_DISPOSABLE: Row(
         Cost.LOST_DATA,
-        "Check each volume, and give up those that may be lost.",
+        "Check each volume, and give up those that you can do without.",
         "A local volume may hold the last copy of some data.",
     ),
 }

@@ -9,6 +9,7 @@ from msgspec import field
 from resettle.model.codes import AdviceCode, FreezeReason, GoalCode, Reason
 
 REPORT_VERSION = 1
+MOST_WORKLOADS = 20  # A remedy names at most this many.
 
 
 class Part(msgspec.Struct, rename="camel", frozen=True, kw_only=True):

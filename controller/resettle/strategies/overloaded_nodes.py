@@ -259,7 +259,7 @@ class OverloadedNodesStrategy(Strategy[OverloadedNodes]):
         row, node = np.unravel_index(excess.argmax(), excess.shape)
         load = self._loads.describe(now.percent[:, node].tolist(), [int(row)])
         finding = (
-            f"No node is overloaded, so overloadedNodes has nothing for {listed(idle)}. The nearest is "
+            f"No node is overloaded, so no load goes to {listed(idle)}. The fullest node is "
             f"{self.nodes.names[node]}, at {load} against {now.high[row]:.0f}%."
         )
         return [Note(finding, "To move pods all the same, lower strategies.overloadedNodes.high.")]

@@ -37,3 +37,8 @@ def _warn_of_missing_namespaces(snapshot: Snapshot, spec: PolicySpec) -> None:
     for name in spec.scope.namespaces.include or ():
         if name not in snapshot.namespaces:
             warn(f"There is no namespace {name}.{suggestion(name, snapshot.namespaces)}")
+    # A policy for many clusters may exclude a namespace that this one lacks, so only a likely typo is pointed out.
+    present = snapshot.namespaces.keys() - set(spec.scope.namespaces.exclude)
+    for name in spec.scope.namespaces.exclude:
+        if name not in snapshot.namespaces and (near := suggestion(name, present)):
+            warn(f"There is no namespace {name}.{near}")

@@ -78,7 +78,7 @@ def _why_not_found(api: Api, name: str) -> str:
         if policy.status.active_run and policy.status.active_run.name == name.rpartition("/")[2]:
             return f"There is no report until the run ends. {_under_way(policy)}"
     near = suggestion(name, (policy.name for policy in policies))
-    return f"The cluster has no DeschedulerPolicy named {name}, and no DeschedulerRun.{near}"
+    return f"The cluster has no DeschedulerPolicy named {name}, and no DeschedulerRun of that name.{near}"
 
 
 def _why_none(policy: PolicyObject) -> str:

@@ -7,6 +7,8 @@ So is a node that has all of a workload's replicas, since one of them stays unti
 from collections import Counter
 from collections.abc import Container
 
+from msgspec.structs import replace
+
 from resettle.model.durations import parse_duration
 from resettle.model.pods import Pod
 from resettle.model.workloads import workload_of
@@ -146,6 +148,7 @@ def _stays_with(simulation: Simulation, blocker: BlockedPod, pod: Pod, violation
         "its node is emptied whole or not at all, and {blocker.key} stays: ",
         blocker=ObjectRef.of_pod(blocker.pod),
     )
+    refusal = replace(refusal, concerns=refusal.concerns or blocker.workload)
     refusal = refusal.only_for(blocker.pod.namespace, _STAYS_WITH_ANOTHER_TEAM)
     return BlockedPod(pod, workload_of(simulation.snapshot, pod), violation.cause, refusal)
 

@@ -120,7 +120,7 @@ def _blocked(pods: list[Blocked]) -> list[str]:
 
 def _remedy(remedy: Remedy) -> Iterator[str]:
     words = _text(f"{remedy.cause} {remedy.message}")
-    yield f"**{phrases.what_it_frees(remedy)}**, in {_text(listed(remedy.workloads))}. {words}"
+    yield f"**{phrases.what_it_frees(remedy)}**, in {_text(phrases.concerned(remedy))}. {words}"
     if warning := phrases.given_up(remedy):
         yield _text(warning)
     yield from _code(remedy.snippet, "yaml" if remedy.setting else "sh")

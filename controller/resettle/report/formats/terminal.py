@@ -6,7 +6,7 @@ from typing import TextIO
 from resettle.report import phrases
 from resettle.report.groups import advice_groups, blocked_groups, grouped, move_groups
 from resettle.report.headline import headline, other_goals
-from resettle.report.next_step import Invocation, is_ending_told, next_step
+from resettle.report.next_step import NO_INVOCATION, Invocation, is_ending_told, next_step
 from resettle.report.screen import Piece, Screen
 from resettle.report.value import Advice, Blocked, Move, Remedy, Report
 from resettle.wording import listed
@@ -20,7 +20,7 @@ _DEEPEST = 16
 _THE_REST = "Not everything is shown. -o html, -o json and -o yaml list it all, and plan -n NAMESPACE narrows a plan."
 
 
-def write(report: Report, stream: TextIO, invocation: Invocation | None = None) -> None:
+def write(report: Report, stream: TextIO, invocation: Invocation = NO_INVOCATION) -> None:
     screen = Screen(stream)
     summary = report.summary
     headings = phrases.headings(report)
@@ -61,14 +61,14 @@ def write(report: Report, stream: TextIO, invocation: Invocation | None = None) 
     for entries in advice:
         _advice(screen, entries)
 
-    notes = phrases.notes(report)
+    notes = [invocation.on_cluster(note) if ": kubectl uncordon" in note else note for note in phrases.notes(report)]
     more_replicas = any(size > _REPLICAS for size in [*map(len, moves), *map(len, blocked), *map(len, advice)])
     if more_moves or more_blocked or more_remedies or more_replicas:
         notes = [*notes, _THE_REST]
     screen.notes(notes)
 
 
-def _top(screen: Screen, report: Report, invocation: Invocation | None) -> None:
+def _top(screen: Screen, report: Report, invocation: Invocation) -> None:
     """The first two lines stay whole in a pipe, so that `head -2` gives what happened and what to do next."""
     failed = report.run is not None and report.run.result != "Completed"
     screen.line((headline(report), "bold red" if report.damage else "bold"), wrap=screen.is_terminal)
@@ -150,16 +150,16 @@ def _blocked(screen: Screen, pods: list[Blocked], with_cause: bool) -> None:
         screen.line(f"Likewise {listed((pod.pod for pod in pods[1:]), _REPLICAS - 1)}.", indent=4)
 
 
-def _remedy(screen: Screen, remedy: Remedy, invocation: Invocation | None) -> None:
+def _remedy(screen: Screen, remedy: Remedy, invocation: Invocation) -> None:
     screen.line((phrases.what_it_frees(remedy), "bold"), "  ", (remedy.reason, "yellow"), indent=2, hang=4)
     screen.line(f"{remedy.cause} {remedy.message}".strip(), indent=4)
-    screen.line((f"In {listed(remedy.workloads)}.", "dim"), indent=4)
+    screen.line((f"In {phrases.concerned(remedy)}.", "dim"), indent=4)
     if warning := phrases.given_up(remedy):
         screen.line((warning, "yellow"), indent=4)
     lines = (remedy.snippet or "").splitlines()
-    if invocation and remedy.overrides:
+    if invocation.policy is not None and remedy.overrides:
         lines = [invocation.plan(remedy)]
-    elif invocation and not remedy.setting:
+    elif not remedy.setting:
         lines = [line if line.endswith("\\") else invocation.on_cluster(line) for line in lines]
     for line in lines:
         screen.line((line, "cyan"), indent=6, wrap=False)
