@@ -29,7 +29,7 @@ def test_a_change_to_the_policy_stops_its_run_though_the_watch_is_silent(stage, 
 
     operator.wait_said("The policy was deleted. 1 node ")
     endings = [
-        (line["result"], line["message"].partition(" 0 of 1")[0]) for line in operator.lines() if "result" in line
+        (line["result"], line["message"].partition(" 1 node ")[0]) for line in operator.lines() if "result" in line
     ]
     assert endings == [("Stopped", message) for message in changes]
     assert len(staged.eviction_requests()) == 4
