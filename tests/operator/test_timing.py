@@ -187,7 +187,7 @@ def test_a_pod_that_fits_nowhere_starts_a_run_that_makes_room_under_the_confined
     plane.call("PATCH", "/apis/apps/v1/namespaces/default/deployments/large", {"spec": {"replicas": 1}})
     run = site.wait_for_run()
     assert (run["status"]["trigger"], run["status"]["result"]) == ("Change", "Completed")
-    assert run["status"]["message"].startswith("1 pod Pending, now 0.")
+    assert run["status"]["message"].startswith("1 pod was Pending. Moving ")
     assert (staged.placement()["large"], staged.evicted(), staged.leftovers()) == (["a1"], ["default/left-0"], [])
     (move,) = plane.call("GET", "/apis/resettle.dev/v1alpha1/podmoves")["items"]
     assert (move["spec"]["roomFor"]["node"], move["status"]["phase"]) == ("a1", "Done")
