@@ -74,15 +74,18 @@ class Simulation(HasParts):
         refused = self.restriction(CLUSTER, Blocks.STEERING)
         self.why_no_steering = str(refused.facts["said"]) if refused else self.part(_karpenter_at_work)
 
-    def under(self, spec: PolicySpec, history: History) -> "Simulation":
-        """Return the same cluster under another policy. The two share the scheduler's model, so use one at a time."""
+    def under(self, spec: PolicySpec) -> "Simulation":
+        """Return the same cluster as a new run of another policy would find it.
+
+        The two share the scheduler's model, so use one at a time.
+        """
         other = copy(self)
         HasParts.__init__(other)
         other.spec = spec
         other._calendar = spec.calendar
         other._make_rules = policy_rules
         other._applied = []
-        other._start_from(history)
+        other._start_from(History(self.moves, self.history.ignored_owners, self.history.home))
         return other
 
     def restriction(self, scope: str, *any_of: Blocks) -> Refusal | None:

@@ -3,12 +3,10 @@
 from functools import cached_property
 
 from resettle.errors import InputError
-from resettle.planning.history import History
 from resettle.planning.plan import Plan
 from resettle.planning.planner import make_plan
 from resettle.planning.simulation import Simulation
 from resettle.policy.overrides import with_overrides
-from resettle.policy.schema import PolicySpec
 
 # Each trial costs as much as the plan did. All of them together may judge about this many pods.
 _MOST_WORK = 1000
@@ -38,19 +36,14 @@ class Trials:
         except InputError:
             return None  # A name from the cluster may be no valid entry of a policy.
         before = self._plan_as_it_is
-        after = self._plan_under(spec)
+        after = make_plan(self._simulation.under(spec))
         # A pod that only takes another's place, as under a limit, is no gain.
         return max(0, len(_blocked(before) & _served(after)) - len(_served(before) & _blocked(after)))
 
     @cached_property
     def _plan_as_it_is(self) -> Plan:
         is_dry_run = self._simulation.history.run is None
-        return self._plan if is_dry_run else self._plan_under(self._simulation.spec)
-
-    def _plan_under(self, spec: PolicySpec) -> Plan:
-        earlier = self._simulation.history
-        history = History(self._simulation.moves, earlier.ignored_owners, earlier.home)
-        return make_plan(self._simulation.under(spec, history))
+        return self._plan if is_dry_run else make_plan(self._simulation.under(self._simulation.spec))
 
 
 def _blocked(plan: Plan) -> set[str]:

@@ -218,8 +218,9 @@ def _with_idle(report: Report, simulation: Simulation) -> Report:
     if report.summary.blocked_moves or report.drain or not has_one_job(list(report.summary.by_strategy)):
         return report
     note = next(iter(strategy_notes(simulation)), None)
-    idle = note and Idle(message=note.finding, next_step=note.next_step, command=note.command)
-    return replace(report, idle=idle or None)
+    if note is None:
+        return report
+    return replace(report, idle=Idle(message=note.finding, next_step=note.next_step, command=note.command))
 
 
 def _pending_in_scope(simulation: Simulation) -> set[str]:

@@ -62,7 +62,7 @@ def in_counts(report: Report) -> str:
     if report.drained:
         return _what_if(report)
     summary = report.summary
-    job = _job_of([name for name, found in summary.by_strategy.items() if found] or list(summary.by_strategy))
+    job = _job_of(_strategies_with_violations(report) or list(summary.by_strategy))
     goal = next((goal for goal in report.goals if job and goal.code == job.goal and goal.before), None)
     if goal and goal.code == "PendingPods" and not summary.moves:
         sentences = [_no_room(report, goal.before)]
@@ -77,7 +77,7 @@ def in_counts(report: Report) -> str:
 
 def other_goals(report: Report) -> str:
     """Sum up the goals of a report whose headline can only count pods, because it has several jobs."""
-    names = [name for name, found in report.summary.by_strategy.items() if found]
+    names = _strategies_with_violations(report)
     if not report.summary.moves or _job_of(names):
         return ""
     parts = []
@@ -92,6 +92,10 @@ def other_goals(report: Report) -> str:
 
 def has_one_job(strategies: list[str]) -> bool:
     return _job_of(strategies) is not None
+
+
+def _strategies_with_violations(report: Report) -> list[str]:
+    return [name for name, found in report.summary.by_strategy.items() if found]
 
 
 def _job_of(strategies: list[str]) -> _Job | None:

@@ -115,13 +115,12 @@ def _remedies(remedies: Iterable[Remedy], namespaces: list[str]) -> Iterator[Rem
         if not workloads:
             continue
         is_own = workloads == remedy.workloads and len(workloads) < MOST_WORKLOADS
+        sets_for_another = _names_another(" ".join(remedy.overrides).replace("=", " "), namespaces)
         yield replace(
             remedy,
             workloads=workloads,
             cause=remedy.cause if is_own and not _names_another(remedy.cause, namespaces) else "",
-            overrides=[]
-            if _names_another(" ".join(remedy.overrides).replace("=", " "), namespaces)
-            else remedy.overrides,
+            overrides=[] if sets_for_another else remedy.overrides,
             message=remedy.message if workloads == remedy.workloads else f"{remedy.message} {_SHARED}",
             discards=[key for key in remedy.discards if _namespace_of(key) in namespaces],
             snippet=_snippet(remedy, namespaces),

@@ -61,8 +61,12 @@ class Step(NamedTuple):
     words: str
     command: str = ""
 
+    @property
+    def before_command(self) -> str:
+        return f"{self.words.removesuffix('.')}:" if self.command else self.words
+
     def __str__(self) -> str:
-        return f"{self.words.removesuffix('.')}: {self.command}" if self.command else self.words
+        return f"{self.before_command} {self.command}" if self.command else self.words
 
 
 def next_step(report: Report, given: Invocation = NO_INVOCATION) -> Step:

@@ -3,7 +3,6 @@
 from collections.abc import Container, Iterator
 
 from resettle.advice.context import PendingFate
-from resettle.planning.history import History
 from resettle.planning.refusal import Refusal, Remedy
 from resettle.planning.room.queue import make_rooms
 from resettle.planning.simulation import Simulation
@@ -21,9 +20,7 @@ def pending_fates(simulation: Simulation, keys: Container[str]) -> dict[str, Pen
     """Return the fates of those pods with these keys that the scheduler has found no node for."""
     at_once = Strategies(pendingPods=PendingPods(minWait="0s"))
     spec = preset(_PRESET).spec.model_copy(update={"strategies": at_once, "autoscaler": simulation.spec.autoscaler})
-    earlier = simulation.history
-    history = History(simulation.moves, earlier.ignored_owners, earlier.home)
-    rooms = make_rooms(simulation.under(spec, history), keys)
+    rooms = make_rooms(simulation.under(spec), keys)
     # The preset does not describe the scheduler as this policy does.
     is_described = bool(simulation.spec.scheduler.profiles)
     how = "plan with pendingPods and steer in this policy." if is_described else f"resettle plan --preset {_PRESET}"

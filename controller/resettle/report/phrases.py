@@ -9,7 +9,7 @@ from resettle.model.durations import show_duration
 from resettle.report.value import MOST_WORKLOADS, Damage, Move, Remedy, Report, Run, TakenBack
 from resettle.wording import counted, listed
 
-RESULTS = {
+_RESULTS = {
     "Ready": "Ready",
     "Removed": "removed",
     "NotReady": "not Ready",
@@ -223,7 +223,7 @@ def verdict(move: Move) -> str:
     outcome = move.outcome
     if not outcome:
         return ""
-    parts = [RESULTS[outcome.result]]
+    parts = [_RESULTS[outcome.result]]
     if outcome.helped is False and not outcome.landed_unforeseen:
         return f"{parts[0]}, missed"
     if outcome.landed and move.to and outcome.result != "NotBound":

@@ -30,8 +30,6 @@ _WITH_NO_POLICY = {
     Remedy.EXPECT_EVERY_ZONE: Remedy.ADD_ROOM,
     Remedy.LOWER_CONFIDENCE: Remedy.REQUIRE_BETTER_NODE,
 }
-# These are tried beside a pod's own remedies, and are offered only if they free a pod.
-_ALTERNATIVES = {Remedy.SURGE: "surge.enabled", Remedy.STEER: "steer.enabled"}
 _GIVE_UP_VOLUMES = (Remedy.MARK_VOLUME_DISPOSABLE, Remedy.PROTECT_ONLY_DATA)
 # This bounds a list's new entries, and commands. Those for the most pods come first.
 _MOST_ENTRIES = 100
@@ -114,15 +112,12 @@ def remedies(
 
 
 def _alternatives(spec: PolicySpec, blocked: BlockedPod) -> Iterator[Refusal]:
-    """Yield the harmless settings that may spare the user a harmful one."""
+    """Yield the harmless settings that may spare the user a harmful one. Each is offered only if it frees a pod."""
     own = {refusal.remedy for refusal in blocked.refusals}
-    wanted = {
-        Remedy.SURGE: not spec.surges and (blocked.surge_would_help or Remedy.LOOSEN_BUDGET in own),
-        Remedy.STEER: not spec.steer.enabled and blocked.refusal.reason == "WouldReturn",
-    }
-    for remedy, path in _ALTERNATIVES.items():
-        if wanted[remedy] and remedy not in own:
-            yield replace(blocked.refusal, remedy=remedy).lifted_by(path, True)
+    if not spec.surges and Remedy.SURGE not in own and (blocked.surge_would_help or Remedy.LOOSEN_BUDGET in own):
+        yield replace(blocked.refusal, remedy=Remedy.SURGE).lifted_by("surge.enabled", True)
+    if not spec.steer.enabled and Remedy.STEER not in own and blocked.refusal.reason == "WouldReturn":
+        yield replace(blocked.refusal, remedy=Remedy.STEER).lifted_by("steer.enabled", True)
 
 
 def _key(spec: PolicySpec, blocked: BlockedPod, refusal: Refusal) -> _Key:

@@ -11,7 +11,7 @@ from resettle.model.taints import STEERING
 from resettle.planning.checks.candidate import Candidate
 from resettle.planning.checks.new_node import needs_new_node
 from resettle.planning.checks.volumes import out_of_reach
-from resettle.planning.placement.candidate_nodes import rejected_nodes
+from resettle.planning.placement.candidate_nodes import MOST_NAMES, rejected_nodes
 from resettle.planning.placement.forecast import Preempts
 from resettle.planning.placement.placer import Placer
 from resettle.planning.refusal import ObjectRef, Refusal, Remedy, refuse
@@ -24,7 +24,6 @@ from resettle.scheduler.scheduler import passing
 _VOLUME_PLUGINS = ("VolumeBinding", "VolumeZone")
 # No `confidence` is suggested under which most moves would miss.
 _FAIR_CHANCE = 50
-_MOST_NAMES = 3
 
 
 def replacement_fits_a_better_node(candidate: Candidate, simulation: Simulation) -> Refusal | None:
@@ -111,7 +110,7 @@ def _no_better_node(candidate: Candidate, simulation: Simulation) -> Refusal:
     if has_any(fitting := mending & placement.feasible):
         # The remedy is for the harm that rules out the most of these nodes.
         harm = max(candidate.nodes.harms, key=lambda each: np.count_nonzero(each.nodes & fitting))
-        names = simulation.scheduler.nodes.named(harm.nodes & fitting, _MOST_NAMES)
+        names = simulation.scheduler.nodes.named(harm.nodes & fitting, MOST_NAMES)
         template = "its replacement fits on a node that would fix that, but none will do ({rejected})."
         return refuse("NoBetterNode", harm.remedy, template, rejected=rejected, fitting=names, harm=harm.why)
     template = "no better node can take its replacement{when} ({rejected})."

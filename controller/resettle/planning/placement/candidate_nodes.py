@@ -20,7 +20,7 @@ from resettle.scheduler.nodes import Nodes
 from resettle.scheduler.parts import kept
 from resettle.strategies.base import Tier
 
-_MOST_NAMES = 3
+MOST_NAMES = 3
 _MOST_COMPARED = 20
 
 
@@ -237,7 +237,7 @@ def rejections(nodes: Nodes, among: Mask, filters: list[FilterResult], harms: li
     for result, rejected in by_first_filter(among, [*filters, *own]):
         count = int(rejected.sum())
         why = _shared_detail(result, rejected) if count <= _MOST_COMPARED else result.why
-        groups.append(RejectedNodes(count, nodes.named(rejected, _MOST_NAMES), why))
+        groups.append(RejectedNodes(count, nodes.named(rejected, MOST_NAMES), why))
     return sorted(groups, key=lambda group: -group.count)
 
 

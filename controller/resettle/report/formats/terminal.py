@@ -74,12 +74,11 @@ def _top(screen: Screen, report: Report, invocation: Invocation) -> None:
     screen.line((headline(report), "bold red" if report.damage else "bold"), wrap=screen.is_terminal)
     step = next_step(report, invocation)
     style = "bold red" if failed else ""
-    words = f"{step.words.removesuffix('.')}:" if step.command else step.words
     if step.command and screen.is_terminal and len(str(step)) > screen.width:
-        screen.line((words, style))
+        screen.line((step.before_command, style))
         screen.line((step.command, "cyan"), indent=2, wrap=False)
     else:
-        screen.line((words, style), (f" {step.command}", "cyan"), wrap=screen.is_terminal)
+        screen.line((step.before_command, style), (f" {step.command}", "cyan"), wrap=screen.is_terminal)
     screen.line()
     screen.line((f"{phrases.title(report)}: {phrases.extent(report)}", "dim"))
     if report.run and not is_ending_told(report):
